@@ -1,0 +1,166 @@
+"""Sums, products, the many divisions, and bit operations."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aclnn_array_sim._descriptors import Scalar, Tensor
+from aclnn_array_sim._dtypes import CATEGORY, INTEGER, Values, category, convert
+from aclnn_array_sim._facts import Kernel
+from aclnn_array_sim._operators.elementwise import (
+    Formula,
+    dtype_keeping,
+    elementwise,
+    promoting,
+    register_rows,
+)
+from aclnn_array_sim._operators.plan import (
+    Call,
+    Plan,
+    check_dtype,
+    check_shape,
+    kernel_fault,
+    operator,
+    require,
+)
+
+_JUNK_QUOTIENT = 0x5B
+EXACT_IN_FLOAT32 = 2**24
+
+
+def _scaled(kernel: Kernel, y: Values, alpha: Values, *, adds: bool) -> Any:
+    rounded = np.complex64(convert(alpha, "complex128"))
+    if rounded == 1 or (adds and np.isnan(rounded)):
+        return y
+    if adds and kernel.computes_as == "int32":
+        alpha = convert(alpha, "float32")
+    return y * convert(alpha, kernel.computes_as)
+
+
+def add(alpha: Values, kernel: Kernel, x: Values, y: Values) -> Any:
+    return x + _scaled(kernel, y, alpha, adds=True)
+
+
+def _subtract(alpha: Values, kernel: Kernel, x: Values, y: Values) -> Any:
+    y = _scaled(kernel, y, alpha, adds=False)
+    return x ^ y if x.dtype == bool else x - y
+
+
+def check_alpha(alpha: Scalar, dtype: str) -> None:
+    fits = CATEGORY[alpha.dtype] <= max(CATEGORY[dtype], INTEGER)
+    require(fits, f"a {alpha.dtype} alpha cannot be converted to {dtype}")
+
+
+@operator("Add", add)
+@operator("Sub", _subtract)
+def _with_alpha(
+    formula: Formula, call: Call, x: Tensor, y: Tensor, alpha: Scalar, out: Tensor
+) -> Plan:
+    plan = promoting(partial(formula, alpha.value), call, x, y, out)
+    check_alpha(alpha, plan.kernel.dtype)
+    return plan
+
+
+def _unguarded(kernel: Kernel, divisor: Values, result: Any) -> Any:
+    """An integer result, given that no kernel looks out for a zero divisor."""
+    if divisor.all():
+        return result
+    if kernel.on_ai_cpu:
+        raise kernel_fault(kernel, "integer division by zero")
+    return np.where(divisor == 0, _JUNK_QUOTIENT, result)
+
+
+def floor_divide(kernel: Kernel, x: Values, y: Values) -> Any:
+    if category(x) == INTEGER:
+        return _unguarded(kernel, y, x // y)
+    return np.floor(x / y)  # the quotient is rounded first, in 16 bits too
+
+
+def _trunc_divide(kernel: Kernel, x: Values, y: Values) -> Any:
+    if category(x) == INTEGER:
+        return _unguarded(kernel, y, (x - np.fmod(x, y)) // y)
+    return np.trunc(x / y)
+
+
+def division(mode: int) -> Formula:
+    require(mode in (0, 1, 2), f"mode {mode} is not 0, 1 or 2")
+    formulas: tuple[Formula, ...] = (np.divide, _trunc_divide, floor_divide)
+    return formulas[mode]
+
+
+@operator("DivMod")
+def _div_mod(call: Call, x: Tensor, y: Tensor, mode: int, out: Tensor) -> Plan:
+    formula, variant = division(mode), f"mode={mode}"
+    kernel = call.common_kernel((x, y), variant)
+    if out.dtype != kernel.computes_as or mode:
+        call.check_castable(kernel.dtype, out, variant)
+    return elementwise(kernel, formula, (x, y), out)
+
+
+@operator("InplaceDivMod")
+def _div_mod_in_place(call: Call, x: Tensor, y: Tensor, mode: int) -> Plan:
+    return _div_mod(call, x, y, mode, x)
+
+
+def _remainder(kernel: Kernel, x: Values, y: Values) -> Any:
+    if category(x) != INTEGER:
+        return np.remainder(x, y) if kernel.on_ai_cpu else x - np.floor(x / y) * y
+    result = np.remainder(x, y)
+    if kernel.dtype == "int32":
+        large = np.maximum(np.abs(x, dtype=float), np.abs(y, dtype=float)) > EXACT_IN_FLOAT32
+        rounded = np.asarray(np.remainder(x.astype(np.float32), y.astype(np.float32)))
+        result = np.where(large, convert(rounded, "int32"), result)
+    return np.where(y == 0, x, result)
+
+
+def _fmod(kernel: Kernel, x: Values, y: Values) -> Any:
+    if category(x) == INTEGER:
+        return _unguarded(kernel, y, np.fmod(x, y))
+    return np.fmod(x, y) if kernel.on_ai_cpu else x - np.trunc(x / y) * y
+
+
+def power(kernel: Kernel, base: Values, exponent: Values) -> Any:
+    if category(base) != INTEGER:
+        return np.power(base, exponent)
+    # NumPy raises on a negative exponent. The truncated result is 0 unless the base is 1 or -1.
+    negative = exponent < 0
+    result = np.power(base, np.where(negative, exponent & 1, exponent))
+    return np.where(negative & (np.abs(base) != 1), 0, result)
+
+
+@operator("FmodTensor", _fmod)
+def shaped_like_first(formula: Formula, call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+    check_shape(out, x.shape)
+    return promoting(formula, call, x, y, out)
+
+
+@operator("Abs")
+def _absolute(call: Call, x: Tensor, out: Tensor) -> Plan:
+    check_dtype(out, "float32" if x.dtype == "complex64" else x.dtype)
+    return elementwise(call.kernel(x.dtype), np.absolute, (x,), out)
+
+
+register_rows(
+    promoting,
+    {
+        "Mul": np.multiply,
+        "Div": np.divide,
+        "FloorDivide": floor_divide,
+        "RemainderTensorTensor": _remainder,
+        "PowTensorTensor": power,
+        "BitwiseAndTensor": np.bitwise_and,
+        "BitwiseOrTensor": np.bitwise_or,
+        "BitwiseXorTensor": np.bitwise_xor,
+    },
+)
+register_rows(
+    dtype_keeping,
+    {
+        "Neg": np.negative,
+        "Floor": np.floor,
+        "Ceil": np.ceil,
+        "Trunc": np.trunc,
+        "BitwiseNot": np.invert,
+    },
+)

@@ -1,0 +1,52 @@
+"""CANN's error codes, and the exceptions that become them at the C boundary."""
+
+INVALID_PARAM = 100000
+UNINITIALIZED = 100001
+REPEAT_INITIALIZE = 100002
+REPEAT_FINALIZE = 100037
+RT_PARAM_INVALID = 107000
+INVALID_DEVICE = 107001
+CONTEXT_NULL = 107002
+STREAM_CONTEXT = 107003
+OP_NULLPTR = 161001
+OP_PARAM_INVALID = 161002
+NOT_SUPPORTED = 207000
+OUT_OF_MEMORY = 207001
+NO_DEVICE = 207004
+NO_EVENTS_LEFT = 207007
+NO_STREAMS_LEFT = 207008
+DEVICE_OUT_OF_MEMORY = 207018
+OP_RUNTIME_ERROR = 361001
+INTERNAL_ERROR = 507000
+AI_CORE_TIMEOUT = 507014
+AI_CORE_EXCEPTION = 507015
+AI_CPU_TIMEOUT = 507017
+AI_CPU_EXCEPTION = 507018
+DEVICE_SETUP_ERROR = 507033
+DRIVER_ERROR = 507899
+OP_INTERNAL_ERROR = 561000
+NO_KERNEL = 561003
+NO_EXECUTOR = 561101
+OP_INNER_NULLPTR = 561103
+
+
+class Failure(Exception):
+    """A call fails as it would on a real machine, and the caller has broken no rule."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Refusal(Failure):
+    """Phase 1 does not take these arguments."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(OP_PARAM_INVALID, message)
+
+
+class Violation(Failure):
+    """The caller has broken a numbered rule of docs/cann-rules.md."""
+
+    def __init__(self, rule: int, message: str, code: int = RT_PARAM_INVALID) -> None:
+        super().__init__(code, f"R{rule}: {message}")
