@@ -87,7 +87,7 @@ def widen(values: Values) -> Values:
 
 
 def convert(values: Values, name: str) -> Values:
-    """A cast as CANN's kernels make it: NaN becomes the integer 0."""
+    """NumPy's cast, but NaN becomes the integer 0."""
     source = name_of(values.dtype)
     if source == name:
         return values
@@ -97,6 +97,20 @@ def convert(values: Values, name: str) -> Values:
     if CATEGORY[source] >= FLOATING and CATEGORY[name] == INTEGER:
         values = np.where(np.isnan(values), 0, values)
     return values.astype(numpy_dtype(name))
+
+
+def cast_on_chip(values: Values, target: str, chip: str) -> Values:
+    """The Cast kernel, which also stores other kernels' results: wrong where its docs allow."""
+    source = name_of(values.dtype)
+    if CATEGORY[source] == COMPLEX and CATEGORY[target] != COMPLEX:
+        values = values.real
+    if (source, target) == ("int32", "int8"):
+        values = np.where((values > -2048) & (values < 1920), values, values.clip(-128, 127))
+    elif target == "uint8" and source in ("float64", "complex64", "complex128"):
+        values = np.where(values < 0, 0, values)
+    elif chip == "310p" and {source, target} == {"int64", "float32"}:
+        values = np.asarray(values.clip(-(2**31), 2**31 - 1))
+    return convert(values, target)
 
 
 def replace_specials(values: Values, *, nan: bool, inf: bool) -> Values:

@@ -12,7 +12,7 @@ from aclnn_array_sim._dtypes import (
     ITEMSIZE,
     WIDE_UNSIGNED,
     Values,
-    convert,
+    cast_on_chip,
     name_of,
     replace_specials,
 )
@@ -116,7 +116,7 @@ class Executor:
         if self._saturates and not self.plan.moves_bits:
             result = replace_specials(result, nan=True, inf=True)
         if converts:
-            result = convert(result, out.dtype)
+            result = cast_on_chip(result, out.dtype, self.plan.kernel.chip)
             if self._saturates:
                 result = replace_specials(result, nan=True, inf=True)
         if self._faults:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array_sim._descriptors import Scalar, Tensor
-from aclnn_array_sim._dtypes import CATEGORY, INTEGER, Values, category, convert
+from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, INTEGER, Values, category, convert
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.elementwise import (
     Formula,
@@ -71,6 +71,12 @@ def _unguarded(kernel: Kernel, divisor: Values, result: Any) -> Any:
     return np.where(divisor == 0, _JUNK_QUOTIENT, result)
 
 
+def true_divide(kernel: Kernel, x: Values, y: Values) -> Any:
+    if category(x) == COMPLEX:  # the textbook formula has no case for a zero divisor
+        return np.where(y == 0, complex(np.nan, np.nan), x / y)
+    return x / y
+
+
 def floor_divide(kernel: Kernel, x: Values, y: Values) -> Any:
     if category(x) == INTEGER:
         return _unguarded(kernel, y, x // y)
@@ -85,8 +91,7 @@ def _trunc_divide(kernel: Kernel, x: Values, y: Values) -> Any:
 
 def division(mode: int) -> Formula:
     require(mode in (0, 1, 2), f"mode {mode} is not 0, 1 or 2")
-    formulas: tuple[Formula, ...] = (np.divide, _trunc_divide, floor_divide)
-    return formulas[mode]
+    return (true_divide, _trunc_divide, floor_divide)[mode]
 
 
 @operator("DivMod")
@@ -129,8 +134,17 @@ def power(kernel: Kernel, base: Values, exponent: Values) -> Any:
     return np.where(negative & (np.abs(base) != 1), 0, result)
 
 
+def _shift_left(kernel: Kernel, x: Values, count: Values) -> Any:
+    return x << count % (8 * x.itemsize)  # trap 13
+
+
+def _shift_right(kernel: Kernel, x: Values, count: Values) -> Any:
+    return x >> count.clip(0, 8 * x.itemsize - 1)  # trap 13
+
+
 @operator("FmodTensor", _fmod)
-def shaped_like_first(formula: Formula, call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+@operator("RightShift", _shift_right)
+def _shaped_like_first(formula: Formula, call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
     check_shape(out, x.shape)
     return promoting(formula, call, x, y, out)
 
@@ -141,17 +155,30 @@ def _absolute(call: Call, x: Tensor, out: Tensor) -> Plan:
     return elementwise(call.kernel(x.dtype), np.absolute, (x,), out)
 
 
+def _round(kernel: Kernel, x: Values) -> Any:
+    if category(x) == INTEGER:
+        return x
+    if kernel.dtype == "float64":  # trap 12
+        half = np.floor(np.abs(x)) + 0.5
+        x = np.where((np.abs(x) < half) & (half - np.abs(x) <= 5e-15), np.copysign(half, x), x)
+    return np.rint(x) + np.zeros_like(x)  # -0.0 becomes 0.0
+
+
 register_rows(
     promoting,
     {
         "Mul": np.multiply,
-        "Div": np.divide,
+        "Div": true_divide,
         "FloorDivide": floor_divide,
         "RemainderTensorTensor": _remainder,
         "PowTensorTensor": power,
         "BitwiseAndTensor": np.bitwise_and,
         "BitwiseOrTensor": np.bitwise_or,
         "BitwiseXorTensor": np.bitwise_xor,
+        "LeftShift": _shift_left,
+        # What these do with NaN is undocumented, so they drop it.
+        "Maximum": np.fmax,
+        "Minimum": np.fmin,
     },
 )
 register_rows(
@@ -161,6 +188,8 @@ register_rows(
         "Floor": np.floor,
         "Ceil": np.ceil,
         "Trunc": np.trunc,
+        "Round": _round,
+        "Sign": lambda _, x: np.sign(np.where(x == x, x, np.zeros_like(x))),
         "BitwiseNot": np.invert,
     },
 )

@@ -16,15 +16,9 @@ from aclnn_array_sim._dtypes import (
     category,
     convert,
 )
-from aclnn_array_sim._facts import Kernel
-from aclnn_array_sim._operators.plan import Call, Plan, check_dtype, operator, require
+from aclnn_array_sim._operators.plan import Call, Plan, check_scalar, operator, require
 
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
-
-
-def check_scalar(kernel: Kernel, scalar: Scalar) -> None:
-    if kernel.needs_own_scalar:
-        check_dtype(scalar, kernel.dtype)
 
 
 @operator("InplaceFillScalar")
@@ -78,3 +72,16 @@ def _arange(call: Call, start: Scalar, end: Scalar, step: Scalar, out: Tensor) -
         return convert(origin, working) + counts * convert(increment, working)
 
     return Plan(kernel, (start, step), (out,), compute)
+
+
+@operator("Linspace")
+def _linspace(call: Call, start: Scalar, end: Scalar, steps: int, out: Tensor) -> Plan:
+    kernel = call.kernel(out.dtype)
+    require(out.size == steps, f"out holds {out.size} elements, not {steps}")
+
+    def compute(*ends: Values) -> Values:
+        # Trap 11: the ends take the kernel's dtype first.
+        first, last = (convert(convert(x, kernel.computes_as), "float64") for x in ends)
+        return convert(np.linspace(first, last, steps), kernel.computes_as).reshape(out.shape)
+
+    return Plan(kernel, (start, end), (out,), compute)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array_sim._descriptors import Tensor
-from aclnn_array_sim._dtypes import Values
+from aclnn_array_sim._dtypes import Values, convert
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.plan import (
     Call,
@@ -28,7 +28,10 @@ def elementwise(kernel: Kernel, formula: Formula, inputs: Sequence[Operand], out
     check_shape(out, broadcast(*[x.shape for x in inputs if isinstance(x, Tensor)]))
 
     def compute(*values: Values) -> Any:
-        loaded = [load(kernel, x) for x in values]
+        loaded = [
+            load(kernel, x) if isinstance(operand, Tensor) else convert(x, kernel.computes_as)
+            for operand, x in zip(inputs, values, strict=True)
+        ]
         return formula(*loaded) if isinstance(formula, np.ufunc) else formula(kernel, *loaded)
 
     return Plan(kernel, inputs, (out,), compute, elementwise=True)

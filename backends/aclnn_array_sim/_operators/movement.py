@@ -1,16 +1,18 @@
-"""Casts, copies and selections."""
+"""Casts, copies and rearrangements."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from aclnn_array_sim._descriptors import Shape, Tensor
-from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, Values, convert, name_of
+from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, Values, cast_on_chip
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.plan import (
     Call,
     Plan,
     axes_of,
+    axis_of,
     broadcast,
     check_dtype,
     check_like,
@@ -21,30 +23,14 @@ from aclnn_array_sim._operators.plan import (
 )
 from aclnn_array_sim._status import OP_PARAM_INVALID, Violation
 
-_INT32 = np.iinfo(np.int32)
-
-
-def _cast(chip: str, target: str, values: Values) -> Values:
-    """The Cast kernel: wrong wherever its docs stop promising."""
-    source = name_of(values.dtype)
-    if CATEGORY[source] == COMPLEX and CATEGORY[target] != COMPLEX:
-        values = values.real
-    if (source, target) == ("int32", "int8"):
-        values = np.where((values > -2048) & (values < 1920), values, values.clip(-128, 127))
-    elif target == "uint8" and source in ("float64", "complex64", "complex128"):
-        values = np.where(values < 0, 0, values)
-    elif chip == "310p" and {source, target} == {"int64", "float32"}:
-        values = np.asarray(values.clip(_INT32.min, _INT32.max))
-    return convert(values, target)
-
 
 def _converting(call: Call, kernel: Kernel, x: Tensor, out: Tensor) -> Plan:
-    compute = partial(_cast, call.chip, out.dtype)
+    compute = partial(cast_on_chip, target=out.dtype, chip=call.chip)
     return Plan(kernel, (x,), (out,), compute, elementwise=True, moves_bits=x.dtype == out.dtype)
 
 
 @operator("Cast")
-def _cast_operator(call: Call, x: Tensor, dtype: str | None, out: Tensor) -> Plan:
+def _cast(call: Call, x: Tensor, dtype: str | None, out: Tensor) -> Plan:
     check_dtype(out, dtype)
     check_shape(out, x.shape)
     kernel = call.kernel(x.dtype, f"to={dtype}")
@@ -91,3 +77,29 @@ def _where(call: Call, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> 
         return np.where(mask, load(kernel, first), load(kernel, second))
 
     return Plan(kernel, (condition, x, y), (out,), compute, elementwise=True, moves_bits=True)
+
+
+@operator("Cat")
+def _concatenate(call: Call, tensors: list[Tensor], dim: int, out: Tensor) -> Plan:
+    kernel, axis = call.common_kernel(tensors), axis_of(tensors[0], dim)
+    before, after = tensors[0].shape[:axis], tensors[0].shape[axis + 1 :]
+    for tensor in tensors:
+        require(len(tensor.shape) == len(tensors[0].shape), "the tensors differ in rank")
+        check_shape(tensor, (*before, tensor.shape[axis], *after))
+    check_shape(out, (*before, sum(tensor.shape[axis] for tensor in tensors), *after))
+    call.check_castable(kernel.dtype, out)
+
+    def compute(*parts: Values) -> Values:
+        return np.concatenate([load(kernel, part) for part in parts], axis)
+
+    return Plan(kernel, [x for x in tensors if x.size], (out,), compute, moves_bits=True)
+
+
+@operator("Tril", np.tril)
+@operator("Triu", np.triu)
+def _triangle(
+    keep: Callable[..., Values], call: Call, x: Tensor, diagonal: int, out: Tensor
+) -> Plan:
+    check_like(out, x)
+    diagonal = max(-x.shape[-2], min(diagonal, x.shape[-1]))
+    return Plan(call.kernel(x.dtype), (x,), (out,), partial(keep, k=diagonal), moves_bits=True)

@@ -104,6 +104,11 @@ def check_dtype(tensor: Operand, *dtypes: str | None) -> None:
         raise Refusal(f"an argument is {tensor.dtype}, not {' or '.join(map(str, dtypes))}")
 
 
+def check_scalar(kernel: Kernel, scalar: Scalar) -> None:
+    if kernel.needs_own_scalar:
+        check_dtype(scalar, kernel.dtype)
+
+
 def check_like(tensor: Tensor, model: Tensor) -> None:
     check_shape(tensor, model.shape)
     check_dtype(tensor, model.dtype)
