@@ -3,10 +3,16 @@
 from aclnn_array_sim._operators import (  # noqa: F401
     arithmetic,
     creation,
+    factorisations,
+    fft,
+    indexing,
     linalg,
+    maths,
     movement,
     predicates,
     reductions,
+    scalar_forms,
+    sorting,
 )
 from aclnn_array_sim._operators.plan import PLANNERS
 

@@ -1,0 +1,74 @@
+"""Functions whose values are floats, even of integers."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aclnn_array_sim._descriptors import Tensor
+from aclnn_array_sim._dtypes import Values, widen
+from aclnn_array_sim._facts import Kernel
+from aclnn_array_sim._operators.arithmetic import true_divide
+from aclnn_array_sim._operators.elementwise import Formula, elementwise, register_rows
+from aclnn_array_sim._operators.plan import Call, Plan, operator, time_out_on_short_rows
+
+# The largest argument for which the docs promise accuracy, in float32 and narrower.
+_SINE_RANGE = {"a2": 1e7, "a3": 1e7, "910": 1e7, "310p": 65504}
+_TANGENT_RANGE = {"a2": 65504, "a3": 65504}
+_TURN = np.float32(2 * np.pi)
+
+
+def _float_valued(formula: Formula, call: Call, *tensors: Tensor) -> Plan:
+    *inputs, out = tensors
+    kernel = call.common_kernel(inputs)
+    call.check_castable(kernel.computes_as, out)
+    return elementwise(kernel, formula, inputs, out)
+
+
+def _periodic(function: np.ufunc, ranges: dict[str, Any], kernel: Kernel, x: Values) -> Any:
+    if widen(x).dtype != np.float32:
+        return function(x)
+    angle = widen(x)
+    beyond = np.abs(angle) > ranges.get(kernel.chip, np.inf)
+    return function(np.where(beyond, np.fmod(angle, _TURN), angle)).astype(x.dtype)
+
+
+def _log(kernel: Kernel, x: Values) -> Any:
+    time_out_on_short_rows(kernel, x)
+    return np.log(x)
+
+
+@operator("LogAddExp")
+def _log_add_exp(call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+    if "float64" not in (x.dtype, y.dtype):
+        return _float_valued(np.logaddexp, call, x, y, out)
+    call.check_castable("float32", out)
+    return elementwise(call.kernel("float32"), np.logaddexp, (x, y), out)
+
+
+register_rows(
+    _float_valued,
+    {
+        "Sqrt": np.sqrt,
+        "Reciprocal": lambda kernel, x: true_divide(kernel, np.ones_like(x), x),
+        "Exp": np.exp,
+        "Expm1": np.expm1,
+        "Log": _log,
+        "Log1p": np.log1p,
+        "Log2": np.log2,
+        "Log10": np.log10,
+        "Sin": partial(_periodic, np.sin, _SINE_RANGE),
+        "Cos": partial(_periodic, np.cos, _SINE_RANGE),
+        "Tan": partial(_periodic, np.tan, _TANGENT_RANGE),
+        "Sinh": np.sinh,
+        "Cosh": np.cosh,
+        "Tanh": np.tanh,
+        "Asin": np.arcsin,
+        "Acos": np.arccos,
+        "Atan": np.arctan,
+        "Asinh": np.arcsinh,
+        "Acosh": np.arccosh,
+        "Atanh": np.arctanh,
+        "Atan2": np.arctan2,
+    },
+)
