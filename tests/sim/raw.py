@@ -1,12 +1,14 @@
 """A bare C client of the simulator, with CANN's real declarations and none of the backend."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import cffi
 import ml_dtypes
 import numpy as np
+import pytest
 
 from aclnn_array_sim import _facts
 from aclnn_array_sim._config import Config
@@ -272,3 +274,37 @@ class Cann:
         arrays = [a for a in arguments if isinstance(a, np.ndarray | View)]
         shape = np.broadcast_shapes(*(a.shape for a in arrays))
         return self.run(operator, *arguments, Out(shape, dtype or arrays[0].dtype))
+
+
+@contextmanager
+def fails(code):
+    with pytest.raises(CannError) as caught:
+        yield
+    assert caught.value.code == code, caught.value
+
+
+@contextmanager
+def breaks(cann, rule, code=None):
+    """The block must fail, and leave one violation of this rule and a message that names it."""
+    with pytest.raises(CannError, match=f"R{rule}: ") as caught:
+        yield
+    assert code in (None, caught.value.code)
+    (violation,) = cann.sim.violations
+    assert f"R{rule}: " in violation
+    cann.sim.violations.clear()
+
+
+def on_a_thread(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+def same(actual, expected):
+    """Equal in shape and value, with NaN equal to itself and the signs of zeros compared."""
+    actual = np.asarray(actual)
+    expected = np.asarray(expected).astype(actual.dtype)
+    if actual.dtype == bfloat16:
+        actual, expected = actual.astype("float32"), expected.astype("float32")
+    np.testing.assert_array_equal(actual, expected, strict=True)
+    if actual.dtype.kind == "f":
+        assert (np.signbit(actual) == np.signbit(expected))[actual == 0].all()
