@@ -1,0 +1,7 @@
+"""The CPU, through NumPy. It is also the host route of every other device."""
+
+from aclnn_array_numpy._backend import CpuProvider as _CpuProvider
+
+provider = _CpuProvider()
+
+__all__ = ["provider"]

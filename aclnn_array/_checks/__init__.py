@@ -1,0 +1,1 @@
+"""First-use checks: a kernel is compared with NumPy before it is trusted."""

@@ -1,0 +1,67 @@
+"""Verdicts on disk, one small file each. Whatever is wrong with a file, the check just runs again."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aclnn_array._checks.trial import Subject, Verdict
+from aclnn_array._version import __version__
+
+FORMAT = 1
+_MAX_BYTES = 1 << 16
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def folder(fingerprint: str) -> Path:
+    """Where the verdicts on one chip and installation are, for this version of ours."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = os.environ.get("ACLNN_ARRAY_CACHE_DIR") or Path(user_cache, "aclnn-array")
+    return Path(root, "verdicts", _digest(fingerprint, __version__))
+
+
+def _name(fingerprint: str, subject: Subject) -> str:
+    return _digest(fingerprint, __version__, subject)
+
+
+def _entry(path: Path) -> dict[str, Any] | None:
+    """The contents of a file, if it is one of ours and stands where we put it."""
+    with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
+        entry = json.loads(file.read(_MAX_BYTES))
+        match entry:
+            case {"format": 1, "key": path.stem, "subject": str(), "problem": str() | None}:
+                return dict(entry)
+    return None
+
+
+def load(fingerprint: str, subject: Subject) -> Verdict | None:
+    entry = _entry(folder(fingerprint) / f"{_name(fingerprint, subject)}.json")
+    return Verdict(entry["problem"]) if entry else None
+
+
+def store(fingerprint: str, subject: Subject, verdict: Verdict) -> None:
+    place, key = folder(fingerprint), _name(fingerprint, subject)
+    entry = {"format": FORMAT, "key": key, "subject": str(subject), "problem": verdict.problem}
+    with suppress(OSError):
+        place.mkdir(parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=place, suffix=".tmp")
+        try:
+            with os.fdopen(handle, "w") as file:
+                json.dump(entry, file)
+            os.replace(draft, place / f"{key}.json")
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def dropped(fingerprint: str) -> dict[str, str]:
+    """The kernels that have failed a check on this installation, and how."""
+    entries = filter(None, map(_entry, sorted(folder(fingerprint).glob("*.json"))))
+    return {entry["subject"]: entry["problem"] for entry in entries if entry["problem"]}

@@ -1,0 +1,80 @@
+"""Decides whether a kernel may be used, checking it first if nothing is known of it."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from aclnn_array._checks import isolation, verdict_cache
+from aclnn_array._checks.trial import Subject, Verdict, examine, subject_of
+from aclnn_array._core.backend import Kernel, Trust
+from aclnn_array._core.call import Call
+from aclnn_array._core.callers import warn
+from aclnn_array._core.device import Device
+from aclnn_array._core.errors import DeviceWarning
+from aclnn_array._core.options import switch
+from aclnn_array._core.registry import remember
+
+
+def objection(call: Call, kernel: Kernel) -> str | None:
+    """Why a kernel that claims this call is not to be used for it; None if it is."""
+    device, trust, subject = call.device, kernel.trust(call), subject_of(call, kernel)
+    refusals = device._memo("refusals")
+    if refusal := refusals.get(subject) or refusals.get(_kind_of_call(call, subject)):
+        return f"{subject} was refused: {refusal}"
+    if trust is Trust.TRUSTED:
+        return None
+    if trust is Trust.MISSING:
+        return _drop(device, kernel.name, f"{kernel.name} is missing from this installation")
+    if not switch("ACLNN_ARRAY_VERIFY", default=True):
+        doubtful = trust is Trust.DOUBTFUL
+        return (
+            f"{subject} is doubtful, and ACLNN_ARRAY_VERIFY=0 bars its check" if doubtful else None
+        )
+    problem = _verdict(device, subject, kernel, trust).problem
+    if problem == "":
+        return f"no test case covers {subject}"
+    return problem and _drop(device, subject, f"{subject} failed its check: {problem}")
+
+
+def note_refusal(call: Call, kernel: Kernel, message: str) -> None:
+    """Remember that a kernel refused a real call."""
+    device, subject = call.device, subject_of(call, kernel)
+    # One that has passed its check works in general, so it is barred only from calls like this.
+    passed = device._memo("verdicts").get(subject) == Verdict(None)
+    remember(device._memo("refusals"), _kind_of_call(call, subject) if passed else subject, message)
+    _drop(device, subject, f"{subject} was refused: {message}")
+
+
+def _kind_of_call(call: Call, subject: Subject) -> tuple[Any, ...]:
+    layouts = [(x.shape, x.strides) for x in (*call.operands, call.out) if x is not None]
+    return (subject, *layouts, *call.params)
+
+
+def _drop(device: Device, topic: object, reason: str) -> str:
+    claim = object()
+    if device._memo("dropped").setdefault(topic, claim) is claim:
+        warn(f"on {device}, {reason}. The next route is used instead", DeviceWarning)
+    return reason
+
+
+def _verdict(device: Device, subject: Subject, kernel: Kernel, trust: Trust) -> Verdict:
+    known: dict[Subject, Verdict] = device._memo("verdicts")
+    if subject not in known:
+        with device._memo("check lock").setdefault(None, threading.RLock()):
+            if subject not in known:
+                known[subject] = _look_up_or_check(device, subject, kernel, trust)
+    return known[subject]
+
+
+def _look_up_or_check(device: Device, subject: Subject, kernel: Kernel, trust: Trust) -> Verdict:
+    fingerprint = device._backend.fingerprint
+    if fingerprint and (stored := verdict_cache.load(fingerprint, subject)):
+        return stored
+    if trust is Trust.DOUBTFUL:
+        verdict = isolation.examine_in_child(device, subject)
+    else:
+        verdict = examine(device, subject, kernel)
+    if fingerprint and verdict.lasting:
+        verdict_cache.store(fingerprint, subject, verdict)
+    return verdict

@@ -1,0 +1,1 @@
+"""Arrays, devices and the router: the machinery under every function."""

@@ -1,0 +1,291 @@
+"""The array object. Its methods only hand over to the namespace's functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+import aclnn_array as xp
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.errors import KernelRefusedError
+from aclnn_array._core.layout import Layout, layout_of
+from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS
+from aclnn_array._core.shapes import Shape
+
+if TYPE_CHECKING:
+    from aclnn_array._core.device import Device, DeviceLike
+
+Scalar: TypeAlias = bool | int | float | complex | np.generic
+Operand: TypeAlias = "Array | Scalar | NDArray[Any]"
+SCALAR_TYPES = (int, float, complex, np.generic)
+HOST_TYPES = (*SCALAR_TYPES, np.ndarray, list, tuple)
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
+_Operator: TypeAlias = Callable[["Array", Operand], "Array"]
+
+
+def _named(operator: _Operator, name: str) -> _Operator:
+    # Profiles and tracebacks read the code object's name.
+    operator.__code__ = operator.__code__.replace(co_name=name)
+    return operator
+
+
+def _forward(name: str) -> _Operator:
+    plans = PLANS[name]
+
+    def operator(self: Array, other: Any) -> Any:
+        plan = plans.get((self._layout, other._layout if type(other) is Array else type(other)))
+        if plan is not None:
+            try:
+                return plan(self, other)
+            except KernelRefusedError:
+                pass  # The full path below finds the next route.
+        return OPS[name](self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    return _named(operator, name)
+
+
+def _reflected(name: str) -> _Operator:
+    def operator(self: Array, other: Any) -> Any:
+        return OPS[name](other, self) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    return _named(operator, name)
+
+
+def _in_place(name: str) -> _Operator:
+    plans = IN_PLACE_PLANS[name]
+
+    def operator(self: Array, other: Any) -> Any:
+        if type(other) is not Array:
+            plan = plans.get((self._layout, type(other)))
+        elif other._buffer is not self._buffer:
+            plan = plans.get((self._layout, other._layout))
+        else:
+            plan = None
+        if plan is not None:
+            try:
+                return plan(self, other, self)
+            except KernelRefusedError:
+                pass  # The full path below finds the next route.
+        if not isinstance(other, _OPERAND_TYPES):
+            return NotImplemented
+        return OPS[name].into(self, self, other)
+
+    return _named(operator, name)
+
+
+def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
+    return _forward(name), _reflected(name), _in_place(name)
+
+
+@final
+class Array:
+    """An n-dimensional array on one device. Make one with `asarray` or a creation function."""
+
+    __slots__ = ("__weakref__", "_buffer", "_layout", "_native", "_offset")
+
+    #: The backend's memory, which views share. None if the array was made empty.
+    _buffer: Any
+    _layout: Layout
+    #: Elements from the start of the buffer to the first element.
+    _offset: int
+    #: The backend's to use, for its library's own view of this array. None at first.
+    _native: Any
+
+    # Makes `numpy_array + x` use our reflected operators instead of copying x to the host.
+    __array_priority__ = 100.0
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise TypeError("make an array with asarray or a creation function such as zeros")
+
+    @property
+    def dtype(self) -> DType:
+        return self._layout.dtype
+
+    @property
+    def device(self) -> Device:
+        return self._layout.device
+
+    @property
+    def shape(self) -> Shape:
+        return self._layout.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._layout.ndim
+
+    @property
+    def size(self) -> int:
+        return self._layout.size
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return view(self, self._layout.shape[::-1], self._layout.strides[::-1])
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        return xp.matrix_transpose(self)
+
+    def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
+        """This array on `device`: itself if it is there already, else a copy."""
+        if stream is not None:
+            raise ValueError("to_device takes no stream: each device has its own")
+        return xp.asarray(self, device=xp.Device(device))
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"api_version must be one of {API_VERSIONS}, not {api_version!r}")
+        return xp
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return xp._core.conversion.to_numpy(self, dtype, copy)
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()"
+            )
+        return bool(xp.asnumpy(self))
+
+    def __int__(self) -> int:
+        return int(xp._core.conversion.item(self, "int"))
+
+    def __float__(self) -> float:
+        return float(xp._core.conversion.item(self, "float"))
+
+    def __complex__(self) -> complex:
+        return complex(xp._core.conversion.item(self, "complex"))
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu":
+            raise TypeError(f"only an integer array can serve as an integer, not {self.dtype}")
+        return int(self)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("a 0-d array has no length and cannot be iterated over")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        from aclnn_array._core.printing import represent
+
+        return represent(self)
+
+    def __str__(self) -> str:
+        from aclnn_array._core.printing import stringify
+
+        return stringify(self)
+
+    def __format__(self, spec: str) -> str:
+        return (
+            format(xp._core.conversion.item(self, "formatted number"), spec) if spec else str(self)
+        )
+
+    def __copy__(self) -> Array:
+        return xp.asarray(self, copy=True)
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return xp.asarray(self, copy=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("arrays cannot be pickled: pickle asnumpy(x) instead")
+
+    def __getitem__(self, key: Any, /) -> Array:
+        return xp._standard.subscripts.get_item(self, key)
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        xp._standard.subscripts.set_item(self, key, value)
+
+    def __neg__(self) -> Array:
+        return xp.negative(self)
+
+    def __pos__(self) -> Array:
+        return xp.positive(self)
+
+    def __abs__(self) -> Array:
+        return xp.abs(self)
+
+    def __invert__(self) -> Array:
+        return xp.bitwise_invert(self)
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __eq__ = _forward("equal")  # type: ignore[assignment]
+    __ne__ = _forward("not_equal")  # type: ignore[assignment]
+    __lt__ = _forward("less")
+    __le__ = _forward("less_equal")
+    __gt__ = _forward("greater")
+    __ge__ = _forward("greater_equal")
+
+
+_OPERAND_TYPES = (Array, *HOST_TYPES)
+_blank = object.__new__
+
+
+def new_array(buffer: Any, layout: Layout, offset: int = 0, native: Any = None) -> Array:
+    """An array over memory that exists."""
+    x = _blank(Array)
+    x._buffer = buffer
+    x._layout = layout
+    x._offset = offset
+    x._native = native
+    return x
+
+
+def allocate(layout: Layout) -> Array:
+    """An uninitialised array of a row-major layout."""
+    return new_array(
+        layout.device._backend.allocate(layout.nbytes) if layout.size else None, layout
+    )
+
+
+def view(x: Array, shape: Shape, strides: Shape, shift: int = 0) -> Array:
+    """Other elements of the memory of `x`, starting `shift` elements after its first."""
+    layout = x._layout
+    return new_array(
+        x._buffer, layout_of(layout.device, layout.dtype, shape, strides), x._offset + shift
+    )
+
+
+def same_view(a: Array, b: Array) -> bool:
+    """Whether two arrays are the same elements of the same memory, in the same order."""
+    first, second = a._layout, b._layout
+    return (
+        a._buffer is b._buffer
+        and a._offset == b._offset
+        and first.dtype.itemsize == second.dtype.itemsize
+        and first.shape == second.shape
+        and first.strides == second.strides
+    )
+
+
+def byte_range(x: Array) -> tuple[int, int]:
+    """Where in its buffer an array's lowest element starts and its highest ends."""
+    layout = x._layout
+    width = layout.dtype.itemsize
+    return (x._offset + layout.low) * width, (x._offset + layout.high) * width
+
+
+def may_overlap(a: Array, b: Array) -> bool:
+    if a._buffer is not b._buffer:
+        return False
+    (a_start, a_end), (b_start, b_end) = byte_range(a), byte_range(b)
+    return a_start < b_end and b_start < a_end

@@ -1,0 +1,186 @@
+"""What a backend provides: a way to find devices, memory, copies, and a table of routes."""
+
+from __future__ import annotations
+
+import enum
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array._core.errors import UnknownDeviceError
+
+if TYPE_CHECKING:
+    from aclnn_array._core.array import Array
+    from aclnn_array._core.call import Call
+    from aclnn_array._core.device import Device
+
+Bytes: TypeAlias = NDArray[np.uint8]
+# Runs one kind of call: takes the operands, then `out` if the call has one.
+Plan: TypeAlias = Callable[..., Any]
+
+
+class Trust(enum.Enum):
+    """What has to happen before a kernel is used for a dtype."""
+
+    TRUSTED = "nothing"
+    CHECKED = "it passes a first-use check"
+    DOUBTFUL = "it passes a first-use check in a child process"
+    MISSING = "it is installed"
+
+
+class Kernel(ABC):
+    """A device's own way to run an operation."""
+
+    #: As shown by `route` and `profile`.
+    name: str
+    #: Tells apart kernels of one name and operation that are checked separately.
+    variant = ""
+    #: Python and NumPy scalars reach the plan as they are, instead of as 0-d arrays.
+    takes_scalars = False
+    #: Operands may differ from `call.dtypes`: the kernel converts them itself.
+    casts = False
+    #: The kernel is offered calls with `call.out`, as well as those without.
+    writes_out = False
+
+    def refuses(self, call: Call) -> str | None:
+        """Why it cannot answer `call` rightly: None if it can, "" if it is for other calls."""
+        return None
+
+    def trust(self, call: Call) -> Trust:
+        return Trust.TRUSTED
+
+    def unit(self, call: Call) -> str | None:
+        """Which of `Backend.units` does the work."""
+        return None
+
+    @abstractmethod
+    def bind(self, call: Call) -> Plan:
+        """Do once all that depends only on the kind of call, and return the rest.
+
+        The plan returns new arrays of exactly `call.results` (a tuple if there are several), or
+        `out`. It does not wait, and may raise `KernelRefusedError` if it has written nothing.
+        """
+
+
+class Composition(NamedTuple):
+    """An operation written in other operations. It is taken only if they stay on the device."""
+
+    #: Takes the operation's arguments, with the operands already in `call.dtypes`.
+    function: Callable[..., Any]
+    #: Whether it is meant for a call.
+    applies: Callable[[Call], bool] = lambda call: True
+    #: Python and NumPy scalars reach `function` as they are, instead of as 0-d arrays.
+    takes_scalars: bool = False
+    #: The part that must stay on the device, where `function` uses the host on purpose.
+    device_part: Callable[..., Any] | None = None
+
+
+class MemoryInfo(NamedTuple):
+    """Bytes held by arrays, bytes kept for reuse, and the most that arrays have held."""
+
+    in_use: int | None
+    cached: int | None
+    peak: int | None
+
+
+class Finding(NamedTuple):
+    """A problem that `aclnn-array doctor` reports."""
+
+    code: str
+    problem: str
+    fix: str
+
+
+class Diagnosis(NamedTuple):
+    """What `aclnn-array doctor` says of one backend. The facts must be JSON values."""
+
+    facts: Mapping[str, Any]
+    findings: Sequence[Finding]
+
+
+class Backend(ABC):
+    """One open device. With an empty table everything works, through the host."""
+
+    #: For each operation's name, its kernels and compositions, best first.
+    table: Mapping[str, Sequence[Kernel | Composition]] = {}
+    #: The kinds of compute unit, fastest first.
+    units: Sequence[str] = ()
+    #: Arithmetic gives no infinity or NaN, so checks leave those values out.
+    saturates = False
+    #: Names the chip and its software. Check verdicts are cached on disk only if it is set.
+    fingerprint: str | None = None
+    #: Picklable, and opens this device again in a child process. Doubtful kernels need it.
+    reopen: Callable[[], Backend] | None = None
+
+    def __init__(self) -> None:
+        #: Held while the host reads, changes and writes back a stretch of device memory.
+        self.lock = threading.RLock()
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Any:
+        """A buffer of uninitialised memory that lives as long as the object. Never 0 bytes."""
+
+    @abstractmethod
+    def upload(self, buffer: Any, start: int, data: Bytes) -> None:
+        """Copy bytes in, ordered after queued work. The caller may change `data` afterwards."""
+
+    @abstractmethod
+    def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
+        """Wait for queued work, and copy bytes out."""
+
+    def synchronize(self) -> None:  # noqa: B027 - a backend that queues nothing has no wait
+        """Wait for queued work. Every real wait is reported with `record("waits")`."""
+
+    def memory_info(self) -> MemoryInfo:
+        return MemoryInfo(None, None, None)
+
+    def empty_cache(self) -> None:  # noqa: B027 - a backend need not cache
+        """Give cached memory back to the driver."""
+
+    def host_view(self, x: Array) -> NDArray[Any] | None:
+        """`x` as a NumPy array that shares its memory, if that is host memory."""
+        return None
+
+    def adopt(self, foreign: Any, device: Device) -> Array | None:
+        """An array sharing the memory of another library's array on this device, if it can."""
+        return None
+
+
+class Provider(ABC):
+    """Finds and opens the devices of one kind. It is what an entry point names.
+
+    Importing a provider and calling `canonical` or `locate` must be cheap and open nothing.
+    """
+
+    #: The part of a device's name before the colon.
+    kind: str
+    #: The default device is the first one of the lowest rank. None: only when asked for.
+    default_rank: int | None = None
+
+    def canonical(self, address: str) -> str:
+        """The full name for what follows the first colon, which is "" if there is none."""
+        if address and not (address.isascii() and address.isdecimal()):
+            raise UnknownDeviceError(
+                f"'{self.kind}:{address}' names no device: write '{self.kind}:0', "
+                f"'{self.kind}:1' and so on"
+            )
+        return f"{self.kind}:{int(address or 0)}"
+
+    @abstractmethod
+    def present(self) -> Sequence[str]:
+        """The names of the real devices here. Raises `DeviceError` if installed but broken."""
+
+    @abstractmethod
+    def open(self, name: str) -> Backend:
+        """Open a device, or raise `DeviceError` saying why not and what to do."""
+
+    def locate(self, foreign: Any) -> str | None:
+        """The name of our device that holds another library's array, if any."""
+        return None
+
+    def diagnose(self) -> Diagnosis:
+        return Diagnosis({}, ())

@@ -1,0 +1,59 @@
+"""The ways in which a program asks for an array's values, each of which is a wait."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array._core import deferred
+from aclnn_array._core.array import Array
+from aclnn_array._core.callers import warn
+from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
+from aclnn_array._core.movement import copy, stays_on_device
+from aclnn_array._core.options import option
+from aclnn_array._core.transfer import read
+
+# A view is gathered on the device first when its gaps would cost more than this to download.
+_MAX_GAP_BYTES = 1 << 16
+
+
+def asnumpy(x: Any, /) -> NDArray[Any]:
+    """A new NumPy array with the values of `x`. It waits for the device."""
+    if type(x) is not Array:
+        return np.array(x)
+    layout = x._layout
+    gaps = (layout.high - layout.low) * layout.dtype.itemsize - layout.nbytes
+    sparse = gaps > max(_MAX_GAP_BYTES, layout.nbytes)
+    if sparse and x.device._backend.host_view(x) is None and stays_on_device(copy, x):
+        x = copy(x)
+    result = read(x)
+    deferred.settle(x.device)
+    return result
+
+
+def to_numpy(x: Array, dtype: Any, copy: bool | None) -> NDArray[Any]:
+    """What `np.asarray(x)` gives."""
+    shared = x.device._backend.host_view(x)
+    if shared is not None:
+        deferred.settle(x.device)
+        return np.array(shared.view(), dtype=dtype, copy=copy)
+    if copy is False:
+        raise ValueError(f"an array on {x.device} cannot reach NumPy without a copy")
+    policy = option("implicit_transfer")
+    message = f"an array on {x.device} is copied to the host implicitly: use asnumpy(x) to mean it"
+    if policy == "error":
+        raise UnsupportedError(message)
+    if policy == "warn":
+        warn(message, HostFallbackWarning)
+    return np.asarray(asnumpy(x), dtype=dtype)
+
+
+def item(x: Array, target: str) -> Any:
+    """The value of a 0-d array as a Python scalar."""
+    if x.ndim:
+        raise TypeError(
+            f"only a 0-d array can become a Python {target}, not one of shape {x.shape}"
+        )
+    return asnumpy(x).item()

@@ -1,0 +1,184 @@
+"""Devices, the backends behind them, and the default device."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias, final
+
+from aclnn_array._core.backend import Backend, Provider
+from aclnn_array._core.callers import warn
+from aclnn_array._core.errors import DeviceError, DeviceWarning, UnknownDeviceError
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+_opening = threading.RLock()
+_devices: dict[str, Device] = {}
+
+
+@cache
+def entry_points() -> dict[str, EntryPoint]:
+    from importlib import metadata
+
+    return {entry.name: entry for entry in metadata.entry_points(group="aclnn_array.backends")}
+
+
+@cache
+def provider_of(kind: str) -> Provider:
+    entry = entry_points().get(kind)
+    if entry is None:
+        known = ", ".join(sorted(entry_points())) or "none, so install aclnn-array with pip"
+        raise UnknownDeviceError(f"{kind!r} is no kind of device. The kinds are: {known}")
+    try:
+        provider: Provider = entry.load()
+    except Exception as error:
+        raise DeviceError(f"the backend {entry.value} cannot be loaded: {error}") from error
+    return provider
+
+
+@cache
+def providers() -> tuple[Provider, ...]:
+    """Every backend that loads, once each."""
+    found = []
+    for kind in entry_points():
+        try:
+            found.append(provider_of(kind))
+        except DeviceError as error:
+            warn(str(error), DeviceWarning)
+    return tuple(dict.fromkeys(found))
+
+
+@final
+class Device:
+    """A place where arrays live: "cpu", "cuda:0", "ascend:0", "sim:a2" and so on.
+
+    Naming a device does not open it; its first array does.
+    """
+
+    _name: str
+    _opened: Backend | None
+    #: Where this device only stands in for another in a dry run, that other.
+    _real: Device | None
+    #: What the router has learnt about this device, by subject.
+    _memos: dict[Any, dict[Any, Any]]
+
+    def __new__(cls, name: str | Device) -> Device:
+        if isinstance(name, Device):
+            return name
+        if not isinstance(name, str):
+            raise TypeError(f"a device is a Device or a name such as 'cpu', not {name!r}")
+        if name not in _devices:
+            kind, _, address = name.partition(":")
+            canonical = provider_of(kind).canonical(address)
+            _devices[name] = _devices.setdefault(canonical, unlisted_device(canonical))
+        return _devices[name]
+
+    @property
+    def _backend(self) -> Backend:
+        if self._opened is None:
+            with _opening:
+                if self._opened is None:
+                    self._opened = provider_of(self._name.partition(":")[0]).open(self._name)
+                    _announce(self)
+        return self._opened
+
+    def _memo(self, subject: Any) -> dict[Any, Any]:
+        return self._memos.setdefault(subject, {})
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"Device({self._name!r})"
+
+    def __reduce__(self) -> tuple[type[Device], tuple[str]]:
+        return Device, (self._name,)
+
+
+DeviceLike: TypeAlias = Device | str
+
+
+def unlisted_device(
+    name: str, backend: Backend | None = None, real: Device | None = None
+) -> Device:
+    """A device that `Device(name)` does not return."""
+    device = object.__new__(Device)
+    device._name, device._opened, device._real, device._memos = name, backend, real, {}
+    return device
+
+
+def _announce(device: Device) -> None:
+    if device._backend.saturates:
+        warn(
+            f"{device} saturates: its arithmetic gives a huge number for infinity, and 0 for NaN",
+            DeviceWarning,
+        )
+
+
+@cache
+def host_device() -> Device:
+    return Device("cpu")
+
+
+def present_devices() -> Iterator[Device]:
+    """The real devices of this machine, in the order in which they become the default."""
+    ranked = [provider for provider in providers() if provider.default_rank is not None]
+    for provider in sorted(ranked, key=lambda provider: provider.default_rank or 0):
+        try:
+            yield from map(Device, provider.present())
+        except DeviceError as error:
+            _pass_over(provider.kind, error)
+
+
+def _pass_over(name: object, error: DeviceError) -> None:
+    warn(f"{name} is installed but cannot be used, so it is passed over: {error}", DeviceWarning)
+
+
+@cache
+def _first_present() -> Device:
+    for device in present_devices():
+        try:
+            return opened(device)
+        except DeviceError as error:
+            _pass_over(device, error)
+    return host_device()
+
+
+_scoped_default: ContextVar[Device | None] = ContextVar("device", default=None)
+_process_default: Device | None = None
+
+
+def opened(device: DeviceLike | None) -> Device:
+    """The device that a `device=` argument means, ready for use."""
+    if device is None:
+        device = (
+            _scoped_default.get()
+            or _process_default
+            or os.environ.get("ACLNN_ARRAY_DEVICE")
+            or _first_present()
+        )
+    result = Device(device)
+    _ = result._backend
+    return result
+
+
+def set_default_device(device: DeviceLike | None) -> None:
+    """Choose where new arrays go, for the whole process. None undoes the choice."""
+    global _process_default
+    _process_default = None if device is None else opened(device)
+
+
+@contextmanager
+def use_device(device: DeviceLike) -> Iterator[Device]:
+    """Choose where new arrays go inside a `with` block, for this thread or task."""
+    chosen = opened(Device(device))
+    token = _scoped_default.set(chosen)
+    try:
+        yield chosen
+    finally:
+        _scoped_default.reset(token)

@@ -1,0 +1,87 @@
+"""Runs code on arrays that have no data, to learn which routes it would take."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aclnn_array._core.array import allocate, new_array
+from aclnn_array._core.backend import Backend, Bytes, Composition, Kernel
+from aclnn_array._core.call import Call
+from aclnn_array._core.device import Device, unlisted_device
+
+
+class Launch(NamedTuple):
+    kernel: str
+    unit: str | None
+
+
+class Choice(NamedTuple):
+    #: None is the host.
+    route: Kernel | Composition | None
+    launches: tuple[Launch, ...]
+    #: Why the routes before it were passed over.
+    reason: str
+
+
+class _NoMemory(Backend):
+    """Keeps nothing, and reads as zeros."""
+
+    def allocate(self, nbytes: int) -> Any:
+        return object()
+
+    def upload(self, buffer: Any, start: int, data: Bytes) -> None:
+        pass
+
+    def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
+        return np.zeros(nbytes, np.uint8)
+
+
+class _Runs(threading.local):
+    def __init__(self) -> None:
+        self.open: list[list[Choice]] = []
+
+
+_runs = _Runs()
+
+
+def stand_in_for(device: Device) -> Device:
+    """A device whose operations only note the route that they would take on `device`."""
+    memo = device._memo("stand-in")
+    stand_in: Device = memo.get(None) or memo.setdefault(
+        None, unlisted_device(str(device), _NoMemory(), device)
+    )
+    return stand_in
+
+
+def operands_for(call: Call) -> list[Any]:
+    """Operands without data. Scalars are 3, for which no operation has a short cut."""
+    return [
+        layout.dtype.type(3) if scalar else new_array(object(), layout, -layout.low)
+        for layout, scalar in zip(call.operands, call.scalars, strict=True)
+    ]
+
+
+def steps_of(function: Callable[[], object]) -> list[Choice]:
+    """The route of each operation that `function` calls on a stand-in device."""
+    steps: list[Choice] = []
+    _runs.open.append(steps)
+    try:
+        function()
+    finally:
+        _runs.open.pop()
+    return steps
+
+
+def step(call: Call, choose: Callable[[], Choice], *args: Any) -> Any:
+    """The plan of every operation on a stand-in device."""
+    _runs.open[-1].append(choose())
+    if call.out is not None:
+        return args[-1]
+    if call.op.mutates:
+        return args[0]
+    results = tuple(map(allocate, call.results))
+    return results[0] if len(results) == 1 else results

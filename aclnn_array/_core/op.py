@@ -1,0 +1,174 @@
+"""An operation: what it means, and the cache that makes calling it cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from aclnn_array._core import planning
+from aclnn_array._core.array import Array, may_overlap, same_view
+from aclnn_array._core.backend import Composition, Plan
+from aclnn_array._core.call import Call, Signature
+from aclnn_array._core.errors import KernelRefusedError
+from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS, remember
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Op:
+    """A unit of work that a backend may have a kernel for.
+
+    Call it with its operands, then its parameters, all by position. Parameters are part of a cache
+    key, so the public function hands them over hashable and in one normal form.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        infer: Callable[..., Signature],
+        params: Sequence[str] = (),
+        *,
+        elementwise: bool = False,
+        main_operand: int = 0,
+        widens: bool = True,
+        identity: Any = None,
+        mutates: bool = False,
+        sized_by_data: bool = False,
+        shortcut: Callable[[Call], Plan | None] | None = None,
+        guard: Callable[[Call, Plan], Plan] | None = None,
+    ) -> None:
+        self.name = name
+        #: Takes a `Given` for each operand, then the parameters. Raises every user error.
+        self.infer = infer
+        self.params = tuple(params)
+        #: Scalars stay weak, and an output may be the very view of an operand.
+        self.elementwise = elementwise
+        #: The operand whose dtype is `Call.dtype`.
+        self.main_operand = main_operand
+        #: 16-bit floats may be computed in float32 and rounded once.
+        self.widens = widens
+        #: What fills the results when an operand is empty. No kernel ever sees an empty array.
+        self.identity = identity
+        #: Writes to its first operand and returns it. The caller copies operands that overlap it.
+        self.mutates = mutates
+        #: The shapes of its results depend on the data.
+        self.sized_by_data = sized_by_data
+        #: Gives a plan for a call that its shapes alone answer, which then needs no route.
+        self.shortcut = shortcut
+        #: Wraps every plan, on every device, for what depends on the value of an operand.
+        self.guard = guard
+        #: Portable routes, tried after the backend's own.
+        self.compositions: list[Composition] = []
+        #: Replaces the usual host route.
+        self.host_route: Callable[..., Any] | None = None
+        #: The operation whose meaning, host route and test cases this one has.
+        self.base = self
+        #: Turns the base's test operands (NumPy arrays) into ones that this operation accepts.
+        self.domain: Callable[..., Sequence[Any]] | None = None
+        self._plans = PLANS[name]
+        self._in_place_plans = IN_PLACE_PLANS[name]
+        self._out_plans: dict[tuple[Any, ...], Plan] = {}
+        self._trailing = len(self.params)
+        OPS[name] = self
+
+    def __call__(self, *args: Any) -> Array:
+        """The result. If there are several they come as a tuple, and `results` is typed so."""
+        count = len(args) - self._trailing
+        # One and two operands are spelt out, since a comprehension would double the cost.
+        key: tuple[Any, ...]
+        if count == 1:
+            x = args[0]
+            key = (x._layout if type(x) is Array else type(x),)
+        elif count == 2:
+            x, y = args[0], args[1]
+            key = (
+                x._layout if type(x) is Array else type(x),
+                y._layout if type(y) is Array else type(y),
+            )
+        else:
+            key = _kinds(args[:count])
+        operands = args
+        if self._trailing:
+            operands = args[:count]
+            key += args[count:]
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = planning.plan(self, operands, args[count:])
+            remember(self._plans, key, plan)
+        try:
+            return plan(*operands)  # type: ignore[no-any-return]
+        except KernelRefusedError as refusal:
+            planning.withdraw(self, operands, args[count:], None, refusal)
+        return self(*args)
+
+    def results(self, *args: Any) -> tuple[Array, ...]:
+        """Call an operation that has several results."""
+        return self(*args)  # type: ignore[return-value]
+
+    def into(self, out: Array, *args: Any) -> Array:
+        """Store the result in `out`, which may overlap the operands in any way."""
+        count = len(args) - self._trailing
+        params = args[count:]
+        operands = tuple([self._apart(x, out) for x in args[:count]])
+        in_place = type(operands[0]) is Array and same_view(operands[0], out)
+        key = (*_kinds(operands), *params)
+        plans = self._in_place_plans if in_place else self._out_plans
+        if not in_place:
+            key += (out._layout,)
+        plan = plans.get(key)
+        if plan is None:
+            plan = planning.plan(self, operands, params, out)
+            remember(plans, key, plan)
+        try:
+            plan(*operands, out)
+        except KernelRefusedError as refusal:
+            planning.withdraw(self, operands, params, out, refusal)
+            return self.into(out, *args)
+        return out
+
+    def _apart(self, x: Any, out: Array) -> Any:
+        # Other operations never get `out` at all: their result is copied there.
+        if type(x) is Array and self.elementwise and may_overlap(x, out) and not same_view(x, out):
+            return x.__copy__()
+        return x
+
+    def composition(
+        self, applies: Callable[[Call], bool] = lambda call: True, *, takes_scalars: bool = False
+    ) -> Callable[[_Function], _Function]:
+        """Register the decorated function as a portable route for the calls that it applies to."""
+
+        def register(function: _Function) -> _Function:
+            self.compositions.append(Composition(function, applies, takes_scalars))
+            return function
+
+        return register
+
+    def restricted(self, name: str, domain: Callable[..., Sequence[Any]]) -> Op:
+        """This operation for a caller who has already dealt with the values a kernel mishandles.
+
+        It has routes of its own. `domain` replaces those values in the test cases.
+        """
+        op = Op(
+            name,
+            self.infer,
+            self.params,
+            elementwise=self.elementwise,
+            main_operand=self.main_operand,
+            widens=self.widens,
+            identity=self.identity,
+            mutates=self.mutates,
+            sized_by_data=self.sized_by_data,
+        )
+        op.base, op.domain = self, domain
+        return op
+
+    def forget_plans(self) -> None:
+        for plans in (self._plans, self._in_place_plans, self._out_plans):
+            plans.clear()
+
+    def __repr__(self) -> str:
+        return f"Op({self.name!r})"
+
+
+def _kinds(operands: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([x._layout if type(x) is Array else type(x) for x in operands])

@@ -1,0 +1,94 @@
+"""Options: a `with` block first, then `set_options`, then the environment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal
+
+import numpy as np
+
+from aclnn_array._core.dtypes import DTypeLike
+
+Policy = Literal["allow", "warn", "error"]
+Checks = Literal["immediate", "deferred"]
+
+# The first choice of each is its default.
+_CHOICES = {
+    "fallback": ("warn", "allow", "error"),
+    "implicit_transfer": ("allow", "warn", "error"),
+    "checks": ("immediate", "deferred"),
+    "default_float": ("float64", "float32"),
+}
+_process: dict[str, str] = {}
+_scoped: ContextVar[Mapping[str, str] | None] = ContextVar("options", default=None)
+
+
+def _chosen(source: str, value: object, choices: tuple[str, ...]) -> str:
+    if isinstance(value, np.dtype | type):
+        value = np.dtype(value).name
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{source} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def _validated(*values: object) -> dict[str, str]:
+    return {
+        name: _chosen(name, value, choices)
+        for (name, choices), value in zip(_CHOICES.items(), values, strict=True)
+        if value is not None
+    }
+
+
+def _from_environment(variable: str, choices: tuple[str, ...]) -> str:
+    return _chosen(variable, os.environ.get(variable) or choices[0], choices)
+
+
+def option(name: str) -> str:
+    """The value in force."""
+    return (
+        (_scoped.get() or _process).get(name)
+        or _process.get(name)
+        or _from_environment(f"ACLNN_ARRAY_{name.upper()}", _CHOICES[name])
+    )
+
+
+def switch(variable: str, default: bool) -> bool:
+    """An environment variable that is 0 or 1."""
+    return _from_environment(variable, ("1", "0") if default else ("0", "1")) == "1"
+
+
+def set_options(
+    *,
+    fallback: Policy | None = None,
+    implicit_transfer: Policy | None = None,
+    checks: Checks | None = None,
+    default_float: DTypeLike | None = None,
+) -> None:
+    """Set options for the whole process. See `options` for their meaning."""
+    _process.update(_validated(fallback, implicit_transfer, checks, default_float))
+
+
+@contextmanager
+def options(
+    *,
+    fallback: Policy | None = None,
+    implicit_transfer: Policy | None = None,
+    checks: Checks | None = None,
+    default_float: DTypeLike | None = None,
+) -> Iterator[None]:
+    """Set options inside a `with` block, for this thread or task.
+
+    fallback: what happens when an operation has to run on the host.
+    implicit_transfer: what happens when `np.asarray(x)` copies an array to the host.
+    checks: "deferred" raises errors that depend on device data at the next wait, not at once.
+    default_float: the dtype of new floating arrays, float64 or float32.
+    """
+    changes = _validated(fallback, implicit_transfer, checks, default_float)
+    token = _scoped.set({**(_scoped.get() or {}), **changes})
+    try:
+        yield
+    finally:
+        _scoped.reset(token)

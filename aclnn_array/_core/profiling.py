@@ -1,0 +1,118 @@
+"""Counts launches, waits, transfers and host fallbacks."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+from aclnn_array._core.callers import current_call
+
+EventKind = Literal["launches", "host fallbacks", "waits", "bytes to host", "bytes to device"]
+_KINDS: tuple[EventKind, ...] = (
+    "launches",
+    "host fallbacks",
+    "waits",
+    "bytes to host",
+    "bytes to device",
+)
+
+
+class _Event(NamedTuple):
+    kind: EventKind
+    name: str
+    amount: int
+    operation: str
+    line: str
+
+
+class Profile:
+    """What all threads did on all devices inside a `with profile()` block."""
+
+    def __init__(self) -> None:
+        self._events: list[_Event] = []
+
+    def _names(self, kind: EventKind) -> list[str]:
+        return [event.name for event in self._events if event.kind == kind]
+
+    def _total(self, kind: EventKind) -> int:
+        return sum(event.amount for event in self._events if event.kind == kind)
+
+    @property
+    def launches(self) -> list[str]:
+        """The kernels that were launched, in order."""
+        return self._names("launches")
+
+    @property
+    def host_fallbacks(self) -> list[str]:
+        """The operations that ran on the host instead of their device, in order."""
+        return self._names("host fallbacks")
+
+    @property
+    def syncs(self) -> int:
+        """How often the host waited for a device."""
+        return self._total("waits")
+
+    @property
+    def bytes_to_host(self) -> int:
+        return self._total("bytes to host")
+
+    @property
+    def bytes_to_device(self) -> int:
+        return self._total("bytes to device")
+
+    def _table(self, heading: str) -> str:
+        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for event in self._events:
+            totals[getattr(event, heading)][event.kind] += event.amount
+        width = max(map(len, [heading, *totals]))
+        rows = ["  ".join([heading.ljust(width), *_KINDS])]
+        for label, counts in totals.items():
+            cells = (f"{counts[kind]:>{len(kind)},}" for kind in _KINDS)
+            rows.append("  ".join([label.ljust(width), *cells]))
+        return "\n".join(rows)
+
+    def __repr__(self) -> str:
+        return f"{self._table('operation')}\n\n{self._table('line')}"
+
+
+# Launch paths test this list themselves before they call `record`, to stay cheap.
+profiles: list[Profile] = []
+
+
+class _Muting(threading.local):
+    depth = 0
+
+
+_muting = _Muting()
+
+
+def record(kind: EventKind, name: str = "", amount: int = 1) -> None:
+    """Count an event in every open profile."""
+    if profiles and not _muting.depth:
+        event = _Event(kind, name, amount, *current_call())
+        for open_profile in tuple(profiles):
+            open_profile._events.append(event)
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Keep this thread's events out of profiles."""
+    _muting.depth += 1
+    try:
+        yield
+    finally:
+        _muting.depth -= 1
+
+
+@contextmanager
+def profile() -> Iterator[Profile]:
+    """Count what happens inside a `with` block. Print the result for a table."""
+    result = Profile()
+    profiles.append(result)
+    try:
+        yield result
+    finally:
+        profiles.remove(result)

@@ -1,0 +1,152 @@
+"""Picks the first route that gives the right answer: a kernel, a composition, or the host."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from aclnn_array._core import dry_run
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array
+from aclnn_array._core.backend import Composition, Kernel, Plan, Trust
+from aclnn_array._core.call import Call
+from aclnn_array._core.device import Device
+from aclnn_array._core.dry_run import Choice, Launch
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.registry import OPS, remember
+from aclnn_array._core.scalars import with_constants
+
+# Up to this rank, whether a composition stays on the device does not depend on the exact shapes.
+_PLAIN_RANK = 6
+
+
+class _Trying(threading.local):
+    def __init__(self) -> None:
+        self.keys: set[Any] = set()
+
+
+_trying = _Trying()
+
+
+def choose(call: Call) -> Choice:
+    """The route for `call`. One with `out` is offered only to kernels that can write there."""
+    reasons = []
+    for route in _candidates(call):
+        if isinstance(route, Kernel):
+            objection = route.refuses(call)
+            if objection is None:
+                objection = _distrust(call, route)
+            if objection is None:
+                return Choice(route, (Launch(route.name, route.unit(call)),), "")
+            reasons.append(objection)
+        elif route.applies(call):
+            steps = _try_composition(call, route)
+            if steps is None:
+                continue
+            stuck = next((step for step in steps if step.route is None), None)
+            if stuck is None:
+                launches = tuple(launch for step in steps for launch in step.launches)
+                return Choice(route, launches, _joined(reasons))
+            reasons.append(stuck.reason)
+    default = f"{call.device} has no kernel for {call.op.base.name} of {call.dtype}"
+    return Choice(None, (), _joined(reasons) or default)
+
+
+def _joined(reasons: list[str]) -> str:
+    """The distinct reasons. A kernel meant for other calls refuses with "", and is left out."""
+    parts = (part for reason in reasons for part in reason.split("; ") if part.strip())
+    return "; ".join(dict.fromkeys(parts))
+
+
+def _candidates(call: Call) -> Iterator[Kernel | Composition]:
+    needs_cast, whole = call.needs_cast, call.out is None
+    for route in call.device._backend.table.get(call.op.name, ()):
+        if isinstance(route, Kernel):
+            if (route.casts or not needs_cast) and (route.writes_out or whole):
+                yield route
+        elif whole and not needs_cast:
+            yield route
+    if not whole:
+        return
+    if needs_cast:
+        yield _CAST_FIRST
+        return
+    yield from call.op.compositions
+    if call.op.widens and any(map(dt.is_half, call.dtypes)):
+        yield _IN_FLOAT32
+
+
+def _distrust(call: Call, kernel: Kernel) -> str | None:
+    if kernel.trust(call) is Trust.TRUSTED and not call.device._memo("refusals"):
+        return None
+    from aclnn_array._checks import verdicts
+
+    return verdicts.objection(call, kernel)
+
+
+def _try_composition(call: Call, composition: Composition) -> list[Choice] | None:
+    """The route of each of its steps, from a dry run. None if it would lead back to itself."""
+    key = (composition, call.op, call.dtypes, call.scalars, call.params, _layout_class(call))
+    tried = call.device._memo("compositions")
+    steps: list[Choice] | None = tried.get(key)
+    if steps is None and (call.device, key) not in _trying.keys:
+        _trying.keys.add((call.device, key))
+        try:
+            stand_in = call.moved_to(dry_run.stand_in_for(call.device))
+            part = composition._replace(function=composition.device_part or composition.function)
+            run = bind_composition(stand_in, part)
+            steps = dry_run.steps_of(lambda: run(*dry_run.operands_for(stand_in)))
+        finally:
+            _trying.keys.discard((call.device, key))
+        remember(tried, key, steps)
+    return steps
+
+
+def _layout_class(call: Call) -> tuple[Any, ...]:
+    """What a composition's steps depend on, short of the exact shapes."""
+    return tuple(
+        (x.dtype, x.shape, x.strides)
+        if x.ndim > _PLAIN_RANK
+        else (x.dtype, x.ndim, x.dense, x.forward, x.size.bit_length())
+        for x in call.operands
+    )
+
+
+def forget_choices(device: Device) -> None:
+    device._memo("compositions").clear()
+
+
+def bind_composition(call: Call, composition: Composition) -> Plan:
+    function, params = composition.function, call.params
+    if function in (_cast_first, _in_float32):
+        params = (call,)
+
+    def run(*operands: Any) -> Any:
+        return function(*operands, *params)
+
+    return run if composition.takes_scalars else with_constants(call, run)
+
+
+def _cast(x: Any, dtype: DType) -> Any:
+    return OPS["astype"](x, dtype) if type(x) is Array and x.dtype != dtype else x
+
+
+def _cast_first(*args: Any) -> Any:
+    *operands, call = args
+    return call.op(*map(_cast, operands, call.dtypes), *call.params)
+
+
+def _in_float32(*args: Any) -> Any:
+    *operands, call = args
+    wide = call.op(
+        *(_cast(x, dt.float32) if dt.is_half(x.dtype) else x for x in operands),
+        *(dt.float32 if dt.is_half(param) else param for param in call.params),
+    )
+    if len(call.results) == 1:
+        return _cast(wide, call.result.dtype)
+    return tuple(map(_cast, wide, (result.dtype for result in call.results)))
+
+
+_CAST_FIRST = Composition(_cast_first, takes_scalars=True)
+_IN_FLOAT32 = Composition(_in_float32)

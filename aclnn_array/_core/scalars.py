@@ -1,0 +1,77 @@
+"""Scalar operands as cached 0-d arrays, so that kernels need only their array form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._core.array import Array
+from aclnn_array._core.backend import Plan
+from aclnn_array._core.call import Call
+from aclnn_array._core.device import Device
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.transfer import from_host
+
+_MAX_CONSTANTS = 256
+
+
+def host_scalar(value: Any, dtype: DType) -> np.ndarray[Any, Any]:
+    """A scalar in `dtype`. An integer that does not fit is an OverflowError, as in NumPy."""
+    if isinstance(value, int) and dtype.kind == "V":
+        value = float(value)  # ml_dtypes refuses integers beyond 64 bits.
+    result = np.empty((), dtype)
+    with np.errstate(all="ignore"):
+        result[()] = value
+    return result
+
+
+def _constants(device: Device, dtype: DType) -> Callable[[Any], Array]:
+    cache = device._memo("constants").setdefault(dtype, {})
+
+    def constant(value: Any) -> Array:
+        # Zeros of either sign compare equal, and a NaN to nothing, so their text is the key.
+        plain = (type(value) is float or type(value) is int) and value != 0 and value == value
+        key = (
+            value if plain else (type(value), value.tobytes() if _is_numpy(value) else repr(value))
+        )
+        x: Array | None = cache.get(key)
+        if x is None:
+            if len(cache) >= _MAX_CONSTANTS:
+                cache.clear()
+            x = cache[key] = from_host(host_scalar(value, dtype), device)
+        return x
+
+    return constant
+
+
+def _is_numpy(value: Any) -> bool:
+    return isinstance(value, np.generic)
+
+
+def forget_constants(device: Device) -> None:
+    for cache in tuple(device._memo("constants").values()):
+        cache.clear()
+
+
+def with_constants(call: Call, run: Plan) -> Plan:
+    """`run`, which takes only arrays, as a plan for `call`. It must not write to or return them."""
+    converters = [
+        (position, _constants(call.device, dtype))
+        for position, dtype in enumerate(call.dtypes)
+        if call.scalars[position]
+    ]
+    if not converters:
+        return run
+    if call.scalars == (False, True):  # The common `x * 2.0`, without a loop.
+        constant = converters[0][1]
+        return lambda x, y, *out: run(x, constant(y), *out)
+
+    def converting(*args: Any) -> Any:
+        arrays = list(args)
+        for position, convert in converters:
+            arrays[position] = convert(arrays[position])
+        return run(*arrays)
+
+    return converting

@@ -1,0 +1,109 @@
+"""Arithmetic on shapes, axes and strides. Strides count elements."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from numpy.exceptions import AxisError
+
+Shape: TypeAlias = tuple[int, ...]
+Axes: TypeAlias = int | Sequence[int] | None
+
+
+def as_integers(values: Any) -> tuple[int, ...]:
+    """One integer, or a sequence of them, as a tuple."""
+    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0) > 0:
+        return tuple(map(operator.index, values))
+    return (operator.index(values),)
+
+
+def as_shape(shape: Any) -> Shape:
+    result = as_integers(shape)
+    if result and min(result) < 0:
+        raise ValueError(f"negative dimensions are not allowed, got shape {result}")
+    return result
+
+
+def as_axis(axis: int, ndim: int) -> int:
+    axis = operator.index(axis)
+    if not -ndim <= axis < ndim:
+        raise AxisError(axis, ndim)
+    return axis % ndim
+
+
+def as_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
+    """Distinct non-negative axes in the order given; all of them for None."""
+    if axes is None:
+        return tuple(range(ndim))
+    result = tuple([as_axis(axis, ndim) for axis in as_integers(axes)])
+    if len(set(result)) != len(result):
+        raise ValueError(f"an axis is repeated in {axes}")
+    return result
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = length
+            elif length not in (1, result[axis]):
+                listed = " and ".join(map(str, shapes))
+                raise ValueError(f"shapes {listed} cannot be broadcast together")
+    return tuple(result)
+
+
+def row_major(shape: Shape) -> tuple[int, ...]:
+    strides, step = [], 1
+    for length in reversed(shape):
+        strides.append(step)
+        step *= length or 1
+    return tuple(reversed(strides))
+
+
+def broadcast_strides(shape: Shape, strides: Sequence[int], target: Shape) -> tuple[int, ...]:
+    """The strides that show an array of `shape` as one of `target`."""
+    extra = len(target) - len(shape)
+    if extra < 0 or any(n not in (1, m) for n, m in zip(shape, target[extra:], strict=True)):
+        raise ValueError(f"shape {shape} cannot be broadcast to {target}")
+    return (0,) * extra + tuple(0 if n == 1 else s for n, s in zip(shape, strides, strict=True))
+
+
+def merge_axes(shape: Shape, *strides: Sequence[int]) -> tuple[Shape, list[tuple[int, ...]]]:
+    """The fewest axes that walk several arrays of one shape in the same order as before."""
+    lengths: list[int] = []
+    steps: list[list[int]] = []
+    for length, *step in zip(shape, *strides, strict=True):
+        if length == 1:
+            continue
+        if steps and steps[-1] == [inner * length for inner in step]:
+            lengths[-1] *= length
+            steps[-1] = step
+        else:
+            lengths.append(length)
+            steps.append(step)
+    return tuple(lengths), [tuple(step[i] for step in steps) for i in range(len(strides))]
+
+
+def reshaped_strides(shape: Shape, strides: Sequence[int], target: Shape) -> Shape | None:
+    """The strides that show a non-empty array as `target`, or None if that needs a copy."""
+    lengths, (steps,) = merge_axes(shape, strides)
+    runs = list(zip(lengths, steps, strict=True))
+    result, left, step = [], 1, 1
+    for length in reversed(target):
+        if left == 1 and length != 1:
+            left, step = runs.pop()
+        if left % length:
+            return None
+        result.append(step)
+        left //= length
+        step *= length
+    return tuple(reversed(result))
+
+
+def reduced(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    if keepdims:
+        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
+    return tuple(length for axis, length in enumerate(shape) if axis not in axes)

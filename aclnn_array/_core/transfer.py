@@ -1,0 +1,107 @@
+"""Moves data between NumPy and devices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, allocate, byte_range
+from aclnn_array._core.backend import Bytes
+from aclnn_array._core.device import Device, host_device
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.layout import layout_of
+from aclnn_array._core.options import option
+from aclnn_array._core.profiling import record
+
+
+def default_float() -> DType:
+    return dt.as_dtype(option("default_float"))
+
+
+def default_dtype(natural: DType) -> DType:
+    """The dtype for Python numbers that NumPy would store as `natural`."""
+    if natural in (dt.float64, dt.complex128) and default_float() == dt.float32:
+        return dt.float32 if natural.kind == "f" else dt.complex64
+    return natural
+
+
+def _is_python_data(data: Any) -> bool:
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return type(data) in (bool, int, float, complex, list, tuple)
+
+
+def host_data(data: Any, dtype: DType | None = None, copy: bool | None = None) -> NDArray[Any]:
+    """Anything that NumPy reads as an array, in one of our dtypes."""
+    if isinstance(data, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask: pass data.filled(value) instead")
+    if dtype is None or not _is_python_data(data):
+        natural = np.asarray(data, copy=False if copy is False else None)
+        if natural.dtype == object and _is_python_data(data):
+            np.asarray(data, dtype=dt.int64)  # Names the cause: a huge integer, or no number.
+        found = dt.as_dtype(natural.dtype)
+        dtype = dtype or (default_dtype(found) if _is_python_data(data) else found)
+        data = natural
+    return np.asarray(data, dtype=dtype, copy=copy)
+
+
+def _as_bytes(data: NDArray[Any]) -> Bytes:
+    return np.ascontiguousarray(data).reshape(-1).view(np.uint8)
+
+
+def _upload(x: Array, start: int, data: Bytes) -> None:
+    x.device._backend.upload(x._buffer, start, data)
+    if x.device._real is None and x.device is not host_device():
+        record("bytes to device", amount=data.size)
+
+
+def from_host(data: NDArray[Any], device: Device, share: bool = False) -> Array:
+    """A NumPy array of one of our dtypes on `device`: a copy, unless it may and can share."""
+    if share and (shared := device._backend.adopt(data, device)) is not None:
+        return shared
+    x = allocate(layout_of(device, dt.as_dtype(data.dtype), data.shape))
+    if x.size:
+        _upload(x, 0, _as_bytes(data))
+    return x
+
+
+def as_operand(data: Any, device: Device) -> Array:
+    """Host data as an operand on `device`, which nothing will write to."""
+    return data if type(data) is Array else from_host(host_data(data), device, share=True)
+
+
+def _read_span(x: Array) -> tuple[Bytes, NDArray[Any]]:
+    """The bytes from the lowest element of `x` to its highest, and `x` as a view of them."""
+    layout = x._layout
+    start, end = byte_range(x)
+    span = layout.device._backend.download(x._buffer, start, end - start)
+    if layout.device._real is None:
+        record("bytes to host", amount=span.size)
+    width = layout.dtype.itemsize
+    strides = [stride * width for stride in layout.strides]
+    return span, np.ndarray(layout.shape, layout.dtype, span, -layout.low * width, strides)
+
+
+def read(x: Array, share: bool = False) -> NDArray[Any]:
+    """`x` in NumPy, using no kernel: a row-major copy, unless it may and can share."""
+    shared = x.device._backend.host_view(x)
+    if shared is not None:
+        return shared if share else shared.copy()
+    if not x.size:
+        return np.empty(x.shape, x.dtype)
+    return np.asarray(_read_span(x)[1], order="C")
+
+
+def write(x: Array, data: NDArray[Any]) -> None:
+    """Store `data`, broadcast, in a non-empty array of its dtype, using no kernel."""
+    start, _ = byte_range(x)
+    if x._layout.dense:
+        _upload(x, start, _as_bytes(np.broadcast_to(data, x.shape)))
+        return
+    with x.device._backend.lock:
+        span, target = _read_span(x)
+        target[...] = data
+        _upload(x, start, span)

@@ -1,0 +1,33 @@
+"""`isposinf` and `isneginf`: aclnnIsPosInf and aclnnIsNegInf."""
+
+from __future__ import annotations
+
+import math
+
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.movement import bits
+from aclnn_array._standard.classification import bit_pattern, predicate
+from aclnn_array._standard.ufuncs import of_kind
+
+ISPOSINF = predicate("isposinf", False, kinds="biuf")
+ISNEGINF = predicate("isneginf", False, kinds="biuf")
+
+
+def isposinf(x: Operand, /) -> Array:
+    """Whether each element is positive infinity. Complex input is a TypeError."""
+    return ISPOSINF(x)
+
+
+def isneginf(x: Operand, /) -> Array:
+    """Whether each element is negative infinity. Complex input is a TypeError."""
+    return ISNEGINF(x)
+
+
+@ISPOSINF.composition(of_kind("f"))
+def _isposinf_by_bits(x: Array) -> Array:
+    return bits(x) == bit_pattern(math.inf, x.dtype)
+
+
+@ISNEGINF.composition(of_kind("f"))
+def _isneginf_by_bits(x: Array) -> Array:
+    return bits(x) == bit_pattern(-math.inf, x.dtype)

@@ -1,0 +1,62 @@
+"""`linalg.inv`: aclnnInverse."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from aclnn_array._core import deferred
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import stays_on_device
+from aclnn_array._core.op import Op
+from aclnn_array._core.transfer import read
+from aclnn_array._standard import utility
+
+# Up to this many flags, reading them all is cheaper than one more launch to combine them.
+_FLAGS_READ_DIRECTLY = 1 << 16
+
+
+def square_batch(name: str, x: Given) -> tuple[tuple[int, ...], DType]:
+    """The batch shape of a stack of square matrices, and the dtype that they are factorised in."""
+    if len(x.shape) < 2 or x.shape[-1] != x.shape[-2]:
+        # NumPy's class, which is a ValueError.
+        raise LinAlgError(f"{name} needs square matrices in the last two axes, not shape {x.shape}")
+    return x.shape[:-2], x.dtype if dt.kind(x.dtype) in "fc" else dt.float64
+
+
+def _infer(x: Given) -> Signature:
+    batch, dtype = square_batch("inv", x)
+    return Signature((dtype,), ((x.shape, dtype), (batch, dt.bool_)))
+
+
+# Gives the inverses and which matrices met a zero pivot. Those, and the ones that hold an infinity
+# or NaN, come out as all NaN (both parts, if complex); only the former are flagged.
+INV = Op("linalg.inv", _infer, identity=False)
+
+
+def forbid_matrices(flags: Array, problem: str) -> None:
+    """Raise `LinAlgError` if any matrix of a batch is flagged, naming the first."""
+
+    def error() -> Exception:
+        indices = np.argwhere(read(flags, share=True))
+        place = f" at batch index {tuple(map(int, indices[0]))}" if flags.ndim else ""
+        others = f" (and {len(indices) - 1} more)" if len(indices) > 1 else ""
+        return LinAlgError(f"{problem}{place}{others}")
+
+    combine = flags.size > _FLAGS_READ_DIRECTLY and stays_on_device(utility.any, flags)
+    deferred.forbid(utility.any(flags) if combine else flags, error)
+
+
+def inv(x: Operand, /, *, check: bool = True) -> Array:
+    """The inverse of each matrix in the last two axes. Integers give float64.
+
+    A zero pivot raises `LinAlgError`, and looking for one is a wait. With `check=False` that matrix
+    alone becomes NaN and nothing waits. A matrix that holds an infinity or NaN gives all NaN.
+    """
+    inverse, singular = INV.results(x)
+    if check:
+        forbid_matrices(singular, "Singular matrix")
+    return inverse

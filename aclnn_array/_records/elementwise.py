@@ -1,0 +1,91 @@
+"""Records of the elementwise operations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._records.record import Record
+from aclnn_array._records.samples import Samples, Values, binary_cases, pairs, unary_cases
+
+Cases = Iterator[tuple[Any, ...]]
+
+
+def classification_cases(samples: Samples) -> Cases:
+    return unary_cases(samples, samples.special_in_parts())
+
+
+def _equality_cases(samples: Samples) -> Cases:
+    return binary_cases(samples, samples.special_in_parts())
+
+
+def _power_cases(samples: Samples) -> Cases:
+    if samples.kind in "biu":
+        yield np.meshgrid(samples.special(), samples.of([0, 1, 2, 3, 7]))
+        return
+    yield samples.ordinary(3, 5), samples.signed(5, seed=1)
+    if samples.kind == "f":
+        yield pairs(
+            samples.of([0, 1, -1, 2, -3, 0.5, *[np.inf, -np.inf, np.nan] * samples.nonfinite])
+        )
+
+
+def _where_cases(samples: Samples) -> Cases:
+    first, second = pairs(samples.special())
+    conditions = Samples(dt.bool_)
+    yield conditions.ordinary(*first.shape), first, second
+    yield conditions.ordinary(4, 1, seed=3), samples.signed(5), samples.ordinary(seed=2)
+
+
+def _floor_divide(x1: Values, x2: Values) -> Any:
+    """At infinity the standard prefers the plain quotient."""
+    if x1.dtype.kind != "f":
+        return np.floor_divide(x1, x2)
+    return np.where(np.isinf(x1) | np.isinf(x2), x1 / x2, np.floor_divide(x1, x2))
+
+
+def _moderate_pairs(samples: Samples) -> Cases:
+    """Pairs whose quotient is finite, where the chip cannot say otherwise."""
+    values = samples.special()
+    if samples.kind == "f" and not samples.nonfinite:
+        values = values[(abs(values) < 1e4) & (abs(values) > 1e-2)]
+    return binary_cases(samples, values)
+
+
+RECORDS = {
+    "abs": Record(np.absolute, unary_cases, ulp=2),
+    "add": Record(np.add, binary_cases),
+    "bitwise_and": Record(np.bitwise_and, binary_cases),
+    "bitwise_invert": Record(np.invert, unary_cases),
+    "bitwise_or": Record(np.bitwise_or, binary_cases),
+    "bitwise_xor": Record(np.bitwise_xor, binary_cases),
+    "ceil": Record(np.ceil, unary_cases),
+    "divide": Record(np.divide, binary_cases, ulp=4),
+    "equal": Record(np.equal, _equality_cases),
+    "floor": Record(np.floor, unary_cases),
+    "floor_divide": Record(_floor_divide, _moderate_pairs),
+    "fmod": Record(np.fmod, _moderate_pairs),
+    "greater": Record(np.greater, binary_cases),
+    "greater_equal": Record(np.greater_equal, binary_cases),
+    "isfinite": Record(np.isfinite, classification_cases),
+    "isinf": Record(np.isinf, classification_cases),
+    "isnan": Record(np.isnan, classification_cases),
+    "less": Record(np.less, binary_cases),
+    "less_equal": Record(np.less_equal, binary_cases),
+    "logical_and": Record(np.logical_and, binary_cases),
+    "logical_not": Record(np.logical_not, unary_cases),
+    "logical_or": Record(np.logical_or, binary_cases),
+    "logical_xor": Record(np.logical_xor, binary_cases),
+    "multiply": Record(np.multiply, binary_cases, ulp=2),
+    "negative": Record(np.negative, unary_cases),
+    "not_equal": Record(np.not_equal, _equality_cases),
+    "positive": Record(np.positive, unary_cases),
+    "pow": Record(np.power, _power_cases, ulp=16),
+    "remainder": Record(np.remainder, _moderate_pairs),
+    "subtract": Record(np.subtract, binary_cases),
+    "trunc": Record(np.trunc, unary_cases),
+    "where": Record(np.where, _where_cases),
+}

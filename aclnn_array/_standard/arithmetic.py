@@ -1,0 +1,151 @@
+"""The functions behind the arithmetic operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._core import deferred
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.backend import Composition, Plan
+from aclnn_array._core.call import Call
+from aclnn_array._core.movement import copy
+from aclnn_array._standard.classification import isinf
+from aclnn_array._standard.logic import logical_and, logical_or, where
+from aclnn_array._standard.rounding import floor
+from aclnn_array._standard.ufuncs import of_kind, ufunc_op
+from aclnn_array._standard.utility import any as any_true
+
+
+def _negative_power() -> Exception:
+    return ValueError("integers cannot be raised to negative integer powers: use a float dtype")
+
+
+def _refuse_negative_exponents(call: Call, run: Plan) -> Plan:
+    if call.dtype.kind != "i" or not call.result.size:
+        return run
+
+    def guarded(base: Any, exponent: Any, *out: Array) -> Any:
+        if type(exponent) is not Array:
+            if exponent < 0:
+                raise _negative_power()
+        elif exponent.dtype.kind == "i":
+            negative = exponent < 0
+            deferred.forbid(any_true(negative), _negative_power)
+            exponent = where(negative, 0, exponent)  # For when the check is deferred.
+        return run(base, exponent, *out)
+
+    return guarded
+
+
+ADD = ufunc_op("add", np.add)
+SUBTRACT = ufunc_op("subtract", np.subtract)
+MULTIPLY = ufunc_op("multiply", np.multiply)
+DIVIDE = ufunc_op("divide", np.divide)
+FLOOR_DIVIDE = ufunc_op("floor_divide", np.floor_divide)
+REMAINDER = ufunc_op("remainder", np.remainder)
+POW = ufunc_op("pow", np.power, guard=_refuse_negative_exponents)
+NEGATIVE = ufunc_op("negative", np.negative)
+POSITIVE = ufunc_op("positive", np.positive)
+ABS = ufunc_op("abs", np.absolute)
+# C's exact remainder, with the sign of the dividend. Float `%` and `//` are built on it.
+FMOD = ufunc_op("fmod", np.fmod)
+
+
+def add(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 + x2`. Integers wrap."""
+    return ADD(x1, x2)
+
+
+def subtract(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 - x2`. Integers wrap."""
+    return SUBTRACT(x1, x2)
+
+
+def multiply(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 * x2`. Integers wrap."""
+    return MULTIPLY(x1, x2)
+
+
+def divide(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 / x2`. Integers give float64."""
+    return DIVIDE(x1, x2)
+
+
+def floor_divide(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 // x2`: the exact quotient, rounded down. An integer divided by zero gives 0."""
+    return FLOOR_DIVIDE(x1, x2)
+
+
+def remainder(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 % x2`, exact and with the sign of `x2`. An integer modulo zero gives 0."""
+    return REMAINDER(x1, x2)
+
+
+def pow(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 ** x2`. An array of signed integer exponents is checked for negatives, which waits."""
+    return POW(x1, x2)
+
+
+def negative(x: Operand, /) -> Array:
+    """`-x`."""
+    return NEGATIVE(x)
+
+
+def positive(x: Operand, /) -> Array:
+    """`+x`, a copy."""
+    return POSITIVE(x)
+
+
+def abs(x: Operand, /) -> Array:
+    """The magnitude of each element."""
+    return ABS(x)
+
+
+ADD.compositions.append(Composition(logical_or, of_kind("b")))
+MULTIPLY.compositions.append(Composition(logical_and, of_kind("b")))
+POSITIVE.compositions.append(Composition(copy))
+ABS.compositions.append(Composition(copy, of_kind("bu")))
+
+
+@NEGATIVE.composition(of_kind("iu"))
+def _negative_integer(x: Array) -> Array:
+    all_ones: np.generic = ~x.dtype.type(0)
+    return x * all_ones
+
+
+@NEGATIVE.composition(of_kind("f"))
+def _negative_float(x: Array) -> Array:
+    return x * -1.0
+
+
+@REMAINDER.composition(of_kind("iu"), takes_scalars=True)
+def _integer_remainder(x1: Any, x2: Any) -> Array:
+    rest: Array = x1 - floor_divide(x1, x2) * x2
+    if type(x2) is Array:
+        return where(x2 == 0, 0, rest)
+    return rest if x2 else rest * 0
+
+
+def _needs_one_less(rest: Array, divisor: Array) -> Array:
+    """Where rounding the quotient toward zero, as fmod does, did not round it down."""
+    return (rest != 0) & ((rest < 0) ^ (divisor < 0))
+
+
+@REMAINDER.composition(of_kind("f"))
+def _float_remainder(x1: Array, x2: Array) -> Array:
+    rest = FMOD(x1, x2)
+    zero = where(x2 < 0, x2.dtype.type(-0.0), x2.dtype.type(0.0))
+    return where(rest == 0, zero, where(_needs_one_less(rest, x2), rest + x2, rest))
+
+
+@FLOOR_DIVIDE.composition(lambda call: call.dtype.kind == "f" and call.dtype.itemsize > 2)
+def _float_floor_divide(x1: Array, x2: Array) -> Array:
+    rest, quotient = FMOD(x1, x2), x1 / x2
+    nearly_whole = (x1 - rest) / x2
+    nearly_whole = where(_needs_one_less(rest, x2), nearly_whole - 1, nearly_whole)
+    whole = floor(nearly_whole)
+    whole = where(nearly_whole - whole > 0.5, whole + 1, whole)
+    whole = where(nearly_whole == 0, quotient * 0, whole)  # Zero, with the quotient's sign.
+    return where((x2 == 0) | isinf(x1) | isinf(x2), quotient, whole)

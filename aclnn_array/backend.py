@@ -1,0 +1,42 @@
+"""What a backend is written against. See docs/extending.md."""
+
+from aclnn_array._core.array import allocate, new_array, view
+from aclnn_array._core.backend import (
+    Backend,
+    Bytes,
+    Composition,
+    Diagnosis,
+    Finding,
+    Kernel,
+    MemoryInfo,
+    Plan,
+    Provider,
+    Trust,
+)
+from aclnn_array._core.call import Call
+from aclnn_array._core.errors import DeviceFaultError, KernelRefusedError
+from aclnn_array._core.layout import Layout, layout_of
+from aclnn_array._core.profiling import profiles, record
+
+__all__ = [
+    "Backend",
+    "Bytes",
+    "Call",
+    "Composition",
+    "DeviceFaultError",
+    "Diagnosis",
+    "Finding",
+    "Kernel",
+    "KernelRefusedError",
+    "Layout",
+    "MemoryInfo",
+    "Plan",
+    "Provider",
+    "Trust",
+    "allocate",
+    "layout_of",
+    "new_array",
+    "profiles",
+    "record",
+    "view",
+]

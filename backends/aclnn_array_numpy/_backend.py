@@ -1,0 +1,57 @@
+"""Host memory as a device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array import Array, Device, OutOfMemoryError
+from aclnn_array._core.errors import UnknownDeviceError
+from aclnn_array.backend import Backend, Bytes, Diagnosis, Provider
+from aclnn_array_numpy import _core_operators, _elementwise, _movement, _reductions
+from aclnn_array_numpy._arrays import as_bytes, native, share
+
+
+class CpuBackend(Backend):
+    table = _movement.TABLE | _elementwise.TABLE | _reductions.TABLE | _core_operators.TABLE
+
+    def allocate(self, nbytes: int) -> Any:
+        try:
+            return np.empty(nbytes, np.uint8)
+        except MemoryError:
+            raise OutOfMemoryError(f"cpu has no room for {nbytes:,} bytes") from None
+
+    def upload(self, buffer: Any, start: int, data: Bytes) -> None:
+        as_bytes(buffer)[start : start + data.size] = data
+
+    def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
+        return as_bytes(buffer)[start : start + nbytes].copy()
+
+    def host_view(self, x: Array) -> NDArray[Any]:
+        view: NDArray[Any] = native(x)
+        return view
+
+    def adopt(self, foreign: Any, device: Device) -> Array | None:
+        return share(foreign, device) if isinstance(foreign, np.ndarray) else None
+
+
+class CpuProvider(Provider):
+    kind = "cpu"
+    default_rank = 100
+
+    def canonical(self, address: str) -> str:
+        if address not in ("", "0"):
+            raise UnknownDeviceError(f"'cpu:{address}' names no device: write 'cpu'")
+        return "cpu"
+
+    def present(self) -> Sequence[str]:
+        return ["cpu"]
+
+    def open(self, name: str) -> Backend:
+        return CpuBackend()
+
+    def diagnose(self) -> Diagnosis:
+        return Diagnosis({"NumPy": np.__version__}, ())

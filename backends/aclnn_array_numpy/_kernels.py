@@ -1,0 +1,132 @@
+"""The two shapes of kernel on the CPU: a ufunc, and any other NumPy function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array.backend import Call, Kernel, Layout, Plan, layout_of, new_array, profiles, record
+from aclnn_array_numpy._arrays import native
+
+Refusal = Callable[[Call], bool]
+_blank = object.__new__
+
+
+def never(call: Call) -> bool:
+    return False
+
+
+def is_half(call: Call) -> bool:
+    """Refuses both 16-bit floats, which are then computed in float32 and rounded once."""
+    return any(map(dt.is_half, call.dtypes))
+
+
+def is_bfloat16(call: Call) -> bool:
+    """Refuses bfloat16, for which NumPy is no oracle."""
+    return any(map(dt.is_bfloat16, call.dtypes))
+
+
+class Function(Kernel):
+    """Calls `function` with NumPy operands and the parameters. It returns new memory."""
+
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        unless: Refusal = is_half,
+        *,
+        casts: bool = False,
+        takes_scalars: bool = False,
+    ) -> None:
+        self.name = f"numpy.{name}"
+        self.function = function
+        self.unless = unless
+        self.casts = casts
+        self.takes_scalars = takes_scalars
+
+    def refuses(self, call: Call) -> str | None:
+        return "" if self.unless(call) else None
+
+    def bind(self, call: Call) -> Plan:
+        name, function, params, results = self.name, self.function, call.params, call.results
+        mutates, sized_by_data = call.op.mutates, call.op.sized_by_data
+
+        def wrap(values: Any, layout: Layout) -> Array:
+            data = np.asarray(values, layout.dtype, order="C")
+            if sized_by_data:
+                layout = layout_of(layout.device, layout.dtype, data.shape)
+            elif data.shape != layout.shape:
+                data = data.reshape(layout.shape)
+            return new_array(data, layout, 0, data)
+
+        def run(*operands: Any) -> Any:
+            if profiles:
+                record("launches", name)
+            values = function(*map(native, operands), *params)
+            if mutates:
+                return operands[0]
+            return (
+                wrap(values, results[0]) if len(results) == 1 else tuple(map(wrap, values, results))
+            )
+
+        return run
+
+
+class Ufunc(Kernel):
+    """A NumPy ufunc, which casts and writes to `out` by itself."""
+
+    takes_scalars = casts = writes_out = True
+
+    def __init__(self, ufunc: np.ufunc, unless: Refusal = is_bfloat16) -> None:
+        self.name = f"numpy.{ufunc.__name__}"
+        self.ufunc = ufunc
+        self.unless = unless
+
+    def refuses(self, call: Call) -> str | None:
+        return "" if self.unless(call) else None
+
+    def bind(self, call: Call) -> Plan:
+        name, layout = self.name, call.result
+        keywords: dict[str, Any] = {}
+        if call.needs_cast:
+            keywords.update(signature=(*call.dtypes, layout.dtype), casting="unsafe")
+        if call.out is None and not all(operand.dense for operand in call.operands):
+            keywords.update(order="C")
+        if call.out is None and not layout.ndim:
+            keywords.update(out=...)
+        ufunc: Callable[..., Any] = partial(self.ufunc, **keywords) if keywords else self.ufunc
+
+        def run(*args: Any) -> Any:
+            if profiles:
+                record("launches", name)
+            data = ufunc(*map(native, args))
+            return args[-1] if call.out else new_array(data, layout, 0, data)
+
+        # `a + b` and `a += b` are most of what small programs do, so they call no helper.
+        def run_binary(x: Any, y: Any) -> Any:
+            if profiles:
+                record("launches", name)
+            a = x._native if type(x) is Array else x
+            b = y._native if type(y) is Array else y
+            data = ufunc(native(x) if a is None else a, native(y) if b is None else b)
+            result = _blank(Array)
+            result._buffer = result._native = data
+            result._layout = layout
+            result._offset = 0
+            return result
+
+        def run_in_place(x: Array, y: Any, out: Array) -> Array:
+            if profiles:
+                record("launches", name)
+            a = native(x)
+            ufunc(a, native(y), a)
+            return out
+
+        if len(call.operands) != 2 or (call.out and not call.in_place):
+            return run
+        return run_in_place if call.in_place else run_binary
