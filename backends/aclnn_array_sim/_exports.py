@@ -10,10 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 import cffi
 
 from aclnn_array_sim._config import RELEASES
-from aclnn_array_sim._memory import is_device_address
+from aclnn_array_sim._memory import FIRST_DEVICE_ADDRESS
 from aclnn_array_sim._status import INTERNAL_ERROR, INVALID_PARAM, Failure, Violation
 
 ffi: Any = cffi.FFI()
+
+_FIRST_DEVICE_POINTER = ffi.cast("void*", FIRST_DEVICE_ADDRESS)
 
 # A cffi pointer to host memory.
 Pointer = Any
@@ -71,6 +73,6 @@ def on_host(pointer: Pointer, null_code: int = INVALID_PARAM) -> Pointer:
     """The pointer, once it is known to be safe to follow."""
     if not pointer:
         raise Failure(null_code, "a required pointer is null")
-    if is_device_address(address_of(pointer)):
+    if pointer >= _FIRST_DEVICE_POINTER:
         raise Violation(19, "the host cannot reach memory through a device pointer")
     return pointer

@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 
 ALIGNMENT = 64
 
+Ranges = dict[tuple[int, int], int]
+
 # Each device block has a window of its own, above anything that a host process can map.
 _WINDOW_BITS = 40
 _FIRST_WINDOW = 1 << 17
 _WINDOWS = 1 << 22
+FIRST_DEVICE_ADDRESS = _FIRST_WINDOW << _WINDOW_BITS
 _window_numbers = itertools.count()
 
 _CHUNK = 1 << 16
@@ -32,7 +35,7 @@ _MAP_NORESERVE = 0x4000
 
 
 def is_device_address(address: int) -> bool:
-    return address >> _WINDOW_BITS >= _FIRST_WINDOW
+    return address >= FIRST_DEVICE_ADDRESS
 
 
 def padded(size: int) -> int:
@@ -66,8 +69,8 @@ class Block:
         self.start = start
         self.size = size
         self.card = card
-        # For each stream, the last task that read or wrote each range: (low, high, writes).
-        self.uses: dict[Stream, dict[tuple[int, int, bool], int]] = {}
+        # For each stream, the last task that read each range, and the last that wrote each.
+        self.uses: dict[Stream, tuple[Ranges, Ranges]] = {}
         # Outputs that an operator skipped because its input was empty (R29).
         self.unwritten: list[tuple[int, int, str]] = []
         self._data = data
@@ -96,13 +99,14 @@ class Access(NamedTuple):
     def races(self, stream: Stream | None) -> bool:
         """Whether it conflicts with work that neither the host nor `stream` has waited for."""
         block, low, high, writes = self
-        for other, uses in block.uses.items():
+        for other, (read, written) in block.uses.items():
             if other is stream:
                 continue
             done = max(other.waited, stream.after.get(other, 0) if stream else 0)
             if done < other.submitted and any(
-                task > done and start < high and low < end and (writes or wrote)
-                for (start, end, wrote), task in uses.items()
+                task > done and start < high and low < end
+                for ranges in ((read, written) if writes else (written,))
+                for (start, end), task in ranges.items()
             ):
                 return True
         return False
@@ -149,6 +153,8 @@ class Memory:
         return block
 
     def release(self, block: Block) -> None:
+        for stream in block.uses:
+            stream.blocks.discard(block)
         if block.card is None:
             del self.pinned[block.start]
             self._pinned_starts.remove(block.start)

@@ -47,7 +47,7 @@ class Stream:
         self.waited = 0
         self.after: Moment = {}
         self._tasks: deque[tuple[str, Callable[[], None]]] = deque()
-        self._blocks: set[Block] = set()
+        self.blocks: set[Block] = set()
         self._fault: Failure | None = None
 
     @property
@@ -67,14 +67,14 @@ class Stream:
                 access.track_unwritten()
         self.submitted += 1
         for block, low, high, writes in accesses:
-            ranges = block.uses.get(self)
-            if ranges is None:
-                ranges = block.uses[self] = {}
-                self._blocks.add(block)
-            elif len(ranges) > _RANGES_KEPT:
-                newest = sorted(ranges.items(), key=lambda use: use[1])[_RANGES_KEPT // 2 :]
-                ranges = block.uses[self] = dict(newest)
-            ranges[low, high, writes] = self.submitted
+            if self not in block.uses:
+                block.uses[self] = {}, {}
+                self.blocks.add(block)
+            ranges = block.uses[self][writes]
+            ranges[low, high] = self.submitted
+            if len(ranges) > _RANGES_KEPT:
+                for old in sorted(ranges, key=ranges.__getitem__)[: _RANGES_KEPT // 2]:
+                    del ranges[old]
         self._tasks.append((name, task))
         if len(self._tasks) > QUEUE_DEPTH:
             self.run_until(self.submitted - QUEUE_DEPTH // 2)
@@ -121,9 +121,9 @@ class Stream:
         self.run_until(last)
         self.waited = last
         if not self.busy:
-            for block in self._blocks:
+            for block in self.blocks:
                 del block.uses[self]
-            self._blocks.clear()
+            self.blocks.clear()
 
     def report_fault(self) -> None:
         """A fault is reported once, unless it has stopped the context (R46)."""

@@ -1,6 +1,5 @@
 """What must hold for all operators: the table decides refusals, and any fault can be applied."""
 
-
 import numpy as np
 import pytest
 

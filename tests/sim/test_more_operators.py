@@ -283,6 +283,7 @@ D, SQUARE = X.astype("float64"), F[:, :3]
         ("a2", "Cat", [[X, WHOLE_AXIS], 0, like(X)]),
         ("a2", "Cat", [[X.astype("uint32")], 0, Out((3, 4), "uint32")]),
         ("a2", "Tril", [X[0], 0, like(X[0])]),
+        ("a2", "Triu", [X[0], 0, like(X[0])]),
         ("910", "Linspace", [0, 1, 2, Out((2,), "int64")]),
         ("a2", "BatchMatMul", [SQUARE, SQUARE, like(SQUARE), 0]),
         ("a2", "LinalgCholesky", [np.eye(2), False, Out((2, 2), "d")]),

@@ -101,5 +101,6 @@ def _triangle(
     keep: Callable[..., Values], call: Call, x: Tensor, diagonal: int, out: Tensor
 ) -> Plan:
     check_like(out, x)
+    require(len(x.shape) >= 2, f"shape {x.shape} is not that of a matrix")
     diagonal = max(-x.shape[-2], min(diagonal, x.shape[-1]))
     return Plan(call.kernel(x.dtype), (x,), (out,), partial(keep, k=diagonal), moves_bits=True)
