@@ -79,6 +79,10 @@ def _runs_of(device: Device, subject: Subject, kernel: Kernel) -> Iterator[_Run]
             if subject_of(call, kernel) != subject or (call.needs_cast and not kernel.casts):
                 break
             yield _Run(call, operands, operands[0] if op.mutates else None)
+            if op.mutates and how != "dense":
+                mixed = [arrange(values[0], "dense"), *operands[1:]]
+                layouts = tuple(_blank(device, x)._layout for x in mixed)
+                yield _Run(call._replace(operands=layouts), mixed, mixed[0])
             if kernel.writes_out:
                 yield from _runs_with_out(call, operands, how)
 

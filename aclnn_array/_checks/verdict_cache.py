@@ -1,4 +1,4 @@
-"""Verdicts on disk, one small file each. Whatever is wrong with a file, the check just runs again."""
+"""Verdicts on disk, one small file each. If anything is wrong with one, its check runs again."""
 
 from __future__ import annotations
 

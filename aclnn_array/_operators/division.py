@@ -16,7 +16,7 @@ from aclnn_array._standard.rounding import floor, trunc
 from aclnn_array._standard.ufuncs import like_ufunc, of_kind
 
 RoundingMode = Literal["trunc", "floor"] | None
-MODES = (None, "trunc", "floor")
+MODES: tuple[RoundingMode, ...] = (None, "trunc", "floor")
 
 
 def _infer(x1: Given, x2: Given, mode: RoundingMode) -> Signature:

@@ -37,6 +37,20 @@ def _infer(x: Given) -> Signature:
 INV = Op("linalg.inv", _infer, identity=False)
 
 
+def _infer_regular(x: Given) -> Signature:
+    return Signature((x.dtype,), ((x.shape, x.dtype),))
+
+
+def _infer_slogdet(x: Given) -> Signature:
+    return Signature((x.dtype,), ((x.shape[:-2], x.dtype),) * 2)
+
+
+# The pieces from which a backend builds `INV` if its kernel cannot meet a bad matrix. The second
+# gives the sign and the log of each determinant, both in the dtype of the finite input.
+REGULAR_INVERSE = Op("inverse of regular matrices", _infer_regular)
+FINITE_SLOGDET = Op("slogdet of finite matrices", _infer_slogdet)
+
+
 def forbid_matrices(flags: Array, problem: str) -> None:
     """Raise `LinAlgError` if any matrix of a batch is flagged, naming the first."""
 

@@ -43,8 +43,8 @@ def arrange(values: Values, how: str, seed: int = 0) -> Arranged:
     elif how == "strided":
         strides = tuple(2 * stride for stride in reversed(row_major(shape[::-1])))
         offset, length = _SHIFT, 2 * size + _SHIFT + 1
-    elif how == "reversed":
-        offset, strides = max(size - 1, 0), tuple(-stride for stride in strides)
+    elif how == "reversed" and shape and size:
+        offset, strides = size - strides[0], (-strides[0], *strides[1:])
     order = np.random.default_rng(seed).permutation(length)
     memory = values.ravel()[order % size] if size else np.zeros(length, values.dtype)
     arranged = Arranged(values, memory, offset, strides)

@@ -49,6 +49,17 @@ def inverses(x: Values) -> tuple[Values, Values]:
     return result, singular
 
 
+def _regular_cases(samples: Samples) -> Cases:
+    if samples.kind in "fc":
+        yield from ((samples.regular(*shape),) for shape in [(1, 3, 3), (3, 1, 1), (2, 7, 7)])
+
+
+def _slogdet_cases(samples: Samples) -> Cases:
+    if samples.kind in "fc":
+        yield from _regular_cases(samples)
+        yield (samples.of([[[1, 2], [2, 4]], [[0, 3], [5, 1]], [[7, 0], [3, 0]]]),)
+
+
 def _inv_cases(samples: Samples) -> Cases:
     yield (samples.regular(3, 3),)
     # One order for each size at which a backend is likely to change its method.
@@ -113,6 +124,8 @@ def _array_equal(x1: Values, x2: Values, equal_nan: bool) -> bool:
 RECORDS = {
     "div": Record(quotient, _div_cases, ulp=4),
     "linalg.inv": Record(inverses, _inv_cases, ulp=16, normwise=True),
+    "inverse of regular matrices": Record(np.linalg.inv, _regular_cases, ulp=16, normwise=True),
+    "slogdet of finite matrices": Record(np.linalg.slogdet, _slogdet_cases, ulp=16),
     "linalg.trace": Record(_trace, _trace_cases, ulp=8),
     "isposinf": Record(np.isposinf, classification_cases),
     "isneginf": Record(np.isneginf, classification_cases),

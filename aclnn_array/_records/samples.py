@@ -93,7 +93,7 @@ class Samples(NamedTuple):
         return values
 
     def regular(self, *shape: int, seed: int = 0) -> Values:
-        """Well-conditioned matrices whose largest entries lie off the diagonal, to force pivoting."""
+        """Well-conditioned matrices whose large entries are off the diagonal, to force pivots."""
         order = shape[-1]
         floats = self if self.kind in "fc" else self._replace(dtype=dt.float64)
         noise = floats.signed(*shape, seed=seed).astype(dt.promote(floats.dtype, dt.float64))

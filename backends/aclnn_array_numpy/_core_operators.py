@@ -53,6 +53,8 @@ def _array_equal(x1: NDArray[Any], x2: NDArray[Any], equal_nan: bool) -> Any:
 
 TABLE: dict[str, list[Kernel]] = {
     "linalg.inv": [Function("linalg.inv", _inverse)],
+    "inverse of regular matrices": [Function("linalg.inv", np.linalg.inv)],
+    "slogdet of finite matrices": [Function("linalg.slogdet", np.linalg.slogdet)],
     "linalg.trace": [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_in_half)],
     "div": [
         Ufunc(np.divide, lambda call: bool(call.param("mode")) or is_bfloat16(call)),

@@ -1,0 +1,98 @@
+"""One open Ascend card."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from aclnn_array import DeviceError
+from aclnn_array._core.options import switch
+from aclnn_array.backend import Backend, Bytes, MemoryInfo
+from aclnn_array_ascend import _abi as abi
+from aclnn_array_ascend import _facts as facts
+from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._cann import Cann
+from aclnn_array_ascend._pool import Pool, block_size
+from aclnn_array_ascend._routes import TABLE
+from aclnn_array_ascend._staging import Staging
+from aclnn_array_ascend._stream import Stream
+
+# At exit, how long a daemon thread may keep the card busy before we leave it to the driver.
+_EXIT_PATIENCE_SECONDS = 5
+
+
+def fingerprint(cann: Cann, saturates: bool) -> str:
+    return repr((cann.soc_name(), cann.release(), saturates, cann.installation.identity()))
+
+
+class AscendBackend(Backend):
+    table = TABLE
+    units = (facts.AI_CORE, facts.AI_CPU)
+
+    def __init__(self, cann: Cann, index: int, name: str, reopen: Callable[[], Backend]) -> None:
+        count = cann.card_count()
+        if index >= count:
+            raise DeviceError(
+                f"there is no {name}: CANN sees {count} cards, numbered from 0. "
+                "Check `npu-smi info` and ASCEND_RT_VISIBLE_DEVICES"
+            )
+        self.blocking = switch("ACLNN_ARRAY_LAUNCH_BLOCKING", default=False)
+        self.cann = cann
+        self.stream = Stream(cann, index, name)
+        self.pool = Pool(self.stream)
+        self._staging = Staging(self.stream)
+        cann.cards.append((self.stream.stop, self._release))
+        self.lock = self.stream.lock
+        self.chip = facts.chip_of(cann.soc_name())
+        self.saturates = self.stream.saturates or self.chip in facts.SATURATING_CHIPS
+        self.fingerprint = fingerprint(cann, self.saturates)
+        self.reopen = reopen
+        self.warned_of_slow_work = False
+
+    def allocate(self, nbytes: int) -> Any:
+        with self.stream.entered():
+            return self.pool.take(block_size(nbytes))
+
+    def upload(self, buffer: Any, start: int, data: Bytes) -> None:
+        with self.stream.entered():
+            self._staging.upload(ffi.cast("char*", buffer) + start, data)
+
+    def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
+        data = np.empty(nbytes, np.uint8)
+        with self.stream.entered():
+            self.stream.wait()  # aclrtMemcpy waits for no stream (R19).
+            source = ffi.cast("char*", buffer) + start
+            self.stream.call(
+                "aclrtMemcpy", ffi.from_buffer(data), nbytes, source, nbytes, abi.DEVICE_TO_HOST
+            )
+        return data
+
+    def synchronize(self) -> None:
+        with self.stream.entered():
+            self.stream.wait()
+
+    def memory_info(self) -> MemoryInfo:
+        with self.stream.entered():
+            return self.pool.info()
+
+    def empty_cache(self) -> None:
+        with self.stream.entered():
+            self.pool.release_cache()
+
+    def _release(self) -> None:
+        """The order is that of R13."""
+        cann, stream = self.cann, self.stream
+        if not self.lock.acquire(timeout=_EXIT_PATIENCE_SECONDS):
+            return
+        try:
+            with stream.in_context():
+                # A fault that is reported once must not make us free memory under queued work.
+                if any(cann.attempt("aclrtSynchronizeStream", stream.handle) for _ in range(2)):
+                    self.pool.close()
+                    self._staging.close()
+                    cann.attempt("aclrtDestroyStream", stream.handle)
+            cann.attempt("aclrtResetDevice", stream.index)
+        finally:
+            self.lock.release()

@@ -1,0 +1,118 @@
+"""An aclnn operator as a kernel: when it is right, and how its arguments are described."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+from aclnn_array import PerformanceWarning
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.callers import warn
+from aclnn_array._core.dtypes import DType
+from aclnn_array.backend import Call, Kernel, Plan, Trust
+from aclnn_array_ascend import _abi as abi
+from aclnn_array_ascend import _facts as facts
+from aclnn_array_ascend._launch import Tensor, launcher
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._backend import AscendBackend
+
+# The operator's first-phase arguments for a call, in its own order.
+Arguments: TypeAlias = Callable[[Call], Sequence[Any]]
+# Why an operator is wrong for a call: None if it is right, "" if it is meant for other calls.
+Objection: TypeAlias = Callable[[Call], str | None]
+
+WIDE_UNSIGNED = (dt.uint16, dt.uint32, dt.uint64)
+_SLOW_WORK_ELEMENTS = 1 << 16
+
+
+def backend_of(call: Call) -> AscendBackend:
+    return cast("AscendBackend", call.device._backend)
+
+
+def _holds(wide: DType, narrow: DType) -> bool:
+    """Whether every value of `narrow` is one of `wide`."""
+    if narrow.kind in "iu" and dt.kind(wide) in "fc" and narrow.itemsize == 8:
+        return False
+    return dt.can_cast(narrow, wide, "safe")
+
+
+class Aclnn(Kernel):
+    """One row of the route table.
+
+    What CANN's source refuses, or computes in a narrower dtype, is refused here from the facts.
+    `unless` adds what the facts cannot show, and `row` picks among an operator's rows of facts.
+    """
+
+    def __init__(
+        self,
+        operator: str,
+        arguments: Arguments,
+        *unless: Objection,
+        row: Callable[[Call], str] | str = "",
+        writes_out: bool = False,
+        reads_reversed: bool = False,
+    ) -> None:
+        self.name = operator if operator.startswith("acl") else f"aclnn{operator}"
+        self.variant = row if isinstance(row, str) else ""
+        self.writes_out = writes_out
+        self._arguments = arguments
+        self._unless = unless
+        self._row = row
+        self._reads_reversed = reads_reversed
+
+    def _support(self, call: Call) -> facts.Support | None:
+        row = self._row if isinstance(self._row, str) else self._row(call)
+        return facts.support(self.name, row, backend_of(call).chip, call.dtype.name)
+
+    def refuses(self, call: Call) -> str | None:
+        layouts = [*call.operands, *filter(None, [call.out])]
+        if not self._reads_reversed and not all(layout.forward for layout in layouts):
+            return ""
+        for objection in self._unless:
+            if (reason := objection(call)) is not None:
+                return reason
+        support = self._support(call)
+        if support is None:
+            return f"{self.name} refuses {call.dtype} on this chip"
+        if not _holds(dt.as_dtype(support.computes_as), call.dtype):
+            return f"{self.name} would compute {call.dtype} in {support.computes_as}"
+        if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
+            return ""  # R41
+        ranks = [len(a.shape) for a in self._arguments(call) if isinstance(a, Tensor)]
+        if max(ranks) > abi.MAX_RANK:
+            return f"aclnn takes at most {abi.MAX_RANK} axes, and these cannot be merged"
+        if not facts.is_in_every_release(self.name) and self.trust(call) is Trust.MISSING:
+            return f"{self.name} needs a newer CANN"
+        return None
+
+    def trust(self, call: Call) -> Trust:
+        if backend_of(call).cann.operator(self.name) is None:
+            return Trust.MISSING
+        support = self._support(call)
+        return Trust.DOUBTFUL if support and support.doubtful else Trust.CHECKED
+
+    def unit(self, call: Call) -> str | None:
+        support = self._support(call)
+        return support.unit if support else None
+
+    def bind(self, call: Call) -> Plan:
+        backend = backend_of(call)
+        self._warn_of_slow_work(backend, call)
+        allocates = call.out is None and not call.op.mutates
+        label = f"{call.op.base.name} ({self.name})"
+        results = call.results if allocates else ()
+        arguments = self._arguments(call)
+        return launcher(backend, self.name, label, arguments, results, 0 if call.op.mutates else -1)
+
+    def _warn_of_slow_work(self, backend: AscendBackend, call: Call) -> None:
+        double = call.dtype in (dt.float64, dt.complex128)
+        slow = double and call.size >= _SLOW_WORK_ELEMENTS and self.unit(call) == facts.AI_CPU
+        if slow and not backend.warned_of_slow_work:
+            backend.warned_of_slow_work = True
+            warn(
+                f"{call.op.base.name} of {call.dtype} runs on the slow AI CPU of {call.device}. If "
+                "single precision is enough, convert with astype, and create arrays under "
+                "options(default_float='float32')",
+                PerformanceWarning,
+            )

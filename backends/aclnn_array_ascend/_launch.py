@@ -1,0 +1,185 @@
+"""The one way in which an aclnn operator is launched.
+
+`launcher` does once whatever depends only on the kind of call. What it returns is all that runs for
+each call, and is the piece that a compiled launcher would replace.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter, call, itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from aclnn_array import Array, DeviceError, DeviceWarning
+from aclnn_array._core.callers import warn
+from aclnn_array._core.dtypes import DType
+from aclnn_array.backend import KernelRefusedError, Layout, Plan, new_array, profiles, record
+from aclnn_array_ascend import _abi as abi
+from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._pool import block_size
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._backend import AscendBackend
+
+_offset_of = attrgetter("_offset")
+_buffer_of = attrgetter("_buffer")
+
+
+class Tensor(NamedTuple):
+    """How one array is described to an operator."""
+
+    #: Counts through the operands, then the results (or `out`). Each is described at most once.
+    array: int
+    dtype: DType
+    shape: tuple[int, ...]
+    #: None are negative (R27).
+    strides: tuple[int, ...]
+    #: Elements from the array's first to the descriptor's first.
+    shift: int = 0
+
+
+class Scalar(NamedTuple):
+    value: Any
+    dtype: DType
+
+
+class IntArray(NamedTuple):
+    values: tuple[int, ...]
+
+
+def _maker(cann: Any, argument: Scalar | IntArray) -> tuple[Callable[[], Any], Any]:
+    """A function that creates this descriptor, and the one that destroys it."""
+    if isinstance(argument, IntArray):
+        values = ffi.new("int64_t[]", argument.values)
+        return partial(cann.aclCreateIntArray, values, len(values)), cann.aclDestroyIntArray
+    value = ffi.from_buffer(np.array([argument.value], argument.dtype).view(np.uint8))
+    code = abi.DATA_TYPES[argument.dtype.name]
+    return partial(cann.aclCreateScalar, value, code), cann.aclDestroyScalar
+
+
+class _Descriptors:
+    """The C arguments of a first phase, kept in columns that `map` walks without Python code.
+
+    Ctrl-C can therefore never fall between creating a descriptor and noting it.
+    """
+
+    def __init__(self, cann: Any, arguments: Sequence[Any]) -> None:
+        tensors = sorted((a for a in arguments if isinstance(a, Tensor)), key=attrgetter("array"))
+        others = [a for a in arguments if isinstance(a, Scalar | IntArray)]
+        plain = [a for a in arguments if not isinstance(a, Tensor | Scalar | IntArray)]
+        assert [tensor.array for tensor in tensors] == list(range(len(tensors)))
+        self._tensors = tensors
+        self.placed_for: list[int] = []
+        self._offsets = [0] * len(tensors)
+        self._storage = [ffi.new("int64_t[1]") for _ in tensors]
+        # All of aclCreateTensor's arguments but the last, which is the buffer.
+        self.columns = (
+            [ffi.new("int64_t[]", tensor.shape or (1,)) for tensor in tensors],
+            [len(tensor.shape) for tensor in tensors],
+            [abi.DATA_TYPES[tensor.dtype.name] for tensor in tensors],
+            [ffi.new("int64_t[]", tensor.strides or (1,)) for tensor in tensors],
+            self._offsets,
+            [abi.FORMAT_ND] * len(tensors),
+            self._storage,
+            [1] * len(tensors),
+        )
+        made = [_maker(cann, argument) for argument in others]
+        self.makers = [make for make, _ in made]
+        self.destroyers = [cann.aclDestroyTensor] * len(tensors) + [destroy for _, destroy in made]
+        self.workspace_size, self.executor = ffi.new("uint64_t*"), ffi.new("aclOpExecutor**")
+        self.plain = [*plain, self.workspace_size, self.executor]
+        # Puts the handles and the plain arguments, in that order, into the operator's order.
+        stored = [*map(id, (*tensors, *others, *self.plain))]
+        self.in_order = itemgetter(*map(stored.index, map(id, (*arguments, *self.plain[-2:]))))
+
+    def place(self, offsets: list[int]) -> None:
+        """The pointer stays the block's base. A view starts at `offset` (R25, R26)."""
+        self.placed_for = []
+        for position, tensor in enumerate(self._tensors):
+            offset = self._offsets[position] = offsets[position] + tensor.shift
+            reach = sum(
+                (n - 1) * step for n, step in zip(tensor.shape, tensor.strides, strict=True)
+            )
+            self._storage[position][0] = offset + reach + 1
+        self.placed_for = offsets
+
+
+def launcher(
+    backend: AscendBackend,
+    operator: str,
+    label: str,
+    arguments: Sequence[Any],
+    results: Sequence[Layout],
+    returned: int,
+) -> Plan:
+    """A plan that allocates `results` and launches. With none, it returns argument `returned`."""
+    cann, stream, blocking = backend.cann, backend.stream, backend.blocking
+    phases = cann.operator(operator)
+    assert phases is not None
+    phase_1, phase_2 = phases
+    create_tensor, get_context = cann.aclCreateTensor, cann.aclrtGetCurrentContext
+    lock, queued, our_context, handle = stream.lock, stream.queued, stream.context, stream.handle
+    take, null, context = backend.pool.take, ffi.NULL, ffi.new("aclrtContext*")
+    wanted = [(block_size(layout.nbytes), layout) for layout in results]
+    first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
+    descriptors = _Descriptors(cann, arguments)
+    columns, makers, destroyers = descriptors.columns, descriptors.makers, descriptors.destroyers
+    plain, in_order = descriptors.plain, descriptors.in_order
+    workspace_size, executor = descriptors.workspace_size, descriptors.executor
+
+    def fail(function: str, status: int, nothing_written: bool) -> NoReturn:
+        if nothing_written and abi.is_refusal(status):
+            lasting = status == abi.PARAMETER_REFUSED
+            raise KernelRefusedError(cann.failure(function, status), lasting)
+        stream.fail(function, status)
+
+    def run(*arrays: Array) -> Any:
+        if stream.ended:
+            stream.require_usable()
+        with lock:
+            if (status := get_context(context)) or context[0] != our_context or stream.ended:
+                if status:
+                    cann.failure("aclrtGetCurrentContext", status)
+                with stream.entered():
+                    return run(*arrays)
+            for size, layout in wanted:
+                arrays += (new_array(take(size), layout),)
+            offsets = [*map(_offset_of, arrays)]
+            if offsets != descriptors.placed_for:
+                descriptors.place(offsets)
+            handles: list[Any] = []  # Fresh ones for each call (R33).
+            destroying = map(call, destroyers, handles)
+            try:
+                handles += map(create_tensor, *columns, map(_buffer_of, arrays))
+                if makers:
+                    handles += map(call, makers)
+                if not all(handles):
+                    raise DeviceError(cann.failure(f"creating a descriptor for {operator}"))
+                if status := phase_1(*in_order(handles + plain)):
+                    executor[0] = null
+                    fail(f"{operator}GetWorkspaceSize", status, True)
+                size = workspace_size[0]
+                # It goes back to the pool at once, which is safe on one stream (R39).
+                workspace = take(block_size(size)) if size else null
+                queued[label] = None
+                ready, executor[0] = executor[0], null  # Phase 2 frees it, even if it fails (R34).
+                if status := phase_2(workspace, size, ready, handle):
+                    fail(operator, status, bool(wanted))
+            except BaseException:
+                if executor[0]:  # R35
+                    ready, executor[0] = executor[0], null
+                    cann.attempt("aclDestroyAclOpExecutor", ready)
+                raise
+            finally:
+                if sum(destroying):
+                    warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
+            if profiles:
+                record("launches", operator)
+            if blocking:
+                stream.wait()
+        return arrays[first_result]
+
+    return run

@@ -1,0 +1,58 @@
+"""The entry point for `ascend:N`. Nothing heavy is imported until CANN has been found."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from aclnn_array import DeviceError
+from aclnn_array.backend import Backend, Diagnosis, Provider
+from aclnn_array_ascend._installation import find_installation
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._cann import Cann
+
+_loading = threading.Lock()
+_loaded: Cann | None = None
+
+
+def installed_cann() -> Cann | None:
+    """This machine's CANN, loaded once; None if it has none."""
+    global _loaded
+    with _loading:
+        if _loaded is None and (installation := find_installation()) is not None:
+            from aclnn_array_ascend._cann import Cann
+
+            _loaded = Cann(installation)
+    return _loaded
+
+
+def open_card(name: str) -> Backend:
+    cann = installed_cann()
+    if cann is None:
+        raise DeviceError(
+            f"{name} needs CANN, which was not found. Install it and source its set_env.sh before "
+            "starting Python. Without an NPU, use 'sim:a2' or 'cpu'"
+        )
+    from aclnn_array_ascend._backend import AscendBackend
+
+    return AscendBackend(cann, int(name.partition(":")[2]), name, partial(open_card, name))
+
+
+class AscendProvider(Provider):
+    kind = "ascend"
+    default_rank = 10
+
+    def present(self) -> Sequence[str]:
+        cann = installed_cann()
+        return [f"ascend:{index}" for index in range(cann.card_count() if cann else 0)]
+
+    def open(self, name: str) -> Backend:
+        return open_card(name)
+
+    def diagnose(self) -> Diagnosis:
+        from aclnn_array_ascend._doctor import diagnose
+
+        return diagnose()

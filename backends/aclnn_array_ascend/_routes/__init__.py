@@ -1,0 +1,36 @@
+"""The route table: for each operation, the aclnn operators and the ways round their gaps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aclnn_array._core.movement import copy
+from aclnn_array._core.op import Op
+from aclnn_array._core.registry import OPS
+from aclnn_array.backend import Composition
+from aclnn_array_ascend._routes import core_operators, elementwise, inverse, movement, reductions
+from aclnn_array_ascend._routes.rows import Table
+
+
+def _after_unreversing(op: Op) -> Composition:
+    """aclnn takes no negative strides (R27), so a reversed operand is flipped into a copy first."""
+
+    def function(*args: Any) -> Any:
+        count = len(args) - len(op.params)
+        operands = [x if x._layout.forward else copy(x) for x in args[:count]]
+        return op(*operands, *args[count:])
+
+    return Composition(function, lambda call: not all(x.forward for x in call.operands))
+
+
+def _table(*parts: Table) -> Table:
+    table = {name: rows for part in parts for name, rows in part.items()}
+    return {
+        name: rows if OPS[name].mutates else [_after_unreversing(OPS[name]), *rows]
+        for name, rows in table.items()
+    }
+
+
+TABLE = _table(
+    movement.TABLE, elementwise.TABLE, reductions.TABLE, core_operators.TABLE, inverse.TABLE
+)

@@ -1,0 +1,98 @@
+"""Arithmetic, comparison, logic and rounding."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import cast
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import broadcast
+from aclnn_array._standard import arithmetic, comparison, logic
+from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend._launch import Scalar
+from aclnn_array_ascend._routes.rows import (
+    Table,
+    as_signed,
+    elementwise,
+    only,
+    only_dtypes,
+    saturating_floats,
+)
+
+
+def _alpha(call: Call) -> list[Any]:
+    """The factor of the second operand. Any other value than 1 would be rounded."""
+    return [Scalar(1, dt.int64)]
+
+
+def _tolerant_equality(call: Call) -> str | None:
+    if call.dtype == dt.float64:
+        return "aclnn compares float64 for equality with a tolerance"  # Trap 1
+    return "" if call.dtype.kind == "c" else None  # Those kernels may do the same.
+
+
+def _dividend_is_smaller(call: Call) -> bool:
+    return call.operands[0].shape != call.result.shape
+
+
+def _fmod_in_float64(x1: Array, x2: Array) -> Array:
+    """Only the AI CPU's fmod is exact. Its result always fits the narrower dtype."""
+    dividend = broadcast_to(cast(x1, dt.float64), broadcast(x1.shape, x2.shape))
+    return cast(arithmetic.FMOD(dividend, cast(x2, dt.float64)), x1.dtype)
+
+
+def in_int64(op: Op) -> Composition:
+    """uint16 and uint32, which aclnn lacks, in a dtype that holds all their values."""
+
+    def function(*args: Any) -> Array:
+        count = len(args) - len(op.params)
+        wide = op(*(cast(x, dt.int64) for x in args[:count]), *args[count:])
+        return cast(wide, args[0].dtype)
+
+    return Composition(function, lambda call: call.dtype in (dt.uint16, dt.uint32))
+
+
+TABLE: Table = {
+    "add": [elementwise("Add", only("iufc"), before_out=_alpha), as_signed(arithmetic.ADD)],
+    "subtract": [elementwise("Sub", before_out=_alpha), as_signed(arithmetic.SUBTRACT)],
+    "multiply": [elementwise("Mul", only("iufc")), as_signed(arithmetic.MULTIPLY)],
+    "divide": [elementwise("Div")],
+    "negative": [elementwise("Neg"), as_signed(arithmetic.NEGATIVE)],
+    "abs": [elementwise("Abs", only("ifc"))],
+    "pow": [elementwise("PowTensorTensor"), in_int64(arithmetic.POW)],
+    "fmod": [
+        elementwise(
+            "FmodTensor",
+            only_dtypes(dt.float64),
+            lambda call: "" if _dividend_is_smaller(call) else None,
+        ),
+        Composition(
+            _fmod_in_float64,
+            lambda call: (
+                dt.kind(call.dtype) == "f"
+                and (call.dtype != dt.float64 or _dividend_is_smaller(call))
+            ),
+        ),
+    ],
+    "ceil": [elementwise("Ceil", only("f"))],
+    "floor": [elementwise("Floor", only("f"))],
+    "trunc": [elementwise("Trunc", only("f"))],
+    "equal": [as_signed(comparison.EQUAL), elementwise("EqTensor", _tolerant_equality)],
+    "not_equal": [as_signed(comparison.NOT_EQUAL), elementwise("NeTensor", _tolerant_equality)],
+    "less": [elementwise("LtTensor")],
+    "less_equal": [elementwise("LeTensor")],
+    "greater": [elementwise("GtTensor")],
+    "greater_equal": [elementwise("GeTensor")],
+    "isfinite": [elementwise("IsFinite", only("f"), saturating_floats)],
+    "logical_and": [elementwise("LogicalAnd")],
+    "logical_or": [elementwise("LogicalOr")],
+    "logical_xor": [elementwise("LogicalXor")],
+    "logical_not": [elementwise("LogicalNot")],
+    "bitwise_and": [as_signed(logic.BITWISE_AND), elementwise("BitwiseAndTensor")],
+    "bitwise_or": [as_signed(logic.BITWISE_OR), elementwise("BitwiseOrTensor")],
+    "bitwise_xor": [as_signed(logic.BITWISE_XOR), elementwise("BitwiseXorTensor")],
+    "bitwise_invert": [as_signed(logic.BITWISE_INVERT), elementwise("BitwiseNot")],
+}

@@ -1,0 +1,90 @@
+"""aclnnInverse, behind a screen: a singular or non-finite matrix may fault it, fatally (R46)."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.device import host_device
+from aclnn_array._core.host_route import note_fallback
+from aclnn_array._core.movement import complex_parts, empty_as
+from aclnn_array._core.profiling import unrecorded
+from aclnn_array._core.transfer import from_host, read
+from aclnn_array._operators.inverse import FINITE_SLOGDET, INV, REGULAR_INVERSE
+from aclnn_array._standard import utility
+from aclnn_array._standard.classification import isfinite
+from aclnn_array._standard.creation import eye
+from aclnn_array._standard.logic import where
+from aclnn_array._standard.manipulation import reshape
+from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._routes.rows import Table, as_they_are
+
+
+def _stacked(x: Array) -> Array:
+    return reshape(x, (-1, *x.shape[-2:]))
+
+
+def screened(x: Array) -> tuple[Array, Array, Array]:
+    """A stack with the identity for each bad matrix, then which are good, and which singular."""
+    identity = eye(x.shape[-1], dtype=x.dtype, device=x.device)
+    finite = utility.all(isfinite(x), axis=(1, 2))
+    x = where(finite[:, None, None], x, identity)  # First, since aclnnSlogdet needs finite input.
+    sign, log = FINITE_SLOGDET.results(x)
+    if (x.device._real or x.device)._backend.saturates:  # Such a chip has no -inf to give.
+        regular = sign != 0
+    else:
+        regular = (complex_parts(log)[0] if log.dtype.kind == "c" else log) > -math.inf
+    return where(regular[:, None, None], x, identity), finite & regular, ~regular
+
+
+def _screened_on_device(x: Array) -> tuple[Array, Array]:
+    safe, good, singular = screened(_stacked(x))
+    nan = complex(math.nan, math.nan) if x.dtype.kind == "c" else math.nan
+    inverse = where(good[:, None, None], REGULAR_INVERSE(safe), nan)
+    return reshape(inverse, x.shape), reshape(singular, x.shape[:-2])
+
+
+def _is_safely_regular(matrices: NDArray[Any]) -> bool:
+    """The host rounds differently, so a pivot that is merely small here may be zero there."""
+    if not np.isfinite(matrices).all():
+        return False
+    margin = 4 * matrices.shape[-1] * np.finfo(matrices.dtype).eps
+    with np.errstate(all="ignore"):
+        return bool((abs(np.linalg.cond(matrices, 1)) * margin < 1).all())
+
+
+def _screened_on_host(x: Array) -> tuple[Array, ...]:
+    reason = "its matrices cannot be screened there, so the host looks for singular ones"
+    note_fallback(INV.name, x.dtype, x.device, reason)
+    matrices = read(x)
+    if _is_safely_regular(matrices):
+        source = x if x._layout.dense else from_host(matrices, x.device)
+        inverse = reshape(REGULAR_INVERSE(_stacked(source)), x.shape)
+        return inverse, from_host(np.zeros(x.shape[:-2], bool), x.device)
+    with unrecorded():
+        results = INV.results(from_host(matrices, host_device(), share=True))
+    return tuple(from_host(read(result, share=True), x.device) for result in results)
+
+
+def _is_not_half(call: Call) -> bool:
+    return not dt.is_half(call.dtype)
+
+
+TABLE: Table = {
+    INV.name: [
+        Composition(_screened_on_device, _is_not_half),
+        Composition(
+            _screened_on_host,
+            _is_not_half,
+            device_part=lambda x: REGULAR_INVERSE(_stacked(empty_as(x))),
+        ),
+    ],
+    REGULAR_INVERSE.name: [Aclnn("Inverse", as_they_are)],
+    FINITE_SLOGDET.name: [Aclnn("Slogdet", as_they_are)],
+}

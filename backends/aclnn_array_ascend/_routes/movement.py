@@ -1,0 +1,158 @@
+"""Copies, casts, selection and counting."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import ASSIGN, cast, copy, part, reinterpret
+from aclnn_array._core.shapes import merge_axes
+from aclnn_array._standard.logic import where
+from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array.backend import Call, Composition, layout_of, new_array
+from aclnn_array_ascend._abi import DATA_TYPES
+from aclnn_array_ascend._kernel import Aclnn, backend_of
+from aclnn_array_ascend._launch import IntArray, Scalar, Tensor
+from aclnn_array_ascend._routes.rows import (
+    Table,
+    as_they_are,
+    broadcast_together,
+    elementwise,
+    only_dtypes,
+    saturating_floats,
+)
+
+# Other dtypes move as integers: that keeps them off the AI CPU, and clear of R41's gaps.
+_MOVED_AS_THEY_ARE = (
+    dt.bool_,
+    dt.uint8,
+    dt.int8,
+    dt.int16,
+    dt.int32,
+    dt.int64,
+    dt.float16,
+    dt.float32,
+)
+
+
+def _as_integers(x: Array) -> Array:
+    """The same bits as signed integers. complex128 gains a last axis of 2."""
+    return reinterpret(x, dt.int64 if x.dtype == dt.complex128 else dt.signed(x.dtype))
+
+
+def _copy_row(call: Call) -> str:
+    target, source = call.operands
+    if not target.dense:
+        return "dst=strided"
+    if source.size != target.size or source.repeats:
+        return "src=broadcast"
+    return "" if source.dense else "src=strided"
+
+
+def _flip_arguments(call: Call) -> list[Any]:
+    target, source = call.operands
+    shape, (written, read) = merge_axes(target.shape, target.strides, source.strides)
+    backwards = tuple(axis for axis, step in enumerate(read) if step < 0)
+    forwards = Tensor(1, source.dtype, shape, tuple(map(abs, read)), source.low)
+    return [forwards, IntArray(backwards), Tensor(0, target.dtype, shape, written)]
+
+
+def _is_plain_flip(call: Call) -> bool:
+    target, source = call.operands
+    return target.dense and not source.forward and source.shape == target.shape
+
+
+def _assign_backwards(target: Array, source: Array) -> Array:
+    """Writing backwards is writing the mirrored source forwards."""
+    mirror = tuple(slice(None, None, -1 if step < 0 else 1) for step in target._layout.strides)
+    ASSIGN(target[mirror], broadcast_to(source, target.shape)[mirror])
+    return target
+
+
+def _assign_as_integers(target: Array, source: Array) -> Array:
+    ASSIGN(_as_integers(target), _as_integers(source))
+    return target
+
+
+def _where_as_integers(condition: Array, x1: Array, x2: Array) -> Array:
+    if x1.dtype != dt.complex128:
+        return reinterpret(where(condition, _as_integers(x1), _as_integers(x2)), x1.dtype)
+    pairs = where(condition[..., None], _as_integers(x1), _as_integers(x2))
+    return new_array(pairs._buffer, layout_of(pairs.device, x1.dtype, pairs.shape[:-1]))
+
+
+def _casts(call: Call) -> tuple[DType, DType]:
+    return call.dtype, call.result.dtype
+
+
+def _needs_dense_input(call: Call) -> bool:
+    return call.dtype.kind in "bc" and not call.operands[0].dense
+
+
+def _inexact_cast(call: Call) -> str | None:
+    source, target = _casts(call)
+    if _needs_dense_input(call) or (dt.kind(source) in "fc" and target == dt.bool_):
+        return ""
+    if (source, target) == (dt.int32, dt.int8):
+        return "aclnnCast from int32 to int8 is exact only for small values"
+    if backend_of(call).chip == "310p" and {source, target} == {dt.int64, dt.float32}:
+        return "aclnnCast between int64 and float32 is exact only within int32's range on this chip"
+    return None
+
+
+def _cast_arguments(call: Call) -> list[Any]:
+    x, out = broadcast_together(call)
+    return [x, DATA_TYPES[out.dtype.name], out]
+
+
+def _arange_arguments(call: Call) -> list[Any]:
+    return [*(Scalar(n, dt.int64) for n in (0, call.result.size, 1)), *as_they_are(call)]
+
+
+_plainly_moved = only_dtypes(*_MOVED_AS_THEY_ARE)
+
+TABLE: Table = {
+    "assign": [
+        Composition(_assign_as_integers, lambda call: call.dtype not in _MOVED_AS_THEY_ARE),
+        Aclnn("InplaceCopy", broadcast_together, _plainly_moved, row=_copy_row),
+        Aclnn(
+            "Flip",
+            _flip_arguments,
+            _plainly_moved,
+            lambda call: None if _is_plain_flip(call) else "",
+            reads_reversed=True,
+        ),
+        Composition(_assign_backwards, lambda call: not call.operands[0].forward),
+        Composition(
+            lambda target, source: ASSIGN(target, copy(source)),
+            lambda call: (
+                call.operands[0].forward
+                and not call.operands[1].forward
+                and not _is_plain_flip(call)
+            ),
+        ),
+    ],
+    "astype": [
+        Aclnn("Cast", _cast_arguments, _inexact_cast, row=lambda call: f"to={call.result.dtype}"),
+        Composition(lambda x, dtype: cast(copy(x), dtype), _needs_dense_input),
+        Composition(
+            lambda x, dtype: copy(part(x, dtype, 0)),
+            lambda call: _casts(call) == (dt.int32, dt.int8),
+        ),
+        Composition(
+            lambda x, dtype: cast(cast(x, dt.float64), dtype),
+            lambda call: _casts(call) == (dt.float32, dt.int64),
+        ),
+    ],
+    "where": [
+        elementwise(
+            "SWhere",
+            lambda call: "" if call.dtype.itemsize > 4 and call.dtype != dt.int64 else None,
+            saturating_floats,
+        ),
+        Composition(_where_as_integers, lambda call: call.dtype.kind not in "bi"),
+    ],
+    "arange": [Aclnn("Arange", _arange_arguments)],
+}

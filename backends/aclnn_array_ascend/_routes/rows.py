@@ -1,0 +1,102 @@
+"""What rows of the route table are made from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import bits, reinterpret
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import broadcast_strides, merge_axes
+from aclnn_array.backend import Call, Composition, Kernel, Layout
+from aclnn_array_ascend._abi import MAX_RANK
+from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, Objection, backend_of
+from aclnn_array_ascend._launch import Tensor
+
+Table: TypeAlias = dict[str, list[Kernel | Composition]]
+
+
+def layouts_of(call: Call) -> list[Layout]:
+    """The layouts of the arrays that a launch gets: the operands, then what it writes."""
+    written = () if call.op.mutates else (call.out,) if call.out else call.results
+    return [*call.operands, *written]
+
+
+def as_they_are(call: Call) -> list[Tensor]:
+    """Every array with its own shape and strides. 0-d becomes [1], as some operators need."""
+    return [
+        Tensor(position, x.dtype, x.shape or (1,), forward_strides(x) or (1,))
+        for position, x in enumerate(layouts_of(call))
+    ]
+
+
+def forward_strides(x: Layout) -> tuple[int, ...]:
+    """Even a forward layout may have a negative stride, on an axis of length 1."""
+    return tuple(map(abs, x.strides))
+
+
+def broadcast_together(call: Call) -> list[Tensor]:
+    """The arrays of an elementwise call, with axes merged if there are too many."""
+    shape, layouts = call.result.shape, layouts_of(call)
+    if len(shape) <= MAX_RANK:
+        return as_they_are(call)
+    shape, strides = merge_axes(
+        shape, *(broadcast_strides(x.shape, x.strides, shape) for x in layouts)
+    )
+    return [
+        Tensor(position, x.dtype, shape or (1,), steps or (1,))
+        for position, (x, steps) in enumerate(zip(layouts, strides, strict=True))
+    ]
+
+
+def elementwise(
+    operator: str,
+    *unless: Objection,
+    before_out: Callable[[Call], Sequence[Any]] | None = None,
+    row: str = "",
+) -> Aclnn:
+    """An operator that takes the operands, perhaps some more arguments, and `out`."""
+
+    def arguments(call: Call) -> list[Any]:
+        *operands, out = broadcast_together(call)
+        return [*operands, *(before_out(call) if before_out else ()), out]
+
+    return Aclnn(operator, arguments, _mixed_dtypes, *unless, row=row, writes_out=True)
+
+
+def _mixed_dtypes(call: Call) -> str | None:
+    """aclnn promotes as PyTorch does (trap 5), so it gets operands of one dtype."""
+    return "" if len(set(call.dtypes[call.op.main_operand :])) > 1 else None
+
+
+def only(kinds: str) -> Objection:
+    return lambda call: None if dt.kind(call.dtype) in kinds else ""
+
+
+def only_dtypes(*dtypes: DType) -> Objection:
+    return lambda call: None if call.dtype in dtypes else ""
+
+
+def half_floats(call: Call) -> str | None:
+    """Leaves 16-bit floats to the route that computes in float32 and rounds once."""
+    return "" if dt.is_half(call.dtype) else None
+
+
+def saturating_floats(call: Call) -> str | None:
+    """For operators that must keep an infinity or NaN, which the bits can do on any chip."""
+    return "" if backend_of(call).saturates and dt.kind(call.dtype) in "fc" else None
+
+
+def as_signed(op: Op) -> Composition:
+    """uint16, uint32 and uint64 as signed integers, for operations that do not see the sign."""
+
+    def function(*args: Any) -> Array:
+        count = len(args) - len(op.params)
+        params = [dt.signed(p) if p in WIDE_UNSIGNED else p for p in args[count:]]
+        result = op(*map(bits, args[:count]), *params)
+        return result if result.dtype == dt.bool_ else reinterpret(result, args[0].dtype)
+
+    return Composition(function, lambda call: all(d in WIDE_UNSIGNED for d in call.dtypes))

@@ -1,0 +1,123 @@
+"""Our stream on one card: its context, its waits, and the faults that end it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from aclnn_array import DeviceError, OutOfMemoryError
+from aclnn_array.backend import DeviceFaultError, record
+from aclnn_array_ascend import _abi as abi
+from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._cann import Cann
+
+
+class Stream:
+    """All work on a card goes through one stream, under one lock, so memory is reused in order."""
+
+    def __init__(self, cann: Cann, index: int, name: str) -> None:
+        self.cann = cann
+        self.index = index
+        self.name = name
+        self.lock = threading.RLock()
+        #: The names of what has been queued since the last wait, in order. Empty means idle.
+        self.queued: dict[str, None] = {}
+        #: How many waits have emptied the stream.
+        self.drains = 0
+        #: The class and text of the error that all further use raises.
+        self.ended: tuple[type[DeviceError], str] | None = None
+        previous = self._current_context()
+        cann.call("aclrtSetDevice", index)  # Once for each card (R9).
+        try:
+            self.context = self._current_context()
+            mode = ffi.new("int*")
+            known = cann.attempt("aclrtGetDeviceSatMode", mode)  # Before the stream is made (R47).
+            self.saturates = known and mode[0] == abi.OVERFLOW_SATURATES
+            handle = ffi.new("aclrtStream*")
+            cann.call("aclrtCreateStream", handle)
+            self.handle = handle[0]
+        except BaseException:
+            cann.attempt("aclrtResetDevice", index)
+            raise
+        finally:
+            if previous:
+                cann.attempt("aclrtSetCurrentContext", previous)
+
+    def _current_context(self) -> Any:
+        """Null on a thread that has none yet (R10)."""
+        slot = ffi.new("aclrtContext*")
+        if status := self.cann.aclrtGetCurrentContext(slot):
+            message = self.cann.failure("aclrtGetCurrentContext", status)
+            if status != abi.NO_CONTEXT:
+                raise DeviceError(message)
+            return ffi.NULL
+        return slot[0]
+
+    @contextmanager
+    def in_context(self) -> Iterator[None]:
+        """Make our context current, and put back any other client's afterwards (R11)."""
+        previous = self._current_context()
+        if previous == self.context:
+            yield
+            return
+        try:
+            self.cann.call("aclrtSetCurrentContext", self.context)
+            yield
+        finally:
+            if previous:
+                self.cann.call("aclrtSetCurrentContext", previous)
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """The state in which this card's functions may be called."""
+        self.require_usable()  # Before the lock, which may be held for ever in a forked child.
+        with self.lock:
+            self.require_usable()
+            with self.in_context():
+                yield
+
+    def require_usable(self) -> None:
+        if self.ended:
+            kind, message = self.ended
+            raise kind(message)
+
+    def stop(self, reason: str) -> None:
+        self.ended = (DeviceError, f"{self.name} cannot be used: {reason}")
+
+    def wait(self) -> None:
+        if self.queued:
+            self.wait_in("aclrtSynchronizeStream", self.handle)
+            self.drains += 1
+            self.queued.clear()
+
+    def wait_in(self, function: str, handle: Any) -> None:
+        record("waits")
+        if status := getattr(self.cann, function)(handle):
+            self._fault(self.cann.failure(function, status))
+
+    def call(self, function: str, *arguments: Any) -> None:
+        if status := getattr(self.cann, function)(*arguments):
+            self.fail(function, status)
+
+    def fail(self, function: str, status: int) -> NoReturn:
+        """Raise the error for a status that is not success."""
+        message = self.cann.failure(function, status)
+        if status in abi.FAULTS:
+            self._fault(message)
+        if status == abi.RUNTIME_ERROR_IN_OPERATOR:
+            self.wait()  # It may be the echo of an earlier fault.
+        if status in abi.OUT_OF_MEMORY:
+            raise OutOfMemoryError(f"on {self.name}, {message}")
+        raise DeviceError(f"on {self.name}, {message}")
+
+    def _fault(self, message: str) -> NoReturn:
+        # CANN reports a fault once and carries on with whatever was left in memory (R46).
+        self.ended = (
+            DeviceFaultError,
+            f"{self.name} has faulted, and its arrays are lost until the process restarts: "
+            f"{message}. Queued since the last wait: {', '.join(self.queued) or 'nothing'}. "
+            "To find the line, run again with ACLNN_ARRAY_LAUNCH_BLOCKING=1",
+        )
+        raise DeviceFaultError(self.ended[1])

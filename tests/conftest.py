@@ -1,0 +1,80 @@
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import aclnn_array as xp
+from aclnn_array._checks.isolation import dismiss_child
+from tests import support
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_environment(tmp_path_factory):
+    """No test sees the user's settings or verdicts, and parallel workers share their verdicts."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("ACLNN_ARRAY_")]:
+            patch.delenv(name)
+        patch.setenv("ACLNN_ARRAY_CACHE_DIR", str(shared / "cache"))
+        patch.setenv("ACLNN_ARRAY_FALLBACK", "allow")
+        patch.setenv("ACLNN_ARRAY_IMPLICIT_TRANSFER", "error")
+        yield
+
+
+def _default_device(request, monkeypatch):
+    device = support.device_named(request.param, monkeypatch)
+    with xp.use_device(device), np.errstate(all="ignore"):
+        yield device
+    support.assert_sound(device)
+
+
+@pytest.fixture(params=support.DEVICES)
+def device(request, monkeypatch):
+    """The CPU, each simulated chip, CANN 8.1 without checks, and real cards, as the default."""
+    yield from _default_device(request, monkeypatch)
+
+
+@pytest.fixture(params=support.ALL_DEVICES)
+def every_device(request, monkeypatch):
+    """`device`, with both CANN releases on every chip."""
+    yield from _default_device(request, monkeypatch)
+
+
+@pytest.fixture(params=["sim:a2"])
+def a2(request, monkeypatch):
+    """The shared simulated A2, as the default device."""
+    yield from _default_device(request, monkeypatch)
+
+
+@pytest.fixture
+def new_card(tmp_path, monkeypatch):
+    """Makes devices on simulators of their own, with no verdicts cached, and shuts them down."""
+    monkeypatch.setenv("ACLNN_ARRAY_CACHE_DIR", str(tmp_path / "cache"))
+    made = []
+
+    def make(*args, **config):
+        made.append(support.simulated(*args, **config))
+        return made[-1]
+
+    yield make
+    for device in made:
+        dismiss_child(device)
+        device._backend.cann.shut_down()
+    assert [v for device in made for v in support.simulator_of(device).violations] == []
+
+
+@pytest.fixture
+def unchecked(monkeypatch):
+    monkeypatch.setenv("ACLNN_ARRAY_VERIFY", "0")
