@@ -50,13 +50,18 @@ def load(fingerprint: str, subject: Subject) -> Verdict | None:
 def store(fingerprint: str, subject: Subject, verdict: Verdict) -> None:
     place, key = folder(fingerprint), _name(fingerprint, subject)
     entry = {"format": FORMAT, "key": key, "subject": str(subject), "problem": verdict.problem}
+    write_whole(place / f"{key}.json", json.dumps(entry).encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a cache file so that no reader sees part of it. A failure is harmless, and ignored."""
     with suppress(OSError):
-        place.mkdir(parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=place, suffix=".tmp")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
         try:
-            with os.fdopen(handle, "w") as file:
-                json.dump(entry, file)
-            os.replace(draft, place / f"{key}.json")
+            with os.fdopen(handle, "wb") as file:
+                file.write(content)
+            os.replace(draft, path)
         finally:
             Path(draft).unlink(missing_ok=True)
 

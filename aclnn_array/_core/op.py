@@ -55,7 +55,8 @@ class Op:
         self.sized_by_data = sized_by_data
         #: Gives a plan for a call that its shapes alone answer, which then needs no route.
         self.shortcut = shortcut
-        #: Wraps every plan, on every device, for what depends on the value of an operand.
+        #: Wraps every plan, on every device, for what depends on the value of an operand. The
+        #: wrapped plan still takes only operands of the call's layouts.
         self.guard = guard
         #: Portable routes, tried after the backend's own.
         self.compositions: list[Composition] = []

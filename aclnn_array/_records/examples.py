@@ -5,32 +5,23 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import aclnn_array as xp
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.shapes import Shape
+from aclnn_array._core.tables import collected
 
 _SMALL = (4, 4)
 _NOT_ROUTED = ("_core.", "numpy.")
 
-# The arguments of functions that need more than arrays, from one array of each dtype asked about.
-_ARGUMENTS: dict[str, Callable[..., tuple[Any, ...]]] = {
-    "arange": lambda x: (0, x.size, 1, x.dtype),
-    "astype": lambda x, like: (x, like.dtype),
-    "broadcast_to": lambda x: (x, (2, *x.shape)),
-    "empty": lambda x: (x.shape, x.dtype),
-    "eye": lambda x: (len(x), None, 0, x.dtype),
-    "full": lambda x: (x.shape, 1, x.dtype),
-    "full_like": lambda x: (x, 1),
-    "ones": lambda x: (x.shape, x.dtype),
-    "permute_dims": lambda x: (x, range(x.ndim)[::-1]),
-    "reshape": lambda x: (x, -1),
-    "where": lambda x1, x2: (xp.empty(x1.shape, xp.bool), x1, x2),
-    "zeros": lambda x: (x.shape, x.dtype),
-}
-# Functions whose example is not a matrix.
-_SHAPES: dict[str, Shape] = {}
+
+class Example(NamedTuple):
+    """How to call a function that needs more than a small matrix for each required parameter."""
+
+    #: Takes one array for each dtype that can be asked about, and gives the arguments.
+    arguments: Callable[..., tuple[Any, ...]]
+    shape: Shape = _SMALL
 
 
 def public_functions() -> dict[str, Callable[..., Any]]:
@@ -57,12 +48,12 @@ def example_call(name: str, dtypes: Sequence[DType], shape: Shape | None) -> Cal
     function = public_functions().get(name)
     if function is None:
         raise ValueError(f"{name!r} is no function that has a route: try 'add' or 'linalg.inv'")
-    build = _ARGUMENTS.get(name)
+    build, small = collected(__package__, "EXAMPLES").get(name, (None, _SMALL))
     count = _required(build or function)
     if name == "where" and len(dtypes) == 3:
         dtypes = dtypes[1:]
     if len(dtypes) > count:
         raise TypeError(f"{name} takes at most {count} dtypes, not {len(dtypes)}")
     padded = [*dtypes, *[dtypes[-1]] * (count - len(dtypes))]
-    arrays = [xp.empty(_SHAPES.get(name, _SMALL) if shape is None else shape, d) for d in padded]
+    arrays = [xp.empty(small if shape is None else shape, d) for d in padded]
     return partial(function, *(build(*arrays) if build else arrays))

@@ -31,7 +31,9 @@ class Samples(NamedTuple):
     def of(self, values: Any) -> Values:
         """These numbers in the dtype. Integers wrap."""
         if self.kind in "iu":
-            wrapped = np.asarray(np.asarray(values, object) % 2**64)
+            wrapped = np.asarray(
+                np.frompyfunc(int, 1, 1)(np.asarray(values, object)) % 2**64, object
+            )
             return wrapped.astype(np.uint64).astype(self.dtype)
         with np.errstate(all="ignore"):
             return np.asarray(values).astype(self.dtype)

@@ -11,6 +11,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import copy
+from aclnn_array._core.op import Op
 from aclnn_array._standard.classification import isinf
 from aclnn_array._standard.logic import logical_and, logical_or, where
 from aclnn_array._standard.rounding import floor
@@ -31,6 +32,9 @@ def _refuse_negative_exponents(call: Call, run: Plan) -> Plan:
             if exponent < 0:
                 raise _negative_power()
         elif exponent.dtype.kind == "i":
+            if not exponent._layout.dense:  # `run` is bound to the layout, which `where` changes.
+                exponent = copy(exponent)
+                return POW.into(out[0], base, exponent) if out else POW(base, exponent)
             negative = exponent < 0
             deferred.forbid(any_true(negative), _negative_power)
             exponent = where(negative, 0, exponent)  # For when the check is deferred.
@@ -45,7 +49,7 @@ MULTIPLY = ufunc_op("multiply", np.multiply)
 DIVIDE = ufunc_op("divide", np.divide)
 FLOOR_DIVIDE = ufunc_op("floor_divide", np.floor_divide)
 REMAINDER = ufunc_op("remainder", np.remainder)
-POW = ufunc_op("pow", np.power, guard=_refuse_negative_exponents)
+POW: Op = ufunc_op("pow", np.power, guard=_refuse_negative_exponents)
 NEGATIVE = ufunc_op("negative", np.negative)
 POSITIVE = ufunc_op("positive", np.positive)
 ABS = ufunc_op("abs", np.absolute)

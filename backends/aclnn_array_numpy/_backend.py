@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, OutOfMemoryError
 from aclnn_array._core.errors import UnknownDeviceError
+from aclnn_array._core.tables import collected
 from aclnn_array.backend import Backend, Bytes, Diagnosis, Provider
-from aclnn_array_numpy import _core_operators, _elementwise, _movement, _reductions
 from aclnn_array_numpy._arrays import as_bytes, native, share
 
 
 class CpuBackend(Backend):
-    table = _movement.TABLE | _elementwise.TABLE | _reductions.TABLE | _core_operators.TABLE
+    table = collected("aclnn_array_numpy._routes", "TABLE")
 
     def allocate(self, nbytes: int) -> Any:
         try:

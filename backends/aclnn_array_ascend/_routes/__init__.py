@@ -1,4 +1,7 @@
-"""The route table: for each operation, the aclnn operators and the ways round their gaps."""
+"""The route table: for each operation, the aclnn operators and the ways round their gaps.
+
+Each module of this package contributes its `TABLE`.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,8 @@ from typing import Any
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
 from aclnn_array._core.registry import OPS
+from aclnn_array._core.tables import collected
 from aclnn_array.backend import Composition
-from aclnn_array_ascend._routes import core_operators, elementwise, inverse, movement, reductions
 from aclnn_array_ascend._routes.rows import Table
 
 
@@ -23,14 +26,7 @@ def _after_unreversing(op: Op) -> Composition:
     return Composition(function, lambda call: not all(x.forward for x in call.operands))
 
 
-def _table(*parts: Table) -> Table:
-    table = {name: rows for part in parts for name, rows in part.items()}
-    return {
-        name: rows if OPS[name].mutates else [_after_unreversing(OPS[name]), *rows]
-        for name, rows in table.items()
-    }
-
-
-TABLE = _table(
-    movement.TABLE, elementwise.TABLE, reductions.TABLE, core_operators.TABLE, inverse.TABLE
-)
+TABLE: Table = {
+    name: rows if OPS[name].mutates else [_after_unreversing(OPS[name]), *rows]
+    for name, rows in collected(__name__, "TABLE").items()
+}

@@ -1,0 +1,1 @@
+"""The CPU's kernels. Each module of this package contributes its `TABLE`."""
