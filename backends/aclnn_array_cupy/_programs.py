@@ -1,0 +1,181 @@
+"""Builds, compiles and launches our own kernels.
+
+CuPy's kernel classes always compile with -ftz=true, which flushes subnormal float32 numbers to
+zero. So programs go straight to its NVRTC compiler, and are cached on disk here.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aclnn_array._checks import verdict_cache
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.shapes import Shape
+from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, profiles, record
+from aclnn_array_cupy._card import Card
+
+# Every rounding is the one that the source spells out: a fused multiply-add only where it says fma.
+OPTIONS = ("--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--fmad=false")
+THREADS = 256
+#: The bytes of the widest load. An address must be a multiple of it.
+PACK_BYTES = 16
+_MAX_BLOCKS = 2**31 - 1
+_USUAL_AXES = 4
+_FOLDER = Path(__file__).with_name("kernels")
+
+_C_TYPES = {
+    "bool": "bool",
+    "int8": "signed char",
+    "int16": "short",
+    "int32": "int",
+    "int64": "i64",
+    "uint8": "unsigned char",
+    "uint16": "unsigned short",
+    "uint32": "unsigned",
+    "uint64": "u64",
+    "float16": "Half",
+    "bfloat16": "BFloat16",
+    "float32": "float",
+    "float64": "double",
+    "complex64": "Complex<float>",
+    "complex128": "Complex<double>",
+}
+
+
+def c_type(dtype: DType) -> str:
+    return _C_TYPES[dtype.name]
+
+
+def widened(dtype: DType) -> DType:
+    """The dtype that arithmetic on this one is done in."""
+    return dt.float32 if dt.is_half(dtype) else dtype
+
+
+def ceil_div(count: int, each: int) -> int:
+    return -(-count // each)
+
+
+def axes_for(*shapes: Shape) -> int:
+    """The AXES of a program that walks these shapes. Most calls share one."""
+    return max(_USUAL_AXES, *map(len, shapes))
+
+
+def walk(axes: int, shape: Shape, *strides: Sequence[int]) -> list[int]:
+    """The fields of a `Walk`."""
+    padding = [0] * (axes - len(shape))
+    return [len(shape), *(n for row in (shape, *strides) for n in (*reversed(row), *padding))]
+
+
+def struct(fields: Sequence[int]) -> Any:
+    """64-bit integers as one kernel parameter. CuPy passes a NumPy array of size 1 by value."""
+    return np.array(fields, np.int64).view(f"V{8 * len(fields)}")
+
+
+@cache
+def _text(name: str) -> str:
+    return (_FOLDER / f"{name}.cu").read_text(encoding="utf-8")
+
+
+def digest_of_sources() -> str:
+    sources = "".join(_text(path.stem) for path in sorted(_FOLDER.glob("*.cu")))
+    return hashlib.sha256(sources.encode()).hexdigest()[:16]
+
+
+class Program(NamedTuple):
+    """Files of the kernels folder, and the macros that make one instantiation of them."""
+
+    files: tuple[str, ...]
+    macros: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, *files: str, **macros: object) -> Program:
+        """A dtype stands for its C++ type."""
+        spelt = (c_type(v) if isinstance(v, np.dtype) else str(v) for v in macros.values())
+        return cls(files, tuple(zip(macros, spelt, strict=True)))
+
+    def source(self) -> str:
+        # A macro with parameters has them at the start of its value.
+        macros = "".join(
+            f"#define {name}{'' if value.startswith('(DO)') else ' '}{value}\n"
+            for name, value in self.macros
+        )
+        return "".join([_text("numbers"), macros, *map(_text, self.files)])
+
+
+def compile_source(cupy: Any, source: str) -> bytes:
+    """Machine code for the current card."""
+    binary: bytes = cupy.cuda.compiler.compile_using_nvrtc(source, OPTIONS, cache_in_memory=True)[0]
+    return binary
+
+
+def _binary(card: Card, source: str) -> bytes:
+    if card.fingerprint is None:
+        return compile_source(card.cupy, source)
+    name = hashlib.sha256(repr((source, OPTIONS)).encode()).hexdigest()[:32]
+    path = verdict_cache.folder(card.fingerprint) / f"{name}.cubin"
+    with suppress(OSError):
+        stored = path.read_bytes()
+        checksum, binary = stored[:32], stored[32:]
+        if hashlib.sha256(binary).digest() == checksum:
+            return binary
+    binary = compile_source(card.cupy, source)
+    verdict_cache.write_whole(path, hashlib.sha256(binary).digest() + binary)
+    return binary
+
+
+def _function(card: Card, program: Program, entry: str) -> Any:
+    cuda = card.cupy.cuda
+    try:
+        if program not in card.modules:
+            module = cuda.Module()
+            module.load(_binary(card, program.source()))
+            card.modules.setdefault(program, module)
+        return card.modules[program].get_function(entry)
+    except (cuda.compiler.CompileException, cuda.driver.CUDADriverError) as error:
+        raise KernelRefusedError(f"it cannot be compiled and loaded: {error}") from error
+
+
+def launcher(
+    card: Card,
+    name: str,
+    program: Program,
+    entry: str,
+    blocks: int,
+    *last: Any,
+    threads: int = THREADS,
+) -> Callable[..., None]:
+    """Launches a kernel on an entered card, with its own arguments and then the `last` ones.
+
+    CuPy passes an int as 64 bits, so an address or an i64, and a float as a double. The first
+    launch compiles, because only a running plan may refuse.
+    """
+    grid, block, stream = (blocks,), (threads,), card.stream
+    function = None
+
+    def launch(*first: Any) -> None:
+        nonlocal function
+        if function is None:
+            if blocks > _MAX_BLOCKS:
+                raise KernelRefusedError(f"{blocks:,} blocks are more than a launch can have")
+            function = _function(card, program, entry)
+        function(grid, block, first + last, 0, stream)
+        card.queued = True
+        if profiles:
+            record("launches", name)
+
+    return launch
+
+
+class OwnKernel(Kernel):
+    """A kernel of ours, which is checked on the card before it is used."""
+
+    def trust(self, call: Call) -> Trust:
+        return Trust.CHECKED

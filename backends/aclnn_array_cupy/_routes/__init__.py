@@ -1,0 +1,1 @@
+"""The routes on an NVIDIA card. Each module contributes its `TABLE`."""

@@ -1,0 +1,127 @@
+"""Table rows that call CuPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.scalars import host_scalar
+from aclnn_array.backend import Call, Kernel, KernelRefusedError, Plan, layout_of, profiles, record
+from aclnn_array_cupy._card import Card, card_of
+
+Condition = Callable[[Call], bool]
+
+
+def is_narrow(dtype: DType) -> bool:
+    """Whether arithmetic on it is done in float32, whose subnormals CuPy flushes to zero."""
+    return dt.kind(dtype) in "fc" and dt.real_part(dtype).itemsize < 8
+
+
+def dtypes_in(call: Call) -> set[DType]:
+    return {*call.dtypes, *(layout.dtype for layout in (*call.operands, *call.results))}
+
+
+def has_narrow(call: Call) -> bool:
+    return any(map(is_narrow, dtypes_in(call)))
+
+
+def scalar_converter(dtype: DType) -> Callable[[Any], Any]:
+    """Makes a Python or NumPy scalar a NumPy scalar of `dtype`."""
+    quick = {"i": int, "u": int, "b": bool}.get(dtype.kind, float if dtype == dt.float64 else None)
+    make = dtype.type
+    return lambda value: make(value) if type(value) is quick else host_scalar(value, dtype)[()]
+
+
+def cupy_plan(card: Card, name: str, work: Callable[..., Any]) -> Plan:
+    """The plan for `work`, which calls CuPy."""
+    # An ImportError is a CUDA library that is not installed.
+    failures = (card.cupy.cuda.compiler.CompileException, ImportError)
+
+    def run(*args: Any) -> Any:
+        try:
+            result = work(*args)
+        except failures as error:
+            raise KernelRefusedError(f"CuPy cannot run it: {error}") from error
+        card.queued = True
+        if profiles:
+            record("launches", name)
+        return result
+
+    return card.entered(run)
+
+
+class Function(Kernel):
+    """Calls `function(cupy, *operands, *params)` with CuPy's arrays. It returns new memory.
+
+    By default it leaves out narrow floats. A row that only moves data can take them.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        unless: Condition = has_narrow,
+        *,
+        casts: bool = False,
+    ) -> None:
+        self.name = f"cupy.{name}"
+        self.function = function
+        self.unless = unless
+        self.casts = casts
+
+    def refuses(self, call: Call) -> str | None:
+        return "" if self.unless(call) else None
+
+    def bind(self, call: Call) -> Plan:
+        card, function, op = card_of(call), self.function, call.op
+
+        def own(result: Any, position: int) -> Array:
+            layout = call.results[position]
+            if op.sized_by_data:
+                layout = layout_of(layout.device, layout.dtype, result.shape)
+            return card.own(result, layout)
+
+        def work(*operands: Array) -> Any:
+            answer = function(card.cupy, *map(card.native, operands), *call.params)
+            if op.mutates:
+                return operands[0]
+            if len(call.results) == 1:
+                return own(answer, 0)
+            return tuple(own(result, position) for position, result in enumerate(answer))
+
+        return cupy_plan(card, self.name, work)
+
+
+class Ufunc(Kernel):
+    """The CuPy ufunc of this name, for operands of one dtype of these kinds, and not narrow."""
+
+    takes_scalars = writes_out = True
+
+    def __init__(self, ufunc: str, kinds: str, unless: Condition = lambda call: False) -> None:
+        self.name = f"cupy.{ufunc}"
+        self.ufunc = ufunc
+        self.kinds = kinds
+        self.unless = unless
+
+    def refuses(self, call: Call) -> str | None:
+        suits = dt.kind(call.dtype) in self.kinds and len(set(call.dtypes)) == 1
+        return None if suits and not has_narrow(call) and not self.unless(call) else ""
+
+    def bind(self, call: Call) -> Plan:
+        card, layout, has_out = card_of(call), call.result, call.out is not None
+        ufunc, native = getattr(card.cupy, self.ufunc), card.native
+        scalar = scalar_converter(call.dtype)
+
+        def work(*args: Any) -> Any:
+            operands = [native(x) if type(x) is Array else scalar(x) for x in args]
+            if has_out:
+                if call.in_place:
+                    operands[-1] = operands[0]  # Or CuPy sees an overlap, and makes a copy.
+                ufunc(*operands)
+                return args[-1]
+            return card.own(ufunc(*operands), layout)
+
+        return cupy_plan(card, self.name, work)

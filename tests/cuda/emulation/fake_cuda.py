@@ -1,0 +1,235 @@
+"""A stand-in for `cupy.cuda`: cards, streams, pools and modules, over host memory.
+
+Work runs at once. What a real card would get wrong in silence is noted in `violations`.
+"""
+
+import ctypes
+import threading
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+
+from tests.cuda.emulation import fake_lapack
+from tests.cuda.emulation.host_compiler import CompileException, run_kernel
+
+_GUARD, _JUNK = 512, 0xA5
+
+
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"cudaError {status}")
+        self.status = status
+
+
+class CUDADriverError(RuntimeError):
+    pass
+
+
+class OutOfMemoryError(MemoryError):
+    pass
+
+
+class Memory:
+    """Junk between two guards, which are looked at when it is freed and after each test."""
+
+    def __init__(self, cuda, size):
+        self.cuda, self.size, self.device_id = cuda, size, cuda.current.device
+        self._raw = np.full(size + 3 * _GUARD, _JUNK, np.uint8)
+        self._start = _GUARD + -self._raw.ctypes.data % _GUARD
+        self.bytes = self._raw[self._start : self._start + size]
+        self.ptr = self._raw.ctypes.data + self._start
+        cuda.used[self.device_id] += size
+        cuda.live.add(self)
+
+    def check(self):
+        guards = self._raw[: self._start], self._raw[self._start + self.size :]
+        if any(guard.tobytes().strip(bytes([_JUNK])) for guard in guards):
+            self.cuda.violations.append("a write outside an allocation")
+
+    def __del__(self):
+        self.check()
+        self.cuda.used[self.device_id] -= self.size
+        self.cuda.cached[self.device_id] += self.size
+
+
+class MemoryPointer:
+    def __init__(self, mem, offset):
+        self.mem, self.ptr, self.device_id = mem, mem.ptr + offset, mem.device_id
+
+    def _copy(self, target, source, size, stream):
+        assert self.mem.ptr <= self.ptr <= self.mem.ptr + self.mem.size - size
+        self.mem.cuda.queue(self.device_id, stream)
+        ctypes.memmove(target, source, size)
+
+    def copy_from_host_async(self, mem, size, stream=None):
+        self._copy(self.ptr, mem, size, stream)
+
+    def copy_to_host_async(self, mem, size, stream=None):
+        self._copy(mem, self.ptr, size, stream)
+
+
+class _Pinned(bytearray):
+    @property
+    def ptr(self):
+        return np.frombuffer(self, np.uint8).ctypes.data
+
+
+class _Event:
+    def __init__(self, stream):
+        self.stream, self.position = stream, stream.queued
+
+    @property
+    def done(self):
+        return self.stream.finished >= self.position
+
+
+class _Stream:
+    """Its work counts as unfinished until someone waits."""
+
+    def __init__(self, cuda):
+        self.cuda, self.ptr = cuda, id(self)
+        self.queued = self.finished = 0
+        #: The streams that it has been told to wait for.
+        self.awaited = []
+
+    @property
+    def done(self):
+        return self.finished == self.queued
+
+    def synchronize(self):
+        if self.cuda.fault is not None:
+            raise CUDARuntimeError(self.cuda.fault)
+        self.finished = self.queued
+
+    def record(self):
+        return _Event(self)
+
+    def wait_event(self, event):
+        self.awaited.append(event.stream)
+
+    def use(self):
+        self.cuda.current.streams[self.cuda.current.device] = self
+        return self
+
+
+class _Current(threading.local):
+    def __init__(self):
+        self.device, self.streams = 0, {}
+
+
+class _Device:
+    def __init__(self, cuda, index):
+        self.current, self.id = cuda.current, index
+        # So few that small arrays already need more than one round of blocks.
+        self.attributes = {"MultiProcessorCount": 2}
+
+    def __enter__(self):
+        self.previous, self.current.device = self.current.device, self.id
+        return self
+
+    def __exit__(self, *error):
+        self.current.device = self.previous
+
+
+class _Module:
+    def __init__(self, cuda):
+        self.cuda = cuda
+
+    def load(self, cubin):
+        self.library, self.device = ctypes.CDLL(cubin.decode()), self.cuda.current.device
+
+    def get_function(self, name):
+        def function(grid, block, args, shared_mem=0, stream=None):
+            cuda = self.cuda
+            cuda.queue(self.device, stream)
+            cuda.entries.append(name)
+            if fault := run_kernel(self.library, name, *grid, *block, args):
+                cuda.violations.append(f"{name}: {fault}")
+
+        return function
+
+
+class _Pool:
+    def __init__(self, cuda):
+        self.cuda = cuda
+
+    def malloc(self, size):
+        cuda = self.cuda
+        if self.used_bytes() + size > cuda.capacity:
+            raise OutOfMemoryError(f"Out of memory allocating {size:,} bytes")
+        cuda.note_stream(
+            cuda.get_current_stream(cuda.current.device)
+        )  # CuPy keeps free blocks by stream.
+        cuda.cached[cuda.current.device] = max(0, self.free_bytes() - size)
+        return MemoryPointer(Memory(cuda, size), 0)
+
+    def used_bytes(self):
+        return self.cuda.used[self.cuda.current.device]
+
+    def free_bytes(self):
+        return self.cuda.cached[self.cuda.current.device]
+
+    def free_all_blocks(self):
+        self.cuda.cached[self.cuda.current.device] = 0
+
+    def get_limit(self):
+        return 0
+
+
+class FakeCuda:
+    MemoryPointer = MemoryPointer
+    memory = SimpleNamespace(OutOfMemoryError=OutOfMemoryError)
+    driver = SimpleNamespace(CUDADriverError=CUDADriverError)
+
+    def __init__(self, compiler, cards, capacity):
+        self.capacity, self.current, self.pool = capacity, _Current(), _Pool(self)
+        self.used, self.cached, self.live = [0] * cards, [0] * cards, weakref.WeakSet()
+        self.violations = []
+        #: The entry point of each launch, and the streams that memory or work has gone to.
+        self.entries, self.streams_used = [], set()
+        #: The status with which every wait fails.
+        self.fault = None
+        self.Stream = lambda: _Stream(self)
+        self.Stream.null = _Stream(self)
+        self.Device = lambda index: _Device(self, index)
+        self.Module = lambda: _Module(self)
+        self.alloc_pinned_memory = _Pinned
+        self.nvrtc = SimpleNamespace(getVersion=lambda: (0, 0))
+        self.compiler = SimpleNamespace(
+            CompileException=CompileException,
+            compile_using_nvrtc=lambda source, options, cache_in_memory: (
+                compiler.compile(source),
+                None,
+            ),
+        )
+        self.runtime = SimpleNamespace(
+            CUDARuntimeError=CUDARuntimeError,
+            getDevice=lambda: self.current.device,
+            getDeviceCount=lambda: cards,
+            driverGetVersion=lambda: 12090,
+            getDeviceProperties=lambda index: {"name": b"No GPU", "major": 0, "minor": 0},
+            memGetInfo=lambda: (capacity - self.pool.used_bytes(), capacity),
+            memsetAsync=lambda ptr, value, size, stream: ctypes.memset(ptr, value, size),
+        )
+        self.device = SimpleNamespace(get_cublas_handle=lambda: 1, get_cusolver_handle=lambda: 2)
+        self.cublas, self.cusolver = fake_lapack.cublas(), fake_lapack.cusolver()
+
+    def get_current_stream(self, device_id):
+        return self.current.streams.get(device_id, self.Stream.null)
+
+    def note_stream(self, stream):
+        self.streams_used.add(stream)
+
+    def queue(self, device, stream=None):
+        """Note work on memory or a module of `device`."""
+        if device != self.current.device:
+            self.violations.append(f"work for card {device} while {self.current.device} is current")
+        stream = stream or self.get_current_stream(self.current.device)
+        self.note_stream(stream)
+        stream.queued += 1
+
+    def assert_sound(self):
+        for memory in list(self.live):
+            memory.check()
+        assert self.violations == []

@@ -1,0 +1,76 @@
+"""Stand-ins for the calls to cuBLAS and cuSOLVER: column-major, by address, with LAPACK's info."""
+
+import ctypes
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+
+_DTYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
+
+
+def _at(address, dtype, count):
+    size = count * np.dtype(dtype).itemsize
+    return np.frombuffer((ctypes.c_char * size).from_address(int(address)), dtype)
+
+
+def _matrix(address, dtype, n):
+    return _at(address, dtype, n * n).reshape(n, n).T
+
+
+def _getrf(dtype, handle, m, n, address, lda, work, pivots, info):
+    assert m == n == lda
+    a, pivots, info = _matrix(address, dtype, n), _at(pivots, np.int32, n), _at(info, np.int32, 1)
+    assert np.isfinite(a).all()
+    info[0] = 0
+    for k in range(n):
+        row = k + np.argmax(abs(a[k:, k]))
+        pivots[k], a[[k, row]] = row + 1, a[[row, k]]
+        if a[k, k] == 0:
+            info[0] = info[0] or k + 1
+            continue
+        a[k + 1 :, k] /= a[k, k]
+        a[k + 1 :, k + 1 :] -= np.outer(a[k + 1 :, k], a[k, k + 1 :])
+
+
+def _getrs(dtype, handle, trans, n, nrhs, address, lda, pivots, sides, ldb, info):
+    assert (trans, nrhs, lda, ldb) == (0, n, n, n)
+    lu, b = _matrix(address, dtype, n), _matrix(sides, dtype, n)
+    _at(info, np.int32, 1)[0] = 0
+    for k, row in enumerate(_at(pivots, np.int32, n) - 1):
+        b[[k, row]] = b[[row, k]]
+    if np.diag(lu).all():  # What a singular matrix gives is not promised.
+        b[...] = np.linalg.solve(np.triu(lu), np.linalg.solve(np.tril(lu, -1) + np.eye(n), b))
+
+
+def _getrf_batched(dtype, handle, n, matrices, lda, pivots, info, count):
+    for i, address in enumerate(_at(matrices, np.uintp, count)):
+        _getrf(dtype, handle, n, n, address, lda, None, pivots + 4 * n * i, info + 4 * i)
+
+
+def _getri_batched(dtype, handle, n, matrices, lda, pivots, results, ldc, info, count):
+    for i, (lu, c) in enumerate(
+        np.stack([_at(p, np.uintp, count) for p in (matrices, results)], 1)
+    ):
+        _matrix(c, dtype, n)[...] = np.eye(n)
+        _getrs(dtype, handle, 0, n, n, lu, lda, pivots + 4 * n * i, c, ldc, info + 4 * i)
+
+
+def _library(**routines):
+    return SimpleNamespace(
+        **{
+            prefix + name: partial(routine, dtype)
+            for prefix, dtype in _DTYPES.items()
+            for name, routine in routines.items()
+        }
+    )
+
+
+def cublas():
+    return _library(getrfBatched=_getrf_batched, getriBatched=_getri_batched)
+
+
+def cusolver():
+    return _library(
+        getrf_bufferSize=lambda dtype, handle, m, n, a, lda: n, getrf=_getrf, getrs=_getrs
+    )

@@ -1,0 +1,75 @@
+// What NVRTC has built in, so that the same kernel sources compile as host C++.
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(threads)
+// Blocks run one after another. The section lets the runtime fill it with junk before each.
+#define __shared__ static __attribute__((section("shared_memory")))
+
+struct Index { unsigned x; };
+extern Index threadIdx, blockIdx, gridDim;
+
+void __syncthreads();
+int __syncthreads_or(int);
+void __syncwarp();
+unsigned long long exchange_in_warp(unsigned long long bits, int reach);
+
+template <class T> T __shfl_xor_sync(unsigned, T value, int reach) {
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = exchange_in_warp(bits, reach);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+inline unsigned __float_as_uint(float x) { unsigned u; __builtin_memcpy(&u, &x, 4); return u; }
+inline float __uint_as_float(unsigned u) { float x; __builtin_memcpy(&x, &u, 4); return x; }
+
+// The three instructions that numbers.cu writes in PTX.
+float half_to_float(unsigned short);
+unsigned short half_bits(float);
+unsigned short half_bits(double);
+
+#define ONE(name) inline float name(float a) { return __builtin_##name##f(a); } \
+               inline double name(double a) { return __builtin_##name(a); }
+#define TWO(name) inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
+               inline double name(double a, double b) { return __builtin_##name(a, b); }
+#define TEST(f) inline bool f(float a) { return __builtin_##f(a); } \
+                inline bool f(double a) { return __builtin_##f(a); }
+ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(sqrt) ONE(exp) ONE(expm1)
+ONE(log) ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan)
+ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh)
+TWO(fmod) TWO(pow) TWO(hypot) TWO(atan2) TWO(copysign) TWO(nextafter)
+TEST(isnan) TEST(isinf) TEST(isfinite) TEST(signbit)
+inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+extern "C" char __start_shared_memory[] __attribute__((weak, visibility("hidden")));
+extern "C" char __stop_shared_memory[] __attribute__((weak, visibility("hidden")));
+
+struct Launch {
+  unsigned blocks, threads, count;
+  void** arguments;
+  const unsigned* sizes;
+};
+const char* run_grid(const Launch&, void (*thread)(void*), void* data, char* shared, char* end);
+
+template <class T> T next_argument(void**& cursor) {
+  T value;
+  __builtin_memcpy(&value, *cursor++, sizeof value);
+  return value;
+}
+
+// The driver copies each argument by the size of its parameter, so the two must agree.
+template <class... P> const char* emulate(void (*kernel)(P...), const Launch& launch) {
+  const unsigned sizes[] = {sizeof(P)...};
+  if (launch.count != sizeof...(P)) return "a wrong number of arguments";
+  if (__builtin_memcmp(sizes, launch.sizes, sizeof sizes)) return "an argument of a wrong size";
+  struct Job { void (*kernel)(P...); void** arguments; } job = {kernel, launch.arguments};
+  struct Call { Call(void (*kernel)(P...), P... values) { kernel(values...); } };
+  auto thread = [](void* data) {
+    void** cursor = static_cast<Job*>(data)->arguments;
+    Call{static_cast<Job*>(data)->kernel, next_argument<P>(cursor)...};  // Braces fix the order.
+  };
+  return run_grid(launch, thread, &job, __start_shared_memory, __stop_shared_memory);
+}
