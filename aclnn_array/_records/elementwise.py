@@ -30,9 +30,27 @@ def _power_cases(samples: Samples) -> Cases:
         return
     yield samples.ordinary(3, 5), samples.signed(5, seed=1)
     if samples.kind == "f":
-        yield pairs(
-            samples.of([0, 1, -1, 2, -3, 0.5, *[np.inf, -np.inf, np.nan] * samples.nonfinite])
-        )
+        values = samples.of([0, 1, -1, 2, -3, 0.5, *[np.inf, -np.inf, np.nan] * samples.nonfinite])
+        yield pairs(values)
+        yield values, samples.of(0.5)
+
+
+def _power(x1: Values, x2: Values) -> Any:
+    """With exponents that do not repeat in memory, NumPy takes no short cut to a square root."""
+    return np.power(*map(np.array, np.broadcast_arrays(x1, x2)))
+
+
+def _divide_cases(samples: Samples) -> Cases:
+    yield from binary_cases(samples)
+    if samples.kind == "c":
+        yield pairs(samples.of([0, 1, -2j, -3 + 4j]))
+
+
+def _abs_cases(samples: Samples) -> Cases:
+    yield from classification_cases(samples)
+    if samples.kind == "c":  # Their squares overflow and underflow.
+        limits = np.finfo(samples.dtype)
+        yield (samples.of([(3 + 4j) * float(n) for n in (limits.max / 8, limits.smallest_normal)]),)
 
 
 def _where_cases(samples: Samples) -> Cases:
@@ -58,14 +76,14 @@ def _moderate_pairs(samples: Samples) -> Cases:
 
 
 RECORDS = {
-    "abs": Record(np.absolute, unary_cases, ulp=2),
+    "abs": Record(np.absolute, _abs_cases, ulp=2),
     "add": Record(np.add, binary_cases),
     "bitwise_and": Record(np.bitwise_and, binary_cases),
     "bitwise_invert": Record(np.invert, unary_cases),
     "bitwise_or": Record(np.bitwise_or, binary_cases),
     "bitwise_xor": Record(np.bitwise_xor, binary_cases),
     "ceil": Record(np.ceil, unary_cases),
-    "divide": Record(np.divide, binary_cases, ulp=4),
+    "divide": Record(np.divide, _divide_cases, ulp=4),
     "equal": Record(np.equal, _equality_cases),
     "floor": Record(np.floor, unary_cases),
     "floor_divide": Record(_floor_divide, _moderate_pairs),
@@ -85,7 +103,7 @@ RECORDS = {
     "negative": Record(np.negative, unary_cases),
     "not_equal": Record(np.not_equal, _equality_cases),
     "positive": Record(np.positive, unary_cases),
-    "pow": Record(np.power, _power_cases, ulp=16),
+    "pow": Record(_power, _power_cases, ulp=16),
     "remainder": Record(np.remainder, _moderate_pairs),
     "subtract": Record(np.subtract, binary_cases),
     "trunc": Record(np.trunc, unary_cases),

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import deferred
+from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call
-from aclnn_array._core.movement import copy
+from aclnn_array._core.movement import as_array, cast, copy
 from aclnn_array._core.op import Op
 from aclnn_array._standard.classification import isinf
 from aclnn_array._standard.logic import logical_and, logical_or, where
 from aclnn_array._standard.rounding import floor
-from aclnn_array._standard.ufuncs import of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import in_wide_floats, of_kind, ufunc_op
 from aclnn_array._standard.utility import any as any_true
 
 
@@ -92,6 +93,19 @@ def pow(x1: Operand, x2: Operand, /) -> Array:
     return POW(x1, x2)
 
 
+def square(x: Operand, /) -> Array:
+    """`x * x`. Booleans give int8, as in NumPy."""
+    x = as_array(x)
+    if x.dtype == dt.bool_:
+        return cast(x, dt.int8)
+    return MULTIPLY(x, x)
+
+
+def reciprocal(x: Operand, /) -> Array:
+    """`1 / x`. Integers give float64."""
+    return DIVIDE(1, as_array(x))
+
+
 def negative(x: Operand, /) -> Array:
     """`-x`."""
     return NEGATIVE(x)
@@ -144,7 +158,7 @@ def _float_remainder(x1: Array, x2: Array) -> Array:
     return where(rest == 0, zero, where(_needs_one_less(rest, x2), rest + x2, rest))
 
 
-@FLOOR_DIVIDE.composition(lambda call: call.dtype.kind == "f" and call.dtype.itemsize > 2)
+@FLOOR_DIVIDE.composition(in_wide_floats)
 def _float_floor_divide(x1: Array, x2: Array) -> Array:
     rest, quotient = FMOD(x1, x2), x1 / x2
     nearly_whole = (x1 - rest) / x2

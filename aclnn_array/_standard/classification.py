@@ -32,7 +32,8 @@ def bit_pattern(value: float, dtype: DType) -> int:
     return int(np.array(value, dtype).view(dt.signed(dtype)))
 
 
-def _magnitude_bits(x: Array) -> Array:
+def magnitude_bits(x: Array) -> Array:
+    """The bits of each float as an integer, with the sign cleared."""
     return bits(x) & np.iinfo(dt.signed(x.dtype)).max
 
 
@@ -58,17 +59,17 @@ def isfinite(x: Operand, /) -> Array:
 
 @ISNAN.composition(of_kind("f"))
 def _isnan_by_bits(x: Array) -> Array:
-    return _magnitude_bits(x) > bit_pattern(np.inf, x.dtype)
+    return magnitude_bits(x) > bit_pattern(np.inf, x.dtype)
 
 
 @ISINF.composition(of_kind("f"))
 def _isinf_by_bits(x: Array) -> Array:
-    return _magnitude_bits(x) == bit_pattern(np.inf, x.dtype)
+    return magnitude_bits(x) == bit_pattern(np.inf, x.dtype)
 
 
 @ISFINITE.composition(of_kind("f"))
 def _isfinite_by_bits(x: Array) -> Array:
-    return _magnitude_bits(x) < bit_pattern(np.inf, x.dtype)
+    return magnitude_bits(x) < bit_pattern(np.inf, x.dtype)
 
 
 @ISNAN.composition(of_kind("c"))

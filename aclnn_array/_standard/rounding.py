@@ -8,19 +8,21 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
+from aclnn_array._standard.complex_numbers import on_both_parts
 from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import of_kind, ufunc_op
+from aclnn_array._standard.signs import copysign
+from aclnn_array._standard.ufuncs import dtype_keeping_op, in_wide_floats, of_kind, ufunc_op
 
 
-def _rounding(name: str, ufunc: np.ufunc) -> Op:
-    op = ufunc_op(name, ufunc)
+def _rounding(op: Op) -> Op:
     op.compositions.append(Composition(copy, of_kind("biu")))
     return op
 
 
-CEIL = _rounding("ceil", np.ceil)
-FLOOR = _rounding("floor", np.floor)
-TRUNC = _rounding("trunc", np.trunc)
+CEIL = _rounding(ufunc_op("ceil", np.ceil))
+FLOOR = _rounding(ufunc_op("floor", np.floor))
+TRUNC = _rounding(ufunc_op("trunc", np.trunc))
+ROUND = _rounding(dtype_keeping_op("round"))
 
 
 def ceil(x: Operand, /) -> Array:
@@ -36,6 +38,23 @@ def floor(x: Operand, /) -> Array:
 def trunc(x: Operand, /) -> Array:
     """Each element rounded toward zero."""
     return TRUNC(x)
+
+
+def round(x: Operand, /) -> Array:
+    """Each element, or each part of a complex one, rounded to the nearest. Ties go to even."""
+    return ROUND(x)
+
+
+@ROUND.composition(in_wide_floats)
+def _round_by_addition(x: Array) -> Array:
+    # Floats from here up are all whole, so the sum is rounded as we want.
+    whole, size = 2.0 ** np.finfo(x.dtype).nmant, abs(x)
+    return where(size < whole, copysign(size + whole - whole, x), x)
+
+
+@ROUND.composition(of_kind("c"))
+def _round_by_parts(z: Array) -> Array:
+    return on_both_parts(round, z)
 
 
 @FLOOR.composition(of_kind("f"))

@@ -41,6 +41,16 @@ def ufunc_op(
     return Op(name, infer, elementwise=True, widens=widens, guard=guard)
 
 
+def dtype_keeping_op(name: str) -> Op:
+    """An operation on one array of any dtype, which its result has too."""
+    return Op(name, lambda x: elementwise_signature((x,), x.dtype, x.dtype), elementwise=True)
+
+
+def in_wide_floats(call: Call) -> bool:
+    """Whether a call works in float32 or float64. Formulas that round twice are only for these."""
+    return call.dtype in (dt.float32, dt.float64)
+
+
 def of_kind(kinds: str) -> Callable[[Call], bool]:
     """Whether a call works in a dtype of one of these kinds: b, i, u, f or c."""
     return lambda call: dt.kind(call.dtype) in kinds

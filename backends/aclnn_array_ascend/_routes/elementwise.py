@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import cast
 from aclnn_array._core.op import Op
+from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._standard import arithmetic, comparison, logic
+from aclnn_array._standard.complex_numbers import on_both_parts
+from aclnn_array._standard.logic import where
 from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array._standard.ufuncs import filled, of_kind
 from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend._kernel import backend_of
 from aclnn_array_ascend._launch import Scalar
 from aclnn_array_ascend._routes.rows import (
     Table,
@@ -44,6 +53,29 @@ def _fmod_in_float64(x1: Array, x2: Array) -> Array:
     return cast(arithmetic.FMOD(dividend, cast(x2, dt.float64)), x1.dtype)
 
 
+def _nonzero_divisors(x1: NDArray[Any], x2: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    return x1, np.where(x2 == 0, np.ones_like(x2), x2)
+
+
+DIVIDE_BY_NONZERO = arithmetic.DIVIDE.restricted("divide by other than 0", _nonzero_divisors)
+
+
+def _complex_divide(x1: Any, x2: Any) -> Array:
+    """The kernel has no case for a zero divisor, where NumPy divides each part by 0."""
+    quotient = DIVIDE_BY_NONZERO(x1, x2)
+    if type(x2) is not Array and host_scalar(x2, quotient.dtype):
+        return quotient
+    if type(x1) is not Array:
+        x1 = filled(quotient, x1, quotient.dtype, ())
+    over_zero = on_both_parts(lambda parts: parts * math.inf, x1)
+    return where(x2 == 0, over_zero, quotient) if type(x2) is Array else over_zero
+
+
+def _nan_is_unequal_to_itself(call: Call) -> bool:
+    is_exact = dt.kind(call.dtype) == "f" and _tolerant_equality(call) is None
+    return is_exact and not backend_of(call).saturates
+
+
 def in_int64(op: Op) -> Composition:
     """uint16 and uint32, which aclnn lacks, in a dtype that holds all their values."""
 
@@ -59,7 +91,11 @@ TABLE: Table = {
     "add": [elementwise("Add", only("iufc"), before_out=_alpha), as_signed(arithmetic.ADD)],
     "subtract": [elementwise("Sub", before_out=_alpha), as_signed(arithmetic.SUBTRACT)],
     "multiply": [elementwise("Mul", only("iufc")), as_signed(arithmetic.MULTIPLY)],
-    "divide": [elementwise("Div")],
+    "divide": [
+        elementwise("Div", only("f")),
+        Composition(_complex_divide, of_kind("c"), takes_scalars=True),
+    ],
+    DIVIDE_BY_NONZERO.name: [elementwise("Div")],
     "negative": [elementwise("Neg"), as_signed(arithmetic.NEGATIVE)],
     "abs": [elementwise("Abs", only("ifc"))],
     "pow": [elementwise("PowTensorTensor"), in_int64(arithmetic.POW)],
@@ -86,6 +122,7 @@ TABLE: Table = {
     "less_equal": [elementwise("LeTensor")],
     "greater": [elementwise("GtTensor")],
     "greater_equal": [elementwise("GeTensor")],
+    "isnan": [Composition(lambda x: x != x, _nan_is_unequal_to_itself)],
     "isfinite": [elementwise("IsFinite", only("f"), saturating_floats)],
     "logical_and": [elementwise("LogicalAnd")],
     "logical_or": [elementwise("LogicalOr")],

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array.backend import Kernel
+from aclnn_array.backend import Call, Kernel
 from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, never
 
 _UFUNCS: dict[str, np.ufunc] = {
@@ -37,7 +37,6 @@ _UFUNCS: dict[str, np.ufunc] = {
     "negative": np.negative,
     "not_equal": np.not_equal,
     "positive": np.positive,
-    "pow": np.power,
     "remainder": np.remainder,
     "subtract": np.subtract,
     "trunc": np.trunc,
@@ -53,6 +52,27 @@ def _float_floor_divide(x1: Any, x2: Any) -> Any:
     return np.floor_divide(x1, x2, out=result, where=~infinite)
 
 
+def _power(x1: Any, x2: Any, *out: Any, **keywords: Any) -> Any:
+    """NumPy takes a repeated exponent of 0.5 for a square root, which differs at -0.0 and -inf."""
+    halves = x2 == 0.5
+    if (halves is True or (halves is not False and halves.any())) and np.signbit(x1).any():
+        x1 = np.asarray(x1, np.result_type(x1, x2))
+        x1 = np.where(halves & ((x1 == 0) | np.isinf(x1)), np.abs(x1), x1)
+    return np.power(x1, x2, *out, **keywords)
+
+
+def _may_take_a_root(call: Call) -> bool:
+    exponent = call.operands[1]
+    repeated = exponent.repeats or exponent.size == 1 or exponent.size < call.result.size
+    return repeated and call.dtype.kind == "f"
+
+
+def _guarded_power() -> Ufunc:
+    kernel = Ufunc(np.power, lambda call: is_bfloat16(call) or not _may_take_a_root(call))
+    kernel.ufunc = cast("np.ufunc", _power)
+    return kernel
+
+
 TABLE: dict[str, list[Kernel]] = {
     **{name: [Ufunc(ufunc)] for name, ufunc in _UFUNCS.items()},
     "floor_divide": [
@@ -63,5 +83,6 @@ TABLE: dict[str, list[Kernel]] = {
             lambda call: is_bfloat16(call) or call.dtype.kind != "f",
         ),
     ],
+    "pow": [_guarded_power(), Ufunc(np.power)],
     "where": [Function("where", np.where, never)],
 }

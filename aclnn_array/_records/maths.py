@@ -1,0 +1,153 @@
+"""Records of the mathematical functions, signs, clipping and shifts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._records.elementwise import Cases, classification_cases
+from aclnn_array._records.examples import Example
+from aclnn_array._records.record import Record
+from aclnn_array._records.samples import Samples, Values, binary_cases, pairs, unary_cases
+
+
+def _function_cases(samples: Samples) -> Cases:
+    yield from unary_cases(samples)
+    if samples.kind == "f":
+        # Small values expose a formula that adds 1, and those near 1 a formula that cancels.
+        yield (samples.of([1e-3, -3e-6, 1e-9, -1e-17, 0.3, -0.49, 0.9, 0.999, -0.999, 17, -40]),)
+    if samples.kind == "c":
+        yield (samples.of([0, 1e-4 + 2e-5j, -1e-9j + 3e-9, 0.1 - 0.2j, -3 + 1e-9j, -3 - 1e-9j]),)
+
+
+def _periodic_cases(samples: Samples) -> Cases:
+    yield from _function_cases(samples)
+    if samples.kind == "f" and samples.dtype != dt.float16:
+        yield (samples.of([32767.9, -32768, 65505, 1e6 / 3, -1e7 - 1, 3e9, 1e22, -7e30]),)
+
+
+def _angle_cases(samples: Samples) -> Cases:
+    yield from binary_cases(samples)
+    if samples.kind == "f":  # The sign of a zero decides between pi and -pi.
+        yield pairs(samples.of([0.0, -0.0, 2, -2]))
+
+
+def _logaddexp_cases(samples: Samples) -> Cases:
+    values = samples.special()
+    if samples.kind == "f":  # Near a result of zero, no formula is accurate to the last place.
+        values = values[~((values < 0) & (values > -2))]
+    yield pairs(values)
+    yield samples.ordinary(3, 1), samples.signed(5, seed=1)
+
+
+def _ordered_values(samples: Samples) -> Values:
+    """Without -0.0, whose order against 0.0 is unspecified."""
+    return samples._replace(delicate=False).special()
+
+
+def _extreme_cases(samples: Samples) -> Cases:
+    return binary_cases(samples, _ordered_values(samples))
+
+
+def _clip_cases(samples: Samples) -> Cases:
+    values = _ordered_values(samples)
+    yield tuple(np.meshgrid(values, values, values))
+    yield samples.signed(3, 5), samples.signed(5, seed=1), samples.ordinary(seed=2)
+
+
+def _shift_cases(samples: Samples) -> Cases:
+    if samples.kind in "biu":
+        width = 8 * samples.dtype.itemsize
+        counts = samples.of([0, 1, 2, 5, width - 2, width - 1, width, width + 1, 127, -1])
+        yield tuple(np.meshgrid(samples.special(), counts))
+        yield samples.signed(3, 1), counts
+
+
+def _round_cases(samples: Samples) -> Cases:
+    yield from unary_cases(samples)
+    if samples.kind in "fc":
+        eps = float(dt.float_limits(samples.dtype).eps)
+        ties = [0.5, -0.5, 1.5, -2.5, -0.3, 0.5 - eps / 4, 1.5 - eps, 0.5 / eps + 0.5, 1 / eps + 1]
+        yield (samples.of(np.multiply(ties, 1 - 1j if samples.kind == "c" else 1)),)
+
+
+def _sign_cases(samples: Samples) -> Cases:
+    yield from classification_cases(samples)
+    yield (samples.of([0]),)
+
+
+def _unless_whole(ufunc: np.ufunc) -> Callable[[Values], Any]:
+    return lambda x: x if x.dtype.kind in "biu" else ufunc(x)
+
+
+def _expm1(x: Values) -> Any:
+    return (
+        np.where(np.abs(x.real) < 1, np.expm1(x), np.exp(x) - 1) if _is_complex(x) else np.expm1(x)
+    )
+
+
+def _log1p(x: Values) -> Any:
+    """NumPy's complex log1p is not accurate near zero, but this identity is."""
+    if not _is_complex(x):
+        return np.log1p(x)
+    return np.where(np.abs(x) < 0.5, 2 * np.arctanh(x / (2 + x)), np.log1p(x))
+
+
+def _is_complex(x: Values) -> bool:
+    return x.dtype.kind == "c"
+
+
+def _sign(x: Values) -> Any:
+    return (
+        np.where(np.isnan(x), complex(np.nan, np.nan), np.sign(x)) if _is_complex(x) else np.sign(x)
+    )
+
+
+def _nextafter(x1: Values, x2: Values) -> Any:
+    return np.where(x1 == x2, x2, np.nextafter(x1, x2))
+
+
+_FUNCTIONS: dict[str, Callable[[Values], Any]] = {
+    "acos": np.arccos,
+    "acosh": np.arccosh,
+    "asin": np.arcsin,
+    "asinh": np.arcsinh,
+    "atan": np.arctan,
+    "atanh": np.arctanh,
+    "cosh": np.cosh,
+    "exp": np.exp,
+    "expm1": _expm1,
+    "log": np.log,
+    "log10": np.log10,
+    "log1p": _log1p,
+    "log2": np.log2,
+    "sinh": np.sinh,
+    "tanh": np.tanh,
+}
+
+RECORDS = {
+    **{name: Record(function, _function_cases, ulp=4) for name, function in _FUNCTIONS.items()},
+    "atan2": Record(np.arctan2, _angle_cases, ulp=4),
+    "bitwise_left_shift": Record(np.left_shift, _shift_cases),
+    "bitwise_right_shift": Record(np.right_shift, _shift_cases),
+    "clip": Record(np.clip, _clip_cases),
+    "conj": Record(_unless_whole(np.conjugate), classification_cases),
+    "copysign": Record(np.copysign, binary_cases),
+    "cos": Record(np.cos, _periodic_cases, ulp=4),
+    "hypot": Record(np.hypot, binary_cases, ulp=2),
+    "logaddexp": Record(np.logaddexp, _logaddexp_cases, ulp=4),
+    "maximum": Record(np.maximum, _extreme_cases),
+    "minimum": Record(np.minimum, _extreme_cases),
+    "nextafter": Record(_nextafter, binary_cases),
+    "round": Record(_unless_whole(np.rint), _round_cases),
+    "sign": Record(_sign, _sign_cases, ulp=2),
+    "signbit": Record(np.signbit, unary_cases),
+    "sin": Record(np.sin, _periodic_cases, ulp=4),
+    "sqrt": Record(np.sqrt, _function_cases, ulp=2),
+    "tan": Record(np.tan, _periodic_cases, ulp=4),
+}
+
+EXAMPLES = {"clip": Example(lambda x, low, high: (x, low, high))}

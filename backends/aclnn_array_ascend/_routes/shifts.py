@@ -1,0 +1,45 @@
+"""Bit shifts. The kernels run on the AI CPU, so a scalar count is left to a product or quotient."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from aclnn_array import Array
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import broadcast
+from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array._standard.shifts import (
+    BITWISE_LEFT_SHIFT,
+    BITWISE_RIGHT_SHIFT,
+    has_scalar_count,
+    unless_shifted_out,
+)
+from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend._routes.rows import Table, elementwise
+
+
+def _below_the_width(x: NDArray[Any], count: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    return x, count & count.dtype.type(8 * count.itemsize - 1)
+
+
+def _needs_broadcast(call: Call) -> str | None:
+    return "" if call.operands[0].shape != call.result.shape else None
+
+
+def _rows(op: Op, operator: str) -> Table:
+    kernel = op.restricted(f"{op.name} by less than the width", _below_the_width)
+
+    def masked(x: Array, count: Array) -> Array:
+        """Other counts give wrong answers (trap 13), which are replaced."""
+        shifted = kernel(broadcast_to(x, broadcast(x.shape, count.shape)), count)
+        return unless_shifted_out(op, x, count, shifted)
+
+    return {
+        op.name: [Composition(masked, lambda call: not has_scalar_count(call))],
+        kernel.name: [elementwise(operator, _needs_broadcast)],
+    }
+
+
+TABLE: Table = _rows(BITWISE_LEFT_SHIFT, "LeftShift") | _rows(BITWISE_RIGHT_SHIFT, "RightShift")
