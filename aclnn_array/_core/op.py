@@ -34,6 +34,7 @@ class Op:
         identity: Any = None,
         mutates: bool = False,
         sized_by_data: bool = False,
+        variadic: bool = False,
         shortcut: Callable[[Call], Plan | None] | None = None,
         guard: Callable[[Call, Plan], Plan] | None = None,
     ) -> None:
@@ -53,6 +54,8 @@ class Op:
         self.mutates = mutates
         #: The shapes of its results depend on the data.
         self.sized_by_data = sized_by_data
+        #: Takes any number of operands. One check of a kernel serves for every number.
+        self.variadic = variadic
         #: Gives a plan for a call that its shapes alone answer, which then needs no route.
         self.shortcut = shortcut
         #: Wraps every plan, on every device, for what depends on the value of an operand. The
@@ -159,6 +162,7 @@ class Op:
             identity=self.identity,
             mutates=self.mutates,
             sized_by_data=self.sized_by_data,
+            variadic=self.variadic,
         )
         op.base, op.domain = self, domain
         return op
