@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array_sim._descriptors import Scalar, Tensor
-from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, INTEGER, Values, category, convert
+from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, FLOATING, INTEGER, Values, category, convert
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.elementwise import (
     Formula,
@@ -126,6 +126,9 @@ def _fmod(kernel: Kernel, x: Values, y: Values) -> Any:
 
 
 def power(kernel: Kernel, base: Values, exponent: Values) -> Any:
+    if category(base) == FLOATING:
+        # NumPy takes a repeated 0.5 for a square root, which C's pow is not at -0.0 and -inf.
+        base = np.where((exponent == 0.5) & ((base == 0) | np.isinf(base)), np.abs(base), base)
     if category(base) != INTEGER:
         return np.power(base, exponent)
     # NumPy raises on a negative exponent. The truncated result is 0 unless the base is 1 or -1.
