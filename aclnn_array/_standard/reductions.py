@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Call, Given, Signature
-from aclnn_array._core.dtypes import DType
+from aclnn_array._core.dtypes import DType, DTypeLike
+from aclnn_array._core.movement import as_array
 from aclnn_array._core.shapes import Axes, as_axes, as_integers, reduced
+from aclnn_array._standard.data_types import convertible
 
 
 def normal_axes(axis: Axes) -> tuple[int, ...] | None:
@@ -27,3 +32,16 @@ def reduced_axes(call: Call) -> tuple[int, ...]:
 def accumulator(dtype: DType) -> DType:
     """The dtype of a sum or product when the caller names none."""
     return dt.int64 if dtype.kind in "bi" else dt.uint64 if dtype.kind == "u" else dtype
+
+
+def terms(call: Call) -> int:
+    """How many elements go into each result of a reduction."""
+    return math.prod(call.operands[0].shape[axis] for axis in reduced_axes(call))
+
+
+def with_accumulator(x: Operand, dtype: DTypeLike | None) -> tuple[Array, DType | None]:
+    """The operand and the `dtype` argument of a sum or product, as its operation takes them."""
+    if dtype is None:
+        return as_array(x), None
+    chosen = dt.as_dtype(dtype)
+    return convertible(as_array(x), chosen), chosen

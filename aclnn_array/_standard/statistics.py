@@ -1,17 +1,27 @@
-"""The standard's statistical functions."""
+"""The standard's sums, products, means and spreads."""
 
 from __future__ import annotations
 
+import math
+
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.backend import Composition, Plan
+from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType, DTypeLike
-from aclnn_array._core.movement import as_array
+from aclnn_array._core.movement import complex_parts, from_parts
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import Axes
-from aclnn_array._standard.data_types import convertible
-from aclnn_array._standard.reductions import accumulator, normal_axes, reduction_signature
-from aclnn_array._standard.utility import ANY
+from aclnn_array._standard.exponentials import sqrt
+from aclnn_array._standard.reductions import (
+    accumulator,
+    normal_axes,
+    reduction_signature,
+    terms,
+    with_accumulator,
+)
+from aclnn_array._standard.ufuncs import filled, of_kind
+from aclnn_array._standard.utility import ALL, ANY
 
 
 def _infer_accumulation(
@@ -21,7 +31,38 @@ def _infer_accumulation(
     return reduction_signature(x, axes, keepdims, result, result)
 
 
+def _infer_mean(x: Given, axes: tuple[int, ...] | None, keepdims: bool) -> Signature:
+    result = dt.float64 if x.dtype.kind in "biu" else x.dtype
+    return reduction_signature(x, axes, keepdims, result, result)
+
+
+def _infer_spread(
+    x: Given, axes: tuple[int, ...] | None, keepdims: bool, correction: float
+) -> Signature:
+    (dtype,), _ = _infer_mean(x, axes, keepdims)
+    return reduction_signature(x, axes, keepdims, dtype, dt.real_part(dtype))
+
+
+def _undefined(call: Call) -> Plan:
+    shape, dtype = call.result.shape, call.result.dtype
+    nan = complex(math.nan, math.nan) if dtype.kind == "c" else math.nan
+    return lambda x: filled(x, nan, dtype, shape)
+
+
+def _without_terms(call: Call) -> Plan | None:
+    return None if terms(call) else _undefined(call)
+
+
+def _without_freedom(call: Call) -> Plan | None:
+    """NaN where the divisor is not positive, so no kernel sees that case (trap 15)."""
+    return None if terms(call) > max(call.param("correction"), 0) else _undefined(call)
+
+
 SUM = Op("sum", _infer_accumulation, ["axes", "keepdims", "dtype"], identity=0)
+PROD = Op("prod", _infer_accumulation, ["axes", "keepdims", "dtype"], identity=1)
+MEAN = Op("mean", _infer_mean, ["axes", "keepdims"], shortcut=_without_terms)
+VAR = Op("var", _infer_spread, ["axes", "keepdims", "correction"], shortcut=_without_freedom)
+STD = Op("std", _infer_spread, ["axes", "keepdims", "correction"], shortcut=_without_freedom)
 
 
 def sum(
@@ -29,11 +70,81 @@ def sum(
 ) -> Array:
     """The sum along `axis`. Integers add up in 64 bits, and 16-bit floats in float32."""
     if dtype is not None:
-        dtype = dt.as_dtype(dtype)
-        x = convertible(as_array(x), dtype)
+        x, dtype = with_accumulator(x, dtype)
     return SUM(x, None if axis is None else normal_axes(axis), bool(keepdims), dtype)
 
 
-@SUM.composition(lambda call: call.dtype == dt.bool_)
-def _sum_in_bool(x: Array, axes: tuple[int, ...] | None, keepdims: bool, dtype: DType) -> Array:
-    return ANY(x, axes, keepdims)
+def prod(
+    x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Array:
+    """The product along `axis`. Integers multiply in 64 bits, and 16-bit floats in float32."""
+    x, dtype = with_accumulator(x, dtype)
+    return PROD(x, normal_axes(axis), bool(keepdims), dtype)
+
+
+def mean(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The arithmetic mean along `axis`. Integers give float64, and an empty axis gives NaN."""
+    return MEAN(x, normal_axes(axis), bool(keepdims))
+
+
+def var(
+    x: Operand, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False
+) -> Array:
+    """The variance along `axis`, with the divisor `n - correction`. NaN if that is not positive."""
+    return VAR(x, normal_axes(axis), bool(keepdims), _as_correction(correction))
+
+
+def std(
+    x: Operand, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False
+) -> Array:
+    """The standard deviation along `axis`: the square root of `var`."""
+    return STD(x, normal_axes(axis), bool(keepdims), _as_correction(correction))
+
+
+def _as_correction(correction: float) -> float:
+    if not hasattr(correction, "__float__"):  # `float` would also read text.
+        raise TypeError(f"correction must be a real number, not {correction!r}")
+    return float(correction)
+
+
+def _is_wide_float(call: Call) -> bool:
+    """16-bit floats are left to the route that rounds only once."""
+    return call.dtype in (dt.float32, dt.float64)
+
+
+SUM.compositions.append(Composition(lambda x, axes, keep, _: ANY(x, axes, keep), of_kind("b")))
+PROD.compositions.append(Composition(lambda x, axes, keep, _: ALL(x, axes, keep), of_kind("b")))
+
+
+@MEAN.composition(_is_wide_float)
+def _mean_from_sum(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
+    total = SUM(x, axes, keepdims, None)
+    return total / (x.size // total.size)
+
+
+@MEAN.composition(of_kind("c"))
+def _mean_by_parts(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
+    """A complex division would spread a NaN from one part to the other."""
+    total = SUM(x, axes, keepdims, None)
+    return from_parts(*(part / (x.size // total.size) for part in complex_parts(total)))
+
+
+@VAR.composition(_is_wide_float)
+def _var_in_two_passes(
+    x: Array, axes: tuple[int, ...] | None, keepdims: bool, correction: float
+) -> Array:
+    squares = x - MEAN(x, axes, True)
+    squares *= squares
+    total = SUM(squares, axes, keepdims, None)
+    return total / (x.size // total.size - correction)
+
+
+@VAR.composition(of_kind("c"))
+def _var_by_parts(x: Array, *params: object) -> Array:
+    real, imag = complex_parts(x)
+    return VAR(real, *params) + VAR(imag, *params)
+
+
+@STD.composition(lambda call: not dt.is_half(call.dtype))
+def _std_from_var(x: Array, *params: object) -> Array:
+    return sqrt(VAR(x, *params))

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from aclnn_array._core.shapes import broadcast_strides, merge_axes, reduced, row_major
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import cast, copy, reinterpret
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import as_axes, broadcast_strides, merge_axes, reduced, row_major
+from aclnn_array._standard import extremes
+from aclnn_array._standard.classification import isnan
+from aclnn_array._standard.logic import where
+from aclnn_array._standard.manipulation import reshape
 from aclnn_array._standard.reductions import reduced_axes
-from aclnn_array._standard.statistics import SUM
-from aclnn_array.backend import Call
-from aclnn_array_ascend._abi import DATA_TYPES
-from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array._standard.statistics import PROD, SUM
+from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._standard.utility import ALL, ANY
+from aclnn_array.backend import Call, Composition, Kernel
+from aclnn_array_ascend._abi import DATA_TYPES, MAX_RANK
+from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, backend_of
 from aclnn_array_ascend._launch import IntArray, Tensor
+from aclnn_array_ascend._routes.order_keys import flip_top_bit, has_keys, order_keys
 from aclnn_array_ascend._routes.rows import Table, as_signed, half_floats, only
+
+_Axes = tuple[int, ...] | None
+_MAX_CORRECTION = 2**31 - 1
 
 
 def reduction(call: Call) -> list[Any]:
@@ -31,13 +47,125 @@ def reduction(call: Call) -> list[Any]:
     return [Tensor(0, x.dtype, shape, read), IntArray(axes), True, out]
 
 
-def _sum_arguments(call: Call) -> list[Any]:
-    *leading, out = reduction(call)
+def _with_dtype(arguments: list[Any]) -> list[Any]:
+    *leading, out = arguments
     return [*leading, DATA_TYPES[out.dtype.name], out]
 
 
+def _accumulation(call: Call) -> list[Any]:
+    return _with_dtype(reduction(call))
+
+
+def _one_axis(call: Call) -> list[Any]:
+    x, axes, keep, out = reduction(call)
+    return [x, axes.values[0], keep, out]
+
+
+def _has_several_axes(call: Call) -> bool:
+    return len(reduction(call)[1].values) > 1
+
+
+def _several_axes(call: Call) -> str | None:
+    return "" if _has_several_axes(call) else None
+
+
+def _spread(operator: str) -> Aclnn:
+    def arguments(call: Call) -> list[Any]:
+        x, axes, keep, out = reduction(call)
+        return [x, axes, int(call.param("correction")), keep, out]
+
+    def other_correction(call: Call) -> str | None:
+        correction = call.param("correction")
+        if correction.is_integer() and 0 <= correction <= _MAX_CORRECTION:
+            return None
+        return f"aclnn{operator} takes only a whole number as its correction"
+
+    return Aclnn(operator, arguments, half_floats, other_correction)
+
+
+def _prod_axis_by_axis(x: Array, axes: _Axes, keepdims: bool, dtype: DType | None) -> Array:
+    counted, result = as_axes(axes, x.ndim), x
+    for axis in counted:
+        result = PROD(result, (axis,), True, dtype)
+    return reshape(result, reduced(x.shape, counted, keepdims))
+
+
+def _prod_in_int64(x: Array, axes: _Axes, keepdims: bool, dtype: DType) -> Array:
+    """The int32 kernel may be missing. The low half of the wider product is the same."""
+    return cast(PROD(x, axes, keepdims, dt.int64), dtype)
+
+
+def _extreme(operator: str, op: Op, of_numbers: Op, of_truths: Op) -> list[Kernel | Composition]:
+    def keeping_nan(x: Array, axes: _Axes, keepdims: bool) -> Array:
+        return where(ANY(isnan(x), axes, keepdims), math.nan, of_numbers(x, axes, keepdims))
+
+    def of_unsigned(x: Array, axes: _Axes, keepdims: bool) -> Array:
+        return reinterpret(flip_top_bit(op(flip_top_bit(x), axes, keepdims)), x.dtype)
+
+    return [
+        Composition(of_truths, of_kind("b")),
+        Aclnn(operator, reduction, _may_drop_nan, only("iuc")),
+        Composition(keeping_nan, of_kind("f")),
+        Composition(of_unsigned, lambda call: call.dtype in WIDE_UNSIGNED),
+    ]
+
+
+def _may_drop_nan(call: Call) -> str | None:
+    if dt.kind(call.dtype) == "f":
+        return "aclnn does not promise to keep a NaN when it looks for an extreme"
+    return None
+
+
+def _argmin_rank(call: Call) -> str | None:
+    if backend_of(call).chip == "310p" and len(reduction(call)[0].shape) == MAX_RANK:
+        return f"aclnnArgMin takes at most {MAX_RANK - 1} axes of integers on this chip"
+    return None
+
+
+def _position(kernel: Aclnn, op: Op, *, nan_first: bool) -> list[Kernel | Composition]:
+    """Which of several equal elements wins is undocumented, so the first-use check tries ties."""
+    return [
+        kernel,
+        Composition(lambda x, *params: op(order_keys(x, nan_first=nan_first), *params), has_keys),
+        Composition(lambda x, *params: op(copy(x), *params), _has_several_axes),
+    ]
+
+
 TABLE: Table = {
-    "sum": [Aclnn("ReduceSum", _sum_arguments, only("iufc"), half_floats), as_signed(SUM)],
+    "sum": [Aclnn("ReduceSum", _accumulation, only("iufc"), half_floats), as_signed(SUM)],
+    "prod": [
+        Composition(_prod_in_int64, lambda call: call.dtype == dt.int32),
+        Aclnn(
+            "ProdDim",
+            lambda call: _with_dtype(_one_axis(call)),
+            only("iufc"),
+            half_floats,
+            _several_axes,
+        ),
+        as_signed(PROD),
+        Composition(
+            _prod_axis_by_axis,
+            lambda call: (
+                call.dtype != dt.bool_ and not dt.is_half(call.dtype) and _has_several_axes(call)
+            ),
+        ),
+    ],
+    # The complex kernel's division may spread a NaN from one part to the other.
+    "mean": [Aclnn("Mean", _accumulation, only("f"), half_floats)],
+    "var": [_spread("VarCorrection")],
+    "std": [_spread("Std")],
+    "max": _extreme("Amax", extremes.MAX, extremes.MAX_OF_NUMBERS, ANY),
+    "min": _extreme("Amin", extremes.MIN, extremes.MIN_OF_NUMBERS, ALL),
+    "max of numbers": [Aclnn("Amax", reduction)],
+    "min of numbers": [Aclnn("Amin", reduction)],
+    "argmax": _position(
+        Aclnn("ArgMax", _one_axis, _may_drop_nan, _several_axes), extremes.ARGMAX, nan_first=False
+    ),
+    "argmin": _position(
+        Aclnn("ArgMin", _one_axis, _may_drop_nan, _several_axes, _argmin_rank),
+        extremes.ARGMIN,
+        nan_first=True,
+    ),
     "all": [Aclnn("All", reduction)],
     "any": [Aclnn("Any", reduction)],
 }

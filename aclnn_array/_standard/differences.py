@@ -1,0 +1,50 @@
+"""Differences between neighbours."""
+
+from __future__ import annotations
+
+import operator
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.call import common_device
+from aclnn_array._core.device import opened
+from aclnn_array._core.movement import cast, copy
+from aclnn_array._core.shapes import as_axis
+from aclnn_array._core.transfer import as_operand
+from aclnn_array._standard.joining import along, concat, resized
+from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array._standard.searching import beside
+
+
+def diff(
+    x: Operand,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    prepend: Operand | None = None,
+    append: Operand | None = None,
+) -> Array:
+    """Each element minus the one before it along `axis`, `n` times over.
+
+    `prepend` and `append` are joined to `x` first. Booleans give whether neighbours differ.
+    """
+    source = as_operand(x, opened(common_device("diff", (x, prepend, append))))
+    n, axis = operator.index(n), as_axis(axis, source.ndim)
+    if n < 0:
+        raise ValueError(f"diff needs an order n of at least 0, not {n}")
+    if prepend is not None or append is not None:
+        pieces = [_piece(source, end, axis) for end in (prepend, source, append) if end is not None]
+        source = concat(pieces, axis=axis)
+    if not n or n >= source.shape[axis]:
+        return copy(source[along(axis, slice(n, None))])
+    # One subtraction rounds once by itself.
+    result = cast(source, dt.float32) if n > 1 and dt.is_half(source.dtype) else source
+    differ = operator.ne if source.dtype == dt.bool_ else operator.sub
+    for _ in range(n):
+        result = differ(result[along(axis, slice(1, None))], result[along(axis, slice(-1))])
+    return cast(result, source.dtype)
+
+
+def _piece(x: Array, end: Operand, axis: int) -> Array:
+    piece = beside(x, end)
+    return piece if piece.ndim else broadcast_to(piece, resized(x.shape, axis, 1))
