@@ -4,6 +4,7 @@ from itertools import cycle
 
 import pytest
 
+import aclnn_array as xp
 from aclnn_array._core.call import describe
 from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
@@ -31,6 +32,8 @@ def test_operation_matches_numpy(name, device):
                 continue  # The operation is not defined for this dtype.
             results = op(*operands, *params)
             results = results if isinstance(results, tuple) else (results,)
+            if record.canonical:
+                results = map(xp.asarray, record.comparable(list(map(xp.asnumpy, results))))
             for result, expected in zip(results, record.expected(call, values), strict=True):
                 try:
                     assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)

@@ -143,7 +143,7 @@ def examine(device: Device, subject: Subject, kernel: Kernel) -> Verdict:
         outcomes = [[read(array) for array in arrays] for arrays in queued]
     nonfinite = not device._backend.saturates
     for run, outcome in zip(runs, outcomes, strict=True):
-        for actual, expected in zip(outcome, _expected(run), strict=True):
+        for actual, expected in zip(record.comparable(outcome), _expected(run), strict=True):
             problem = record.mismatch(
                 np.asarray(actual), expected, slack=_SLACK_ULP, nonfinite=nonfinite
             )

@@ -23,6 +23,12 @@ class Record(NamedTuple):
     ulp: float = 0
     #: The error is measured against the largest element of a result, not against each element.
     normwise: bool = False
+    #: Takes the results and removes what a kernel is free to choose, such as the sign of a vector.
+    canonical: Callable[..., Sequence[Values]] | None = None
+
+    def comparable(self, results: Sequence[Values]) -> Sequence[Values]:
+        """Results in the form that `expected` gives them."""
+        return self.canonical(*results) if self.canonical else results
 
     def expected(self, call: Call, operands: Sequence[Values]) -> list[Values]:
         """The results of `call`. 16-bit floats are computed in float32 and rounded once."""
@@ -35,7 +41,7 @@ class Record(NamedTuple):
             answers = answer if isinstance(answer, tuple) else (answer,)
             return [
                 np.asarray(values).astype(result.dtype)
-                for values, result in zip(answers, call.results, strict=True)
+                for values, result in zip(self.comparable(answers), call.results, strict=True)
             ]
 
     def mismatch(
