@@ -1,0 +1,40 @@
+"""Records of the Fourier transforms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._records.examples import Example
+from aclnn_array._records.record import Record
+from aclnn_array._records.samples import Samples, Values
+
+
+def _transform(name: str, x: Values, *params: Any) -> Any:
+    return getattr(np.fft, name)(x.astype(dt.promote(x.dtype, dt.float64)), *params)
+
+
+def _cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    yield samples.signed(16), (16,), (0,), "backward"
+    if samples.kind in "fc":
+        yield samples.signed(3, 7), (13,), (1,), "ortho"
+        yield samples.signed(9, 2), (6,), (0,), "forward"
+        yield samples.signed(2, 3), (1,), (1,), "backward"
+        yield samples.signed(4, 2, 5), (5, 4), (2, 0), "backward"
+
+
+RECORDS = {
+    f"fft.{name}": Record(partial(_transform, name), _cases, ulp=8, normwise=True)
+    for name in ("fftn", "ifftn", "rfftn", "irfftn")
+}
+
+
+def _frequencies_like(x: Any) -> tuple[Any, ...]:
+    return x.size, 1.0, x.dtype
+
+
+EXAMPLES = {name: Example(_frequencies_like) for name in ("fft.fftfreq", "fft.rfftfreq")}

@@ -1,0 +1,89 @@
+"""Stacks of matrices: their diagonals, working dtype, and the screen for non-finite ones.
+
+The operations behind the screen take only finite matrices, and no integers or 16-bit floats.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+import aclnn_array as xp
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.call import Given
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import as_array, cast
+from aclnn_array._operators.inverse import square_batch
+from aclnn_array._standard.creation import diagonal_view
+
+
+def floating(dtype: DType) -> DType:
+    """The dtype of a result: integers and booleans give float64."""
+    return dtype if dt.kind(dtype) in "fc" else dt.float64
+
+
+def widened(x: Array) -> Array:
+    """`x` in the dtype that it is computed in."""
+    return cast(x, dt.float32 if dt.is_half(x.dtype) else floating(x.dtype))
+
+
+def not_a_number(dtype: DType) -> complex:
+    return complex(math.nan, math.nan) if dtype.kind == "c" else math.nan
+
+
+def conjugated(x: Array) -> Array:
+    """The complex conjugate, with no copy of a real array."""
+    return xp.conj(x) if x.dtype.kind == "c" else x
+
+
+def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
+    matrices = as_array(x)
+    if square:
+        square_batch(name, Given(matrices.shape, matrices.dtype))
+    elif matrices.ndim < 2:
+        raise LinAlgError(f"{name} needs matrices in the last two axes, not shape {matrices.shape}")
+    return matrices
+
+
+class Screened(NamedTuple):
+    """A stack of matrices that any kernel may be given."""
+
+    #: In the working dtype, with the identity in place of each non-finite matrix.
+    matrices: Array
+    #: Which were finite. None if the host could see that all were.
+    finite: Array | None
+    #: The dtype that they came in.
+    dtype: DType
+
+    def restore(self, result: Array) -> Array:
+        """A result with NaN for each non-finite matrix, rounded if the matrices were widened."""
+        if self.finite is not None:
+            padding = (1,) * (result.ndim - self.finite.ndim)
+            finite = xp.reshape(self.finite, self.finite.shape + padding)
+            result = xp.where(finite, result, not_a_number(result.dtype))
+        if dt.is_half(self.dtype) and result.dtype == dt.float32:
+            return cast(result, self.dtype)
+        return result
+
+
+def screen(x: Array, *, lower: bool = False) -> Screened:
+    """Sets non-finite matrices aside, with no wait. With `lower`, only that triangle counts."""
+    matrices = widened(x)
+    visible = matrices.device._backend.host_view(matrices)
+    if visible is not None and np.isfinite(visible).all():
+        return Screened(matrices, None, x.dtype)
+    if lower:
+        matrices = xp.tril(matrices)
+    finite = xp.all(xp.isfinite(matrices), axis=(-2, -1))
+    identity = xp.eye(*x.shape[-2:], dtype=matrices.dtype, device=x.device)
+    return Screened(xp.where(finite[..., None, None], matrices, identity), finite, x.dtype)
+
+
+def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
+    """A view of a diagonal of each matrix. A positive offset is above the main one."""
+    return diagonal_view(as_matrices("diagonal", x), operator.index(offset))

@@ -1,0 +1,188 @@
+"""Factorisations, determinants and linear systems. They run on the AI CPU, so only while small."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import aclnn_array as xp
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, part
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import broadcast, row_major
+from aclnn_array._operators.inverse import FINITE_SLOGDET
+from aclnn_array._standard import factorisations as ops
+from aclnn_array._standard.creation import diagonal_view
+from aclnn_array._standard.linear_systems import BACK_SUBSTITUTION, DET, SLOGDET, SOLVE
+from aclnn_array._standard.matrices import conjugated, not_a_number
+from aclnn_array.backend import Call, Composition, Plan
+from aclnn_array_ascend._abi import MAX_RANK
+from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._launch import Tensor
+from aclnn_array_ascend._routes.inverse import screened
+from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds, on_host
+from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats, only
+
+# Each column costs three launches.
+_MAX_CHOLESKY_ORDER = 32
+
+
+def _too_large(call: Call) -> str | None:
+    if not exceeds(call, call.size * min(call.operands[0].shape[-2:]), AI_CPU_WORK):
+        return None
+    return f"matrices are factorised on the NPU only up to {AI_CPU_WORK:,} multiply-adds"
+
+
+class _WithScratch(Aclnn):
+    """An operator with outputs that we do not want. They count after the operands, unread."""
+
+    def bind(self, call: Call) -> Plan:
+        launch, first = super().bind(call), len(call.operands)
+        tensors = sorted(a for a in self._arguments(call) if isinstance(a, Tensor))
+        shapes = [tensor.shape for tensor in tensors[first : -len(call.results)]]
+        return lambda *operands: launch(*operands, *(empty_as(operands[0], s) for s in shapes))
+
+
+def _scratch(call: Call, position: int, shape: tuple[int, ...]) -> Tensor:
+    return Tensor(position, call.dtype, shape, row_major(shape))
+
+
+def _qr_arguments(call: Call) -> list[Any]:
+    x, q, r = as_they_are(call)
+    return [x, int(call.param("complete")), q, r]
+
+
+def _svd_arguments(call: Call) -> list[Any]:
+    """aclnnSvd gives V, so it writes to the transpose of our Vh."""
+    x, u, values, vh = as_they_are(call)
+    shape, strides = (axes[:-2] + axes[:-3:-1] for axes in (vh.shape, vh.strides))
+    return [x, call.param("full"), True, values, u, vh._replace(shape=shape, strides=strides)]
+
+
+def _svdvals_arguments(call: Call) -> list[Any]:
+    x, values = as_they_are(call)
+    *batch, rows, columns = x.shape
+    u = _scratch(call, 1, (*batch, rows, values.shape[-1]))
+    v = _scratch(call, 2, (*batch, columns, values.shape[-1]))
+    return [x, False, False, values._replace(array=3), u, v]
+
+
+def _complex_vectors(call: Call) -> str | None:
+    if call.dtype.kind != "c":
+        return None
+    return "CANN does not say whether aclnnSvd conjugates complex singular vectors"
+
+
+def _back_substitution_arguments(call: Call) -> list[Any]:
+    triangle, b, solution = as_they_are(call)
+    upper, transpose, unit_diagonal = True, False, False
+    outputs = solution._replace(array=3), _scratch(call, 2, triangle.shape)
+    return [b, triangle, upper, transpose, unit_diagonal, *outputs]
+
+
+def _stack(x: Array) -> Array:
+    return xp.reshape(x, (-1, *x.shape[-2:]))
+
+
+def _real(x: Array) -> Array:
+    return part(x, dt.real_part(x.dtype), 0)
+
+
+def _as_one_stack(op: Op) -> Composition:
+    def function(x: Array, *params: Any) -> Any:
+        def unstacked(result: Array) -> Array:
+            return xp.reshape(result, x.shape[:-2] + result.shape[1:])
+
+        results: Any = op(_stack(x), *params)
+        return tuple(map(unstacked, results)) if type(results) is tuple else unstacked(results)
+
+    return Composition(function, lambda call: call.operands[0].ndim > MAX_RANK)
+
+
+def _slogdet(x: Array) -> tuple[Array, Array]:
+    sign, log = FINITE_SLOGDET.results(_stack(x))
+    log = dense(_real(log))
+    # CANN promises only the -inf of a singular matrix, not its sign.
+    sign = xp.where(log > -math.inf, sign, 0)
+    return xp.reshape(sign, x.shape[:-2]), xp.reshape(log, x.shape[:-2])
+
+
+def _det(x: Array) -> Array:
+    """In double precision, as in NumPy: the exponential of a float32 log loses several digits."""
+    sign, log = _slogdet(cast(x, dt.promote(x.dtype, dt.float64)))
+    return cast(sign * xp.exp(log), x.dtype)
+
+
+def _solve(a: Array, b: Array) -> tuple[Array, Array]:
+    """By QR, since CANN has no LU. Rows are scaled alike first, as QR does not pivot."""
+    safe, good, singular = screened(_stack(a))
+    scale = xp.max(abs(safe), axis=-1, keepdims=True)
+    q, r = ops.QR.results(safe / scale, False)
+    # Rounding can leave a zero here where the screen's LU met none.
+    diagonal = diagonal_view(r)
+    zeros = diagonal == 0
+    ASSIGN(diagonal, xp.where(zeros, 1, diagonal))
+    singular = singular | xp.any(zeros, axis=-1)
+
+    def unstacked(x: Array) -> Array:
+        return xp.reshape(x, a.shape[:-2] + x.shape[1:])
+
+    rotated = conjugated(unstacked(q)).mT @ (b / unstacked(scale))
+    finite = xp.all(xp.isfinite(rotated), axis=-2, keepdims=True)
+    triangles = xp.broadcast_to(unstacked(r), broadcast(a.shape[:-2], b.shape[:-2]) + a.shape[-2:])
+    solution = BACK_SUBSTITUTION(_stack(triangles), _stack(xp.where(finite, rotated, 0)))
+    solved = finite & unstacked(good & ~singular)[..., None, None]
+    solution = xp.where(solved, xp.reshape(solution, rotated.shape), not_a_number(a.dtype))
+    return solution, unstacked(singular)
+
+
+def _cholesky(x: Array) -> tuple[Array, Array]:
+    """By elimination, a column at a time. The pivots are left on the diagonal."""
+    work = copy(_stack(x))
+    for j in range(x.shape[-1] - 1):
+        below, rest = work[:, j + 1 :, j : j + 1], work[:, j + 1 :, j + 1 :]
+        rest -= below / _real(work[:, j : j + 1, j : j + 1]) * conjugated(below).mT
+    pivots = _real(diagonal_view(work))
+    definite, roots = xp.all(pivots > 0, axis=-1), xp.sqrt(pivots)
+    work /= roots[:, None, :]
+    ASSIGN(diagonal_view(work), roots)
+    factor = xp.tril(xp.where(definite[:, None, None], work, not_a_number(x.dtype)))
+    return xp.reshape(factor, x.shape), xp.reshape(~definite, x.shape[:-2])
+
+
+def _too_many_columns(call: Call) -> str | None:
+    if call.operands[0].shape[-1] <= _MAX_CHOLESKY_ORDER:
+        return None
+    return (
+        "aclnnLinalgCholesky must be given positive definite matrices and cannot test for them, "
+        f"and elimination by columns is used only up to order {_MAX_CHOLESKY_ORDER}"
+    )
+
+
+def _real_svdvals(x: Array) -> Array:
+    return copy(_real(ops.COMPLEX_SVDVALS(x)))
+
+
+TABLE: Table = {
+    ops.QR.name: [_as_one_stack(ops.QR), Aclnn("LinalgQr", _qr_arguments, _too_large)],
+    ops.SVD.name: [
+        _as_one_stack(ops.SVD),
+        Aclnn("Svd", _svd_arguments, _complex_vectors, _too_large),
+    ],
+    ops.SVDVALS.name: [
+        _as_one_stack(ops.SVDVALS),
+        _WithScratch("Svd", _svdvals_arguments, only("f"), _too_large),
+        *composed(_real_svdvals, only("c"), _too_large),
+    ],
+    ops.COMPLEX_SVDVALS.name: [_WithScratch("Svd", _svdvals_arguments, only("c"))],
+    ops.CHOLESKY.name: composed(_cholesky, _too_many_columns, _too_large),
+    SLOGDET.name: composed(_slogdet, _too_large),
+    DET.name: composed(_det, _too_large),
+    SOLVE.name: composed(_solve, half_floats, _too_large),
+    BACK_SUBSTITUTION.name: [_WithScratch("TriangularSolve", _back_substitution_arguments)],
+    **{
+        op.name: on_host("CANN has no eigensolver")
+        for op in (ops.EIG, ops.EIGVALS, ops.EIGH, ops.EIGVALSH)
+    },
+}

@@ -1,0 +1,133 @@
+"""Fourier transforms, all from aclRfft1D: CANN's one transform, of real float32 along one axis."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import aclnn_array as xp
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import ASSIGN, complex_parts, empty_as, from_parts
+from aclnn_array._core.shapes import Shape, row_major
+from aclnn_array._standard.fourier import FFTN, IFFTN, IRFFTN, RFFTN, Norm, opposite
+from aclnn_array._standard.ufuncs import filled
+from aclnn_array.backend import Call
+from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._launch import Tensor
+from aclnn_array_ascend._routes.limits import composed
+from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
+
+_NORM_CODES = {"backward": 1, "forward": 2, "ortho": 3}
+_MAX_ANY_LENGTH = 4096
+_MAX_POWER_OF_TWO = 262144
+_MAX_RANK = 7
+
+
+def _beyond_rfft(call: Call) -> str | None:
+    if call.dtype not in (dt.float32, dt.complex64):
+        return "aclRfft1D, CANN's only Fourier transform, has only single precision"
+    for n in call.param("lengths"):
+        if n > (_MAX_POWER_OF_TWO if n.bit_count() == 1 else _MAX_ANY_LENGTH):
+            return (
+                f"aclRfft1D takes lengths up to {_MAX_ANY_LENGTH}, "
+                f"and powers of two up to {_MAX_POWER_OF_TWO}"
+            )
+    return None
+
+
+def _is_one_launch(call: Call) -> bool:
+    return len(call.param("axes")) == 1 and call.operands[0].ndim <= _MAX_RANK
+
+
+def _rfft_arguments(call: Call) -> list[Any]:
+    (n,), (axis,), norm = call.params
+    pairs = (*call.result.shape, 2)
+    out = Tensor(1, dt.float32, pairs, row_major(pairs))
+    return [as_they_are(call)[0], n, axis, _NORM_CODES[norm], out]
+
+
+def _around(x: Array, axis: int) -> Array:
+    """`x` with three axes, of which `axis` is the middle one. The functions below take these."""
+    return xp.reshape(x, (math.prod(x.shape[:axis]), x.shape[axis], -1))
+
+
+def _half_spectrum(x: Array, n: int, norm: Norm) -> Array:
+    return RFFTN(x, (n,), (1,), norm)
+
+
+def _unfolded(even: Array, odd: Array, n: int) -> Array:
+    """All `n` points of `even - odd`, from the first halves of an even and an odd sequence."""
+    result = empty_as(even, (even.shape[0], n, even.shape[2]))
+    paired = (slice(None), slice(1, (n + 1) // 2))
+    ASSIGN(result[:, : n // 2 + 1], even)
+    ASSIGN(result[paired], even[paired] - odd[paired])
+    ASSIGN(result[:, n // 2 + 1 :], (even[paired] + odd[paired])[:, ::-1])
+    return result
+
+
+def _spectrum(x: Array, n: int, norm: Norm, inverse: bool) -> Array:
+    """Combines the transforms of the two parts. The inverse has the sines negated."""
+    if x.dtype.kind == "c":
+        first, second = (_half_spectrum(part, n, norm) for part in complex_parts(x))
+    else:
+        first = _half_spectrum(x, n, norm)
+        second = xp.zeros_like(first)
+    (a, b), (c, d) = complex_parts(first), complex_parts(second)
+    if inverse:
+        return from_parts(_unfolded(a, -d, n), _unfolded(c, b, n))
+    return from_parts(_unfolded(a, d, n), _unfolded(c, -b, n))
+
+
+def _real_signal(x: Array, n: int, norm: Norm) -> Array:
+    """The real part minus the imaginary is a Hartley transform, which is its own inverse."""
+    bins = n // 2 + 1
+    if x.shape[1] < bins or x.dtype.kind != "c":
+        given, x = x[:, :bins], filled(x, 0, dt.complex64, (x.shape[0], bins, x.shape[2]))
+        ASSIGN(x[:, : given.shape[1]], given)
+    real, imag = complex_parts(x[:, :bins])
+    real, imag = complex_parts(_half_spectrum(_unfolded(real, imag, n), n, norm))
+    return _unfolded(real, imag, n)
+
+
+def _with_shape_of(x: Array, axis: int, transformed: Array) -> Array:
+    return xp.reshape(transformed, (*x.shape[:axis], -1, *x.shape[axis + 1 :]))
+
+
+def _fftn(x: Array, lengths: Shape, axes: Shape, norm: Norm, inverse: bool = False) -> Array:
+    for n, axis in zip(lengths, axes, strict=True):
+        x = _with_shape_of(x, axis, _spectrum(_around(x, axis), n, norm, inverse))
+    return x
+
+
+def _ifftn(x: Array, lengths: Shape, axes: Shape, norm: Norm) -> Array:
+    return _fftn(x, lengths, axes, opposite(norm), inverse=True)
+
+
+def _rfftn(x: Array, lengths: Shape, axes: Shape, norm: Norm) -> Array:
+    x = _with_shape_of(x, axes[-1], _half_spectrum(_around(x, axes[-1]), lengths[-1], norm))
+    return _fftn(x, lengths[:-1], axes[:-1], norm)
+
+
+def _irfftn(x: Array, lengths: Shape, axes: Shape, norm: Norm) -> Array:
+    x = _ifftn(x, lengths[:-1], axes[:-1], norm)
+    signal = _real_signal(_around(x, axes[-1]), lengths[-1], opposite(norm))
+    return _with_shape_of(x, axes[-1], signal)
+
+
+_UNLESS = (half_floats, _beyond_rfft)
+
+TABLE: Table = {
+    RFFTN.name: [
+        Aclnn(
+            "aclRfft1D",
+            _rfft_arguments,
+            *_UNLESS,
+            lambda call: None if _is_one_launch(call) else "",
+        ),
+        *composed(_rfftn, *_UNLESS, lambda call: "" if _is_one_launch(call) else None),
+    ],
+    FFTN.name: composed(_fftn, *_UNLESS),
+    IFFTN.name: composed(_ifftn, *_UNLESS),
+    IRFFTN.name: composed(_irfftn, *_UNLESS),
+}

@@ -1,0 +1,125 @@
+"""Matrix products: on the matrix unit where it keeps the precision, else as sums of products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import bits, cast, complex_parts, dense, from_parts, reinterpret
+from aclnn_array._core.shapes import broadcast, row_major
+from aclnn_array._standard.manipulation import permute_dims, reshape
+from aclnn_array._standard.products import MATMUL, summed_products
+from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend import _facts as facts
+from aclnn_array_ascend._kernel import Aclnn, backend_of
+from aclnn_array_ascend._launch import Tensor
+from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
+from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
+
+# Every other cubeMathType lowers float32 to HF32 or float16 (trap 9).
+_KEEP_DTYPE = 0
+_KEEP_DTYPE_ROW = f"cubeMathType={_KEEP_DTYPE}"
+_MAX_RANK = 6
+_BY_FLOAT32 = (dt.bool_, dt.complex64)
+# Sums of products go through memory, so they lose to BLAS even on the AI Core. Not tuned on an NPU.
+_AI_CORE_WORK = 512**3
+
+
+def _matmul_arguments(call: Call) -> list[Any]:
+    """A vector is described as a matrix of one row, or one column."""
+    x1, x2, _ = as_they_are(call)
+    if len(x1.shape) == 1:
+        x1 = x1._replace(shape=(1, *x1.shape), strides=(x1.shape[0] * x1.strides[0], *x1.strides))
+    if len(x2.shape) == 1:
+        x2 = x2._replace(shape=(*x2.shape, 1), strides=(*x2.strides, 1))
+    shape = (*broadcast(x1.shape[:-2], x2.shape[:-2]), x1.shape[-2], x2.shape[-1])
+    return [x1, x2, Tensor(2, call.dtype, shape, row_major(shape)), _KEEP_DTYPE]
+
+
+def _has_too_many_axes(call: Call) -> bool:
+    return max(x.ndim for x in call.operands) > _MAX_RANK
+
+
+def _as_matrices(x1: Array, x2: Array) -> tuple[Array, Array, tuple[int, ...]]:
+    """Vectors as a row and a column, and the shape of the product as `matmul` gives it."""
+    shape = broadcast(x1.shape[:-2], x2.shape[:-2]) + x1.shape[-2:-1] + x2.shape[1:][-1:]
+    return x1[None] if x1.ndim == 1 else x1, x2[:, None] if x2.ndim == 1 else x2, shape
+
+
+def _with_three_batch_axes(x1: Array, x2: Array) -> Array:
+    """Merges the batch axes that both have, those of only `x1`, and those of only `x2`."""
+    x1, x2, shape = _as_matrices(x1, x2)
+    batch = broadcast(x1.shape[:-2], x2.shape[:-2])
+    rank = len(batch)
+    x1, x2 = (x[(None,) * (rank + 2 - x.ndim)] for x in (x1, x2))
+    groups = [
+        0 if x1.shape[i] == x2.shape[i] else 1 if x2.shape[i] == 1 else 2 for i in range(rank)
+    ]
+    order = sorted(range(rank), key=groups.__getitem__)
+
+    def grouped(x: Array) -> Array:
+        lengths = [1, 1, 1]
+        for group, length in zip(groups, x.shape, strict=False):
+            lengths[group] *= length
+        return reshape(permute_dims(x, (*order, -2, -1)), (*lengths, *x.shape[-2:]))
+
+    product = MATMUL(grouped(x1), grouped(x2))
+    product = reshape(product, (*(batch[i] for i in order), *product.shape[-2:]))
+    return reshape(dense(permute_dims(product, (*map(order.index, range(rank)), -2, -1))), shape)
+
+
+def _real_dtype(dtype: DType) -> DType:
+    """The dtype whose products give those of `dtype` exactly."""
+    if dtype in _BY_FLOAT32:
+        return dt.float32
+    if dtype.kind in "iu":
+        return dt.int64 if dtype.itemsize == 8 else dt.int32
+    return dtype
+
+
+def _too_large_for_sums(call: Call) -> str | None:
+    dtype, chip = _real_dtype(call.dtype).name, backend_of(call).chip
+    if dtype != call.dtype.name and facts.support("aclnnMatmul", _KEEP_DTYPE_ROW, chip, dtype):
+        return None
+    steps = [facts.support(name, "", chip, dtype) for name in ("aclnnMul", "aclnnReduceSum")]
+    on_core = all(step and step.unit == facts.AI_CORE for step in steps)
+    limit = _AI_CORE_WORK if on_core else AI_CPU_WORK
+    if not exceeds(call, call.result.size * call.operands[0].shape[-1], limit):
+        return None
+    unit = facts.AI_CORE if on_core else facts.AI_CPU
+    return f"sums of products on the {unit} are used only up to {limit:,} multiply-adds"
+
+
+def _by_real_products(x1: Array, x2: Array) -> Array:
+    if x1.dtype == dt.bool_:  # However a count rounds, it stays above zero.
+        return MATMUL(cast(x1, dt.float32), cast(x2, dt.float32)) > 0
+    (a, b), (c, d) = (map(dense, complex_parts(x)) for x in (x1, x2))
+    return from_parts(a @ c - b @ d, a @ d + b @ c)
+
+
+def _by_sums(x1: Array, x2: Array) -> Array:
+    dtype = x1.dtype
+    if dtype.kind == "u":  # The low bits of a product do not depend on the signs.
+        x1, x2 = bits(x1), bits(x2)
+    rows, columns, shape = _as_matrices(*(cast(x, _real_dtype(dtype)) for x in (x1, x2)))
+    product = summed_products(rows[..., None, :], columns.mT[..., None, :, :])
+    return reinterpret(cast(reshape(product, shape), x1.dtype), dtype)
+
+
+def _by_other_operations(x1: Array, x2: Array) -> Array:
+    return (_by_real_products if x1.dtype in _BY_FLOAT32 else _by_sums)(x1, x2)
+
+
+def _needs_merging(call: Call) -> str | None:
+    return "" if _has_too_many_axes(call) else None
+
+
+TABLE: Table = {
+    MATMUL.name: [
+        Composition(_with_three_batch_axes, _has_too_many_axes),
+        Aclnn("Matmul", _matmul_arguments, _needs_merging, row=_KEEP_DTYPE_ROW),
+        *composed(_by_other_operations, _needs_merging, half_floats, _too_large_for_sums),
+    ],
+}

@@ -1,0 +1,66 @@
+"""Factorisations, linear systems and norms."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array._standard.matrices import not_a_number
+from aclnn_array.backend import Kernel
+from aclnn_array_numpy._kernels import Function
+
+
+def _cholesky(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """NumPy does not say which matrix has no factor, so a failing stack is halved until it does."""
+    with suppress(np.linalg.LinAlgError):
+        return np.linalg.cholesky(x), np.zeros(x.shape[:-2], bool)
+    stack = x.reshape(-1, *x.shape[-2:])
+    if len(stack) == 1:
+        return np.tril(np.full_like(x, not_a_number(x.dtype))), np.ones(x.shape[:-2], bool)
+    factors, failed = zip(*map(_cholesky, np.array_split(stack, 2)), strict=True)
+    return np.concatenate(factors), np.concatenate(failed)
+
+
+def _solve(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    if np.isfinite(a).all() and np.isfinite(b).all():
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.solve(a, b), np.zeros(a.shape[:-2], bool)
+    identity = np.eye(a.shape[-1], dtype=a.dtype)
+    finite = np.isfinite(a).all(axis=(-2, -1), keepdims=True)
+    a = np.where(finite, a, identity)
+    with np.errstate(all="ignore"):
+        singular = np.asarray(np.linalg.slogdet(a).sign == 0)[..., None, None]
+    solution = np.linalg.solve(np.where(singular, identity, a), b)
+    good = finite & ~singular & np.isfinite(b).all(axis=-2, keepdims=True)
+    return np.where(good, solution, not_a_number(a.dtype)), singular
+
+
+def _qr(x: NDArray[Any], complete: bool) -> Any:
+    return np.linalg.qr(x, "complete" if complete else "reduced")
+
+
+def _vector_norm(x: NDArray[Any], axes: Any, keepdims: bool, order: float) -> Any:
+    if axes is not None and len(axes) == 1:
+        return np.linalg.norm(x, order, axes[0], keepdims)
+    if order == 2 and axes is not None and len(axes) == 2:
+        return np.linalg.norm(x, "fro", axes, keepdims)
+    return np.linalg.vector_norm(x, axis=axes, keepdims=keepdims, ord=order)
+
+
+_AS_IN_NUMPY = ("det", "eig", "eigh", "eigvals", "eigvalsh", "slogdet", "svd", "svdvals")
+
+TABLE: dict[str, list[Kernel]] = {
+    **{
+        f"linalg.{name}": [Function(f"linalg.{name}", getattr(np.linalg, name))]
+        for name in _AS_IN_NUMPY
+    },
+    "linalg.cholesky": [Function("linalg.cholesky", _cholesky)],
+    "linalg.qr": [Function("linalg.qr", _qr)],
+    "linalg.solve": [Function("linalg.solve", _solve)],
+    "linalg.vector_norm": [Function("linalg.vector_norm", _vector_norm)],
+    "back substitution": [Function("linalg.solve", np.linalg.solve)],
+    "singular values as complex numbers": [Function("linalg.svdvals", np.linalg.svdvals)],
+}
