@@ -65,6 +65,8 @@ def _inv_cases(samples: Samples) -> Cases:
     # One order for each size at which a backend is likely to change its method.
     yield from ((samples.regular(3, order, order),) for order in (1, 2, 4, 7, 13))
     yield (samples.regular(2, 27, 27) if samples.dtype.itemsize > 1 else samples.regular(2, 5, 5),)
+    if samples.kind in "fc":
+        yield (samples.regular(1, 35, 35),)
     awkward = samples.regular(5, 2, 2)
     awkward[1] = samples.of([[1, 2], [2, 4]])
     awkward[2, :, 1] = 0
