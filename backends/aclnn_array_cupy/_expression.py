@@ -50,7 +50,7 @@ def _by_value(dtype: DType) -> tuple[DType, Callable[[Any], Any]]:
     """The dtype in which a scalar is passed to a kernel, and what puts it in that form."""
     if dtype in (dt.float32, dt.float64):
         # A Python float is the cheapest argument, and the kernel rounds it as NumPy would.
-        return dt.float64, lambda x: x if type(x) is float else float(host_scalar(x, dtype))
+        return dt.float64, lambda x: float(x if type(x) in (float, int) else host_scalar(x, dtype))
     if dt.is_half(dtype):
         return dtype, lambda x: host_scalar(x, dtype).view(np.uint16)[()]
     return dtype, scalar_converter(dtype)

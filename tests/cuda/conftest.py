@@ -7,6 +7,7 @@ import pytest
 import aclnn_array as xp
 from aclnn_array._core.device import unlisted_device
 from aclnn_array_cupy._card import Card
+from aclnn_array_cupy._programs import Program
 from tests.cuda.emulation.fake_cupy import FakeCupy
 from tests.cuda.emulation.host_compiler import HostCompiler
 from tests.support import device_named
@@ -32,6 +33,17 @@ def new_gpu(host_compiler):
     yield make
     for cupy in made:
         cupy.cuda.assert_sound()
+
+
+@pytest.fixture
+def edit_source(monkeypatch):
+    """Replaces a text in every kernel source from now on."""
+    source = Program.source
+
+    def edit(old, new):
+        monkeypatch.setattr(Program, "source", lambda self: source(self).replace(old, new))
+
+    return edit
 
 
 def _as_default(device):

@@ -7,15 +7,11 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from tests import test_records
 
-# Steps of another backend's compositions, which no public function calls on a GPU.
-OF_OTHER_BACKENDS = {"inverse of regular matrices", "slogdet of finite matrices"}
 
-
-@pytest.mark.parametrize("name", sorted(records().keys() - OF_OTHER_BACKENDS))
-def test_operation_matches_numpy_without_leaving_the_card(name, emulated):
-    with xp.profile() as seen:
+@pytest.mark.parametrize("name", sorted(records()))
+def test_operation_matches_numpy_and_stays_on_the_card_if_it_has_a_row(name, emulated):
+    with xp.options(fallback="error" if name in emulated._backend.table else "allow"):
         test_records.test_operation_matches_numpy(name, emulated)
-    assert seen.launches
 
 
 def test_every_row_names_an_operation(emulated):

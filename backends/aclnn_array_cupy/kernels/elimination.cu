@@ -54,9 +54,7 @@ template <int LINE> struct Tile {
     const unsigned size = present(count);
     out += start();
     __syncthreads();
-    UNROLL for (int step = 0; step < STEPS; ++step) {
-      const unsigned i = step * THREADS + threadIdx.x;
-      if (i < size) out[i] = lines[i / LINE][i % LINE];
-    }
+    // Unrolled in full, this would keep the indices of `load` in registers all the while.
+    _Pragma("unroll 8") for (unsigned i = threadIdx.x; i < size; i += THREADS) out[i] = lines[i / LINE][i % LINE];
   }
 };

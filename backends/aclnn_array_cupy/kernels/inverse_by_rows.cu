@@ -22,13 +22,12 @@ struct Candidate {
   }
 };
 
-DEVICE Candidate best_of_team(Candidate best) {
+DEVICE Candidate best_of_team(Candidate best, Candidate (&of_warp)[2]) {
   UNROLL for (int reach = IN_WARP / 2; reach > 0; reach /= 2) {
     const Real weight = __shfl_xor_sync(0xffffffff, best.weight, reach);
     best.yield_to(weight, __shfl_xor_sync(0xffffffff, best.row, reach));
   }
   if constexpr (TEAM > 32) {
-    __shared__ Candidate of_warp[2];
     const int warp = threadIdx.x / 32;
     if (threadIdx.x % 32 == 0) of_warp[warp] = best;
     __syncthreads();
@@ -37,12 +36,16 @@ DEVICE Candidate best_of_team(Candidate best) {
   return best;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+// Left to itself, ptxas spills the longest rows to fit one more block on a multiprocessor.
+constexpr int RESIDENT_BLOCKS = sizeof(Element) * N > 256 ? 4 : 8;
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 invert(Element* __restrict__ out, bool* __restrict__ flags, const Element* __restrict__ x, i64 count) {
   __shared__ Tile<N> tile;
   __shared__ Pack<Element, WIDTH> shown[MATRICES][PACKS | 1];
   __shared__ int source[MATRICES][N];  // The pivot row of each step.
   __shared__ bool nonfinite[MATRICES];
+  __shared__ Candidate of_warp[2];
   const int team = threadIdx.x / TEAM, row = threadIdx.x % TEAM;
   const Element zero = convert<Element>(0);
   if (row == 0) nonfinite[team] = false;
@@ -62,7 +65,7 @@ invert(Element* __restrict__ out, bool* __restrict__ flags, const Element* __res
   _Pragma("unroll 1") for (int k = 0; k < N; ++k) {
     const Real size = weight(a[0]);
     const bool eligible = row < N && step < 0;
-    const Candidate best = best_of_team({!eligible ? Real(-2) : size == size ? size : Real(-1), row});
+    const Candidate best = best_of_team({!eligible ? Real(-2) : size == size ? size : Real(-1), row}, of_warp);
     const bool chosen = best.row == row;
     singular |= best.weight == 0;
     if (chosen) {

@@ -68,7 +68,7 @@ COMPLEX_OPERATOR(Complex<T>, -) { return {a.re - b.re, a.im - b.im}; }
 COMPLEX_OPERATOR(Complex<T>, *) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
 // Smith's method, which does not square the divisor and so does not overflow early.
 COMPLEX_OPERATOR(Complex<T>, /) {
-  if (b.re == 0 && b.im == 0) return {a.re / T(0), a.im / T(0)};
+  if (b.re == 0 && b.im == 0) return {a.re / fabs(b.re), a.im / fabs(b.re)};
   if (fabs(b.re) >= fabs(b.im)) {
     const T ratio = b.im / b.re, size = b.re + b.im * ratio;
     return {(a.re + a.im * ratio) / size, (a.im - a.re * ratio) / size};

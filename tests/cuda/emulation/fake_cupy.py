@@ -90,3 +90,12 @@ class FakeCupy(_Functions):
         if not isinstance(a, ndarray):
             return _stored(self.cuda, np.asarray(a, dtype))
         return _call(self.cuda, np.asarray, a, dtype, order)
+
+    def power(self, *args):
+        def by_pow(base, exponent, out=None):
+            # NumPy takes a square root for one exponent of 0.5, where CuPy always calls pow.
+            operands = np.broadcast_arrays(np.atleast_1d(base), np.atleast_1d(exponent))
+            result = np.power(*map(np.copy, operands)).reshape(np.broadcast(base, exponent).shape)
+            return np.positive(result, out)
+
+        return _call(self.cuda, by_pow, *args)

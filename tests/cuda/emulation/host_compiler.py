@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-shared", "-fPIC", "-w", "-pipe", "-ffp-contract=off"]
 # runtime.cpp has the sanitiser's handlers. Linking no library halves the time of a build.
 _KERNEL_FLAGS = ["-fsanitize=alignment,bounds", "-nostdlib", "-fno-exceptions", "-fno-gnu-unique"]
-_ENTRY = re.compile(r"__launch_bounds__\(THREADS\)\s+(\w+)\(")
+_ENTRY = re.compile(r"__launch_bounds__\([^)]*\)\s+(\w+)\(")
 _one_grid_at_a_time = threading.Lock()
 
 
@@ -67,7 +67,7 @@ class HostCompiler:
         """The stand-in for machine code: the path of a library."""
         self.sources.add(source)
         entries = "".join(
-            f'extern "C" const char* launch_{name}(const Launch& l) {{ return emulate({name}, l); }}'
+            f'extern "C" auto launch_{name}(const Launch& l) {{ return emulate({name}, l); }}'
             for name in _ENTRY.findall(source)
         )
         return self._build(self._shim + source + entries, _KERNEL_FLAGS).encode()

@@ -1,0 +1,139 @@
+"""The kernels under the real compiler, and our calls against the real CuPy. No GPU is needed."""
+
+import io
+import re
+from contextlib import suppress
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import aclnn_array as xp
+from aclnn_array._core.registry import OPS
+from aclnn_array._records import records
+from aclnn_array._records.samples import Samples
+from aclnn_array_cupy import _programs
+from aclnn_array_cupy._through_cupy import Ufunc
+from tests.support import DTYPES
+
+cupy = pytest.importorskip("cupy", reason="CuPy is not installed")
+
+
+@pytest.fixture
+def nvrtc(monkeypatch):
+    """Compiles as the backend does, but for a named card. Returns the log."""
+    try:
+        cupy.cuda.nvrtc.getVersion()
+    except Exception as error:
+        pytest.skip(f"NVRTC cannot be loaded: {error}")
+    compiler, compile_for_card = cupy.cuda.compiler, cupy.cuda.compiler.compile_using_nvrtc
+
+    def compile_source(source, target, *more):
+        log, form = io.StringIO(), "cubin" if target.startswith("sm") else "ptx"
+        # This is the one step that asks a GPU.
+        monkeypatch.setattr(
+            compiler, "_get_arch_for_options_for_nvrtc", lambda arch: (f"-arch={target}", form)
+        )
+        monkeypatch.setattr(
+            compiler,
+            "compile_using_nvrtc",
+            lambda text, options, **keywords: compile_for_card(
+                text, options + more, log_stream=log, **keywords
+            ),
+        )
+        binary = _programs.compile_source(cupy, source)
+        assert type(binary) is bytes
+        return binary, log.getvalue()
+
+    return compile_source
+
+
+@pytest.fixture
+def programs(emulated, monkeypatch):
+    """The programs that calls ask for. None of them is built or run."""
+    asked = {}
+
+    def function(card, program, entry):
+        return asked.setdefault(program, lambda *args: None)
+
+    monkeypatch.setattr(_programs, "_function", function)
+    return asked
+
+
+def as_one_source(programs):
+    """Each program in a namespace of its own, which saves starting the compiler for each."""
+    prelude = _programs.Program((), ()).source()
+    parts = [prelude]
+    for number, program in enumerate(programs):
+        body = program.source().removeprefix(prelude).replace('extern "C" ', "")
+        forget = "".join(f"#undef {name}\n" for name in re.findall(r"#define (\w+)", body))
+        parts.append(f"namespace program{number} {{\n{body}{forget}}}\n")
+    return "".join(parts)
+
+
+def test_every_instantiation_compiles(nvrtc, programs, emulated):
+    for name in emulated._backend.table:
+        op = OPS[name]
+        for dtype in DTYPES:
+            for case in records()[op.base.name].cases(Samples(dtype)):
+                count = len(case) - len(op.params)
+                operands = [xp.asarray(x) for x in case[:count]]
+                with suppress(TypeError), xp.options(checks="deferred"):
+                    op(*operands, *case[count:])
+        for dtype in DTYPES if name in ("assign", "div") else ():
+            op(xp.empty(3, dtype), dtype.type(1), *[None] * len(op.params))
+    xp.linalg.inv(xp.empty((64, 64), xp.complex64), check=False)
+    xp.sum(xp.empty(10**5, xp.float16))
+    files = {name for program in programs for name in ("numbers", *program.files)}
+    assert files == {path.stem for path in _programs._FOLDER.glob("*.cu")}
+    hurry = ("--Ofast-compile=max",) * (cupy.cuda.nvrtc.getVersion() >= (12, 9))
+    ptx, _ = nvrtc(as_one_source(programs), "compute_75", *hurry)
+    assert ptx.count(b".entry") >= len(programs)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_tuned_kernels_use_no_local_memory(nvrtc, programs, dtype):
+    for order in (4, 8, 16, 32, 64):
+        xp.linalg.inv(xp.empty((order, order), dtype), check=False)
+    x = xp.empty((4, 4), dtype)
+    xp.isposinf(x), xp.array_equal(x, x), xp.trace(x), xp.div(x, x, rounding_mode="floor")
+    _, log = nvrtc(as_one_source(programs), "sm_90", "--ptxas-options=-v")
+    frames = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", log)
+    assert len(frames) >= len(programs)
+    assert set(frames) == {("0", "0")}, log
+
+
+def test_loads_are_128_bits_and_nothing_is_flushed_or_approximate(nvrtc, programs):
+    x = xp.empty(4, xp.float32)
+    xp.div(x, x), xp.isposinf(x), xp.array_equal(x, x)
+    for program in programs:
+        ptx, log = nvrtc(program.source(), "compute_90")
+        assert re.search(rb"ld\.global(\.nc)?\.(v4\.[fub]32|v2\.[ub]64)", ptx)
+        assert not re.search(rb"\.ftz|\.approx|div\.full", ptx)
+        assert not log.strip("\0 \n")
+
+
+def test_the_stand_in_offers_only_what_cupy_has(emulated):
+    fake = emulated._backend.cupy.cuda
+    for name in ("runtime", "memory", "driver", "nvrtc", "compiler", "device"):
+        assert isinstance(getattr(fake, name), SimpleNamespace)
+        assert set(vars(getattr(fake, name))) <= set(dir(getattr(cupy.cuda, name)))
+    for ours, theirs in [
+        (type(fake.pool), cupy.cuda.MemoryPool),
+        (fake.MemoryPointer, cupy.cuda.MemoryPointer),
+        (type(fake.Stream.null), cupy.cuda.Stream),
+        (type(fake.Module()), cupy.cuda.Module),
+    ]:
+        assert {name for name in vars(ours) if name[0] != "_"} <= set(dir(theirs))
+
+
+def test_each_ufunc_row_has_a_loop_in_cupy_for_each_dtype_that_it_takes(emulated):
+    rows = [r for routes in emulated._backend.table.values() for r in routes if type(r) is Ufunc]
+    assert rows
+    for row in rows:
+        ufunc = getattr(cupy, row.ufunc)
+        for dtype in (d for d in map(np.dtype, "?bhilBHILdD") if d.kind in row.kinds):
+            chars = dtype.char + {"i": "q", "u": "Q"}.get(dtype.kind, "")
+            loops = [f"{char * ufunc.nin}->{'' if char == dtype.char else '?'}" for char in chars]
+            # A comparison may widen integers, which changes no answer.
+            assert any(loop.startswith(tuple(loops)) for loop in ufunc.types), (row.name, dtype)

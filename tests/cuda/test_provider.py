@@ -1,0 +1,99 @@
+"""Finding cards, and what is said when there is none."""
+
+import subprocess
+import sys
+
+import pytest
+
+import aclnn_array as xp
+from aclnn_array_cupy import _provider, provider
+from tests.cuda.emulation.fake_cuda import CUDARuntimeError
+from tests.cuda.emulation.fake_cupy import FakeCupy
+
+
+@pytest.fixture
+def nodes(tmp_path, monkeypatch):
+    """Stands for /dev, which holds no card."""
+    monkeypatch.setattr(_provider, "_DEVICE_FOLDER", tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def cupy(monkeypatch, nodes):
+    monkeypatch.setitem(sys.modules, "cupy", FakeCupy(None, cards=2))
+    return sys.modules["cupy"]
+
+
+def raising(error):
+    def function():
+        raise error
+
+    return function
+
+
+def codes():
+    return [finding.code for finding in provider.diagnose().findings]
+
+
+def test_naming_a_card_does_not_import_cupy():
+    code = (
+        "import sys, aclnn_array as xp, aclnn_array_cupy as b\n"
+        "assert str(xp.Device('cuda')) == 'cuda:0' and b.provider.locate([]) is None\n"
+        "assert 'cupy' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_two_cards(cupy):
+    assert provider.present() == ["cuda:0", "cuda:1"]
+    assert "No GPU (sm_00)" in provider.open("cuda:1").fingerprint
+    assert (list(provider.diagnose().facts["cards"]), codes()) == (["cuda:0", "cuda:1"], [])
+    with pytest.raises(xp.DeviceError, match="the last card here is cuda:1"):
+        provider.open("cuda:2")
+
+
+def test_without_cupy(nodes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert (provider.present(), codes()) == ([], [])
+    (nodes / "nvidia0").touch()
+    assert (provider.present(), codes()) == ([], ["cupy-missing"])
+    with pytest.raises(xp.DeviceError, match=r"install aclnn-array\[cuda12\]"):
+        provider.open("cuda:0")
+
+
+@pytest.mark.parametrize(("status", "driver"), [(35, 0), (100, 12090)])
+def test_cupy_without_a_driver_or_a_card(cupy, status, driver):
+    cupy.cuda.runtime.getDeviceCount = raising(CUDARuntimeError(status))
+    cupy.cuda.runtime.driverGetVersion = lambda: driver
+    assert (provider.present(), codes()) == ([], ["cupy-without-gpu"])
+    with pytest.raises(xp.DeviceError, match="nvidia-smi"):
+        provider.open("cuda:0")
+
+
+def test_a_driver_that_is_too_old(cupy):
+    cupy.cuda.runtime.getDeviceCount = raising(CUDARuntimeError(35))
+    assert codes() == ["cuda-driver"]
+    with pytest.raises(xp.DeviceError, match="cannot use the NVIDIA driver"):
+        provider.present()
+
+
+def test_a_broken_cupy_matters_only_where_there_is_a_card(nodes, monkeypatch):
+    (nodes / "cupy.py").write_text("raise ImportError('libcudart')")
+    monkeypatch.syspath_prepend(nodes)
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    assert (provider.present(), codes()) == ([], ["cupy-broken"])
+    (nodes / "nvidia0").touch()
+    with pytest.raises(xp.DeviceError, match="libcudart"):
+        provider.present()
+
+
+def test_without_nvrtc(cupy):
+    cupy.cuda.nvrtc.getVersion = raising(RuntimeError("libnvrtc"))
+    assert codes() == ["nvrtc-missing"]
+    with pytest.raises(xp.DeviceError, match=r"libnvrtc.*\[ctk\]"):
+        provider.open("cuda:0")
+
+
+def test_the_installed_cupy_gives_cards_or_one_finding():
+    pytest.importorskip("cupy", reason="CuPy is not installed")
+    assert provider.present() or codes() == ["cupy-without-gpu"]
