@@ -19,28 +19,28 @@ _UFUNCS: dict[str, np.ufunc] = {
     "bitwise_xor": np.bitwise_xor,
     "ceil": np.ceil,
     "divide": np.divide,
-    "equal": np.equal,
     "floor": np.floor,
     "fmod": np.fmod,
-    "greater": np.greater,
-    "greater_equal": np.greater_equal,
     "isfinite": np.isfinite,
     "isinf": np.isinf,
     "isnan": np.isnan,
-    "less": np.less,
-    "less_equal": np.less_equal,
     "logical_and": np.logical_and,
     "logical_not": np.logical_not,
     "logical_or": np.logical_or,
     "logical_xor": np.logical_xor,
     "multiply": np.multiply,
     "negative": np.negative,
-    "not_equal": np.not_equal,
     "positive": np.positive,
     "remainder": np.remainder,
     "subtract": np.subtract,
     "trunc": np.trunc,
 }
+_COMPARISONS = (np.equal, np.greater, np.greater_equal, np.less, np.less_equal, np.not_equal)
+
+
+def _comparison_refuses(call: Call) -> bool:
+    """NumPy's loops for int64 against uint64 cannot be asked for by dtype, as a cast needs."""
+    return is_bfloat16(call) or (call.needs_cast and call.dtypes[0] != call.dtypes[1])
 
 
 def _float_floor_divide(x1: Any, x2: Any) -> Any:
@@ -75,6 +75,7 @@ def _guarded_power() -> Ufunc:
 
 TABLE: dict[str, list[Kernel]] = {
     **{name: [Ufunc(ufunc)] for name, ufunc in _UFUNCS.items()},
+    **{ufunc.__name__: [Ufunc(ufunc, _comparison_refuses)] for ufunc in _COMPARISONS},
     "floor_divide": [
         Ufunc(np.floor_divide, lambda call: dt.kind(call.dtype) == "f"),
         Function(

@@ -1,0 +1,119 @@
+"""sin, cos and tan. The AI Core's are accurate only up to 65504, or 1e7 for some.
+
+Asking whether an array holds a larger angle would be a wait. So every float32 call also reduces its
+angles exactly, in int64 arithmetic that stays on the AI Core, and selects. Chips whose AI Core
+lacks that arithmetic use float64 on the AI CPU.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array import Array, Device
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import bits, cast
+from aclnn_array._core.op import Op
+from aclnn_array._core.transfer import from_host
+from aclnn_array._standard.gathering import gather
+from aclnn_array._standard.logic import where
+from aclnn_array._standard.trigonometry import COS, SIN, TAN
+from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend._kernel import backend_of
+from aclnn_array_ascend._routes.maths import in_float64
+from aclnn_array_ascend._routes.rows import Table, elementwise, only_dtypes
+
+_ACCURATE_UP_TO = 65504
+_CHIPS_WITH_INT64 = ("a2", "a3", "950")
+# 2**224 / (2 pi), rounded down.
+_TURNS_PER_RADIAN = 0x28BE_60DB_9391_054A_7F09_D5F4_7D4D_3770_36D8_A566_4F10_E410_7F94_58EA
+_FRACTION = 2**23
+# A float32 is its 24-bit significand times 2 ** (its exponent field - this).
+_EXPONENT_BIAS = 150
+# The exponent fields of finite angles from 2**15 up.
+_LARGE_FIELDS = range(142, 255)
+# Angles are counted in 2**-64 turns, so that int64 arithmetic wraps once a turn.
+_QUARTER_TURN = 2**62
+_HALF_TURN = -(2**63)
+
+
+def _moderate(x: NDArray[np.float32]) -> tuple[NDArray[np.float32]]:
+    return (np.where(np.isfinite(x) & (np.abs(x) > _ACCURATE_UP_TO), np.ones_like(x), x),)
+
+
+MODERATE = {op: op.restricted(f"{op.name} of moderate angles", _moderate) for op in (SIN, COS, TAN)}
+
+
+@cache
+def _turn_table() -> NDArray[np.int64]:
+    """For each sign and exponent, the fraction of a turn that a significand of 1 stands for.
+
+    The first row has its leading 64 bits, and the second the next 32. Other angles have zeros.
+    """
+    table = np.zeros((2, 512), np.uint64)
+    for field in _LARGE_FIELDS:
+        turns = _TURNS_PER_RADIAN >> (224 - 96 - (field - _EXPONENT_BIAS))
+        table[:, field] = divmod(-turns % 2**96, 2**32)
+        table[:, field + 256] = divmod(turns % 2**96, 2**32)
+    return table.view(np.int64)
+
+
+def _turn_table_on(device: Device) -> Array:
+    kept: dict[None, Array] = device._memo("constants").setdefault("turn table", {})
+    table = kept.get(None)
+    if table is None:
+        table = kept[None] = from_host(_turn_table(), device)
+    return table
+
+
+def _sine_of_turns(turns: Array) -> Array:
+    # Mirrored to within a quarter turn of zero, results near zero keep all their digits.
+    mirrored = where(turns + _QUARTER_TURN < 0, _HALF_TURN - turns, turns)
+    return MODERATE[SIN](cast(mirrored, dt.float32) * (math.tau / 2**64))
+
+
+def _cosine_of_turns(turns: Array) -> Array:
+    return _sine_of_turns(turns + _QUARTER_TURN)
+
+
+def _tangent_of_turns(turns: Array) -> Array:
+    return _sine_of_turns(turns) / _cosine_of_turns(turns)
+
+
+def _reduces_on_the_core(call: Call) -> bool:
+    return call.dtype == dt.float32 and backend_of(call).chip in _CHIPS_WITH_INT64
+
+
+def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
+    moderate, operator = MODERATE[op], op.name.capitalize()
+
+    def of_any_angle(x: Array) -> Array:
+        table, pattern = _turn_table_on(x.device), cast(bits(x), dt.int64)
+        column = pattern // _FRACTION + 256
+        significand = pattern & (_FRACTION - 1) | _FRACTION
+        leading, trailing = gather(table[0], column), gather(table[1], column)
+        turns = significand * leading + significand * trailing // 2**32
+        return where(leading != 0, of_turns(turns), moderate(x))
+
+    def of_float16(x: Array) -> Array:
+        """No finite float16 is beyond the accurate range."""
+        return cast(moderate(cast(x, dt.float32)), dt.float16)
+
+    return {
+        op.name: [
+            elementwise(operator, only_dtypes(dt.float64, dt.complex64, dt.complex128)),
+            Composition(of_float16, lambda call: call.dtype == dt.float16),
+            Composition(of_any_angle, _reduces_on_the_core),
+            in_float64(op),
+        ],
+        moderate.name: [elementwise(operator)],
+    }
+
+
+TABLE: Table = (
+    _rows(SIN, _sine_of_turns) | _rows(COS, _cosine_of_turns) | _rows(TAN, _tangent_of_turns)
+)
