@@ -39,7 +39,7 @@ def test_the_first_nan_or_else_the_first_extreme_wins(dtype, device):
     x = xp.asarray(np.array(rows).astype(dtype))
     assert_same(xp.argmax(x, axis=1), [1, 1, 0, 3])
     assert_same(xp.argmin(x, axis=1), [1, 0, 0, 3])
-    assert_same(xp.argmax(x.T), 3 + 1)
+    assert_same(xp.argmax(x.T), 4)
 
 
 @pytest.mark.parametrize("name", ["argmax", "argmin"])

@@ -181,7 +181,7 @@ def test_bad_axes(name, device):
         function(x, axis=2)
     with pytest.raises(TypeError):
         function(x, axis=1.0)
-    with pytest.raises(*((TypeError,) if name in SCANS else (ValueError,))):
+    with pytest.raises(TypeError if name in SCANS else ValueError):
         function(x, axis=(1, -1))
 
 

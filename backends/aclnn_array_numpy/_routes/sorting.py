@@ -20,7 +20,7 @@ def _sort(x: NDArray[Any], axis: int, descending: bool) -> NDArray[Any]:
     return (result[..., ::-1] if descending else result).swapaxes(axis, -1)
 
 
-def _argsort(x: NDArray[Any], axis: int, descending: bool) -> NDArray[Any]:
+def _argsort(x: NDArray[Any], axis: int, descending: bool) -> Any:
     if not descending:
         return x.argsort(axis, stable=True)
     # Reversing before and after keeps equal elements in their order.
