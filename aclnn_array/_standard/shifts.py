@@ -53,7 +53,8 @@ def _left_by_product(x: Array, count: Any) -> Array:
     count = int(host_scalar(count, x.dtype))
     if not 0 <= count < width(x):
         return filled(x, 0, x.dtype)
-    return x * (x.dtype.type(1) << count)
+    factor: np.generic = x.dtype.type(1) << count
+    return x * factor
 
 
 def _right_by_quotient(x: Array, count: Any) -> Array:

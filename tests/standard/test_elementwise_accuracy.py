@@ -49,6 +49,7 @@ CASES = {
         for dtype, lows in [("f4", [-125, -52, 0, 44, 117]), ("f8", [-1020, -389, 0, 380, 1013])]
         for low in lows
     },
+    "log1p huge": ("log1p", [np.array([1.7e308 + 1.7e308j])], 2),
     "abs c16": ("abs", [in_plane("c16", -1000, 1000)], 1.5),
     **{
         f"{name} {dtype}": (name, [in_plane(dtype, -20, 4)], 4)

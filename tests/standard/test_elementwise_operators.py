@@ -142,6 +142,11 @@ def test_a_power_of_one_half_is_no_square_root(dtype, device):
         assert_same(x**exponent, expected)
         x **= exponent
         assert_same(x, expected)
+    assert_same(xp.asarray(values[:2]) ** 0.5, expected[:2])
+    assert_same((-0.0) ** xp.asarray(0.5, dtype=dtype), expected[0])
+    by_row = xp.asarray(values[:2]) ** xp.asarray([[0.5], [1]], dtype=dtype)
+    assert_same(by_row, np.stack([expected[:2], values[:2]]))
+    assert_same((2**100) ** xp.asarray(0.5, dtype=dtype), dtype.type(2**50), ulp=16)
 
 
 @pytest.mark.parametrize("dtype", [xp.complex64, xp.complex128], ids=str)

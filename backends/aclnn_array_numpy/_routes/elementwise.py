@@ -55,10 +55,18 @@ def _float_floor_divide(x1: Any, x2: Any) -> Any:
 def _power(x1: Any, x2: Any, *out: Any, **keywords: Any) -> Any:
     """NumPy takes a repeated exponent of 0.5 for a square root, which differs at -0.0 and -inf."""
     halves = x2 == 0.5
-    if (halves is True or (halves is not False and halves.any())) and np.signbit(x1).any():
+    any_halves = halves if type(halves) is bool else halves.any()
+    if not any_halves or isinstance(x1, int):
+        return np.power(x1, x2, *out, **keywords)
+    lowest = np.minimum.reduce(x1, None)
+    if not lowest > -np.inf:
         x1 = np.asarray(x1, np.result_type(x1, x2))
-        x1 = np.where(halves & ((x1 == 0) | np.isinf(x1)), np.abs(x1), x1)
-    return np.power(x1, x2, *out, **keywords)
+        x1 = np.where(halves & (x1 == -np.inf), np.inf, x1)
+    if halves is True and "signature" not in keywords:
+        result = np.sqrt(x1, *out, **keywords)  # Twice as fast as the root inside `power`.
+    else:
+        result = np.power(x1, x2, *out, **keywords)
+    return result if lowest > 0 else np.add(result, 0, out=result, where=halves)
 
 
 def _may_take_a_root(call: Call) -> bool:

@@ -52,10 +52,12 @@ def _mend_expm1(z: Values, result: Values) -> None:
 
 
 def _mend_log1p(z: Values, result: Values) -> None:
-    """NumPy adds 1 first, which loses the digits of a small number."""
+    """NumPy adds 1 first, which loses the digits of a small number, and its modulus overflows."""
     small = np.abs(result.real) < 0.25
     a, b = z.real[small], z.imag[small]
     result.real[small] = np.log1p(a * (a + 2) + b * b) / 2
+    huge = np.isposinf(result.real)
+    result.real[huge] = np.log(z[huge]).real
 
 
 def _mend_tanh(z: Values, result: Values) -> None:
