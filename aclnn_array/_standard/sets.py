@@ -128,7 +128,7 @@ def _compare_with_each(x1: Array, x2: Array) -> Array:
     return reshape(ANY(equal(reshape(x1, -1), reshape(x2, (-1, 1))), (0,), False), x1.shape)
 
 
-@ISIN.composition(lambda call: not dt.is_half(call.dtype))
+@ISIN.composition()
 def _search_sorted_members(x1: Array, x2: Array) -> Array:
     members = sort(x2, None)
     # Leaving the last one out of the search keeps every position inside the vector.
