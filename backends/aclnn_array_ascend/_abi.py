@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from functools import cache
 from typing import Any
 
 import cffi
@@ -23,6 +25,7 @@ ffi.cdef("""
     typedef struct {
         char version[128], major[64], minor[64], release[64], patch[64], reserved[128];
     } aclCANNPackageVersion;
+    void _ZdaPv(void*);
 """)
 
 # The result and parameters of each function that we call.
@@ -62,6 +65,9 @@ FUNCTIONS = {
     ),
     "aclCreateScalar": ("aclScalar*", "void*, aclDataType"),
     "aclCreateIntArray": ("aclIntArray*", "const int64_t*, uint64_t"),
+    "aclCreateTensorList": ("aclTensorList*", "const aclTensor* const*, uint64_t"),
+    "aclGetViewShape": ("int32_t", "const aclTensor*, int64_t**, uint64_t*"),
+    "aclDestroyTensorList": ("int32_t", "const aclTensorList*"),
     "aclDestroyTensor": ("int32_t", "const aclTensor*"),
     "aclDestroyScalar": ("int32_t", "const aclScalar*"),
     "aclDestroyIntArray": ("int32_t", "const aclIntArray*"),
@@ -97,6 +103,7 @@ EVENT_COMPLETE = 1
 OVERFLOW_SATURATES = 0
 PACKAGE_CANN = 0
 MAX_RANK = 8
+DLPACK_DEVICE_TYPE = 12  # R52
 
 ALREADY_INITIALISED = 100002
 NO_CONTEXT = 107002
@@ -113,6 +120,16 @@ FAULTS = frozenset({107020, *range(507010, 507019), *range(507034, 507037), 5070
 def is_refusal(status: int) -> bool:
     """Whether an operator's status means that it cannot do this call (R44)."""
     return status in (PARAMETER_REFUSED, 200006, 207000) or 561000 <= status < 562000
+
+
+@cache
+def _cpp_library() -> Any:
+    return ffi.dlopen("libc++.1.dylib" if sys.platform == "darwin" else "libstdc++.so.6")
+
+
+def delete_array(pointer: Any) -> None:
+    """C++'s `delete[]`, for what aclGetViewShape returns (R43)."""
+    _cpp_library()._ZdaPv(pointer)
 
 
 def function_at(address: int, result: str, parameters: str) -> Any:

@@ -12,7 +12,7 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array.backend import Call, Kernel, Plan, Trust
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
-from aclnn_array_ascend._launch import Tensor, launcher
+from aclnn_array_ascend._launch import launcher, tensors_among
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -79,7 +79,7 @@ class Aclnn(Kernel):
             return f"{self.name} would compute {call.dtype} in {support.computes_as}"
         if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
             return ""  # R41
-        ranks = [len(a.shape) for a in self._arguments(call) if isinstance(a, Tensor)]
+        ranks = [len(tensor.shape) for tensor in tensors_among(self._arguments(call))]
         if max(ranks) > abi.MAX_RANK:
             return f"aclnn takes at most {abi.MAX_RANK} axes, and these cannot be merged"
         if not facts.is_in_every_release(self.name) and self.trust(call) is Trust.MISSING:
@@ -103,7 +103,10 @@ class Aclnn(Kernel):
         label = f"{call.op.base.name} ({self.name})"
         results = call.results if allocates else ()
         arguments = self._arguments(call)
-        return launcher(backend, self.name, label, arguments, results, 0 if call.op.mutates else -1)
+        returned = 0 if call.op.mutates else -1
+        return launcher(
+            backend, self.name, label, arguments, results, returned, call.op.sized_by_data
+        )
 
     def _warn_of_slow_work(self, backend: AscendBackend, call: Call) -> None:
         double = call.dtype in (dt.float64, dt.complex128)

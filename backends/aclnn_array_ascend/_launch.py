@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from operator import attrgetter, call, itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -16,7 +17,15 @@ import numpy as np
 from aclnn_array import Array, DeviceError, DeviceWarning
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType
-from aclnn_array.backend import KernelRefusedError, Layout, Plan, new_array, profiles, record
+from aclnn_array.backend import (
+    KernelRefusedError,
+    Layout,
+    Plan,
+    layout_of,
+    new_array,
+    profiles,
+    record,
+)
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._pool import block_size
@@ -39,6 +48,17 @@ class Tensor(NamedTuple):
     strides: tuple[int, ...]
     #: Elements from the array's first to the descriptor's first.
     shift: int = 0
+
+
+class TensorList(NamedTuple):
+    """Describes consecutive arrays. An operator takes at most one list."""
+
+    members: tuple[Tensor, ...]
+
+
+def tensors_among(arguments: Sequence[Any]) -> list[Tensor]:
+    listed = (a.members if isinstance(a, TensorList) else (a,) for a in arguments)
+    return [a for a in chain.from_iterable(listed) if isinstance(a, Tensor)]
 
 
 class Scalar(NamedTuple):
@@ -67,11 +87,14 @@ class _Descriptors:
     """
 
     def __init__(self, cann: Any, arguments: Sequence[Any]) -> None:
-        tensors = sorted((a for a in arguments if isinstance(a, Tensor)), key=attrgetter("array"))
+        tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
         others = [a for a in arguments if isinstance(a, Scalar | IntArray)]
-        plain = [a for a in arguments if not isinstance(a, Tensor | Scalar | IntArray)]
+        lists = [a for a in arguments if isinstance(a, TensorList)]
+        plain = [a for a in arguments if not isinstance(a, Tensor | TensorList | Scalar | IntArray)]
         assert [tensor.array for tensor in tensors] == list(range(len(tensors)))
+        self._cann = cann
         self._tensors = tensors
+        self.listed = [tensor.array for tensor in tensors_among(lists)]
         self.placed_for: list[int] = []
         self._offsets = [0] * len(tensors)
         self._storage = [ffi.new("int64_t[1]") for _ in tensors]
@@ -89,10 +112,11 @@ class _Descriptors:
         made = [_maker(cann, argument) for argument in others]
         self.makers = [make for make, _ in made]
         self.destroyers = [cann.aclDestroyTensor] * len(tensors) + [destroy for _, destroy in made]
+        self.destroyers += [cann.aclDestroyTensorList for _ in lists]
         self.workspace_size, self.executor = ffi.new("uint64_t*"), ffi.new("aclOpExecutor**")
         self.plain = [*plain, self.workspace_size, self.executor]
         # Puts the handles and the plain arguments, in that order, into the operator's order.
-        stored = [*map(id, (*tensors, *others, *self.plain))]
+        stored = [*map(id, (*tensors, *others, *lists, *self.plain))]
         self.in_order = itemgetter(*map(stored.index, map(id, (*arguments, *self.plain[-2:]))))
 
     def place(self, offsets: list[int]) -> None:
@@ -106,6 +130,26 @@ class _Descriptors:
             self._storage[position][0] = offset + reach + 1
         self.placed_for = offsets
 
+    def enlist(self, handles: list[Any]) -> None:
+        """Append the list's handle. It destroys its members, so theirs become null (R32)."""
+        before, first, count = handles.copy(), self.listed[0], len(self.listed)
+        kept = [*before[:first], *[ffi.NULL] * count, *before[first + count :]]
+        making = map(self._cann.aclCreateTensorList, [before[first : first + count]], [count])
+        handles[:] = chain(kept, making)
+        if not handles[-1]:
+            handles[:] = before
+            raise DeviceError(self._cann.failure("aclCreateTensorList"))
+
+    def as_written(self, handles: list[Any], arrays: tuple[Array, ...]) -> tuple[Array, ...]:
+        """The arrays, the last one with the shape that the operator gave its descriptor (R42)."""
+        lengths, rank, out = ffi.new("int64_t**"), ffi.new("uint64_t*"), arrays[-1]
+        self._cann.call("aclGetViewShape", handles[len(arrays) - 1], lengths, rank)
+        try:
+            shape = tuple(ffi.unpack(lengths[0], rank[0]))
+        finally:
+            abi.delete_array(lengths[0])
+        return (*arrays[:-1], new_array(out._buffer, layout_of(out.device, out.dtype, shape)))
+
 
 def launcher(
     backend: AscendBackend,
@@ -114,6 +158,7 @@ def launcher(
     arguments: Sequence[Any],
     results: Sequence[Layout],
     returned: int,
+    sized_by_data: bool = False,
 ) -> Plan:
     """A plan that allocates `results` and launches. With none, it returns argument `returned`."""
     cann, stream, blocking = backend.cann, backend.stream, backend.blocking
@@ -127,7 +172,7 @@ def launcher(
     first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
     descriptors = _Descriptors(cann, arguments)
     columns, makers, destroyers = descriptors.columns, descriptors.makers, descriptors.destroyers
-    plain, in_order = descriptors.plain, descriptors.in_order
+    plain, in_order, listed = descriptors.plain, descriptors.in_order, descriptors.listed
     workspace_size, executor = descriptors.workspace_size, descriptors.executor
 
     def fail(function: str, status: int, nothing_written: bool) -> NoReturn:
@@ -158,6 +203,8 @@ def launcher(
                     handles += map(call, makers)
                 if not all(handles):
                     raise DeviceError(cann.failure(f"creating a descriptor for {operator}"))
+                if listed:
+                    descriptors.enlist(handles)
                 if status := phase_1(*in_order(handles + plain)):
                     executor[0] = null
                     fail(f"{operator}GetWorkspaceSize", status, True)
@@ -168,6 +215,9 @@ def launcher(
                 ready, executor[0] = executor[0], null  # Phase 2 frees it, even if it fails (R34).
                 if status := phase_2(workspace, size, ready, handle):
                     fail(operator, status, bool(wanted))
+                if sized_by_data:
+                    stream.wait()  # Phase 2 has waited out of sight. This one is counted.
+                    arrays = descriptors.as_written(handles, arrays)
             except BaseException:
                 if executor[0]:  # R35
                     ready, executor[0] = executor[0], null
