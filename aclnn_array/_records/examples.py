@@ -22,6 +22,8 @@ class Example(NamedTuple):
     #: Takes one array for each dtype that can be asked about, and gives the arguments.
     arguments: Callable[..., tuple[Any, ...]]
     shape: Shape = _SMALL
+    #: Takes the same arrays, and gives keyword arguments.
+    keywords: Callable[..., dict[str, Any]] = lambda *arrays: {}
 
 
 def public_functions() -> dict[str, Callable[..., Any]]:
@@ -48,7 +50,7 @@ def example_call(name: str, dtypes: Sequence[DType], shape: Shape | None) -> Cal
     function = public_functions().get(name)
     if function is None:
         raise ValueError(f"{name!r} is no function that has a route: try 'add' or 'linalg.inv'")
-    build, small = collected(__package__, "EXAMPLES").get(name, (None, _SMALL))
+    build, small, keywords = collected(__package__, "EXAMPLES").get(name, (None, _SMALL, None))
     count = _required(build or function)
     if name == "where" and len(dtypes) == 3:
         dtypes = dtypes[1:]
@@ -56,4 +58,6 @@ def example_call(name: str, dtypes: Sequence[DType], shape: Shape | None) -> Cal
         raise TypeError(f"{name} takes at most {count} dtypes, not {len(dtypes)}")
     padded = [*dtypes, *[dtypes[-1]] * (count - len(dtypes))]
     arrays = [xp.empty(small if shape is None else shape, d) for d in padded]
-    return partial(function, *(build(*arrays) if build else arrays))
+    return partial(
+        function, *(build(*arrays) if build else arrays), **(keywords(*arrays) if keywords else {})
+    )
