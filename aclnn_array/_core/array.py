@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias, final
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +25,11 @@ SCALAR_TYPES = (int, float, complex, np.generic)
 HOST_TYPES = (*SCALAR_TYPES, np.ndarray, list, tuple)
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _Operator: TypeAlias = Callable[["Array", Operand], "Array"]
 
 
-def _named(operator: _Operator, name: str) -> _Operator:
+def _named(operator: _Function, name: str) -> _Function:
     # Profiles and tracebacks read the code object's name.
     operator.__code__ = operator.__code__.replace(co_name=name)
     return operator
@@ -45,6 +46,21 @@ def _forward(name: str) -> _Operator:
             except KernelRefusedError:
                 pass  # The full path below finds the next route.
         return OPS[name](self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    return _named(operator, name)
+
+
+def _unary(name: str) -> Callable[[Array], Array]:
+    plans = PLANS[name]
+
+    def operator(self: Array) -> Any:
+        plan = plans.get((self._layout,))
+        if plan is not None:
+            try:
+                return plan(self)
+            except KernelRefusedError:
+                pass  # The full path below finds the next route.
+        return OPS[name](self)
 
     return _named(operator, name)
 
@@ -146,6 +162,22 @@ class Array:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return xp._core.conversion.to_numpy(self, dtype, copy)
 
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[Any, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A DLPack capsule. On every device, `dl_device=(1, 0)` gives one on the host."""
+        return xp._standard.dlpack.to_capsule(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        """DLPack's device type and number."""
+        return self.device._backend.dlpack_device
+
     def __bool__(self) -> bool:
         if self.size != 1:
             raise ValueError(
@@ -205,18 +237,10 @@ class Array:
     def __setitem__(self, key: Any, value: Any, /) -> None:
         xp._standard.subscripts.set_item(self, key, value)
 
-    def __neg__(self) -> Array:
-        return xp.negative(self)
-
-    def __pos__(self) -> Array:
-        return xp.positive(self)
-
-    def __abs__(self) -> Array:
-        return xp.abs(self)
-
-    def __invert__(self) -> Array:
-        return xp.bitwise_invert(self)
-
+    __neg__ = _unary("negative")
+    __pos__ = _unary("positive")
+    __abs__ = _unary("abs")
+    __invert__ = _unary("bitwise_invert")
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("subtract")
     __mul__, __rmul__, __imul__ = _operators("multiply")
@@ -228,6 +252,8 @@ class Array:
     __and__, __rand__, __iand__ = _operators("bitwise_and")
     __or__, __ror__, __ior__ = _operators("bitwise_or")
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
     __eq__ = _forward("equal")  # type: ignore[assignment]
     __ne__ = _forward("not_equal")  # type: ignore[assignment]
     __lt__ = _forward("less")

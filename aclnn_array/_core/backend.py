@@ -115,6 +115,8 @@ class Backend(ABC):
     fingerprint: str | None = None
     #: Picklable, and opens this device again in a child process. Doubtful kernels need it.
     reopen: Callable[[], Backend] | None = None
+    #: DLPack's device type and number. Type 12 is for devices that it has no name for.
+    dlpack_device: tuple[int, int] = (12, 0)
 
     def __init__(self) -> None:
         #: Held while the host reads, changes and writes back a stretch of device memory.
@@ -149,6 +151,22 @@ class Backend(ABC):
         """An array sharing the memory of another library's array on this device, if it can."""
         return None
 
+    def export_dlpack(
+        self, x: Array, stream: Any, max_version: tuple[int, int] | None, copy: bool | None
+    ) -> Any:
+        """A capsule for `x` on this device. The arguments are those of `__dlpack__`."""
+        raise BufferError(
+            f"memory on {x.device} cannot be shared through DLPack: ask for a copy on the host, "
+            "as in numpy.from_dlpack(x, device='cpu')"
+        )
+
+    def import_dlpack(self, foreign: Any, device: Device, copy: bool | None) -> Array:
+        """An array over the memory of an object that `Provider.locate_dlpack` placed here.
+
+        Read-only memory is copied, unless `copy` is false.
+        """
+        raise BufferError(f"memory on {device} cannot be imported through DLPack")
+
 
 class Provider(ABC):
     """Finds and opens the devices of one kind. It is what an entry point names.
@@ -180,6 +198,10 @@ class Provider(ABC):
 
     def locate(self, foreign: Any) -> str | None:
         """The name of our device that holds another library's array, if any."""
+        return None
+
+    def locate_dlpack(self, dl_device: tuple[int, int]) -> str | None:
+        """The name of our device that can import from this DLPack device type and number."""
         return None
 
     def diagnose(self) -> Diagnosis:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, allocate, view
 from aclnn_array._core.call import Signature
+from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.layout import layout_of
@@ -109,7 +111,7 @@ def full_like(
 
 def diagonal_view(x: Array, offset: int = 0) -> Array:
     """A writable view of a diagonal of the last two axes."""
-    corner = from_diagonal(x, offset)
+    corner = from_diagonal(x, operator.index(offset))
     *outer, down, across = corner._layout.strides
     return view(corner, (*corner.shape[:-2], min(corner.shape[-2:])), (*outer, down + across))
 
@@ -139,12 +141,20 @@ def iota(length: int, device: Device) -> Array:
     return IOTA(allocate(layout_of(device, dt.int64, (length,))))
 
 
-def _real_number(value: Any) -> Any:
+def as_number(name: str, value: Any) -> Any:
+    """A scalar or 0-d array as a Python number."""
     if isinstance(value, Array | np.ndarray) and not value.ndim:
-        value = value.__index__() if value.dtype.kind in "iu" else float(value)
-    if not isinstance(value, SCALAR_TYPES) or np.iscomplexobj(value):
-        raise TypeError(f"arange takes real numbers, not {value!r}")
+        value = asnumpy(value)[()]
+    if not isinstance(value, SCALAR_TYPES):
+        raise TypeError(f"{name} takes numbers, not {type(value).__name__}")
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _real_number(value: Any) -> Any:
+    number = as_number("arange", value)
+    if isinstance(number, complex):
+        raise TypeError(f"arange takes real numbers, not {number!r}")
+    return number
 
 
 def _range_length(start: Any, stop: Any, step: Any) -> int:

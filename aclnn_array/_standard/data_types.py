@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.exceptions import ComplexWarning
 
 from aclnn_array._core import dtypes as dt
@@ -15,6 +16,42 @@ from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.transfer import from_host
+
+_KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+
+
+class FloatInfo(NamedTuple):
+    """The limits of a floating dtype, as Python numbers."""
+
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    smallest_subnormal: float
+    dtype: DType
+
+    @property
+    def tiny(self) -> float:
+        """NumPy's other name for `smallest_normal`."""
+        return self.smallest_normal
+
+
+class IntegerInfo(NamedTuple):
+    """The limits of an integer dtype."""
+
+    bits: int
+    max: int
+    min: int
+    dtype: DType
 
 
 def convertible(x: Array, dtype: DType) -> Array:
@@ -54,3 +91,41 @@ def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> DType:
 def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> bool:
     """Whether promotion would turn `from_` into `to`."""
     return dt.can_cast(_dtype_of(from_), dt.as_dtype(to), "safe")
+
+
+def finfo(type: Array | DTypeLike, /) -> FloatInfo:
+    """The limits of a floating dtype, or of each part of a complex one."""
+    dtype = dt.real_part(_dtype_of(type))
+    if dt.kind(dtype) != "f":
+        raise ValueError(f"finfo takes a floating or complex dtype, not {dtype}: try iinfo")
+    limits = dt.float_limits(dtype)
+    eps, largest, normal = float(limits.eps), float(limits.max), float(limits.smallest_normal)
+    return FloatInfo(limits.bits, eps, largest, -largest, normal, normal * eps, dtype)
+
+
+def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:
+    """The limits of an integer dtype."""
+    dtype = _dtype_of(type)
+    if dtype.kind not in "iu":
+        raise ValueError(f"iinfo takes an integer dtype, not {dtype}")
+    limits = np.iinfo(dtype)
+    return IntegerInfo(limits.bits, limits.max, limits.min, dtype)
+
+
+def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
+    """Whether `dtype` is a given dtype, or of a kind such as "integral", or any of a tuple."""
+    if isinstance(dtype, str) or not isinstance(dtype, np.dtype | type):
+        raise TypeError(f"isdtype takes a dtype, not {type(dtype).__name__}")
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    matches = [_is_of_kind(dt.as_dtype(dtype), one) for one in kinds]  # Each one is validated.
+    return any(matches)
+
+
+def _is_of_kind(dtype: DType, kind: DTypeLike) -> bool:
+    if isinstance(kind, np.dtype | type):
+        return dtype == dt.as_dtype(kind)
+    if not isinstance(kind, str):
+        raise TypeError(f"a kind is a dtype or a string, not {type(kind).__name__}")
+    if kind not in _KINDS:
+        raise ValueError(f"{kind!r} is no kind of dtype. The kinds are: {', '.join(_KINDS)}")
+    return dt.kind(dtype) in _KINDS[kind]

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import operator
+from functools import cache
+from itertools import repeat
+from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from aclnn_array._core.array import SCALAR_TYPES, Array, new_array
+from aclnn_array._core.call import common_device
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import assign
 from aclnn_array._core.transfer import from_host, host_data
 from aclnn_array._standard.data_types import convertible
+from aclnn_array._standard.ingestion import arrays_within, asarray
+
+# The parts of a key that pick elements instead of making a view.
+ARRAY_PARTS = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
 
 
 def get_item(x: Array, key: Any) -> Array:
@@ -19,44 +29,63 @@ def get_item(x: Array, key: Any) -> Array:
     shape: tuple[int, ...] = ()
     strides: tuple[int, ...] = ()
     offset, axis = x._offset, 0
-    for part in parts:
-        if part is None:
-            shape += (1,)
-            strides += (0,)
-        elif part is Ellipsis:
-            end = axis + _axes_under_ellipsis(parts, ndim)
-            shape += old_shape[axis:end]
-            strides += old_strides[axis:end]
-            axis = end
-        elif axis == ndim:
-            raise _too_many_indices(parts, ndim)
-        elif type(part) is slice:
-            start, stop, step = part.indices(old_shape[axis])
-            length = stop - start if step == 1 else len(range(start, stop, step))
-            stride = old_strides[axis]
-            if length > 0:
-                offset += start * stride
-            shape += (length if length > 0 else 0,)
-            strides += (stride * step if length > 1 else stride,)
-            axis += 1
-        else:
-            index, length = part if type(part) is int else _as_index(part), old_shape[axis]
-            if not -length <= index < length:
-                raise IndexError(f"index {index} is out of bounds for axis {axis} of size {length}")
-            offset += index % length * old_strides[axis]
-            axis += 1
+    try:
+        for part in parts:
+            if part is None:
+                shape += (1,)
+                strides += (0,)
+            elif part is Ellipsis:
+                end = axis + _axes_under_ellipsis(parts, ndim)
+                shape += old_shape[axis:end]
+                strides += old_strides[axis:end]
+                axis = end
+            elif axis == ndim:
+                count = sum(one is not None and one is not Ellipsis for one in parts)
+                raise too_many_indices(count, ndim)
+            elif type(part) is slice:
+                start, stop, step = part.indices(old_shape[axis])
+                length = stop - start if step == 1 else len(range(start, stop, step))
+                stride = old_strides[axis]
+                if length > 0:
+                    offset += start * stride
+                shape += (length if length > 0 else 0,)
+                strides += (stride * step if length > 1 else stride,)
+                axis += 1
+            else:
+                index, length = part if type(part) is int else _as_index(part), old_shape[axis]
+                if not -length <= index < length:
+                    raise IndexError(
+                        f"index {index} is out of bounds for axis {axis} of size {length}"
+                    )
+                offset += index % length * old_strides[axis]
+                axis += 1
+    except IndexError:  # Looking for arrays only now costs basic keys nothing.
+        if not _has_arrays(parts):
+            raise
+        axis = -1
+    if axis < 0:
+        picked: Array = _array_keys().get_picked(x, parts)
+        return picked
     if axis < ndim:
         shape += old_shape[axis:]
         strides += old_strides[axis:]
     return new_array(x._buffer, layout_of(layout.device, layout.dtype, shape, strides), offset)
 
 
-def _indexed_axes(parts: tuple[Any, ...]) -> int:
-    return sum(part is not None and part is not Ellipsis for part in parts)
+@cache
+def _array_keys() -> ModuleType:
+    """Imported late, since it builds on basic keys."""
+    from aclnn_array._standard import array_keys
+
+    return array_keys
 
 
-def _too_many_indices(parts: tuple[Any, ...], ndim: int) -> IndexError:
-    return IndexError(f"too many indices: {_indexed_axes(parts)} for an array of {ndim} axes")
+def _has_arrays(parts: tuple[Any, ...]) -> bool:
+    return any(map(isinstance, parts, repeat(ARRAY_PARTS)))
+
+
+def too_many_indices(count: int, ndim: int) -> IndexError:
+    return IndexError(f"too many indices: {count} for an array of {ndim} axes")
 
 
 def _axes_under_ellipsis(parts: tuple[Any, ...], ndim: int) -> int:
@@ -69,17 +98,29 @@ def _axes_under_ellipsis(parts: tuple[Any, ...], ndim: int) -> int:
     if ellipses > 1:
         raise IndexError("an index can have only one ellipsis ('...')")
     if left < 0:
-        raise _too_many_indices(parts, ndim)
+        raise too_many_indices(ndim - left, ndim)
     return left
 
 
 def _as_index(part: Any) -> int:
-    if not isinstance(part, bool):
+    if not isinstance(part, ARRAY_PARTS):
         try:
             return operator.index(part)
         except TypeError:
             pass
-    raise IndexError(f"an index is an integer, a slice, ... or None, not {type(part).__name__}")
+    raise IndexError(
+        "an index is an integer, a slice, ..., None, or an array of integers or booleans, "
+        f"not {type(part).__name__}"
+    )
+
+
+def as_value(target: Array, value: Any) -> Array:
+    """An array or nested sequence that is to be stored in `target`, ready to be cast."""
+    if type(value) is Array:
+        return convertible(value, target.dtype)
+    if held := arrays_within(value):
+        return asarray(value, target.dtype, device=common_device("assign", (target, *held)))
+    return from_host(host_data(value, target.dtype), target.device, share=True)
 
 
 def store(target: Array, value: Any) -> None:
@@ -87,12 +128,14 @@ def store(target: Array, value: Any) -> None:
     if isinstance(value, SCALAR_TYPES):
         assign(target, value)
         return
-    if type(value) is not Array:
-        value = from_host(host_data(value, target.dtype), target.device, share=True)
+    value = as_value(target, value)
     while value.ndim > target.ndim and value.shape[0] == 1:
         value = get_item(value, 0)
-    assign(target, convertible(value, target.dtype))
+    assign(target, value)
 
 
 def set_item(x: Array, key: Any, value: Any) -> None:
-    store(get_item(x, key), value)
+    if _has_arrays(key) if type(key) is tuple else isinstance(key, ARRAY_PARTS):
+        _array_keys().set_picked(x, key, value)
+    else:
+        store(get_item(x, key), value)

@@ -49,6 +49,7 @@ class AscendBackend(Backend):
         self.saturates = self.stream.saturates or self.chip in facts.SATURATING_CHIPS
         self.fingerprint = fingerprint(cann, self.saturates)
         self.reopen = reopen
+        self.dlpack_device = (abi.DLPACK_DEVICE_TYPE, index)
         self.warned_of_slow_work = False
 
     def allocate(self, nbytes: int) -> Any:
@@ -81,18 +82,21 @@ class AscendBackend(Backend):
         with self.stream.entered():
             self.pool.release_cache()
 
-    def _release(self) -> None:
-        """The order is that of R13."""
+    def _release(self) -> bool:
+        """Release the card in the order of R13. False if it is left for the process's end to do."""
         cann, stream = self.cann, self.stream
         if not self.lock.acquire(timeout=_EXIT_PATIENCE_SECONDS):
-            return
+            return False
         try:
             with stream.in_context():
-                # A fault that is reported once must not make us free memory under queued work.
-                if any(cann.attempt("aclrtSynchronizeStream", stream.handle) for _ in range(2)):
-                    self.pool.close()
-                    self._staging.close()
-                    cann.attempt("aclrtDestroyStream", stream.handle)
-            cann.attempt("aclrtResetDevice", stream.index)
+                # The first wait may only report an earlier fault, with work still queued behind it.
+                if not any(cann.attempt("aclrtSynchronizeStream", stream.handle) for _ in range(2)):
+                    return False
+                self.pool.close()
+                self._staging.close()
+                cann.attempt("aclrtDestroyStream", stream.handle)
+        except DeviceError:
+            return False
         finally:
             self.lock.release()
+        return cann.attempt("aclrtResetDevice", stream.index)

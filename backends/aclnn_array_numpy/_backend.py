@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array, Device, OutOfMemoryError
+from aclnn_array import Array, Device, OutOfMemoryError, asarray
 from aclnn_array._core.errors import UnknownDeviceError
 from aclnn_array._core.tables import collected
 from aclnn_array.backend import Backend, Bytes, Diagnosis, Provider
 from aclnn_array_numpy._arrays import as_bytes, native, share
 
+# DLPack's device types for ordinary and for pinned host memory.
+_DLPACK_HOST_TYPES = (1, 3)
+
 
 class CpuBackend(Backend):
     table = collected("aclnn_array_numpy._routes", "TABLE")
+    dlpack_device = (1, 0)
 
     def allocate(self, nbytes: int) -> Any:
         try:
@@ -37,6 +41,20 @@ class CpuBackend(Backend):
     def adopt(self, foreign: Any, device: Device) -> Array | None:
         return share(foreign, device) if isinstance(foreign, np.ndarray) else None
 
+    def export_dlpack(
+        self, x: Array, stream: Any, max_version: tuple[int, int] | None, copy: bool | None
+    ) -> Any:
+        if stream is not None:
+            raise ValueError(f"host memory has no streams, so stream must be None, not {stream!r}")
+        data = native(x).view()
+        if x._layout.repeats and max_version and max_version[0] >= 1:
+            data.flags.writeable = False  # Older capsules have no such flag.
+        return data.__dlpack__(max_version=max_version, copy=copy)
+
+    def import_dlpack(self, foreign: Any, device: Device, copy: bool | None) -> Array:
+        data = np.from_dlpack(foreign, copy=copy)
+        return asarray(data, device=device, copy=copy)
+
 
 class CpuProvider(Provider):
     kind = "cpu"
@@ -52,6 +70,9 @@ class CpuProvider(Provider):
 
     def open(self, name: str) -> Backend:
         return CpuBackend()
+
+    def locate_dlpack(self, dl_device: tuple[int, int]) -> str | None:
+        return "cpu" if dl_device[0] in _DLPACK_HOST_TYPES else None
 
     def diagnose(self) -> Diagnosis:
         return Diagnosis({"NumPy": np.__version__}, ())

@@ -37,9 +37,19 @@ _MOVED_AS_THEY_ARE = (
 )
 
 
-def _as_integers(x: Array) -> Array:
+def moves_as_integers(call: Call) -> bool:
+    return call.dtype not in _MOVED_AS_THEY_ARE
+
+
+def as_integers(x: Array) -> Array:
     """The same bits as signed integers. complex128 gains a last axis of 2."""
     return reinterpret(x, dt.int64 if x.dtype == dt.complex128 else dt.signed(x.dtype))
+
+
+def from_integers(x: Array, dtype: DType) -> Array:
+    """Undoes `as_integers`, for a new result."""
+    shape = x.shape[:-1] if dtype == dt.complex128 else x.shape
+    return new_array(x._buffer, layout_of(x.device, dtype, shape))
 
 
 def _copy_row(call: Call) -> str:
@@ -72,15 +82,14 @@ def _assign_backwards(target: Array, source: Array) -> Array:
 
 
 def _assign_as_integers(target: Array, source: Array) -> Array:
-    ASSIGN(_as_integers(target), _as_integers(source))
+    ASSIGN(as_integers(target), as_integers(source))
     return target
 
 
 def _where_as_integers(condition: Array, x1: Array, x2: Array) -> Array:
-    if x1.dtype != dt.complex128:
-        return reinterpret(where(condition, _as_integers(x1), _as_integers(x2)), x1.dtype)
-    pairs = where(condition[..., None], _as_integers(x1), _as_integers(x2))
-    return new_array(pairs._buffer, layout_of(pairs.device, x1.dtype, pairs.shape[:-1]))
+    if x1.dtype == dt.complex128:
+        condition = condition[..., None]
+    return from_integers(where(condition, as_integers(x1), as_integers(x2)), x1.dtype)
 
 
 def _casts(call: Call) -> tuple[DType, DType]:
@@ -111,16 +120,16 @@ def _arange_arguments(call: Call) -> list[Any]:
     return [*(Scalar(n, dt.int64) for n in (0, call.result.size, 1)), *as_they_are(call)]
 
 
-_plainly_moved = only_dtypes(*_MOVED_AS_THEY_ARE)
+plainly_moved = only_dtypes(*_MOVED_AS_THEY_ARE)
 
 TABLE: Table = {
     "assign": [
-        Composition(_assign_as_integers, lambda call: call.dtype not in _MOVED_AS_THEY_ARE),
-        Aclnn("InplaceCopy", broadcast_together, _plainly_moved, row=_copy_row),
+        Composition(_assign_as_integers, moves_as_integers),
+        Aclnn("InplaceCopy", broadcast_together, plainly_moved, row=_copy_row),
         Aclnn(
             "Flip",
             _flip_arguments,
-            _plainly_moved,
+            plainly_moved,
             lambda call: None if _is_plain_flip(call) else "",
             reads_reversed=True,
         ),

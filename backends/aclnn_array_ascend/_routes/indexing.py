@@ -1,0 +1,131 @@
+"""Reading and writing by index. The indices are in range and not negative, as aclnn needs."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import aclnn_array as xp
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import bits, reinterpret
+from aclnn_array._standard.gathering import GATHER, GATHER_ALONG, SCATTER_UNORDERED, picks_rows
+from aclnn_array._standard.indexing import NONZERO
+from aclnn_array._standard.joining import resized
+from aclnn_array.backend import Call, Composition
+from aclnn_array_ascend._abi import MAX_RANK
+from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._launch import TensorList
+from aclnn_array_ascend._routes.movement import (
+    as_integers,
+    from_integers,
+    moves_as_integers,
+    plainly_moved,
+)
+from aclnn_array_ascend._routes.rows import Table, as_they_are
+
+# aclnnIndexPutImpl takes 60 million indices, and aclnnNonzeroV2 fills less than 2 GiB.
+MAX_PUT_INDICES = 60_000_000
+MAX_NONZERO_RESULT = 2**28 - 1
+
+
+def _has_one_vector(call: Call) -> bool:
+    return len(call.operands) == 2 and call.operands[1].ndim == 1
+
+
+def _select_arguments(call: Call) -> list[Any]:
+    x, index, out = as_they_are(call)
+    return [x, call.param("axis"), index, out]
+
+
+def _gather_by_vector(x: Array, index: Array, axis: int) -> Array:
+    return xp.reshape(GATHER(x, xp.reshape(index, -1), axis), resized(x.shape, axis, *index.shape))
+
+
+def _gather_as_integers(x: Array, *rest: Any) -> Array:
+    return from_integers(GATHER(as_integers(x), *rest), x.dtype)
+
+
+def _gather_along_as_integers(x: Array, indices: Array, axis: int) -> Array:
+    return reinterpret(GATHER_ALONG(bits(x), indices, axis), x.dtype)
+
+
+def _put_arguments(call: Call) -> list[Any]:
+    target, values, index = as_they_are(call)
+    return [target, TensorList((index,)), values, False, False]
+
+
+def _has_many_indices(call: Call) -> bool:
+    return call.operands[2].size > MAX_PUT_INDICES
+
+
+def _scatter_in_pieces(target: Array, values: Array, index: Array) -> Array:
+    for start in range(0, index.size, MAX_PUT_INDICES):
+        piece = slice(start, start + MAX_PUT_INDICES)
+        SCATTER_UNORDERED(target, values[piece], index[piece])
+    return target
+
+
+def _scatter_as_integers(target: Array, values: Array, *indices: Array) -> Array:
+    SCATTER_UNORDERED(as_integers(target), as_integers(values), *indices)
+    return target
+
+
+def _scatter_unreversed(target: Array, *rest: Array) -> Array:
+    return SCATTER_UNORDERED(target, *(x if x._layout.forward else x.__copy__() for x in rest))
+
+
+def _is_too_big(call: Call) -> bool:
+    return call.operands[0].ndim > MAX_RANK or call.result.size > MAX_NONZERO_RESULT
+
+
+def _nonzero_in_pieces(x: Array) -> Array:
+    flat, size = xp.reshape(x, -1), MAX_NONZERO_RESULT
+    starts = range(0, x.size, size)
+    places = xp.concat([NONZERO(flat[start : start + size])[0] + start for start in starts])
+    steps = [math.prod(x.shape[axis + 1 :]) for axis in range(x.ndim)]
+    return xp.stack([places // step % n for step, n in zip(steps, x.shape, strict=True)])
+
+
+TABLE: Table = {
+    "gather": [
+        Composition(_gather_as_integers, moves_as_integers),
+        Aclnn(
+            "IndexSelect",
+            _select_arguments,
+            plainly_moved,
+            lambda call: None if _has_one_vector(call) else "",
+        ),
+        Composition(
+            _gather_by_vector, lambda call: len(call.operands) == 2 and not _has_one_vector(call)
+        ),
+    ],
+    "gather_along": [
+        # As int8, booleans stay off the AI CPU.
+        Composition(
+            _gather_along_as_integers,
+            lambda call: (
+                call.dtype == dt.bool_ or (moves_as_integers(call) and call.dtype != dt.complex128)
+            ),
+        ),
+        Aclnn("Gather", _select_arguments, plainly_moved),
+    ],
+    "scatter_unordered": [
+        Composition(_scatter_as_integers, moves_as_integers),
+        Composition(
+            _scatter_unreversed, lambda call: not all(x.forward for x in call.operands[1:])
+        ),
+        Composition(_scatter_in_pieces, lambda call: picks_rows(call) and _has_many_indices(call)),
+        Aclnn(
+            "IndexPutImpl",
+            _put_arguments,
+            plainly_moved,
+            lambda call: None if picks_rows(call) and not _has_many_indices(call) else "",
+            row="accumulate=false",
+        ),
+    ],
+    "nonzero": [
+        Composition(_nonzero_in_pieces, _is_too_big),
+        Aclnn("NonzeroV2", as_they_are, lambda call: "" if _is_too_big(call) else None),
+    ],
+}
