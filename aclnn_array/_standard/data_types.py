@@ -76,7 +76,7 @@ def astype(
 
 
 def _dtype_of(x: Any) -> DType:
-    return dt.as_dtype(x.dtype if hasattr(x, "shape") and not isinstance(x, type) else x)
+    return dt.as_dtype(x.dtype if hasattr(x, "dtype") and not isinstance(x, type) else x)
 
 
 def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> DType:
