@@ -9,6 +9,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
+from aclnn_array_sim._config import Fault
 from tests.support import FLOATS, assert_same, saturates
 
 INF, NAN = math.inf, math.nan
@@ -172,3 +173,12 @@ def test_nextafter_around_zero_and_infinity(dtype, device):
     x1, x2, expected = np.array(rows).astype(dtype).T
     result = xp.asnumpy(xp.nextafter(xp.asarray(x1), xp.asarray(x2)))
     assert result.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("name", ["exp", "sin"])
+def test_a_wrong_float32_kernel_gives_way_to_float64(name, new_card):
+    card = new_card(faults=[Fault(name.capitalize(), "narrow", "float32")])
+    values = np.float32([0.1, -7.3])
+    with pytest.warns(xp.DeviceWarning, match="failed its check"), xp.options(fallback="error"):
+        result = getattr(xp, name)(xp.asarray(values, device=card))
+    assert_same(result, getattr(np, name)(values), ulp=2)
