@@ -33,7 +33,7 @@ def _screened(cases: Callable[[Samples], Cases]) -> Callable[[Samples], Cases]:
 def _separated(samples: Samples, shape: tuple[int, ...]) -> Values:
     """Matrices whose singular values and eigenvalues lie far apart, so their vectors are sharp."""
     matrices = samples.signed(*shape) / 4
-    matrices += np.eye(*shape[-2:]) * 8 * np.arange(1, shape[-1] + 1)
+    matrices += np.eye(shape[-2], shape[-1]) * 8 * np.arange(1, shape[-1] + 1)
     return matrices
 
 

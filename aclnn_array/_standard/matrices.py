@@ -80,7 +80,7 @@ def screen(x: Array, *, lower: bool = False) -> Screened:
     if lower:
         matrices = xp.tril(matrices)
     finite = xp.all(xp.isfinite(matrices), axis=(-2, -1))
-    identity = xp.eye(*x.shape[-2:], dtype=matrices.dtype, device=x.device)
+    identity = xp.eye(x.shape[-2], x.shape[-1], dtype=matrices.dtype, device=x.device)
     return Screened(xp.where(finite[..., None, None], matrices, identity), finite, x.dtype)
 
 

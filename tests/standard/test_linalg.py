@@ -12,6 +12,7 @@ import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS
+from aclnn_array._records.examples import public_functions
 from aclnn_array._records.samples import Samples
 from tests.support import assert_same, placed, saturates
 
@@ -58,7 +59,7 @@ def test_functions_of_square_matrices(device, dtype, batch, order, how, upper, p
     values = matrices(dtype, *batch, order, order)
     for name in ("det", "slogdet", "eigvalsh"):
         assert_like_numpy(name, device, how, values)
-    assert_like_numpy("cholesky", device, how, values, upper=upper)
+    assert_like_numpy("cholesky", device, how, values + values.mT.conj(), upper=upper)
     assert_like_numpy("matrix_power", device, how, values, power)
 
 
@@ -144,6 +145,20 @@ def test_solve_is_backward_stable(device, dtype, order):
     assert np.all(abs(a @ x - b) <= 16 * np.finfo(dtype).eps * (abs(a) @ abs(x)))
 
 
+@pytest.mark.parametrize("scale", [2.0**-100, 2.0**100])
+def test_extreme_scales(device, scale):
+    a = matrices(xp.complex64, 3, 3) * scale
+    assert_close(la.solve(xp.asarray(a), xp.asarray(a[0])), np.linalg.solve(a, a[0]))
+    assert_close(la.cholesky(xp.asarray(a)), np.linalg.cholesky(a))
+
+
+def test_every_function_has_a_route(a2):
+    names = [name for name in public_functions() if name.startswith(("linalg.", "fft."))]
+    on_host = {name for name in names if xp.route(name, "float32").kind == "host"}
+    assert on_host == {"linalg.eig", "linalg.eigh", "linalg.eigvals", "linalg.eigvalsh"}
+    assert xp.route("linalg.eigh", "float32").reason == "CANN has no eigensolver"
+
+
 @pytest.mark.parametrize("dtype", [xp.float32, xp.float64, xp.complex64])
 def test_errors_name_the_matrix(device, dtype):
     stack = xp.asarray([[[2, 0], [0, 2]], [[1, 2], [2, 4]]], dtype=dtype)
@@ -168,12 +183,15 @@ def test_a_non_finite_matrix_gives_nan_and_spares_the_others(device, name):
             assert np.isnan(bad).all()
 
 
-@pytest.mark.parametrize("name", ["cholesky", "eigvalsh"])
-def test_the_other_triangle_is_not_read(device, name):
-    values = matrices(xp.float64, 3, 3)
-    expected = getattr(np.linalg, name)(values)
-    values[0, 2] = np.nan
-    assert_close(getattr(la, name)(xp.asarray(values)), expected)
+@pytest.mark.parametrize("junk", [100, np.nan])
+def test_the_other_triangle_is_not_read(device, junk):
+    values = matrices(xp.complex128, 3, 3)
+    spoilt = values.copy()
+    spoilt[0, 2] = junk
+    x = xp.asarray(spoilt)
+    assert_close(la.eigvalsh(x), np.linalg.eigvalsh(values))
+    assert_close(la.cholesky(x), np.linalg.cholesky(values))
+    assert_close(la.cholesky(x.T, upper=True), np.linalg.cholesky(values.T, upper=True))
 
 
 @pytest.mark.parametrize("name", [*FACTORISATIONS, "matrix_norm", "vector_norm"])

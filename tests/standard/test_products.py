@@ -23,10 +23,10 @@ def shapes_for(signature):
 def assert_like_numpy(name, device, dtype, shapes, how="dense", **keywords):
     values = [Samples(dtype).ordinary(*shape, seed=seed) for seed, shape in enumerate(shapes)]
     result = getattr(xp.linalg, name)(*(placed(x, device, how) for x in values), **keywords)
-    assert result._layout.dense
+    assert (result.device, result._layout.dense) == (device, True)
     for library in (np, strict):
         expected = getattr(library.linalg, name)(*map(library.asarray, values), **keywords)
-        assert_same(result, np.from_dlpack(expected), device, ulp=32, normwise=True)
+        assert_same(result, np.from_dlpack(library.asarray(expected)), ulp=32, normwise=True)
 
 
 @given(shapes_for(np.matmul.signature), dtypes, layouts)

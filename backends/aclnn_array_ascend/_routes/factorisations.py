@@ -8,7 +8,17 @@ from typing import Any
 import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, part
+from aclnn_array._core.movement import (
+    ASSIGN,
+    cast,
+    complex_parts,
+    copy,
+    dense,
+    empty_as,
+    from_parts,
+    part,
+    reinterpret,
+)
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import broadcast, row_major
 from aclnn_array._operators.inverse import FINITE_SLOGDET
@@ -89,6 +99,21 @@ def _real(x: Array) -> Array:
     return part(x, dt.real_part(x.dtype), 0)
 
 
+def _divided(x: Array, divisor: Array) -> Array:
+    """By a real divisor. A complex division might square it, and overflow."""
+    if x.dtype.kind != "c":
+        return x / divisor
+    real, imag = complex_parts(x)
+    return from_parts(real / divisor, imag / divisor)
+
+
+def _row_scales(stack: Array) -> Array:
+    """The largest part in each row, but never a subnormal, which the AI Core may take for zero."""
+    parts = xp.reshape(reinterpret(stack, dt.real_part(stack.dtype)), (*stack.shape[:2], -1))
+    largest = xp.max(abs(parts), axis=-1, keepdims=True)
+    return xp.maximum(largest, float(dt.float_limits(parts.dtype).smallest_normal))
+
+
 def _as_one_stack(op: Op) -> Composition:
     def function(x: Array, *params: Any) -> Any:
         def unstacked(result: Array) -> Array:
@@ -117,8 +142,8 @@ def _det(x: Array) -> Array:
 def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     """By QR, since CANN has no LU. Rows are scaled alike first, as QR does not pivot."""
     safe, good, singular = screened(_stack(a))
-    scale = xp.max(abs(safe), axis=-1, keepdims=True)
-    q, r = ops.QR.results(safe / scale, False)
+    scale = _row_scales(safe)
+    q, r = ops.QR.results(_divided(safe, scale), False)
     # Rounding can leave a zero here where the screen's LU met none.
     diagonal = diagonal_view(r)
     zeros = diagonal == 0
@@ -128,7 +153,7 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     def unstacked(x: Array) -> Array:
         return xp.reshape(x, a.shape[:-2] + x.shape[1:])
 
-    rotated = conjugated(unstacked(q)).mT @ (b / unstacked(scale))
+    rotated = conjugated(unstacked(q)).mT @ _divided(b, unstacked(scale))
     finite = xp.all(xp.isfinite(rotated), axis=-2, keepdims=True)
     triangles = xp.broadcast_to(unstacked(r), broadcast(a.shape[:-2], b.shape[:-2]) + a.shape[-2:])
     solution = BACK_SUBSTITUTION(_stack(triangles), _stack(xp.where(finite, rotated, 0)))
@@ -142,10 +167,10 @@ def _cholesky(x: Array) -> tuple[Array, Array]:
     work = copy(_stack(x))
     for j in range(x.shape[-1] - 1):
         below, rest = work[:, j + 1 :, j : j + 1], work[:, j + 1 :, j + 1 :]
-        rest -= below / _real(work[:, j : j + 1, j : j + 1]) * conjugated(below).mT
+        rest -= _divided(below, _real(work[:, j : j + 1, j : j + 1])) * conjugated(below).mT
     pivots = _real(diagonal_view(work))
     definite, roots = xp.all(pivots > 0, axis=-1), xp.sqrt(pivots)
-    work /= roots[:, None, :]
+    work = _divided(work, roots[:, None, :])
     ASSIGN(diagonal_view(work), roots)
     factor = xp.tril(xp.where(definite[:, None, None], work, not_a_number(x.dtype)))
     return xp.reshape(factor, x.shape), xp.reshape(~definite, x.shape[:-2])
