@@ -42,10 +42,20 @@ def _arange_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
         yield (samples.ordinary(41),)
 
 
+def _ramp_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    if samples.dtype in (dt.int64, dt.float32, dt.float64, dt.complex64, dt.complex128):
+        yield samples.signed(2), 41
+
+
+def _ramp(line: Any, length: int) -> Any:
+    return np.arange(length).astype(line.dtype) * line[0] + line[1]
+
+
 RECORDS = {
     "assign": Record(lambda target, source: np.broadcast_to(source, target.shape), _assign_cases),
     "astype": Record(lambda x, dtype: x.astype(dtype), _astype_cases),
     "arange": Record(lambda out: np.arange(out.size), _arange_cases),
+    "ramp": Record(_ramp, _ramp_cases),
 }
 
 EXAMPLES = {

@@ -19,12 +19,15 @@ from aclnn_array._core.movement import ASSIGN, as_array, cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, as_shape
-from aclnn_array._core.transfer import default_dtype, default_float, host_data
-from aclnn_array._standard.ingestion import asarray
+from aclnn_array._core.transfer import default_dtype, default_float, from_host, host_data
+from aclnn_array._standard.ingestion import arrays_within, asarray
 from aclnn_array._standard.subscripts import store
 
 # Writes 0, 1, 2 and so on into a row-major vector of int64.
 IOTA = Op("arange", lambda out: Signature((out.dtype,), ((out.shape, out.dtype),)), mutates=True)
+# Takes the vector [step, start], in int64 or a float of at least 32 bits. Gives i * step + start,
+# with the product rounded by itself.
+RAMP = Op("ramp", lambda x, length: Signature((x.dtype,), (((length,), x.dtype),)), ["length"])
 
 
 def empty(
@@ -57,7 +60,7 @@ def full(
     device: DeviceLike | None = None,
 ) -> Array:
     """An array of one value, by default of that value's dtype."""
-    if type(fill_value) is Array:
+    if type(fill_value) is Array or arrays_within(fill_value):
         fill_value = asarray(fill_value, device=device)
         device = fill_value.device
     if dtype is None:
@@ -141,6 +144,22 @@ def iota(length: int, device: Device) -> Array:
     return IOTA(allocate(layout_of(device, dt.int64, (length,))))
 
 
+@RAMP.composition()
+def _scale_and_shift(line: Array, length: int) -> Array:
+    values = cast(iota(length, line.device), line.dtype)
+    values *= line[0]
+    values += line[1]
+    return values
+
+
+def ramp(start: Any, step: Any, length: int, dtype: DType, device: Device) -> Array:
+    """`start`, `start + step` and so on, computed in `dtype`."""
+    if (start, step, dtype) == (0, 1, dt.int64):
+        return iota(length, device)
+    with np.errstate(all="ignore"):
+        return RAMP(from_host(np.array([step, start], dtype), device, share=True), length)
+
+
 def as_number(name: str, value: Any) -> Any:
     """A scalar or 0-d array as a Python number."""
     if isinstance(value, Array | np.ndarray) and not value.ndim:
@@ -169,13 +188,12 @@ def _range_length(start: Any, stop: Any, step: Any) -> int:
     return math.ceil(count) if count > 0 else int(start != stop and (stop > start) == (step > 0))
 
 
-def _integer_range(first: Any, step: Any, steps: Array, dtype: DType) -> Array:
+def _integer_range(first: Any, step: Any, length: int, device: Device) -> Array:
     def wrapped(value: int) -> int:
         return (value + 2**63) % 2**64 - 2**63
 
     stride = int(first + step) - int(first)
-    scaled = steps if stride == 1 else steps * wrapped(stride)
-    return cast(scaled if int(first) == 0 else scaled + wrapped(int(first)), dtype)
+    return ramp(wrapped(int(first)), wrapped(stride), length, dt.int64, device)
 
 
 def arange(
@@ -195,15 +213,14 @@ def arange(
         default_dtype(dt.int64 if whole else dt.float64) if dtype is None else dt.as_dtype(dtype)
     )
     length = _range_length(first, last, stride)
-    steps = iota(length, opened(device))
     if not length:
-        return cast(steps, chosen)
+        return empty(0, chosen, device=device)
     host_scalar(first, chosen)  # A start that does not fit the dtype is an error.
     if chosen.kind in "biu":
-        return _integer_range(first, stride, steps, chosen)
+        return cast(_integer_range(first, stride, length, opened(device)), chosen)
     # As in NumPy, the spacing is the difference of the first two values, rounded to the dtype.
     work = dt.promote(chosen, dt.float32)
     ends = [host_scalar(value, chosen).astype(work)[()] for value in (first, first + stride)]
     with np.errstate(all="ignore"):
         spacing = ends[1] - ends[0] if length > 1 else 0
-    return cast(cast(steps, work) * spacing + ends[0], chosen)
+    return cast(ramp(ends[0], spacing, length, work, opened(device)), chosen)

@@ -17,7 +17,7 @@ from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, from_parts
 from aclnn_array._core.op import Op
 from aclnn_array._core.transfer import default_dtype, from_host
-from aclnn_array._standard.creation import as_number, iota
+from aclnn_array._standard.creation import as_number, iota, ramp
 from aclnn_array._standard.logic import WHERE
 from aclnn_array._standard.manipulation import broadcast_to, on_one_device, reshape
 from aclnn_array._standard.ufuncs import filled
@@ -31,10 +31,11 @@ def _spaced_in_float64(start: float, stop: float, num: int, steps: int, device: 
     """NumPy's arithmetic."""
     if math.isinf(stop - start) and math.isfinite(start) and math.isfinite(stop):
         return _spaced_in_float64(start / 2, stop / 2, num, steps, device) * 2.0
-    counts, step = cast(iota(num, device), dt.float64), (stop - start) / steps
-    with np.errstate(all="ignore"):
-        # A step that underflows is applied in two parts.
-        return (counts * step if step else counts / steps * (stop - start)) + start
+    step = (stop - start) / steps
+    if step or start == stop:
+        return ramp(start, step, num, dt.float64, device)
+    # A step that underflows is applied in two parts.
+    return cast(iota(num, device), dt.float64) / steps * (stop - start) + start
 
 
 def _spaced_in_float32(start: float, stop: float, num: int, steps: int, device: Device) -> Array:

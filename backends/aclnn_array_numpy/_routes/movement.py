@@ -11,13 +11,31 @@ from aclnn_array._core.scalars import host_scalar
 from aclnn_array.backend import Kernel
 from aclnn_array_numpy._kernels import Function, never
 
+_BLOCK = 1 << 14
+
 
 def _assign(target: NDArray[Any], source: Any) -> None:
     target[...] = source if type(source) is np.ndarray else host_scalar(source, target.dtype)
 
 
+def _count(out: NDArray[Any]) -> None:
+    """Block by block, since `np.arange` cannot write to memory that exists."""
+    block = np.arange(min(out.size, _BLOCK))
+    for start in range(0, out.size, _BLOCK):
+        np.add(block[: out.size - start], start, out=out[start : start + _BLOCK])
+
+
+def _ramp(line: NDArray[Any], length: int) -> NDArray[Any]:
+    values = np.arange(length, dtype=line.dtype)
+    if line[0] != 1:
+        values *= line[0]
+    values += line[1]
+    return values
+
+
 TABLE: dict[str, list[Kernel]] = {
     "assign": [Function("copyto", _assign, never, casts=True, takes_scalars=True)],
     "astype": [Function("astype", lambda x, dtype: x.astype(dtype, order="C"), never)],
-    "arange": [Function("arange", lambda out: _assign(out, np.arange(out.size)))],
+    "arange": [Function("arange", _count)],
+    "ramp": [Function("arange", _ramp)],
 }
