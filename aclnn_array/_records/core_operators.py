@@ -101,9 +101,10 @@ def _array_equal_cases(samples: Samples) -> Cases:
         for changed in _near_misses(samples, matrix):
             yield matrix, changed, equal_nan
         if samples.kind in "fc" and samples.nonfinite:
+            largest = float(dt.float_limits(samples.dtype).max)
             yield from (
                 (samples.of([1, a]), samples.of([1, b]), equal_nan)
-                for a, b in [(np.inf, -np.inf), (np.inf, 1), (np.nan, 0), (np.inf, 1e4)]
+                for a, b in [(np.inf, -np.inf), (np.inf, 1), (np.nan, 0), (np.inf, largest)]
             )
 
 

@@ -20,8 +20,15 @@ def classification_cases(samples: Samples) -> Cases:
     return unary_cases(samples, samples.special_in_parts())
 
 
+def _ordering_cases(samples: Samples, values: Values | None = None) -> Cases:
+    values = samples.special() if values is None else values
+    if samples.kind == "f":  # Only the largest number tells a true infinity from a saturated one.
+        values = np.append(values, dt.float_limits(samples.dtype).max)
+    return binary_cases(samples, values)
+
+
 def _equality_cases(samples: Samples) -> Cases:
-    return binary_cases(samples, samples.special_in_parts())
+    return _ordering_cases(samples, samples.special_in_parts())
 
 
 def _power_cases(samples: Samples) -> Cases:
@@ -88,13 +95,13 @@ RECORDS = {
     "floor": Record(np.floor, unary_cases),
     "floor_divide": Record(_floor_divide, _moderate_pairs),
     "fmod": Record(np.fmod, _moderate_pairs),
-    "greater": Record(np.greater, binary_cases),
-    "greater_equal": Record(np.greater_equal, binary_cases),
+    "greater": Record(np.greater, _ordering_cases),
+    "greater_equal": Record(np.greater_equal, _ordering_cases),
     "isfinite": Record(np.isfinite, classification_cases),
     "isinf": Record(np.isinf, classification_cases),
     "isnan": Record(np.isnan, classification_cases),
-    "less": Record(np.less, binary_cases),
-    "less_equal": Record(np.less_equal, binary_cases),
+    "less": Record(np.less, _ordering_cases),
+    "less_equal": Record(np.less_equal, _ordering_cases),
     "logical_and": Record(np.logical_and, binary_cases),
     "logical_not": Record(np.logical_not, unary_cases),
     "logical_or": Record(np.logical_or, binary_cases),
