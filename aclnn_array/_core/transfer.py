@@ -34,6 +34,12 @@ def _is_python_data(data: Any) -> bool:
     return type(data) in (bool, int, float, complex, list, tuple)
 
 
+def _is_all_python(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return all(map(_is_all_python, data))
+    return _is_python_data(data)
+
+
 def host_data(data: Any, dtype: DType | None = None, copy: bool | None = None) -> NDArray[Any]:
     """Anything that NumPy reads as an array, in one of our dtypes."""
     if isinstance(data, np.ma.MaskedArray):
@@ -43,7 +49,9 @@ def host_data(data: Any, dtype: DType | None = None, copy: bool | None = None) -
         if natural.dtype == object and _is_python_data(data):
             np.asarray(data, dtype=dt.int64)  # Names the cause: a huge integer, or no number.
         found = dt.as_dtype(natural.dtype)
-        dtype = dtype or (default_dtype(found) if _is_python_data(data) else found)
+        if dtype is None:
+            narrowed = default_dtype(found)
+            dtype = narrowed if narrowed != found and _is_all_python(data) else found
         data = natural
     return np.asarray(data, dtype=dtype, copy=copy)
 
