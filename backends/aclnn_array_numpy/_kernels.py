@@ -107,7 +107,7 @@ class Ufunc(Kernel):
             data = ufunc(*map(native, args))
             return args[-1] if call.out else new_array(data, layout, 0, data)
 
-        # `a + b` and `a += b` are most of what small programs do, so they call no helper.
+        # The forms below are most of what small programs do, so each is spelt out.
         def run_binary(x: Any, y: Any) -> Any:
             if profiles:
                 record("launches", name)
@@ -120,6 +120,12 @@ class Ufunc(Kernel):
             result._offset = 0
             return result
 
+        def run_unary(x: Array) -> Array:
+            if profiles:
+                record("launches", name)
+            data = ufunc(native(x) if x._native is None else x._native)
+            return new_array(data, layout, 0, data)
+
         def run_in_place(x: Array, y: Any, out: Array) -> Array:
             if profiles:
                 record("launches", name)
@@ -127,6 +133,8 @@ class Ufunc(Kernel):
             ufunc(a, native(y), a)
             return out
 
+        if len(call.operands) == 1 and not call.out:
+            return run_unary
         if len(call.operands) != 2 or (call.out and not call.in_place):
             return run
         return run_in_place if call.in_place else run_binary
