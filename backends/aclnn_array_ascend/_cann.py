@@ -8,7 +8,6 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from aclnn_array import DeviceError
@@ -50,7 +49,7 @@ class Cann:
         #: Why no call may be made any more, once that is so.
         self.gone: str | None = None
         #: Each open card's way to stop all use of it, and to release it.
-        self.cards: list[tuple[Callable[[str], None], Callable[[], None]]] = []
+        self.cards: list[tuple[Callable[[str], None], Callable[[], bool]]] = []
         #: The operator libraries that would not load, and why.
         self.load_errors: dict[str, str] = {}
         self._lock = threading.RLock()
@@ -193,10 +192,8 @@ class Cann:
         if self.gone or not self._initialised:
             return
         self._forbid_calls("CANN has been shut down, as the process is exiting")
-        for _, release in self.cards:
-            with suppress(DeviceError):
-                release()
-        if not self._must_finalise:
+        released = [release() for _, release in self.cards]
+        if not (self._must_finalise and all(released)):
             return
         if self.optional("aclFinalizeReference"):
             self.attempt("aclFinalizeReference", ffi.new("uint64_t*"))

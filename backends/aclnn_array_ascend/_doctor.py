@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from aclnn_array import DeviceError
-from aclnn_array.backend import Diagnosis, Finding, Kernel
+from aclnn_array.backend import Diagnosis, Finding
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._cann import Cann
 from aclnn_array_ascend._installation import DEFAULT_ROOTS, Folder, find_installation
+from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._provider import installed_cann
 from aclnn_array_ascend._routes import TABLE
 
@@ -89,7 +90,7 @@ def _chip(cann: Cann, found: dict[str, Any]) -> Iterator[Finding]:
 
 
 def _operators(cann: Cann, found: dict[str, Any]) -> Iterator[Finding]:
-    used = sorted({row.name for rows in TABLE.values() for row in rows if isinstance(row, Kernel)})
+    used = sorted({row.name for rows in TABLE.values() for row in rows if isinstance(row, Aclnn)})
     found["missing operators"] = missing = [name for name in used if cann.operator(name) is None]
     unexpected = [name for name in missing if facts.is_in_every_release(name)]
     fix = "Install CANN's operator package for this chip, of the same release as the toolkit."
