@@ -1,0 +1,1 @@
+"""The `aclnn-array` command."""

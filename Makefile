@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# CuPy is installed for the driver's CUDA version. Without a GPU the tests still need its NVRTC.
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/\1/p')
+DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14')
+NVRTC := 'cupy-cuda12x>=14' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
+TEST_PACKAGES := $(if $(CUDA),,$(if $(filter Linux,$(shell uname)),$(NVRTC)))
+
+.PHONY: demo test lint support-table array-api-tests
+
+demo: $(VENV)/.product
+	$(BIN)/aclnn-array demo
+
+test: $(VENV)/.tools
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+support-table: $(VENV)/.product
+	$(BIN)/python -m tools.support_table
+
+# make array-api-tests SUITE=/a/checkout/of/data-apis/array-api-tests [DEVICE=sim:a2]
+DEVICE ?= cpu
+SUITE_FLAGS ?= --max-examples 20 --derandomize --disable-deadline
+array-api-tests: $(VENV)/.tools
+	@test -d "$(SUITE)/array_api_tests" || { echo "Set SUITE to a checkout of array-api-tests."; exit 2; }
+	$(BIN)/pip install --quiet -r "$(SUITE)/requirements.txt"
+	cd "$(SUITE)" && ARRAY_API_TESTS_MODULE=aclnn_array ACLNN_ARRAY_DEVICE="$(DEVICE)" \
+		"$(abspath $(BIN))/pytest" -q $(SUITE_FLAGS) array_api_tests
+
+$(VENV)/.product: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -e . $(DEMO_PACKAGES)
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.product
+	$(BIN)/pip install --quiet -e '.[test,lint]' $(TEST_PACKAGES)
+	touch $@

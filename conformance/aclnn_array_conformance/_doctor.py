@@ -1,0 +1,95 @@
+"""`aclnn-array doctor`: what each backend finds on this machine, and how to fix what is wrong."""
+
+from __future__ import annotations
+
+import json
+import platform
+from contextlib import suppress
+from typing import Any
+
+from rich.console import Console
+
+import aclnn_array as xp
+from aclnn_array._checks import verdict_cache
+from aclnn_array._core.device import entry_points, opened, provider_of
+from aclnn_array.backend import Finding, Provider
+
+FORMAT = 1
+
+
+def _providers(findings: list[Finding]) -> list[Provider]:
+    loaded = []
+    for kind in entry_points():
+        try:
+            loaded.append(provider_of(kind))
+        except xp.DeviceError as error:
+            findings.append(Finding("backend-does-not-load", str(error), "Install it again."))
+    # One that is never the default, like the simulator, has no hardware to look for.
+    real = (provider for provider in dict.fromkeys(loaded) if provider.default_rank is not None)
+    return sorted(real, key=lambda provider: provider.default_rank or 0)
+
+
+def _device(name: str, findings: list[Finding]) -> dict[str, Any] | None:
+    try:
+        backend = opened(name)._backend
+    except xp.DeviceError as error:
+        fix = "Check the card with the vendor's tool, and that this user may use it."
+        findings.append(Finding("device-does-not-open", f"{name}: {error}", fix))
+        return None
+    dropped = verdict_cache.dropped(backend.fingerprint) if backend.fingerprint else {}
+    if backend.fingerprint and dropped:
+        problem = f"On {name}, these failed their checks and are not used: {', '.join(dropped)}."
+        fix = (
+            "Results are still right, by other routes. To check again after an upgrade, delete "
+            f"{verdict_cache.folder(backend.fingerprint)}."
+        )
+        findings.append(Finding("dropped-kernels", problem, fix))
+    if backend.saturates:
+        problem = f"Arithmetic on {name} gives no infinity or NaN."
+        findings.append(Finding("saturates", problem, "Keep such values out of arithmetic there."))
+    return {"name": name, "saturates": backend.saturates, "dropped kernels": dropped}
+
+
+def _report() -> dict[str, Any]:
+    findings: list[Finding] = []
+    backends, devices = {}, []
+    for provider in _providers(findings):
+        diagnosis = provider.diagnose()
+        backends[provider.kind] = dict(diagnosis.facts)
+        findings += diagnosis.findings
+        with suppress(xp.DeviceError):  # The diagnosis has said why.
+            devices += [_device(name, findings) for name in provider.present()]
+    return {
+        "format": FORMAT,
+        "aclnn-array": xp.__version__,
+        "python": platform.python_version(),
+        "devices": list(filter(None, devices)),
+        "backends": backends,
+        "findings": [finding._asdict() for finding in findings],
+    }
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return "not found" if value is None else str(value)
+
+
+def run(console: Console, as_json: bool) -> int:
+    report = _report()
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return 0
+    lines = [f"aclnn-array {report['aclnn-array']} on Python {report['python']}"]
+    lines.append(f"Devices: {_as_text([device['name'] for device in report['devices']])}")
+    for kind, facts in report["backends"].items():
+        lines += ["", kind, *(f"  {name}: {_as_text(value)}" for name, value in facts.items())]
+    for device in report["devices"]:
+        for kernel, problem in device["dropped kernels"].items():
+            lines.append(f"\nDropped on {device['name']}: {kernel}: {problem}")
+    for finding in report["findings"]:
+        lines += ["", f"[{finding['code']}] {finding['problem']}", f"  Fix: {finding['fix']}"]
+    if not report["findings"]:
+        lines += ["", "No problems found."]
+    console.print("\n".join(lines), soft_wrap=True)
+    return 0
