@@ -1,0 +1,156 @@
+"""The host time of small calls, as ratios beside a peer in the same run.
+
+    python -m benchmarks.host_time [--rival FOLDER] [--rounds N]
+
+Ascend calls run over a do-nothing CANN, so these are not an NPU's times. FOLDER holds the rival:
+
+    pip install --no-deps --target FOLDER numpy-ascend==14.0.0a1 fastrlock
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks import null_cann
+
+# Runs in a process of its own, since the rival installs as `cupy` and has to load the stubs too.
+_WORKER = """
+import json, sys, timeit
+setup, statements = json.loads(sys.argv[1])
+names = {}
+exec(setup, names)
+best = {}
+for statement in statements:
+    timer = timeit.Timer(statement, globals=names)
+    timer.timeit(3)
+    number = max(3, int(0.01 / (timer.timeit(3) / 3)))
+    best[statement] = min(timer.repeat(9, number)) / number
+print(json.dumps(best))
+"""
+_ARRAYS = """
+import numpy, {module} as xp
+a, b = (xp.asarray(numpy.ones((4, 4), "float32")) for _ in range(2))
+"""
+_MODULE_THAT_THE_RIVAL_LACKS = """
+import sys, types
+sys.modules["cupyx.scipy.fftpack"] = types.SimpleNamespace(get_fft_plan=None)
+"""
+_VECTORS = "x, y, big, other = (xp.asarray(numpy.ones(n)) for n in (8, 8, 10**6, 10**6))"
+_IMPORT = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
+
+# Each statement, and how many times the peer's time it may take.
+_ASCEND = {"a + b": 1.0, "a * 2.0": 1.0, "xp.sum(a)": 1.25, "xp.trace(a)": 0.3}
+_ASCEND |= {"xp.array_equal(a, b)": 0.1}
+_CPU = dict.fromkeys(["x + y", "x * 2.0", "2.0 * x", "x / y", "-x", "x.__imul__(y)"], 4.0)
+_CPU |= dict.fromkeys(["big + other", "big * 2.0"], 1.05)
+_VIEWS = dict.fromkeys(["a[1]", "a[1:3]", "a[1:, ::-1]", "a.T", "xp.reshape(a, (16,))"], 2.0)
+
+
+class _Contender(NamedTuple):
+    setup: str
+    statements: list[str]
+    environment: Mapping[str, str]
+
+    def time(self) -> dict[str, float]:
+        job = json.dumps([self.setup, self.statements])
+        return dict(json.loads(_python(_WORKER, job, **self.environment)))
+
+
+def _python(code: str, *arguments: str, **environment: str) -> str:
+    command = [sys.executable, "-c", code, *arguments]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    # Time spent on printing complaints would count against a contender.
+    if done.returncode or done.stderr or done.stdout.count("\n") != 1:
+        raise SystemExit(f"A contender did not run cleanly:\n{(done.stdout + done.stderr)[-2000:]}")
+    return done.stdout
+
+
+def _needs_of(rival: Path) -> tuple[list[str], list[str]]:
+    """The CANN symbols and libraries that the rival's extensions import."""
+    extensions = sorted(map(str, rival.rglob("*.so")))
+    symbols = subprocess.check_output(["nm", "-Du", *extensions], text=True)
+    needed = subprocess.check_output(["readelf", "-d", *extensions], text=True)
+    return (
+        re.findall(r" U (acl\w+|_ZNK?(?:\d+acl|2ge)\w+)", symbols),
+        re.findall(r"\[(lib(?:ascend|graph|nnop|op|runtime)\w*\.so)\]", needed),
+    )
+
+
+def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
+    null_cann.build(home, *(_needs_of(rival) if rival else ()))
+    ours, numpy = (_ARRAYS.format(module=name) for name in ("aclnn_array", "numpy"))
+    cann = {"ASCEND_HOME_PATH": str(home), "LD_LIBRARY_PATH": str(home / "lib64")}
+    strict = {"ACLNN_ARRAY_VERIFY": "0", "ACLNN_ARRAY_FALLBACK": "error"}
+    contenders = {
+        "ascend": _Contender(
+            ours, [*_ASCEND, *_VIEWS], cann | strict | {"ACLNN_ARRAY_DEVICE": "ascend"}
+        ),
+        "cpu": _Contender(ours + _VECTORS, [*_CPU, *_VIEWS], {"ACLNN_ARRAY_DEVICE": "cpu"}),
+        "NumPy": _Contender(numpy + _VECTORS, [*_CPU], {}),
+    }
+    if rival:
+        setup = _MODULE_THAT_THE_RIVAL_LACKS + _ARRAYS.format(module="cupy")
+        contenders["rival"] = _Contender(setup, [*_ASCEND], cann | {"PYTHONPATH": str(rival)})
+    return contenders
+
+
+def measure(rival: Path | None, rounds: int) -> dict[tuple[str, str], float]:
+    """The best seconds of each contender and statement, with the contenders taking turns."""
+    best: dict[tuple[str, str], float] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        contenders = _contenders(Path(folder), rival)
+        for _ in range(rounds):
+            times = {name: contender.time() for name, contender in contenders.items()}
+            for name, module in (("cpu", "aclnn_array"), ("NumPy", "numpy")):
+                times[name]["import"] = float(_python(_IMPORT.format(module)))
+            for name, found in times.items():
+                for statement, seconds in found.items():
+                    best[name, statement] = min(seconds, best.get((name, statement), seconds))
+    return best
+
+
+def report(best: Mapping[tuple[str, str], float]) -> Table:
+    rows = [("ascend", s, "rival", s, limit) for s, limit in _ASCEND.items()]
+    rows += [("cpu", s, "NumPy", s, limit) for s, limit in (_CPU | {"import": 1.5}).items()]
+    rows += [
+        (d, s, "cpu", "x + y", limit) for d in ("cpu", "ascend") for s, limit in _VIEWS.items()
+    ]
+    table = Table("device", "call", "µs", "peer", "its µs", "ratio", "target", "", box=None)
+    table.caption = "ascend is a do-nothing CANN: host time only, not an NPU's"
+    for device, statement, peer, theirs, limit in rows:
+        ours, cells = best[device, statement], ["", "", f"{limit:g}", "no peer"]
+        if (peer, theirs) in best:
+            ratio = ours / best[peer, theirs]
+            verdict = "met" if ratio <= limit else "MISSED"
+            cells = [f"{best[peer, theirs] * 1e6:.2f}", f"{ratio:.2f}", f"{limit:g}", verdict]
+        label = "our x + y" if peer == "cpu" else peer
+        table.add_row(device, statement, f"{ours * 1e6:.2f}", label, *cells)
+    return table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--rival", type=Path, metavar="FOLDER")
+    parser.add_argument("--rounds", type=int, default=8, choices=range(1, 101), metavar="N")
+    chosen = parser.parse_args()
+    if chosen.rival and not (chosen.rival / "cupy").is_dir():
+        parser.error(f"{chosen.rival} does not hold the rival")
+    Console(markup=False, width=100).print(report(measure(chosen.rival, chosen.rounds)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,9 @@
+from benchmarks import host_time
+
+
+def test_it_runs_over_the_do_nothing_cann():
+    best = host_time.measure(rival=None, rounds=1)
+    assert {("ascend", "xp.trace(a)"), ("cpu", "a.T"), ("NumPy", "import")} <= set(best)
+    verdicts = list(host_time.report(best).columns[-1].cells)
+    assert verdicts[:5] == ["no peer"] * 5
+    assert set(verdicts[5:]) <= {"met", "MISSED"}
