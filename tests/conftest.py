@@ -1,4 +1,8 @@
 import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +11,8 @@ from hypothesis import HealthCheck, settings
 import aclnn_array as xp
 from aclnn_array._checks.isolation import dismiss_child
 from tests import support
+
+ROOT = Path(__file__).parent.parent
 
 settings.register_profile(
     "seeded",
@@ -78,3 +84,20 @@ def new_card(tmp_path, monkeypatch):
 @pytest.fixture
 def unchecked(monkeypatch):
     monkeypatch.setenv("ACLNN_ARRAY_VERIFY", "0")
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs a script in a new process. It must exit with `status`."""
+
+    def run(script, *, status=0, **environment):
+        path = tmp_path / "script.py"
+        path.write_text(textwrap.dedent(script))
+        environment = os.environ | {"PYTHONPATH": str(ROOT)} | environment
+        done = subprocess.run(
+            [sys.executable, path], env=environment, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run

@@ -1,0 +1,109 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import aclnn_array as xp
+
+DOCTOR = """
+    import sys
+    from aclnn_array_conformance._cli import main
+    sys.modules["cupy"] = None  # It is slow to import, and has tests of its own.
+    sys.exit(main(["doctor", "--json"]) or main(["doctor"]))
+"""
+MANUAL = Path(__file__).parents[2] / "docs" / "ascend.md"
+
+
+@pytest.fixture
+def doctor(run_python):
+    """The JSON report, and the codes of its findings about Ascend."""
+
+    def run(**environment):
+        text = run_python(DOCTOR, **environment).stdout
+        report, _ = json.JSONDecoder().raw_decode(text)
+        for finding in report["findings"]:
+            assert f"[{finding['code']}] {finding['problem']}" in text
+            assert f"Fix: {finding['fix']}" in text
+        return report, {f["code"] for f in report["findings"] if "cupy" not in f["code"]}
+
+    return run
+
+
+def test_a_machine_without_cann(doctor, tmp_path):
+    report, codes = doctor(ASCEND_HOME_PATH="", HOME=str(tmp_path))
+    assert (report["format"], report["aclnn-array"]) == (1, xp.__version__)
+    assert report["devices"][-1]["name"] == "cpu"
+    assert codes == set() or report["backends"]["ascend"]["CANN"]
+
+
+def test_a_working_card(doctor, tiny_cann):
+    report, codes = doctor(**tiny_cann())
+    facts = report["backends"]["ascend"]
+    assert (facts["release"], facts["chip"], facts["cards"]) == ("8.1.tiny", "Ascend910B3", 1)
+    assert facts["libraries"] == ["libascendcl.so", "libnnopbase.so", "libopapi.so"]
+    assert "aclnnAdd" in facts["missing operators"]
+    assert "aclnnTrace" not in facts["missing operators"]
+    assert (report["devices"][0]["name"], codes) == ("ascend:0", {"missing-operators"})
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"ASCEND_OPP_PATH": ""}, "set-env-not-sourced"),
+        ({"LD_LIBRARY_PATH": ""}, "set-env-not-sourced"),
+        ({"ASCEND_HOME_PATH": "/nowhere/[bold]"}, "wrong-cann-home"),
+        ({"TINY_NO_CARD": "1"}, "no-card"),
+        ({"TINY_BUSY": "1"}, "device-does-not-open"),
+        ({"TINY_SOC": "Ascend999"}, "unknown-chip"),
+        ({"TINY_SOC": "Ascend910B"}, "saturates"),
+    ],
+)
+def test_each_problem_has_its_finding(change, code, doctor, tiny_cann):
+    assert doctor(**tiny_cann() | change)[1] - {"missing-operators"} == {code}
+
+
+@pytest.mark.parametrize(
+    ("library", "content", "codes"),
+    [
+        ("libopapi.so", None, {"no-operator-package"}),
+        ("libopapi.so", b"junk", {"no-operator-package", "operator-library-does-not-load"}),
+        ("libnnopbase.so", None, {"cann-does-not-load"}),
+    ],
+)
+def test_a_damaged_installation(library, content, codes, doctor, tiny_cann):
+    environment = tiny_cann()
+    path = Path(environment["LD_LIBRARY_PATH"], library)
+    path.write_bytes(content) if content else path.unlink()
+    assert doctor(**environment)[1] == codes
+
+
+def test_no_driver(doctor, tiny_cann, compile_library, tmp_path):
+    environment = tiny_cann()
+    (tmp_path / "driver.c").write_text("void driver_start(void) {}")
+    compile_library(tmp_path / "libascend_hal.so", source=tmp_path / "driver.c")
+    runtime = Path(environment["LD_LIBRARY_PATH"], "libascendcl.so")
+    compile_library(runtime, "-DRUNTIME", "-DNEEDS_DRIVER", f"-L{tmp_path}", "-lascend_hal")
+    assert doctor(**environment)[1] == {"no-driver"}
+
+
+def test_dropped_kernels_are_listed(doctor, tiny_cann, run_python):
+    environment = tiny_cann() | {"TINY_WRONG": "1"}
+    run_python("import aclnn_array as xp; xp.route('isposinf', 'float32')", **environment)
+    report, codes = doctor(**environment)
+    assert "dropped-kernels" in codes
+    assert report["devices"][0]["dropped kernels"] == {
+        "aclnnIsPosInf of float32": "it gave True where NumPy gives False"
+    }
+
+
+def test_the_manual_explains_every_finding():
+    root = MANUAL.parent.parent
+    sources = [
+        path.read_text()
+        for d in ("backends/aclnn_array_ascend", "conformance")
+        for path in (root / d).rglob("*.py")
+    ]
+    codes = set(re.findall(r'Finding\(\s*"([\w-]+)"', "".join(sources)))
+    assert len(codes) > 10
+    assert {code for code in codes if f"`{code}`" not in MANUAL.read_text()} == set()
