@@ -83,6 +83,12 @@ def test_integer_hazards_fault_nothing(mode, dtype, device):
         assert_same(xp.div(x, minus_one, rounding_mode=mode), np.array([-7, 0, low], dtype))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_division_by_zero_is_numpys(dtype, device):
+    values = np.array([1 + 2j, -3j, 0], dtype)
+    assert_same(xp.div(xp.asarray(values), 0), values / 0)
+
+
 def test_result_dtypes(device):
     flags, small = xp.asarray([True]), xp.asarray([6], dtype=xp.int8)
     assert xp.div(flags, flags, rounding_mode="floor").dtype == xp.int8

@@ -123,7 +123,8 @@ def _equal_as_reals(x1: Array, x2: Array, equal_nan: bool) -> Array:
 TABLE: Table = {
     "div": [
         *map(_in_place_div_mod, MODES),
-        *(_div_mod(mode, "fc") for mode in MODES),
+        # Not complex: it gives NaN for a zero divisor, which the route of `divide` corrects.
+        *(_div_mod(mode, "f") for mode in MODES),
         in_int64(DIV),
         Composition(_guarded_div, of_kind("iu"), takes_scalars=True),
     ],
