@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import aclnn_array as xp
 from aclnn_array._records.arrangements import ARRANGEMENTS
 from aclnn_array_ascend._routes import indexing as ascend_routes
+from aclnn_array_sim._config import Fault
 from tests.standard.moved_values import (
     CORE,
     MOVED,
@@ -15,7 +16,7 @@ from tests.standard.moved_values import (
     shapes,
     values_of,
 )
-from tests.support import placed
+from tests.support import assert_sound, placed
 
 A = xp.asarray
 LONG = 5000  # More indices than are checked on the host.
@@ -290,3 +291,14 @@ def test_a_sparse_nonzero_does_not_keep_its_worst_case_memory(a2):
     (found,) = xp.nonzero(mask)
     assert xp.memory_info().in_use - before < 4096
     assert_identical(found, [7])
+
+
+@pytest.mark.parametrize("operator", ["Cat", "IndexPutImpl", "NonzeroV2", "IndexSelect"])
+def test_a_refused_kernel_leaks_no_descriptor_and_changes_no_answer(new_card, unchecked, operator):
+    card = new_card(faults=[Fault(operator, "refuse")])
+    x = A([1, 0, 3], xp.float32, device=card)
+    with pytest.warns(xp.DeviceWarning, match=operator):
+        joined = xp.concat([x, x])
+        joined[[0, 4]] = x[1:]
+        assert_identical(joined[joined > 0], np.float32([3, 1, 3, 3]))
+    assert_sound(card)
