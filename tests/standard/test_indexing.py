@@ -297,8 +297,12 @@ def test_a_sparse_nonzero_does_not_keep_its_worst_case_memory(a2):
 def test_a_refused_kernel_leaks_no_descriptor_and_changes_no_answer(new_card, unchecked, operator):
     card = new_card(faults=[Fault(operator, "refuse")])
     x = A([1, 0, 3], xp.float32, device=card)
-    with pytest.warns(xp.DeviceWarning, match=operator):
+
+    def work():
         joined = xp.concat([x, x])
         joined[[0, 4]] = x[1:]
-        assert_identical(joined[joined > 0], np.float32([3, 1, 3, 3]))
+        return joined[joined > 0]
+
+    with pytest.warns(xp.DeviceWarning, match=operator):
+        assert_identical(work(), np.float32([3, 1, 3, 3]))
     assert_sound(card)
