@@ -77,6 +77,8 @@ class Composition(NamedTuple):
     takes_scalars: bool = False
     #: The part that must stay on the device, where `function` uses the host on purpose.
     device_part: Callable[..., Any] | None = None
+    #: As `Kernel.refuses`, for a reason that users should see, such as a size limit.
+    refuses: Callable[[Call], str | None] = lambda call: None
 
 
 class MemoryInfo(NamedTuple):

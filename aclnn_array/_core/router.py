@@ -17,7 +17,8 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array._core.registry import OPS, remember
 from aclnn_array._core.scalars import with_constants
 
-# Up to this rank, whether a composition stays on the device does not depend on the exact shapes.
+# Up to this rank, whether an elementwise composition stays on the device does not depend on the
+# exact shapes.
 _PLAIN_RANK = 6
 
 
@@ -41,6 +42,9 @@ def choose(call: Call) -> Choice:
                 return Choice(route, (Launch(route.name, route.unit(call)),), "")
             reasons.append(objection)
         elif route.applies(call):
+            if (objection := route.refuses(call)) is not None:
+                reasons.append(objection)
+                continue
             steps = _try_composition(call, route)
             if steps is None:
                 continue
@@ -104,10 +108,10 @@ def _try_composition(call: Call, composition: Composition) -> list[Choice] | Non
 
 
 def _layout_class(call: Call) -> tuple[Any, ...]:
-    """What a composition's steps depend on, short of the exact shapes."""
+    """What a composition's steps depend on."""
     return tuple(
         (x.dtype, x.shape, x.strides)
-        if x.ndim > _PLAIN_RANK
+        if x.ndim > _PLAIN_RANK or not call.op.elementwise
         else (x.dtype, x.ndim, x.dense, x.forward, x.size.bit_length())
         for x in call.operands
     )

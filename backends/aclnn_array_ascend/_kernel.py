@@ -30,6 +30,11 @@ def backend_of(call: Call) -> AscendBackend:
     return cast("AscendBackend", call.device._backend)
 
 
+def first_objection(objections: Sequence[Objection], call: Call) -> str | None:
+    reasons = (objection(call) for objection in objections)
+    return next((reason for reason in reasons if reason is not None), None)
+
+
 def _holds(wide: DType, narrow: DType) -> bool:
     """Whether every value of `narrow` is one of `wide`."""
     if narrow.kind in "iu" and dt.kind(wide) in "fc" and narrow.itemsize == 8:
@@ -69,9 +74,8 @@ class Aclnn(Kernel):
         layouts = [*call.operands, *filter(None, [call.out])]
         if not self._reads_reversed and not all(layout.forward for layout in layouts):
             return ""
-        for objection in self._unless:
-            if (reason := objection(call)) is not None:
-                return reason
+        if (reason := first_objection(self._unless, call)) is not None:
+            return reason
         support = self._support(call)
         if support is None:
             return f"{self.name} refuses {call.dtype} on this chip"

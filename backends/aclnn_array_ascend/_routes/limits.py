@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from aclnn_array.backend import Call, Composition, Kernel, Plan
-from aclnn_array_ascend._kernel import Objection
+from aclnn_array.backend import Call, Composition, Kernel
+from aclnn_array_ascend._kernel import Objection, first_objection
 
 # The multiply-adds of a 128 x 128 product. Not tuned on an NPU.
 AI_CPU_WORK = 128**3
@@ -19,30 +20,10 @@ def exceeds(call: Call, work: int, limit: int) -> bool:
     return work > max(limit, _LINEAR_WORK_PER_ELEMENT * call.size)
 
 
-class _Objections(Kernel):
-    """Never runs. It gives the reason why the composition after it does not apply."""
-
-    name = "no kernel"
-
-    def __init__(self, *unless: Objection) -> None:
-        self._unless = unless
-
-    def first(self, call: Call) -> str | None:
-        reasons = (objection(call) for objection in self._unless)
-        return next((reason for reason in reasons if reason is not None), None)
-
-    def refuses(self, call: Call) -> str:
-        return self.first(call) or ""
-
-    def bind(self, call: Call) -> Plan:
-        raise AssertionError("this row refuses every call")
-
-
 def composed(function: Callable[..., Any], *unless: Objection) -> list[Kernel | Composition]:
     """A composition with objections, whose reasons `route` shows as it does a kernel's."""
-    objections = _Objections(*unless)
-    return [objections, Composition(function, lambda call: objections.first(call) is None)]
+    return [Composition(function, refuses=partial(first_objection, unless))]
 
 
 def on_host(reason: str) -> list[Kernel | Composition]:
-    return [_Objections(lambda call: reason)]
+    return composed(lambda *args: None, lambda call: reason)
