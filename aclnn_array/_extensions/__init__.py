@@ -1,0 +1,1 @@
+"""What NumPy users and scientific libraries expect beyond the standard, written over it."""
