@@ -16,6 +16,7 @@ import numpy as np
 from aclnn_array import Array, Device, OutOfMemoryError
 from aclnn_array._core.dtypes import as_dtype
 from aclnn_array._core.tables import collected
+from aclnn_array._standard.dlpack import CopyNeededError
 from aclnn_array.backend import (
     Backend,
     Bytes,
@@ -30,6 +31,7 @@ from aclnn_array.backend import (
     new_array,
     record,
 )
+from aclnn_array_cupy import _dlpack
 
 #: An operation's entry in the `TABLE` of any module of `_routes`, best route first.
 Routes: TypeAlias = list[Kernel | Composition]
@@ -46,6 +48,7 @@ class Card(Backend):
     def __init__(self, cupy: Any, index: int, fingerprint: str | None) -> None:
         super().__init__()
         self.cupy, self.index, self.fingerprint = cupy, index, fingerprint
+        self.dlpack_device = (_dlpack.CUDA, index)
         self.table = collected("aclnn_array_cupy._routes", "TABLE")
         #: Our kernels that are loaded on this card, by program.
         self.modules: dict[Any, Any] = {}
@@ -185,16 +188,54 @@ class Card(Backend):
         dtype, memory = as_dtype(foreign.dtype), foreign.data
         if not foreign.size:
             return new_array(None, layout_of(device, dtype, foreign.shape))
-        width, start = dtype.itemsize, memory.ptr - memory.mem.ptr
+        width, buffer = dtype.itemsize, memory.mem
+        steps = zip(foreign.shape, foreign.strides, strict=True)
+        reaches = [(length - 1) * stride for length, stride in steps]
+        lowest = memory.ptr + sum(reach for reach in reaches if reach < 0)
+        if lowest < buffer.ptr:  # What came through DLPack starts at its first element.
+            nbytes = width + sum(map(abs, reaches))
+            buffer = self.cupy.cuda.UnownedMemory(lowest, nbytes, buffer, self.index)
+        start = memory.ptr - buffer.ptr
         if any(step % width for step in (memory.ptr, start, *foreign.strides)):
             raise ValueError(
                 f"this CuPy array is not aligned to whole elements of {dtype}: pass a copy of it"
             )
         strides = tuple(stride // width for stride in foreign.strides)
         self.entered(lambda: None)()  # Orders our stream after the one that is filling the array.
-        return new_array(
-            memory.mem, layout_of(device, dtype, foreign.shape, strides), start // width
+        return new_array(buffer, layout_of(device, dtype, foreign.shape, strides), start // width)
+
+    def export_dlpack(
+        self, x: Array, stream: Any, max_version: tuple[int, int] | None, copy: bool | None
+    ) -> Any:
+        if stream is not None and (type(stream) is not int or stream < -1):
+            raise ValueError(f"stream must be None, -1 or a CUDA stream's number, not {stream!r}")
+        source = x.__copy__() if copy else x
+
+        def export() -> Any:
+            theirs = self.native(source) if x.size else self.cupy.empty(x.shape, x.dtype)
+            # CuPy makes `stream` wait for the current one, which is ours. 0 is PyTorch's slip.
+            consumer = stream or _dlpack.LEGACY_STREAM
+            return theirs.__dlpack__(stream=consumer, max_version=max_version and (*max_version,))
+
+        capsule = self.entered(export)()
+        header = _dlpack.header_of(capsule)
+        header.flags |= _dlpack.IS_COPIED if copy else _dlpack.READ_ONLY * x._layout.repeats
+        return capsule
+
+    def import_dlpack(self, foreign: Any, device: Device, copy: bool | None) -> Array:
+        # Through a capsule, two views of one CuPy allocation would not be seen to overlap.
+        if (shared := self.adopt(foreign, device)) is not None:
+            return shared
+        capsule = self.entered(_dlpack.capsule_of)(
+            foreign, self.stream.ptr or _dlpack.LEGACY_STREAM
         )
+        read_only = _dlpack.header_of(capsule).flags & _dlpack.READ_ONLY
+        if read_only and copy is False:
+            raise CopyNeededError("copy=False, but read-only memory cannot be shared")
+        shared = self.adopt(self.cupy.from_dlpack(capsule), device)
+        if shared is None:
+            raise BufferError(f"this memory is said to be on {device}, but is on another card")
+        return shared.__copy__() if read_only else shared
 
     def native(self, x: Array) -> Any:
         """A non-empty array as CuPy's view of its memory."""
@@ -208,6 +249,8 @@ class Card(Backend):
 
     def own(self, result: Any, layout: Layout) -> Array:
         """A new CuPy array with as many elements as a row-major `layout`, as ours."""
+        if not layout.size:
+            return new_array(None, layout)
         result = self.cupy.asarray(result, layout.dtype, order="C")
         self._peak = max(self._peak, self._pool.used_bytes())
         memory = result.data

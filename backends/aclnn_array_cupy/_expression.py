@@ -57,7 +57,7 @@ def _by_value(dtype: DType) -> tuple[DType, Callable[[Any], Any]]:
 
 
 class Expression(OwnKernel):
-    """`text` over the operands a, b and c. It may call what kernels/arithmetic.cu defines.
+    """`text` over the operands a, b and c. It may call what the `library` file defines.
 
     16-bit floats arrive as float32 if the operation widens, and the value is converted to the
     result's dtype. An operation that mutates has its first operand as the output, not as `a`.
@@ -65,11 +65,14 @@ class Expression(OwnKernel):
 
     takes_scalars = writes_out = True
 
-    def __init__(self, name: str, text: str, when: Condition, variant: str = "") -> None:
+    def __init__(
+        self, name: str, text: str, when: Condition, variant: str = "", library: str = "arithmetic"
+    ) -> None:
         self.name = f"cuda.{name}"
         self.text = text
         self.when = when
         self.variant = variant
+        self.library = library
 
     def refuses(self, call: Call) -> str | None:
         takes_out = call.op.elementwise and not call.op.mutates
@@ -86,7 +89,7 @@ class Expression(OwnKernel):
             )
             arrays += not scalar
         return Program.of(
-            *("arithmetic", "elementwise"),
+            *(self.library, "elementwise"),
             EXPRESSION=self.text,
             EACH=f"(DO) {' '.join(rows)}",
             Result=call.result.dtype,

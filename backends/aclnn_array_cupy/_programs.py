@@ -24,7 +24,8 @@ from aclnn_array_cupy._card import Card
 
 # Every rounding is the one that the source spells out: a fused multiply-add only where it says fma.
 OPTIONS = ("--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--fmad=false")
-THREADS = 256
+THREADS, WARP = 256, 32
+_THREADS_PER_MULTIPROCESSOR = 2048
 #: The bytes of the widest load. An address must be a multiple of it.
 PACK_BYTES = 16
 _MAX_BLOCKS = 2**31 - 1
@@ -61,6 +62,11 @@ def widened(dtype: DType) -> DType:
 
 def ceil_div(count: int, each: int) -> int:
     return -(-count // each)
+
+
+def resident_threads(card: Card) -> int:
+    """How many threads keep the whole card busy."""
+    return card.multiprocessors * _THREADS_PER_MULTIPROCESSOR
 
 
 def axes_for(*shapes: Shape) -> int:
@@ -175,7 +181,7 @@ def launcher(
 
 
 class OwnKernel(Kernel):
-    """A kernel of ours, which is checked on the card before it is used."""
+    """A kernel of ours, or our own use of a library, which is checked on the card before use."""
 
     def trust(self, call: Call) -> Trust:
         return Trust.CHECKED

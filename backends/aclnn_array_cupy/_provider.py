@@ -148,9 +148,12 @@ class CudaProvider(Provider):
             return f"cuda:{foreign.data.device_id}"
         return None
 
-    def diagnose(self) -> Diagnosis:
-        from aclnn_array._checks.verdict_cache import dropped
+    def locate_dlpack(self, dl_device: tuple[int, int]) -> str | None:
+        from aclnn_array_cupy._dlpack import CUDA, CUDA_MANAGED
 
+        return f"cuda:{dl_device[1]}" if dl_device[0] in (CUDA, CUDA_MANAGED) else None
+
+    def diagnose(self) -> Diagnosis:
         facts: dict[str, Any] = {"CuPy": None}
         try:
             cupy = _import_cupy()
@@ -161,13 +164,4 @@ class CudaProvider(Provider):
         except _Unusable as unusable:
             nothing_to_use = unusable.finding.code == "cupy-missing" and not _has_card_node()
             return Diagnosis(facts, () if nothing_to_use else (unusable.finding,))
-        findings = [
-            Finding(
-                "kernel-dropped",
-                f"on cuda:{index}, {kernel} failed its check: {problem}",
-                "the next route is used, which is slower. Please report it",
-            )
-            for index in cards
-            for kernel, problem in dropped(_fingerprint(cupy, index)).items()
-        ]
-        return Diagnosis(facts, findings)
+        return Diagnosis(facts, ())

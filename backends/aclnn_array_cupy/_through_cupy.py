@@ -8,8 +8,18 @@ from typing import Any
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import bits, reinterpret
 from aclnn_array._core.scalars import host_scalar
-from aclnn_array.backend import Call, Kernel, KernelRefusedError, Plan, layout_of, profiles, record
+from aclnn_array.backend import (
+    Call,
+    Kernel,
+    KernelRefusedError,
+    Plan,
+    Trust,
+    layout_of,
+    profiles,
+    record,
+)
 from aclnn_array_cupy._card import Card, card_of
 
 Condition = Callable[[Call], bool]
@@ -56,7 +66,8 @@ def cupy_plan(card: Card, name: str, work: Callable[..., Any]) -> Plan:
 class Function(Kernel):
     """Calls `function(cupy, *operands, *params)` with CuPy's arrays. It returns new memory.
 
-    By default it leaves out narrow floats. A row that only moves data can take them.
+    By default it leaves out narrow floats. `waits` says that CuPy reads from the device, and
+    `checked` asks for a first-use check.
     """
 
     def __init__(
@@ -66,11 +77,18 @@ class Function(Kernel):
         unless: Condition = has_narrow,
         *,
         casts: bool = False,
+        waits: bool = False,
+        checked: bool = False,
     ) -> None:
         self.name = f"cupy.{name}"
         self.function = function
         self.unless = unless
         self.casts = casts
+        self.waits = waits
+        self.checked = checked
+
+    def trust(self, call: Call) -> Trust:
+        return Trust.CHECKED if self.checked else Trust.TRUSTED
 
     def refuses(self, call: Call) -> str | None:
         return "" if self.unless(call) else None
@@ -86,6 +104,8 @@ class Function(Kernel):
 
         def work(*operands: Array) -> Any:
             answer = function(card.cupy, *map(card.native, operands), *call.params)
+            if self.waits:
+                record("waits")
             if op.mutates:
                 return operands[0]
             if len(call.results) == 1:
@@ -93,6 +113,27 @@ class Function(Kernel):
             return tuple(own(result, position) for position, result in enumerate(answer))
 
         return cupy_plan(card, self.name, work)
+
+
+class Move(Function):
+    """A function that only moves elements. CuPy is shown 16-bit floats as integers."""
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        super().__init__(name, function, lambda call: False)
+
+    def bind(self, call: Call) -> Plan:
+        if not dt.is_half(call.dtype):
+            return super().bind(call)
+        layout, mutates = call.result, call.op.mutates
+        move = super().bind(
+            call._replace(results=(layout_of(call.device, dt.int16, layout.shape),))
+        )
+
+        def run(*operands: Array) -> Array:
+            moved = move(*(bits(x) if x.dtype == layout.dtype else x for x in operands))
+            return operands[0] if mutates else reinterpret(moved, layout.dtype)
+
+        return run
 
 
 class Ufunc(Kernel):

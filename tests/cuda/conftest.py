@@ -1,4 +1,5 @@
 import shutil
+import sys
 import warnings
 
 import numpy as np
@@ -8,6 +9,7 @@ import aclnn_array as xp
 from aclnn_array._core.device import unlisted_device
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._programs import Program
+from tests.cuda.emulation import cupy_functions
 from tests.cuda.emulation.fake_cupy import FakeCupy
 from tests.cuda.emulation.host_compiler import HostCompiler
 from tests.support import device_named
@@ -22,9 +24,10 @@ def host_compiler(pytestconfig, tmp_path_factory):
 
 
 @pytest.fixture
-def new_gpu(host_compiler):
+def new_gpu(host_compiler, monkeypatch):
     """Makes devices of the real backend over a stand-in for CuPy, which is `_backend.cupy`."""
     made = []
+    monkeypatch.setitem(sys.modules, "cupyx", cupy_functions.cupyx)
 
     def make(index=0, *, cupy=None, fingerprint=None, **config):
         made.append(cupy or FakeCupy(host_compiler, **config))

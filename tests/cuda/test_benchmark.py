@@ -2,6 +2,7 @@ import pytest
 
 import aclnn_array as xp
 from benchmarks import core_operators as benchmark
+from benchmarks import standard_functions
 from benchmarks.core_operators import LEVEL_WITH_CUPY, STREAMING, TINY_INVERSES, Timing
 
 
@@ -25,6 +26,21 @@ def test_a_wrong_answer_fails_the_run(capsys, monkeypatch):
     )
     assert benchmark.main(["--device", "cpu", "--quick"]) == 1
     assert capsys.readouterr().out.count("WRONG: ours") == 8  # Two modes, sizes and dtypes.
+
+
+def test_every_standard_function_is_timed_beside_numpy(capsys):
+    assert standard_functions.main(["--device", "cpu", "--quick"]) == 0
+    printed = capsys.readouterr().out
+    assert printed.count(",)") + printed.count(", 32)") + printed.count(", 8)") == len(
+        list(standard_functions.workloads())
+    )
+    assert "no such function" not in printed
+
+
+def test_an_unknown_function_is_refused(capsys):
+    with pytest.raises(SystemExit):
+        standard_functions.main(["--device", "cpu", "sine"])
+    assert "no such function is timed: sine" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("device", "reason"), [("sim:a2", "simulator"), ("tpu", "no kind")])

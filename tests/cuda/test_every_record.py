@@ -7,10 +7,13 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from tests import test_records
 
+#: The operations that may leave the card, each with its reason.
+ON_THE_HOST: dict[str, str] = {}
+
 
 @pytest.mark.parametrize("name", sorted(records()))
-def test_operation_matches_numpy_and_stays_on_the_card_if_it_has_a_row(name, emulated):
-    with xp.options(fallback="error" if name in emulated._backend.table else "allow"):
+def test_operation_matches_numpy_and_stays_on_the_card(name, emulated):
+    with xp.options(fallback="allow" if name in ON_THE_HOST else "error"):
         test_records.test_operation_matches_numpy(name, emulated)
 
 

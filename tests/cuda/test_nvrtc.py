@@ -1,8 +1,10 @@
 """The kernels under the real compiler, and our calls against the real CuPy. No GPU is needed."""
 
+import inspect
 import io
 import re
 from contextlib import suppress
+from functools import reduce
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,9 +16,11 @@ from aclnn_array._records import records
 from aclnn_array._records.samples import Samples
 from aclnn_array_cupy import _programs
 from aclnn_array_cupy._through_cupy import Ufunc
+from tests.cuda.emulation import cupy_functions as offered
 from tests.support import DTYPES
 
 cupy = pytest.importorskip("cupy", reason="CuPy is not installed")
+cupyx = pytest.importorskip("cupyx")
 
 
 @pytest.fixture
@@ -125,6 +129,41 @@ def test_the_stand_in_offers_only_what_cupy_has(emulated):
         (type(fake.Module()), cupy.cuda.Module),
     ]:
         assert {name for name in vars(ours) if name[0] != "_"} <= set(dir(theirs))
+
+
+def resolved(path):
+    return reduce(getattr, path.split("."), cupy)
+
+
+def parameters(function):
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Cython puts it in the docstring, with C types.
+        text = re.search(r"\((.*?)\)", function.__doc__)[1]
+        text = re.sub(r"(^|, )\w+ (?=\w)", r"\1", re.sub(r": [^=,]+", "", text))
+        signature = inspect.signature(eval(f"lambda {text}: None"))
+    found = signature.parameters.values()
+    return [(p.name, p.kind, p.default) for p in found if p.name != "self"]
+
+
+def test_the_stand_in_has_cupys_functions_with_their_signatures(emulated):
+    fake = emulated._backend.cupy
+    assert {name for name in dir(fake) if name[0] != "_"} <= set(dir(cupy))
+    assert set(offered.ATTRIBUTES) | set(vars(fake.ndarray)) - {"__getattr__"} <= {
+        *dir(cupy.ndarray),
+        *vars(type("Plain", (), {})),
+    }
+    assert all(isinstance(resolved(name), cupy.ufunc) for name in offered.UFUNCS)
+    functions = {
+        **offered.FUNCTIONS,
+        **{f"ndarray.{name}": method for name, method in offered.METHODS.items()},
+        **{name: getattr(fake, name) for name in ("asarray", "empty", "from_dlpack")},
+        "ndarray.__dlpack__": fake.ndarray.__dlpack__,
+    }
+    for path, function in functions.items():
+        ours = parameters(function)
+        assert ours == parameters(resolved(path))[: len(ours)], path
+    assert set(parameters(offered.errstate)) <= set(parameters(cupyx.errstate))
 
 
 def test_each_ufunc_row_has_a_loop_in_cupy_for_each_dtype_that_it_takes(emulated):

@@ -37,7 +37,15 @@ def in_double(name: str, kinds: str = "fc") -> Composition:
     return Composition(run, applies)
 
 
-def row(name: str, ufunc: str, kinds: str, text: str = "", *, ours: str = "") -> dict[str, Routes]:
+def row(
+    name: str,
+    ufunc: str,
+    kinds: str,
+    text: str = "",
+    *,
+    ours: str = "",
+    library: str = "arithmetic",
+) -> dict[str, Routes]:
     """An operation that CuPy's `ufunc` answers rightly for dtypes of these kinds.
 
     The expression `text` serves the narrow floats among those kinds, and every dtype of the kinds
@@ -48,7 +56,7 @@ def row(name: str, ufunc: str, kinds: str, text: str = "", *, ours: str = "") ->
         kind = dt.kind(call.dtype)
         return kind in ours or (kind in kinds and is_narrow(call.dtype))
 
-    expression: Routes = [Expression(name, text, uses_text)] if text else []
+    expression: Routes = [Expression(name, text, uses_text, library=library)] if text else []
     return {name: [*expression, Ufunc(ufunc, kinds), in_double(name, kinds)]}
 
 

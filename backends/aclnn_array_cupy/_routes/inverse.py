@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
-
-import numpy as np
-
 import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import dense, empty_as
+from aclnn_array._core.movement import dense
+from aclnn_array._standard.matrices import not_a_number
 from aclnn_array.backend import Call, Kernel, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, Program, ceil_div, launcher
+from aclnn_array_cupy._solvers import LU, PREFIXES, suits_batches
 from aclnn_array_cupy._through_cupy import cupy_plan
 
 # What a thread can keep in registers, beside its working values, without spilling.
 _REGISTER_BYTES = 512
 _THREADS = 64
 _MAX_ORDER_BY_THREAD = 8
-_PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}
-# cuBLAS gives each matrix one block, which pays while a batch has a matrix for this many elements.
-_ELEMENTS_PER_BATCHED_MATRIX = 1 << 16
-_NOT_TRANSPOSED = 0
 
 
 def _order(call: Call) -> int:
@@ -46,7 +39,7 @@ class Inverse(OwnKernel):
     def refuses(self, call: Call) -> str | None:
         order, dtype = _order(call), call.dtype
         fits = order <= _THREADS and order * dtype.itemsize <= _REGISTER_BYTES
-        suits = fits and dtype in _PREFIXES and _fits_a_thread(order, dtype) == self.by_thread
+        suits = fits and dtype in PREFIXES and _fits_a_thread(order, dtype) == self.by_thread
         return None if suits else ""
 
     def bind(self, call: Call) -> Plan:
@@ -82,64 +75,20 @@ class LibraryInverse(Kernel):
         self.name = "cublas.getriBatched" if batched else "cusolver.getrs"
 
     def refuses(self, call: Call) -> str | None:
-        count = call.results[1].size
-        batched = count > 1 and count * _ELEMENTS_PER_BATCHED_MATRIX >= _order(call) ** 2
-        return None if call.dtype in _PREFIXES and batched == self.batched else ""
+        batched = suits_batches(call.results[1].size, _order(call))
+        return None if call.dtype in PREFIXES and batched == self.batched else ""
 
     def bind(self, call: Call) -> Plan:
-        card, dtype, batch = card_of(call), call.dtype, call.results[1].shape
-        method = _by_cublas if self.batched else _by_cusolver
-        invert = cupy_plan(card, self.name, lambda *arrays: method(card.cupy, *arrays))
-        nan = complex(math.nan, math.nan) if dtype.kind == "c" else math.nan
+        card, nan = card_of(call), not_a_number(call.dtype)
 
         def run(x: Array) -> tuple[Array, Array]:
             finite = xp.all(xp.isfinite(x), axis=(-2, -1))
-            # The libraries overwrite a column-major copy, and are shown no infinity or NaN.
-            factors = xp.where(finite[..., None, None], x.mT, 0)
-            inverses, info = empty_as(factors), empty_as(x, batch, dt.int32)
-            invert(factors, inverses, info, empty_as(x, (*batch, x.shape[-1] + 1), dt.int32))
-            failed = info != 0
-            return xp.where(failed[..., None, None], nan, inverses.mT), failed & finite
+            # The libraries are shown no infinity or NaN.
+            lu = LU.in_place_of(card.cupy, xp.where(finite[..., None, None], x.mT, 0))
+            failed = lu.info != 0
+            return xp.where(failed[..., None, None], nan, lu.inverses().mT), failed & finite
 
-        return card.entered(run)
-
-
-def _starts(matrices: Array) -> range:
-    """The address of each matrix."""
-    first, step = address(matrices), matrices.shape[-1] ** 2 * matrices.dtype.itemsize
-    return range(first, first + matrices._layout.nbytes, step)
-
-
-def _by_cublas(cupy: Any, factors: Array, inverses: Array, info: Array, scratch: Array) -> None:
-    order, count, prefix = factors.shape[-1], info.size, _PREFIXES[factors.dtype]
-    cublas, handle = cupy.cuda.cublas, cupy.cuda.device.get_cublas_handle()
-    sources, targets = (
-        cupy.arange(starts.start, starts.stop, starts.step, dtype=np.uintp)
-        for starts in map(_starts, (factors, inverses))
-    )
-    pivots = address(scratch)
-    unread = pivots + count * order * 4
-    factorise, invert = (getattr(cublas, f"{prefix}{name}Batched") for name in ("getrf", "getri"))
-    factorise(handle, order, sources.data.ptr, order, pivots, address(info), count)
-    invert(handle, order, sources.data.ptr, order, pivots, targets.data.ptr, order, unread, count)
-
-
-def _by_cusolver(cupy: Any, factors: Array, inverses: Array, info: Array, scratch: Array) -> None:
-    order, dtype = factors.shape[-1], factors.dtype
-    cusolver, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
-    measure, factorise, solve = (
-        getattr(cusolver, _PREFIXES[dtype] + name)
-        for name in ("getrf_bufferSize", "getrf", "getrs")
-    )
-    inverses[...] = 0
-    xp.reshape(inverses, (-1, order * order))[:, :: order + 1] = 1
-    room = measure(handle, order, order, address(factors), order)
-    work = empty_as(factors, (max(room, 1),))
-    pivots = address(scratch)
-    unread = pivots + order * 4
-    for index, (lu, inverse) in enumerate(zip(_starts(factors), _starts(inverses), strict=True)):
-        factorise(handle, order, order, lu, order, address(work), pivots, address(info) + 4 * index)
-        solve(handle, _NOT_TRANSPOSED, order, order, lu, order, pivots, inverse, order, unread)
+        return cupy_plan(card, self.name, run)
 
 
 TABLE: dict[str, Routes] = {

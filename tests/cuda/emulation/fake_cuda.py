@@ -6,6 +6,7 @@ Work runs at once. What a real card would get wrong in silence is noted in `viol
 import ctypes
 import threading
 import weakref
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -37,7 +38,6 @@ class Memory:
         self.cuda, self.size, self.device_id = cuda, size, cuda.current.device
         self._raw = np.full(size + 3 * _GUARD, _JUNK, np.uint8)
         self._start = _GUARD + -self._raw.ctypes.data % _GUARD
-        self.bytes = self._raw[self._start : self._start + size]
         self.ptr = self._raw.ctypes.data + self._start
         cuda.used[self.device_id] += size
         cuda.live.add(self)
@@ -51,6 +51,12 @@ class Memory:
         self.check()
         self.cuda.used[self.device_id] -= self.size
         self.cuda.cached[self.device_id] += self.size
+
+
+class UnownedMemory:
+    def __init__(self, cuda, ptr, size, owner, device_id):
+        self.cuda, self.ptr, self.size, self.device_id = cuda, ptr, size, device_id
+        self.owner = owner
 
 
 class MemoryPointer:
@@ -192,7 +198,11 @@ class FakeCuda:
         self.fault = None
         self.Stream = lambda: _Stream(self)
         self.Stream.null = _Stream(self)
+        self.Stream.null.ptr = 0
+        #: The current stream and the consumer's, for each export through DLPack.
+        self.exports = []
         self.Device = lambda index: _Device(self, index)
+        self.UnownedMemory = partial(UnownedMemory, self)
         self.Module = lambda: _Module(self)
         self.alloc_pinned_memory = _Pinned
         self.nvrtc = SimpleNamespace(getVersion=lambda: (0, 0))

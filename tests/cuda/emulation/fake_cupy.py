@@ -1,7 +1,6 @@
-"""A stand-in for the `cupy` module. Any function that it does not define is NumPy's.
+"""A stand-in for the `cupy` module, with the functions of `cupy_functions` and no others.
 
-It copies two habits of CuPy's: float32 subnormals are flushed to zero, and no host array is taken.
-It cannot show where else CuPy departs from NumPy: read CuPy's source for each new row.
+It flushes float32 subnormals to zero and takes no host array, like CuPy.
 """
 
 from functools import partial
@@ -9,24 +8,42 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from tests.cuda.emulation import cupy_functions as offered
 from tests.cuda.emulation.fake_cuda import FakeCuda
 
 
 class ndarray:
     def __init__(self, shape, dtype, memptr, strides=None):
-        start = memptr.ptr - memptr.mem.ptr
-        self.data, self.values = memptr, np.ndarray(shape, dtype, memptr.mem.bytes, start, strides)
+        self.data = memptr
+        interface = {"data": (memptr.ptr, False), "shape": shape, "strides": strides}
+        interface["typestr"] = f"V{np.dtype(dtype).itemsize}"
+        holder = SimpleNamespace(__array_interface__=interface, memory=memptr.mem)
+        self.values = np.asarray(holder).view(dtype)
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        assert (dl_device, copy) == (None, None)
+        cuda = self.data.mem.cuda
+        cuda.exports.append((cuda.get_current_stream(cuda.current.device), stream))
+        return self.values.__dlpack__(max_version=max_version)
+
+    def __dlpack_device__(self):
+        return 2, self.data.device_id
 
     def __getitem__(self, key):
         view, memory = self.values[key], self.data.mem
         memptr = type(self.data)(memory, view.ctypes.data - memory.ptr)
         return ndarray(view.shape, view.dtype, memptr, view.strides)
 
+    @property
+    def T(self):
+        return ndarray(self.shape[::-1], self.dtype, self.data, self.strides[::-1])
+
     def __getattr__(self, name):
-        found = getattr(np.ndarray, name)
-        if callable(found):
-            return partial(_call, self.data.mem.cuda, found, self)
-        return getattr(self.values, name)
+        if name in offered.METHODS:
+            return partial(_call, self.data.mem.cuda, offered.METHODS[name], self)
+        if name in offered.ATTRIBUTES:
+            return getattr(self.values, name)
+        raise AttributeError(name)
 
 
 def _flushed(values):
@@ -35,13 +52,13 @@ def _flushed(values):
     return np.where(abs(values) < np.finfo(np.float32).smallest_normal, values * 0, values)
 
 
-def _stored(cuda, result):
+def _stored(cuda, result, flushes):
     if isinstance(result, tuple):
-        return tuple(_stored(cuda, item) for item in result)
+        return tuple(_stored(cuda, item, flushes) for item in result)
     if not isinstance(result, np.ndarray | np.generic):
         return result
     array = ndarray(result.shape, result.dtype, cuda.pool.malloc(result.nbytes))
-    array.values[...] = _flushed(result)
+    array.values[...] = _flushed(result) if flushes else result
     return array
 
 
@@ -59,26 +76,19 @@ def _call(cuda, function, *args, **keywords):
     with np.errstate(all="ignore"):
         result = function(*unwrapped(args), **{k: unwrapped(v) for k, v in keywords.items()})
         written = [x for x in args if isinstance(x, ndarray) and x.values is result]
-        return written[0] if written else _stored(cuda, result)
+        return written[0] if written else _stored(cuda, result, function not in offered.EXACT)
 
 
-class _Functions:
-    def __init__(self, cuda, module):
-        self.cuda, self._module = cuda, module
-
-    def __getattr__(self, name):
-        if name.startswith("_"):
-            raise AttributeError(name)
-        found = getattr(self._module, name)
-        return partial(_call, self.cuda, found) if callable(found) else _Functions(self.cuda, found)
-
-
-class FakeCupy(_Functions):
+class FakeCupy:
     __version__ = "14.0.0"
     ndarray = ndarray
 
     def __init__(self, compiler, cards=1, capacity=1 << 30):
-        super().__init__(FakeCuda(compiler, cards, capacity), np)
+        self.cuda = FakeCuda(compiler, cards, capacity)
+        self.linalg, self.fft = SimpleNamespace(), SimpleNamespace()
+        for path, function in {**offered.UFUNCS, **offered.FUNCTIONS}.items():
+            module, _, name = path.rpartition(".")
+            setattr(vars(self).get(module, self), name, partial(_call, self.cuda, function))
 
     def get_default_memory_pool(self):
         return self.cuda.pool
@@ -86,16 +96,21 @@ class FakeCupy(_Functions):
     def get_default_pinned_memory_pool(self):
         return SimpleNamespace(free_all_blocks=lambda: None)
 
+    def empty(self, shape, dtype=float):
+        return _stored(self.cuda, np.empty(shape, dtype), False)
+
+    def from_dlpack(self, array):
+        """Takes a capsule. Like CuPy's, its memory starts at the first element."""
+        values = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **keywords: array))
+        start, device = values.ctypes.data, self.cuda.current.device
+        memory = self.cuda.UnownedMemory(start, values.nbytes, values, device)
+        return ndarray(
+            values.shape, values.dtype, self.cuda.MemoryPointer(memory, 0), values.strides
+        )
+
     def asarray(self, a, dtype=None, order=None):
         if not isinstance(a, ndarray):
-            return _stored(self.cuda, np.asarray(a, dtype))
+            return _stored(self.cuda, np.asarray(a, dtype), False)
+        if (a.dtype, order) == (dtype, "C"):
+            return a if a.values.flags.c_contiguous else _stored(self.cuda, a.values, False)
         return _call(self.cuda, np.asarray, a, dtype, order)
-
-    def power(self, *args):
-        def by_pow(base, exponent, out=None):
-            # NumPy takes a square root for one exponent of 0.5, where CuPy always calls pow.
-            operands = np.broadcast_arrays(np.atleast_1d(base), np.atleast_1d(exponent))
-            result = np.power(*map(np.copy, operands)).reshape(np.broadcast(base, exponent).shape)
-            return np.positive(result, out)
-
-        return _call(self.cuda, by_pow, *args)

@@ -14,8 +14,8 @@ def _at(address, dtype, count):
     return np.frombuffer((ctypes.c_char * size).from_address(int(address)), dtype)
 
 
-def _matrix(address, dtype, n):
-    return _at(address, dtype, n * n).reshape(n, n).T
+def _matrix(address, dtype, n, columns=None):
+    return _at(address, dtype, n * (columns or n)).reshape(-1, n).T
 
 
 def _getrf(dtype, handle, m, n, address, lda, work, pivots, info):
@@ -34,8 +34,8 @@ def _getrf(dtype, handle, m, n, address, lda, work, pivots, info):
 
 
 def _getrs(dtype, handle, trans, n, nrhs, address, lda, pivots, sides, ldb, info):
-    assert (trans, nrhs, lda, ldb) == (0, n, n, n)
-    lu, b = _matrix(address, dtype, n), _matrix(sides, dtype, n)
+    assert (trans, lda, ldb) == (0, n, n)
+    lu, b = _matrix(address, dtype, n), _matrix(sides, dtype, n, nrhs)
     _at(info, np.int32, 1)[0] = 0
     for k, row in enumerate(_at(pivots, np.int32, n) - 1):
         b[[k, row]] = b[[row, k]]
@@ -56,6 +56,26 @@ def _getri_batched(dtype, handle, n, matrices, lda, pivots, results, ldc, info, 
         _getrs(dtype, handle, 0, n, n, lu, lda, pivots + 4 * n * i, c, ldc, info + 4 * i)
 
 
+def _getrs_batched(dtype, handle, trans, n, nrhs, matrices, lda, pivots, sides, ldb, info, count):
+    for i, (lu, b) in enumerate(np.stack([_at(p, np.uintp, count) for p in (matrices, sides)], 1)):
+        _getrs(dtype, handle, trans, n, nrhs, lu, lda, pivots + 4 * n * i, b, ldb, info)
+
+
+def _potrf(dtype, handle, uplo, n, address, lda, work, room, info):
+    """The other triangle is not read, and is left as junk, as the batched routine may leave it."""
+    assert (uplo, lda) == (1, n)
+    a, info = _matrix(address, dtype, n), _at(info, np.int32, 1)
+    try:
+        a[...], info[0] = np.linalg.cholesky(a, upper=True) + np.tri(n, k=-1), 0
+    except np.linalg.LinAlgError:
+        info[0] = 1
+
+
+def _potrf_batched(dtype, handle, uplo, n, matrices, lda, info, count):
+    for i, address in enumerate(_at(matrices, np.uintp, count)):
+        _potrf(dtype, handle, uplo, n, address, lda, None, 0, info + 4 * i)
+
+
 def _library(**routines):
     return SimpleNamespace(
         **{
@@ -67,10 +87,17 @@ def _library(**routines):
 
 
 def cublas():
-    return _library(getrfBatched=_getrf_batched, getriBatched=_getri_batched)
+    return _library(
+        getrfBatched=_getrf_batched, getriBatched=_getri_batched, getrsBatched=_getrs_batched
+    )
 
 
 def cusolver():
     return _library(
-        getrf_bufferSize=lambda dtype, handle, m, n, a, lda: n, getrf=_getrf, getrs=_getrs
+        getrf_bufferSize=lambda dtype, handle, m, n, a, lda: n,
+        getrf=_getrf,
+        getrs=_getrs,
+        potrf_bufferSize=lambda dtype, handle, uplo, n, a, lda: n,
+        potrf=_potrf,
+        potrfBatched=_potrf_batched,
     )

@@ -1,0 +1,112 @@
+"""What the stand-in offers, on NumPy arrays. A test holds each name and signature against CuPy's.
+
+A function may leave out CuPy's last parameters. It copies the departures from NumPy that our rows
+correct. It cannot show others: read CuPy's source for each new row.
+"""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+
+_ERRORS = {"linalg": "ignore"}
+
+
+@contextmanager
+def errstate(*, linalg=None):
+    before, _ERRORS["linalg"] = _ERRORS["linalg"], linalg
+    try:
+        yield
+    finally:
+        _ERRORS["linalg"] = before
+
+
+cupyx = SimpleNamespace(errstate=errstate)
+
+
+def _power(base, exponent, out=None):
+    # NumPy takes a square root for one exponent of 0.5, where CuPy always calls pow.
+    operands = np.broadcast_arrays(np.atleast_1d(base), np.atleast_1d(exponent))
+    result = np.power(*map(np.copy, operands)).reshape(np.broadcast(base, exponent).shape)
+    return np.positive(result, out)
+
+
+def _argsort(a, axis=-1):
+    """Stable. A vector of floats goes by its bits, so a NaN with the sign bit set comes first."""
+    if a.ndim == 1 and a.dtype.kind == "f":
+        return np.lexsort((a, ~(np.isnan(a) & np.signbit(a))))
+    return np.argsort(a, axis, stable=True)
+
+
+def _sort(self, axis=-1):
+    if not self.flags.c_contiguous:
+        raise NotImplementedError("Sorting non-contiguous array is not supported.")
+    self[...] = np.take_along_axis(self, _argsort(self, axis), axis)
+
+
+def _irfftn(a, s=None, axes=None, norm=None):
+    (length,), (axis,) = s, axes
+    ends = [0, length // 2] if length % 2 == 0 and length // 2 < a.shape[axis] else [0]
+    is_undefined = np.take(a, ends, axis).imag.any()
+    return np.fft.irfftn(a + is_undefined, s, axes, norm)
+
+
+def _iterative(name, a, *args):
+    assert _ERRORS["linalg"] == "raise", "a failure to converge would go unseen"
+    return getattr(np.linalg, name)(a, *args)
+
+
+def _copyto(dst, src, casting="same_kind", where=None):
+    np.copyto(dst, src, casting, True if where is None else where)
+
+
+_UFUNC_NAMES = """
+    absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_or
+    bitwise_xor ceil copysign cos cosh equal exp expm1 floor floor_divide fmod greater greater_equal
+    hypot invert isfinite isinf isnan less less_equal log log10 log1p log2 logaddexp logical_and
+    logical_not logical_or logical_xor maximum minimum multiply negative not_equal rint sign signbit
+    sin sinh sqrt subtract tan tanh true_divide trunc
+"""
+UFUNCS = {**{name: getattr(np, name) for name in _UFUNC_NAMES.split()}, "power": _power}
+
+FUNCTIONS = {
+    "all": lambda a, axis=None: np.all(a, axis),
+    "any": lambda a, axis=None: np.any(a, axis),
+    "arange": lambda start, stop=None, step=1, dtype=None: np.arange(start, stop, step, dtype),
+    "argsort": _argsort,
+    "argwhere": lambda a: np.argwhere(a),
+    "concatenate": lambda tup, axis=0: np.concatenate(tup, axis),
+    "copyto": _copyto,
+    "count_nonzero": lambda a, axis=None: np.int64(np.count_nonzero(a, axis)),
+    "cumprod": lambda a, axis=None, dtype=None: np.cumprod(a, axis, dtype),
+    "cumsum": lambda a, axis=None, dtype=None: np.cumsum(a, axis, dtype),
+    "matmul": lambda *args: np.matmul(*args),
+    "max": lambda a, axis=None: np.max(a, axis),
+    "min": lambda a, axis=None: np.min(a, axis),
+    "prod": lambda a, axis=None, dtype=None: np.prod(a, axis, dtype),
+    "roll": lambda a, shift, axis=None: np.roll(a, shift, axis),
+    "sum": lambda a, axis=None, dtype=None: np.sum(a, axis, dtype),
+    "where": lambda condition, x=None, y=None: np.where(condition, x, y),
+    "fft.fftn": lambda a, s=None, axes=None, norm=None: np.fft.fftn(a, s, axes, norm),
+    "fft.ifftn": lambda a, s=None, axes=None, norm=None: np.fft.ifftn(a, s, axes, norm),
+    "fft.irfftn": _irfftn,
+    "fft.rfftn": lambda a, s=None, axes=None, norm=None: np.fft.rfftn(a, s, axes, norm),
+    "linalg.eig": lambda a: _iterative("eig", a),
+    "linalg.eigh": lambda a, UPLO="L": _iterative("eigh", a, UPLO),
+    "linalg.eigvals": lambda a: _iterative("eigvals", a),
+    "linalg.eigvalsh": lambda a, UPLO="L": _iterative("eigvalsh", a, UPLO),
+    "linalg.qr": lambda a, mode="reduced": np.linalg.qr(a, mode),
+    "linalg.svd": lambda a, full_matrices=True, compute_uv=True: _iterative(
+        "svd", a, full_matrices, compute_uv
+    ),
+}
+
+METHODS = {"astype": lambda self, dtype, order="K": self.astype(dtype, order), "sort": _sort}
+ATTRIBUTES = ("dtype", "ndim", "shape", "size", "strides")
+
+#: These only move elements, or leave the arithmetic to a library, so they flush nothing.
+EXACT = [
+    function
+    for name, function in FUNCTIONS.items()
+    if name in ("concatenate", "roll", "matmul") or name.startswith("fft.")
+]
