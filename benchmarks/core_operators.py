@@ -49,7 +49,7 @@ def _numpy_like(module: Any) -> dict[str, Callable[..., Any]]:
     }
 
 
-def _ours(device: xp.Device) -> Library:
+def ours(device: xp.Device) -> Library:
     operations: dict[str, Callable[..., Any]] = {
         "inv": partial(xp.linalg.inv, check=False),
         "isposinf": xp.isposinf,
@@ -245,6 +245,19 @@ def _seconds(library: Library, call: Callable[[], Any], loops: int) -> float:
     return (time.perf_counter() - start) / loops
 
 
+def median_seconds(
+    calls: dict[str, tuple[Library, Callable[[], Any]]], quick: bool
+) -> dict[str, float]:
+    rounds, span = (3, 1e-4) if quick else (15, 5e-3)
+    loops = {}
+    for name, entry in calls.items():
+        _seconds(*entry, 2)  # Compiles, and fills the pool.
+        loops[name] = math.ceil(span / _seconds(*entry, 1))
+    # The libraries take turns, so that a drifting clock touches all alike.
+    samples = [{name: _seconds(*calls[name], loops[name]) for name in calls} for _ in range(rounds)]
+    return {name: statistics.median(sample[name] for sample in samples) for name in calls}
+
+
 def measure(
     work: Work, libraries: Sequence[Library], quick: bool
 ) -> tuple[Timing, float | None, list[str]]:
@@ -262,18 +275,11 @@ def measure(
             calls[COPY] = library, _copier(operands[0], libraries)
             if work.operation == "inv":
                 calls[CHECKED] = library, partial(xp.linalg.inv, *operands)
-    rounds, span = (3, 1e-4) if quick else (15, 5e-3)
-    loops = {}
-    for name, entry in calls.items():
-        _seconds(*entry, 2)  # Compiles, and fills the pool.
-        loops[name] = math.ceil(span / _seconds(*entry, 1))
-    # The libraries take turns, so that a drifting clock touches all alike.
-    samples = [{name: _seconds(*calls[name], loops[name]) for name in calls} for _ in range(rounds)]
-    times = {name: statistics.median(sample[name] for sample in samples) for name in calls}
-    ours, copy, checked = times.pop(OURS), times.pop(COPY), times.pop(CHECKED, None)
+    times = median_seconds(calls, quick)
+    mine, copy, checked = times.pop(OURS), times.pop(COPY), times.pop(CHECKED, None)
     moved = sum(x.nbytes for x in work.operands) + expected.nbytes
     right = {name: seconds for name, seconds in times.items() if name not in wrong}
-    return Timing(ours, right, copy, moved / (2 * work.operands[0].nbytes)), checked, wrong
+    return Timing(mine, right, copy, moved / (2 * work.operands[0].nbytes)), checked, wrong
 
 
 def _copier(x: xp.Array, libraries: Sequence[Library]) -> Callable[[], Any]:
@@ -296,11 +302,10 @@ def _cells(work: Work, timing: Timing, checked: float | None, names: Sequence[st
     ]
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Prints the table. The status is 1 if one of our answers is wrong."""
-    parser = argparse.ArgumentParser(
-        prog="python -m benchmarks.core_operators", description=__doc__
-    )
+def parse(
+    parser: argparse.ArgumentParser, arguments: Sequence[str] | None
+) -> tuple[argparse.Namespace, xp.Device]:
+    """Adds the options that the benchmarks share, and opens the device."""
     parser.add_argument("--device", help="by default, the default device")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try the benchmark")
     options = parser.parse_args(arguments)
@@ -311,7 +316,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         xp.synchronize(device)
     except xp.DeviceError as error:
         parser.error(str(error))
-    libraries = [_ours(device), *peers(device)]
+    return options, device
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Prints the table. The status is 1 if one of our answers is wrong."""
+    options, device = parse(
+        argparse.ArgumentParser(prog="python -m benchmarks.core_operators", description=__doc__),
+        arguments,
+    )
+    libraries = [ours(device), *peers(device)]
     names = [library.name for library in libraries[1:]]
     judged = str(device).startswith("cuda:") and not options.quick
     table = Table(
