@@ -12,7 +12,8 @@ from multiprocessing import Pipe
 from typing import Any
 
 from aclnn_array._checks.trial import Subject, Verdict
-from aclnn_array._core.device import Device
+from aclnn_array._core.device import Device, open_backends
+from aclnn_array._core.errors import DeviceError
 from aclnn_array._core.profiling import unrecorded
 
 # Opening a card can be slow, and says nothing about the kernel.
@@ -37,6 +38,12 @@ class _Child:
         self._parent = os.getpid()
         backend = device._backend
         # Starting a process while a copy is in flight is unsupported on Ascend (R14).
+        with unrecorded():
+            backend.synchronize()
+            for other in open_backends():
+                if type(other) is type(backend):
+                    with suppress(DeviceError):  # Its own next use will say so.
+                        other.synchronize()
         with theirs, backend.lock, unrecorded():
             backend.synchronize()
             self._process = subprocess.Popen(
@@ -69,14 +76,18 @@ class _Child:
 
     def finish(self, seconds: float) -> tuple[Verdict, bool]:
         """The verdict, and whether this child is fit for another check."""
+        hung = Verdict(f"it hung a child process for {seconds:g} s", provisional=True)
         try:
             verdict, fit = self._answer(seconds)
         except TimeoutError:
-            return Verdict(f"it hung a child process for {seconds:g} s"), False
+            return hung, False
         except (EOFError, OSError):
             status = self.stop(_EXIT_SECONDS)
+            if status == -signal.SIGALRM:  # Its own timer.
+                return hung, False
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            return Verdict(f"it crashed a child process ({how})"), False
+            from_outside = -status in (signal.SIGKILL, signal.SIGTERM)
+            return Verdict(f"it crashed a child process ({how})", provisional=from_outside), False
         return verdict, fit
 
     def stop(self, patience: float = 0) -> int:
@@ -95,7 +106,7 @@ def examine_in_child(device: Device, subject: Subject) -> Verdict:
     if device._backend.reopen is None:
         return Verdict("its backend cannot check it in a child process", lasting=False)
     seconds, waiting = _check_seconds(), device._memo("child")
-    child: _Child | None = waiting.pop(None, None)
+    child: _Child | None = waiting.pop(os.getpid(), None)
     try:
         if child is not None and child.begin(subject, seconds) is not None:
             child.stop()  # It has idled out.
@@ -106,7 +117,7 @@ def examine_in_child(device: Device, subject: Subject) -> Verdict:
                 return Verdict(f"it could not be tried safely: {failure}", lasting=False)
         verdict, fit = child.finish(seconds)
         if fit:
-            waiting[None], child = child, None
+            waiting[os.getpid()], child = child, None
         return verdict
     except OSError as error:
         return Verdict(f"it could not be tried safely: {error}", lasting=False)
@@ -117,5 +128,5 @@ def examine_in_child(device: Device, subject: Subject) -> Verdict:
 
 def dismiss_child(device: Device) -> None:
     """End this device's child process now, if it has one."""
-    if child := device._memo("child").pop(None, None):
+    if child := device._memo("child").pop(os.getpid(), None):
         child.stop(_EXIT_SECONDS)

@@ -47,6 +47,8 @@ class Verdict(NamedTuple):
     problem: str | None
     #: Whether the same installation would always give this verdict.
     lasting: bool = True
+    #: A busy machine could have caused it, so the check is made again on another day.
+    provisional: bool = False
 
 
 def subject_of(call: Call, kernel: Kernel) -> Subject:

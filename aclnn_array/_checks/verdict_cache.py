@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from aclnn_array._version import __version__
 
 FORMAT = 1
 _MAX_BYTES = 1 << 16
+_PROVISIONAL_SECONDS = 24 * 3600
 
 
 def _digest(*parts: object) -> str:
@@ -38,7 +40,9 @@ def _entry(path: Path) -> dict[str, Any] | None:
         entry = json.loads(file.read(_MAX_BYTES))
         match entry:
             case {"format": 1, "key": path.stem, "subject": str(), "problem": str() | None}:
-                return dict(entry)
+                age = time.time() - os.fstat(file.fileno()).st_mtime
+                if not entry.get("provisional") or age < _PROVISIONAL_SECONDS:
+                    return dict(entry)
     return None
 
 
@@ -49,7 +53,13 @@ def load(fingerprint: str, subject: Subject) -> Verdict | None:
 
 def store(fingerprint: str, subject: Subject, verdict: Verdict) -> None:
     place, key = folder(fingerprint), _name(fingerprint, subject)
-    entry = {"format": FORMAT, "key": key, "subject": str(subject), "problem": verdict.problem}
+    entry = {
+        "format": FORMAT,
+        "key": key,
+        "subject": str(subject),
+        "problem": verdict.problem,
+        "provisional": verdict.provisional,
+    }
     write_whole(place / f"{key}.json", json.dumps(entry).encode())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import Any
 
@@ -61,7 +62,8 @@ def _drop(device: Device, topic: object, reason: str) -> str:
 def _verdict(device: Device, subject: Subject, kernel: Kernel, trust: Trust) -> Verdict:
     known: dict[Subject, Verdict] = device._memo("verdicts")
     if subject not in known:
-        with device._memo("check lock").setdefault(None, threading.RLock()):
+        # By process, since a forked child would inherit a lock that nothing will release.
+        with device._memo("check lock").setdefault(os.getpid(), threading.RLock()):
             if subject not in known:
                 known[subject] = _look_up_or_check(device, subject, kernel, trust)
     return known[subject]

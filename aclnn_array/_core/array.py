@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 import aclnn_array as xp
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import KernelRefusedError
-from aclnn_array._core.layout import Layout, layout_of
+from aclnn_array._core.layout import MAX_RANK, Layout, layout_of
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS
 from aclnn_array._core.shapes import Shape
 
@@ -23,6 +24,7 @@ Scalar: TypeAlias = bool | int | float | complex | np.generic
 Operand: TypeAlias = "Array | Scalar | NDArray[Any]"
 SCALAR_TYPES = (int, float, complex, np.generic)
 HOST_TYPES = (*SCALAR_TYPES, np.ndarray, list, tuple)
+_SEQUENCES = (list, tuple)
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -229,7 +231,9 @@ class Array:
         return xp.asarray(self, copy=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("arrays cannot be pickled: pickle asnumpy(x) instead")
+        from aclnn_array._extensions.pickling import reduce
+
+        return reduce(self)
 
     def __getitem__(self, key: Any, /) -> Array:
         return xp._standard.subscripts.get_item(self, key)
@@ -297,7 +301,8 @@ def same_view(a: Array, b: Array) -> bool:
     return (
         a._buffer is b._buffer
         and a._offset == b._offset
-        and first.dtype.itemsize == second.dtype.itemsize
+        and first.device is second.device
+        and first.dtype == second.dtype
         and first.shape == second.shape
         and first.strides == second.strides
     )
@@ -315,3 +320,20 @@ def may_overlap(a: Array, b: Array) -> bool:
         return False
     (a_start, a_end), (b_start, b_end) = byte_range(a), byte_range(b)
     return a_start < b_end and b_start < a_end
+
+
+def arrays_within(obj: Any) -> list[Array]:
+    """Our arrays in nested lists and tuples. Each level is scanned without a Python loop."""
+    found: list[Array] = []
+    level: Iterable[Any] = obj if isinstance(obj, _SEQUENCES) else ()
+    for _ in range(MAX_RANK):
+        types = set(map(type, level))
+        if Array in types:
+            found += [item for item in level if type(item) is Array]
+        nested = [issubclass(kind, _SEQUENCES) for kind in types]
+        if not any(nested):
+            return found
+        if not all(nested):
+            level = [item for item in level if isinstance(item, _SEQUENCES)]
+        level = list(chain.from_iterable(level))
+    raise ValueError(f"an array has at most {MAX_RANK} axes, and this sequence is nested deeper")

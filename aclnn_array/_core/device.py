@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias, final
 
+from aclnn_array._core import exiting  # noqa: F401 - its hook must predate those of the user
 from aclnn_array._core.backend import Backend, Provider
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import DeviceError, DeviceWarning, UnknownDeviceError
@@ -19,6 +20,13 @@ if TYPE_CHECKING:
 
 _opening = threading.RLock()
 _devices: dict[str, Device] = {}
+
+if hasattr(
+    os, "register_at_fork"
+):  # A child must not inherit the lock from a thread that it lacks.
+    os.register_at_fork(
+        before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_opening.release
+    )
 
 
 @cache
@@ -110,6 +118,10 @@ def unlisted_device(
     device = object.__new__(Device)
     device._name, device._opened, device._real, device._memos = name, backend, real, {}
     return device
+
+
+def open_backends() -> list[Backend]:
+    return [device._opened for device in dict.fromkeys(_devices.values()) if device._opened]
 
 
 def _announce(device: Device) -> None:

@@ -28,8 +28,8 @@ def note_fallback(name: str, dtype: DType, device: Device, reason: str) -> None:
     record("host fallbacks", name)
     warned = device._memo("fallback warnings")
     if policy == "warn" and (name, dtype) not in warned:
-        warned[name, dtype] = True
         warn(f"{name} of {dtype} runs on the host, not on {device}: {reason}", HostFallbackWarning)
+        warned[name, dtype] = True  # Afterwards, so that a filter of "error" raises every time.
 
 
 def run(call: Call, reason: str, *operands: Any) -> Any:

@@ -55,7 +55,7 @@ def assign(target: Array, source: Any) -> None:
     """`target[...] = source`, for an array of any overlap or a scalar."""
     require_writable(target._layout)
     if type(source) is Array and may_overlap(source, target):
-        if same_view(source, target) and source.dtype == target.dtype:
+        if same_view(source, target):
             return
         source = copy(source)
     ASSIGN(target, source)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from aclnn_array._core import dry_run, host_route, router
-from aclnn_array._core.array import SCALAR_TYPES, Array, allocate, same_view
+from aclnn_array._core.array import Array, allocate, same_view
 from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe, with_out
 from aclnn_array._core.device import opened
@@ -53,7 +55,9 @@ def withdraw(
 
 
 def _is_ready(op: Op, operand: Any) -> bool:
-    return type(operand) is Array or (op.elementwise and isinstance(operand, SCALAR_TYPES))
+    """As in NumPy, a subclass of `int` or `float` is no weak scalar, and becomes an array."""
+    scalar = type(operand) in (bool, int, float, complex) or isinstance(operand, np.generic)
+    return type(operand) is Array or (op.elementwise and scalar)
 
 
 def _upload_and_call(op: Op, params: Sequence[Any], has_out: bool, *args: Any) -> Any:

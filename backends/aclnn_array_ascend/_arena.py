@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 
-# A block this large is not split for a much smaller request, which could pin all of it.
+# An idle segment this large is not split for a much smaller request, which could pin all of it.
 _KEEP_WHOLE_BYTES = 256 << 20
 
 
@@ -29,8 +29,9 @@ class Arena:
             if self._free.get(start) != found:
                 del self._by_size[position]
                 continue
-            if found > max(_KEEP_WHOLE_BYTES, 4 * size):
-                break
+            if found > max(_KEEP_WHOLE_BYTES, 4 * size) and self.segments.get(start) == found:
+                position += 1
+                continue
             self._unlist(start)
             if found > size:
                 self._list(start + size, found - size)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,8 @@ class AscendBackend(Backend):
         self.stream = Stream(cann, index, name)
         self.pool = Pool(self.stream)
         self._staging = Staging(self.stream)
-        cann.cards.append((self.stream.stop, self._release))
         self.lock = self.stream.lock
+        cann.cards.append(self)
         self.chip = facts.chip_of(cann.soc_name())
         self.saturates = self.stream.saturates or self.chip in facts.SATURATING_CHIPS
         self.fingerprint = fingerprint(cann, self.saturates)
@@ -82,7 +83,13 @@ class AscendBackend(Backend):
         with self.stream.entered():
             self.pool.release_cache()
 
-    def _release(self) -> bool:
+    def finish_copies(self) -> None:
+        """Before a fork, which must not meet a copy in flight (R14)."""
+        if "upload" in self.stream.queued:
+            with suppress(DeviceError):  # The card's next use will say so.
+                self.synchronize()
+
+    def release(self) -> bool:
         """Release the card in the order of R13. False if it is left for the process's end to do."""
         cann, stream = self.cann, self.stream
         if not self.lock.acquire(timeout=_EXIT_PATIENCE_SECONDS):

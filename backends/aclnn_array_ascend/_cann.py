@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import atexit
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aclnn_array import DeviceError
+from aclnn_array._core import exiting
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._installation import RUNTIME_LIBRARIES, Installation, Symbols
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._backend import AscendBackend
 
 DESCRIPTOR_LIBRARY = "libnnopbase.so"
 _SINGLE_LIBRARY = "libopapi.so"
@@ -38,7 +40,13 @@ def _disown_after_fork() -> None:
         cann.disown()
 
 
-os.register_at_fork(after_in_child=_disown_after_fork)
+def _finish_copies_before_fork() -> None:
+    for cann in list(_instances):
+        for card in [] if cann.gone else cann.cards:
+            card.finish_copies()
+
+
+os.register_at_fork(before=_finish_copies_before_fork, after_in_child=_disown_after_fork)
 
 
 class Cann:
@@ -48,8 +56,7 @@ class Cann:
         self.installation = installation
         #: Why no call may be made any more, once that is so.
         self.gone: str | None = None
-        #: Each open card's way to stop all use of it, and to release it.
-        self.cards: list[tuple[Callable[[str], None], Callable[[], bool]]] = []
+        self.cards: list[AscendBackend] = []
         #: The operator libraries that would not load, and why.
         self.load_errors: dict[str, str] = {}
         self._lock = threading.RLock()
@@ -149,7 +156,7 @@ class Cann:
                 if status != abi.ALREADY_INITIALISED:  # That means another client went first (R8).
                     raise DeviceError(f"{message}. Check the NPU driver with `npu-smi info`")
             self._initialised, self._must_finalise = True, not status
-            atexit.register(self.shut_down)
+            exiting.releases[self.shut_down] = None
 
     def card_count(self) -> int:
         self.initialise()
@@ -175,8 +182,8 @@ class Cann:
 
     def _forbid_calls(self, reason: str) -> None:
         self.gone = reason
-        for stop, _ in self.cards:
-            stop(reason)
+        for card in self.cards:
+            card.stream.stop(reason)
 
     def disown(self) -> None:
         """In a forked child, which must not call CANN, not even to free (R14)."""
@@ -188,11 +195,11 @@ class Cann:
 
     def shut_down(self) -> None:
         """Release everything, ignoring errors: another client may have gone first (R13)."""
-        atexit.unregister(self.shut_down)
+        exiting.releases.pop(self.shut_down, None)
         if self.gone or not self._initialised:
             return
         self._forbid_calls("CANN has been shut down, as the process is exiting")
-        released = [release() for _, release in self.cards]
+        released = [card.release() for card in self.cards]
         if not (self._must_finalise and all(released)):
             return
         if self.optional("aclFinalizeReference"):

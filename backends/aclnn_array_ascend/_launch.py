@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from aclnn_array import Array, DeviceError, DeviceWarning
+from aclnn_array import Array, DeviceError, DeviceWarning, OutOfMemoryError
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType
 from aclnn_array.backend import (
@@ -151,6 +151,10 @@ class _Descriptors:
         return (*arrays[:-1], new_array(out._buffer, layout_of(out.device, out.dtype, shape)))
 
 
+class _RoomWasMadeError(Exception):
+    """CANN was out of memory, and the pool has given some back."""
+
+
 def launcher(
     backend: AscendBackend,
     operator: str,
@@ -175,13 +179,21 @@ def launcher(
     plain, in_order, listed = descriptors.plain, descriptors.in_order, descriptors.listed
     workspace_size, executor = descriptors.workspace_size, descriptors.executor
 
+    busy = False
+
     def fail(function: str, status: int, nothing_written: bool) -> NoReturn:
+        if nothing_written and status in abi.OUT_OF_MEMORY:  # CANN allocates too.
+            message = cann.failure(function, status)
+            if backend.pool.release_cache():
+                raise _RoomWasMadeError
+            raise OutOfMemoryError(backend.pool.shortage(operator, message))
         if nothing_written and abi.is_refusal(status):
             lasting = status == abi.PARAMETER_REFUSED
             raise KernelRefusedError(cann.failure(function, status), lasting)
         stream.fail(function, status)
 
-    def run(*arrays: Array) -> Any:
+    def run(*operands: Array) -> Any:
+        nonlocal busy
         if stream.ended:
             stream.require_usable()
         with lock:
@@ -189,15 +201,22 @@ def launcher(
                 if status:
                     cann.failure("aclrtGetCurrentContext", status)
                 with stream.entered():
-                    return run(*arrays)
+                    return run(*operands)
+            if busy:  # A finalizer or signal handler of the user's has broken into this launch.
+                spare = launcher(
+                    backend, operator, label, arguments, results, returned, sized_by_data
+                )
+                return spare(*operands)
+            arrays = operands
             for size, layout in wanted:
                 arrays += (new_array(take(size), layout),)
             offsets = [*map(_offset_of, arrays)]
-            if offsets != descriptors.placed_for:
-                descriptors.place(offsets)
             handles: list[Any] = []  # Fresh ones for each call (R33).
             destroying = map(call, destroyers, handles)
             try:
+                busy = True
+                if offsets != descriptors.placed_for:
+                    descriptors.place(offsets)
                 handles += map(create_tensor, *columns, map(_buffer_of, arrays))
                 if makers:
                     handles += map(call, makers)
@@ -215,15 +234,20 @@ def launcher(
                 ready, executor[0] = executor[0], null  # Phase 2 frees it, even if it fails (R34).
                 if status := phase_2(workspace, size, ready, handle):
                     fail(operator, status, bool(wanted))
+                queued[label] = None  # Again, since such a finalizer may have waited.
                 if sized_by_data:
                     stream.wait()  # Phase 2 has waited out of sight. This one is counted.
                     arrays = descriptors.as_written(handles, arrays)
+            except _RoomWasMadeError:
+                busy = False
+                return run(*operands)
             except BaseException:
                 if executor[0]:  # R35
                     ready, executor[0] = executor[0], null
                     cann.attempt("aclDestroyAclOpExecutor", ready)
                 raise
             finally:
+                busy = False
                 if sum(destroying):
                     warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
             if profiles:

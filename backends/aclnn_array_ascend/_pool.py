@@ -57,6 +57,8 @@ class Pool:
         self._shelves: defaultdict[int, list[Any]] = defaultdict(list)
         # Small blocks have segments of their own, so that one of them never pins a large one.
         self._small, self._large = Arena(), Arena()
+        # The addresses of small blocks that a full card has put in a large segment all the same.
+        self._lodgers: dict[int, bool] = {}
 
     def take(self, size: int) -> Any:
         """A block of a size that `block_size` gave."""
@@ -85,7 +87,9 @@ class Pool:
 
     def _merge(self, pointer: Any) -> None:
         size = self._sizes.pop(pointer)
-        self._arena(size).give_back(int(ffi.cast("uintptr_t", pointer)), size)
+        start = int(ffi.cast("uintptr_t", pointer))
+        arena = self._large if self._lodgers.pop(start, False) else self._arena(size)
+        arena.give_back(start, size)
 
     def _clear_shelves(self) -> None:
         for shelf in self._shelves.values():
@@ -112,8 +116,11 @@ class Pool:
             if (start := arena.take(size)) is not None:
                 return start
             failure = self._grow(arena, _segment_size(size)) and self._grow(arena, size)
+        if failure and arena is self._small and (start := self._large.take(size)) is not None:
+            self._lodgers[start] = True
+            return start
         if failure:
-            raise OutOfMemoryError(self._shortage(size, failure))
+            raise OutOfMemoryError(self.shortage(f"{size:,} bytes", failure))
         start = arena.take(size)
         assert start is not None
         return start
@@ -130,12 +137,12 @@ class Pool:
             self._stream.fail("aclrtMalloc", status)
         return cann.failure("aclrtMalloc", status) if status else None
 
-    def _shortage(self, size: int, failure: str) -> str:
+    def shortage(self, wanted: str, failure: str) -> str:
         info, free, total = self.info(), ffi.new("size_t*"), ffi.new("size_t*")
         known = self._stream.cann.attempt("aclrtGetMemInfo", abi.HBM_MEMORY, free, total)
         card = f", and the card has {free[0]:,} of {total[0]:,} free" if known else ""
         return (
-            f"{self._stream.name} has no room for {size:,} bytes: arrays hold {info.in_use:,}, "
+            f"{self._stream.name} has no room for {wanted}: arrays hold {info.in_use:,}, "
             f"{info.cached:,} are cached between them{card} ({failure})"
         )
 
@@ -144,13 +151,17 @@ class Pool:
         reserved = sum(self._small.segments.values()) + sum(self._large.segments.values())
         return MemoryInfo(self._in_use, reserved - self._in_use, self._peak)
 
-    def release_cache(self) -> None:
+    def release_cache(self) -> bool:
+        """Free every idle segment. Returns whether there was one."""
+        released = False
         self._collect()
         self._clear_shelves()
         self._stream.wait()  # aclrtFree does not wait for queued work (R18).
         for arena in (self._small, self._large):
             while segment := arena.remove_idle_segment():
                 self._stream.call("aclrtFree", ffi.cast("void*", segment[0]))
+                released = True
+        return released
 
     def close(self) -> None:
         """Free every segment, in use or not. The stream is idle, and will never be used again."""

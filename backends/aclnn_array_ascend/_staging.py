@@ -43,6 +43,8 @@ class Staging:
                 *(target + start, piece.size, pinned, piece.size),
                 *(abi.HOST_TO_DEVICE, stream.handle),
             )
+            # Again, since a finalizer of the user's may have waited in between.
+            stream.queued["upload"], self._drains_seen = None, stream.drains
 
     def _reserve(self, size: int) -> Any:
         if self._drains_seen != self._stream.drains:  # A wait has finished every copy.

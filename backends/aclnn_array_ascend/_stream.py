@@ -28,6 +28,7 @@ class Stream:
         self.drains = 0
         #: The class and text of the error that all further use raises.
         self.ended: tuple[type[DeviceError], str] | None = None
+        self._failed_waits: list[int] = []
         previous = self._current_context()
         cann.call("aclrtSetDevice", index)  # Once for each card (R9).
         try:
@@ -76,6 +77,7 @@ class Stream:
         with self.lock:
             self.require_usable()
             with self.in_context():
+                self._raise_failed_wait()
                 yield
 
     def require_usable(self) -> None:
@@ -94,8 +96,13 @@ class Stream:
 
     def wait_in(self, function: str, handle: Any) -> None:
         record("waits")
-        if status := getattr(self.cann, function)(handle):
-            self._fault(self.cann.failure(function, status))
+        # Stored without running Python code, since Ctrl-C often ends a wait that is going wrong.
+        self._failed_waits += filter(None, map(getattr(self.cann, function), [handle]))
+        self._raise_failed_wait(function)
+
+    def _raise_failed_wait(self, function: str = "a wait") -> None:
+        if self._failed_waits:
+            self._fault(self.cann.failure(function, self._failed_waits[0]))
 
     def call(self, function: str, *arguments: Any) -> None:
         if status := getattr(self.cann, function)(*arguments):

@@ -1,6 +1,7 @@
 """Threads, finalizers, forks, several cards, other CANN clients, and exit."""
 
 import gc
+import itertools
 import sys
 import threading
 import types
@@ -76,6 +77,40 @@ def test_an_array_may_die_inside_the_pool(new_card, monkeypatch, unchecked):
     assert simulator_of(card).reserved() == 0
 
 
+def test_a_finalizer_may_compute_in_the_middle_of_any_call(new_card, unchecked):
+    """It uses the very plan that it interrupts, on other data, and then waits."""
+    card = new_card()
+    x = xp.asarray(np.arange(8, dtype="f4"), device=card)
+    low, high = x[:2], x[4:6]
+    low + low
+    for turn in itertools.count():
+        countdown, seen = itertools.count(turn, -1), []
+
+        def interrupt(frame, event, argument, countdown=countdown, seen=seen):
+            if not frame.f_globals["__name__"].startswith("aclnn_array_ascend"):
+                return None
+            if (
+                event == "line"
+                and frame.f_code.co_name in ("run", "upload")
+                and not next(countdown)
+            ):
+                seen.append(xp.asnumpy(high + high).tolist())
+            return interrupt
+
+        sys.settrace(interrupt)
+        try:
+            result, uploaded = low + low, xp.asarray([turn], device=card)
+        finally:
+            sys.settrace(None)
+        assert_same(xp.asarray([-1], device=card), [-1])
+        assert (xp.asnumpy(result).tolist(), int(uploaded[0])) == ([0, 2], turn)
+        if not seen:
+            break
+        assert seen == [[8, 10]]
+    assert turn > 20
+    assert_sound(card)
+
+
 def test_two_cards_keep_apart(a2):
     first, second = xp.asarray(VALUES), xp.asarray(VALUES, device="sim:a2:1")
     for _ in range(3):
@@ -131,8 +166,6 @@ def test_exit_with_work_queued_and_arrays_alive(release, run_python):
     output = run_python(
         """
         import atexit
-        import aclnn_array as xp
-        from tests.support import simulator_of
 
         @atexit.register
         def after_our_exit_hook():
@@ -143,6 +176,10 @@ def test_exit_with_work_queued_and_arrays_alive(release, run_python):
             except xp.DeviceError as error:
                 print(error)
 
+        import aclnn_array as xp
+        from tests.support import simulator_of
+
+        atexit.register(lambda: print(xp.asnumpy(x[0] + 1)))
         x = xp.ones(5, device="sim:a2") * 2
         y = xp.ones(5, device="sim:a2:1") + 1
         simulator = simulator_of(x.device)
@@ -151,6 +188,7 @@ def test_exit_with_work_queued_and_arrays_alive(release, run_python):
     )
     assert output.stderr == ""
     assert output.stdout.splitlines() == [
+        "3.0",
         "[] {} 1",
         "sim:a2 cannot be used: CANN has been shut down, as the process is exiting",
     ]
@@ -163,12 +201,12 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
         from tests.support import simulator_of
 
         x = xp.ones(3, device="sim:a2")
-        x + x
+        xp.asnumpy(x + x)
         simulator = simulator_of(x.device)
-        # The card's lock stays held in the child, by a thread that does not exist there.
-        lock, held, done = x.device._backend.lock, threading.Event(), threading.Event()
+        # These locks stay held in the child, by a thread that does not exist there.
+        held, done = threading.Event(), threading.Event()
         def hold():
-            with lock:
+            with x.device._memo("check lock")[os.getpid()], x.device._backend.lock:
                 held.set()
                 done.wait()
         holder = threading.Thread(target=hold)
@@ -176,7 +214,7 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
         held.wait()
         if os.fork() == 0:
             other_card = lambda: xp.ones(1, device="sim:a2:1")
-            for use in (lambda: x + x, lambda: xp.asnumpy(x), other_card):
+            for use in (lambda: x + x, lambda: x - x, lambda: xp.asnumpy(x), other_card):
                 try:
                     use()
                 except xp.DeviceError as error:
@@ -187,4 +225,19 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
         done.set()
         print(os.wait()[1], xp.asnumpy(x + x))
     """)
-    assert output.stdout.splitlines() == ["True", "True", "True", "[] 2.0", "0 [2. 2. 2.]"]
+    assert output.stdout.splitlines() == ["True"] * 4 + ["[] 2.0", "0 [2. 2. 2.]"]
+
+
+def test_a_fork_meets_no_copy_in_flight(run_python):
+    output = run_python("""
+        import os
+        import aclnn_array as xp
+
+        queued = xp.asarray([1.0], device="sim:a2").device._backend.stream.queued
+        print(list(queued), flush=True)
+        if os.fork() == 0:
+            print(list(queued))
+        else:
+            os.wait()
+    """)
+    assert output.stdout.splitlines() == ["['upload']", "[]"]

@@ -187,7 +187,7 @@ def test_a_failed_write_leaves_no_partial_verdict(new_card, tmp_path, monkeypatc
 
 
 def child_of(card):
-    return card._memo("child")[None]._process
+    return card._memo("child")[os.getpid()]._process
 
 
 @pytest.mark.parametrize(
@@ -203,6 +203,17 @@ def test_a_doubtful_kernel_costs_only_its_route(kind, text, new_card, monkeypatc
     monkeypatch.delenv("ACLNN_ARRAY_CHECK_TIMEOUT")
     assert "aclnnInverse" in xp.route("linalg.inv", "complex64", device=card).kernels
     assert_sound(card)
+
+
+def test_a_time_out_is_checked_again_on_another_day(new_card, monkeypatch, tmp_path):
+    monkeypatch.setenv("ACLNN_ARRAY_CHECK_TIMEOUT", "0.00001")
+    for _ in range(2):
+        with pytest.warns(xp.DeviceWarning, match="hung"):
+            assert xp.route("linalg.inv", "float64", device=new_card()).kind == "host"
+        monkeypatch.delenv("ACLNN_ARRAY_CHECK_TIMEOUT", raising=False)
+    for path in tmp_path.rglob("*.json"):
+        os.utime(path, (0, 0))
+    assert xp.route("linalg.inv", "float64", device=new_card()).kind == "composed"
 
 
 def test_one_child_serves_until_it_is_gone_and_starts_after_a_wait(new_card, monkeypatch):
@@ -234,9 +245,10 @@ def test_a_child_that_cannot_start_passes_no_lasting_verdict(new_card, monkeypat
 def test_the_child_ends_with_its_parent(run_python, tmp_path):
     output = run_python(
         """
+        import os
         import aclnn_array as xp
         xp.route("linalg.inv", "float64", device="sim:a2")
-        print(xp.Device("sim:a2")._memo("child")[None]._process.pid)
+        print(xp.Device("sim:a2")._memo("child")[os.getpid()]._process.pid)
         """,
         ACLNN_ARRAY_CACHE_DIR=str(tmp_path),
     )

@@ -92,6 +92,31 @@ def test_a_small_array_does_not_pin_a_huge_block(new_card):
     assert small.size <= simulator_of(card).reserved() <= 20 * MB
 
 
+@pytest.mark.parametrize("nbytes", [10 * MB, 900 * KB])
+def test_a_full_card_still_uses_the_rest_of_a_pinned_segment(nbytes, new_card):
+    card = new_card(memory=1024 * MB)
+    block(1023 * MB, card)
+    kept = [block(300 * MB, card), *(block(nbytes, card) for _ in range(5))]
+    assert xp.memory_info(card).in_use > 300 * MB + 5 * nbytes
+    kept.clear()
+    xp.empty_cache(card)
+    assert simulator_of(card).reserved() == 0
+
+
+@pytest.mark.parametrize("function", ["aclnnAddGetWorkspaceSize", "aclnnAdd"])
+def test_the_cache_is_released_when_an_operator_itself_runs_out(function, new_card):
+    card = new_card()
+    x = xp.ones(3, device=card)
+    block(30 * MB, card)
+    simulator_of(card).fail_call(1, 207001, function)
+    assert_same(x + x, [2.0] * 3)
+    assert simulator_of(card).reserved() == 2 * MB
+    simulator_of(card).fail_call(1, 207001, function)
+    with pytest.raises(xp.OutOfMemoryError, match="no room for aclnnAdd: arrays hold"):
+        x + x
+    assert_sound(card)
+
+
 def test_the_cache_is_released_before_giving_up(new_card):
     card = new_card(memory=64 * MB)
     xp.ones(30 * MB, dtype=xp.uint8, device=card)  # Its fill is still queued when it is freed.

@@ -124,3 +124,25 @@ def test_ctrl_c_during_any_call_leaks_nothing_and_harms_nothing(tiny_cann, run_p
     )
     assert int(output.stdout) > 20
     assert output.stderr == ""
+
+
+def test_ctrl_c_during_a_wait_does_not_lose_its_fault(tiny_cann, run_python):
+    output = run_python(
+        """
+        import ctypes
+        import aclnn_array as xp
+
+        x = xp.asarray([1.0])
+        runtime = ctypes.CDLL("libascendcl.so")
+        ctypes.c_int.in_dll(runtime, "tiny_fault").value = 507014
+        ctypes.c_int.in_dll(runtime, "tiny_countdown").value = 2
+        try:
+            xp.synchronize()
+        except KeyboardInterrupt:
+            xp.asnumpy(x)
+        """,
+        status=1,
+        **tiny_cann(),
+    )
+    assert "KeyboardInterrupt" in output.stderr
+    assert "has faulted" in output.stderr.splitlines()[-1]

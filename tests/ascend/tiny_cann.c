@@ -35,7 +35,13 @@ int aclrtGetCurrentContext(void **out) { tiny_call(); *out = context; return con
 int aclrtSetCurrentContext(void *chosen) { context = chosen; return 0; }
 int aclrtCreateStream(void **stream) { *stream = &tiny_countdown; return 0; }
 int aclrtDestroyStream(void *stream) { return 0; }
-int aclrtSynchronizeStream(void *stream) { tiny_call(); return stream == &tiny_countdown ? 0 : 107003; }
+int tiny_fault; /* Reported once, by the next wait. */
+int aclrtSynchronizeStream(void *stream) {
+  int fault = tiny_fault;
+  tiny_call();
+  tiny_fault = 0;
+  return fault ? fault : stream == &tiny_countdown ? 0 : 107003;
+}
 int aclrtMalloc(void **out, size_t size, int policy) { tiny_call(); return posix_memalign(out, 64, size + 64); }
 int aclrtMallocHost(void **out, size_t size) { return posix_memalign(out, 64, size); }
 int aclrtFree(void *memory) { free(memory); return 0; }

@@ -1,5 +1,6 @@
 import copy
 import operator
+import signal
 
 import numpy as np
 import pytest
@@ -68,6 +69,14 @@ def test_an_unknown_operand_gets_its_turn(device):
     assert operator.eq(x, None) is False
     with pytest.raises(TypeError):
         x * "3"
+
+
+def test_subclasses_of_python_numbers_promote_as_in_numpy(device):
+    class Metres(float):
+        pass
+
+    for values, scalar in [(np.int8([1, 2]), signal.SIGINT), (np.float32([1, 2]), Metres(1.5))]:
+        assert_same((xp.asarray(values) * scalar)[::-1], (values * scalar)[::-1])
 
 
 def test_ever_new_shapes_do_not_grow_the_caches_for_ever(monkeypatch):

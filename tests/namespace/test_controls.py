@@ -38,6 +38,9 @@ def test_a_fallback_warns_once_at_the_users_line_and_is_always_counted(card):
 def test_a_fallback_can_be_allowed_or_forbidden(card):
     with xp.options(fallback="allow"), warnings.catch_warnings(action="error"):
         leaves_the_device()
+    for _ in range(2):
+        with warnings.catch_warnings(action="error"), pytest.raises(xp.HostFallbackWarning):
+            leaves_the_device()
     with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"uint64.*sim:a2"):
         leaves_the_device()
 

@@ -146,6 +146,13 @@ def test_bad_input_leaves_out_untouched(error, text, divisor, mode, device):
     assert_same(x + 0, [8, 9])
 
 
+def test_a_warm_plan_refuses_what_a_cold_one_does(device):
+    x = xp.zeros((0, 2), dtype=xp.float32)
+    xp.div(x, x, out=x)
+    with pytest.raises(TypeError, match="same_kind"):
+        xp.div(x, x, out=xp.zeros((0, 2), dtype=xp.int32))
+
+
 def test_out_must_be_a_writable_array_of_ours(device):
     x = xp.ones((2, 2))
     with pytest.raises(TypeError, match="ndarray"):

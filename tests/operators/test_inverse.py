@@ -96,6 +96,12 @@ def test_other_shapes_are_refused_before_any_launch(shape, device):
     assert counted.launches == []
 
 
+def test_overflow_in_the_factorisation_is_not_a_zero_pivot(a2):
+    values = 1e308 * np.array([[1, 1, 1], [-1, 1, 1], [-1, 1, -1]])
+    assert np.isnan(np.linalg.inv(values)).any()
+    assert np.isnan(xp.asnumpy(xp.linalg.inv(xp.asarray(values)))).all()
+
+
 def test_a_deferred_check_raises_at_the_next_wait(device):
     with xp.options(checks="deferred"):
         xp.linalg.inv(xp.asarray(SINGULAR))

@@ -38,9 +38,11 @@ def screened(x: Array) -> tuple[Array, Array, Array]:
     sign, log = FINITE_SLOGDET.results(x)
     if (x.device._real or x.device)._backend.saturates:  # Such a chip has no -inf to give.
         regular = sign != 0
-    else:
-        regular = (complex_parts(log)[0] if log.dtype.kind == "c" else log) > -math.inf
-    return where(regular[:, None, None], x, identity), finite & regular, ~regular
+        singular = ~regular
+    else:  # A factorisation that overflows gives NaN, and is neither.
+        log = complex_parts(log)[0] if log.dtype.kind == "c" else log
+        regular, singular = log > -math.inf, log <= -math.inf
+    return where(regular[:, None, None], x, identity), finite & regular, singular
 
 
 def _screened_on_device(x: Array) -> tuple[Array, Array]:
