@@ -128,7 +128,7 @@ class CudaProvider(Provider):
             count = _count_cards(cupy)
             if index >= count:
                 raise DeviceError(
-                    f"{name} does not exist: the last card here is cuda:{count - 1}. "
+                    f"{name} does not exist: the last GPU here is cuda:{count - 1}. "
                     "CUDA_VISIBLE_DEVICES decides which cards are seen"
                 )
             fingerprint = _fingerprint(cupy, index)

@@ -48,7 +48,7 @@ def test_two_cards(cupy):
     assert provider.present() == ["cuda:0", "cuda:1"]
     assert "No GPU (sm_00)" in provider.open("cuda:1").fingerprint
     assert (list(provider.diagnose().facts["cards"]), codes()) == (["cuda:0", "cuda:1"], [])
-    with pytest.raises(xp.DeviceError, match="the last card here is cuda:1"):
+    with pytest.raises(xp.DeviceError, match="the last GPU here is cuda:1"):
         provider.open("cuda:2")
 
 

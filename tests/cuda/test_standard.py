@@ -80,6 +80,8 @@ def test_the_first_of_many_nans_is_found(gpu):
     values[[80, 7, 7, 31], [2, 299, 250, 0]] = np.nan
     x = xp.asarray(values)
     assert (int(xp.argmax(x)), int(xp.argmin(x.T))) == (7 * 300 + 250, 31)
+    z = np.array([[1, complex(np.nan, 0)], [complex(1, np.nan), 2]], np.complex64)
+    assert_same(xp.max(xp.asarray(z).T), z[1, 0])
 
 
 @pytest.mark.parametrize(("shape", "axis"), SHAPES)

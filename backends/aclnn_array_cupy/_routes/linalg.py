@@ -11,7 +11,8 @@ from typing import Any
 import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import cast, copy, dense
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as
 from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._standard.creation import diagonal_view
@@ -46,24 +47,18 @@ def _cholesky(cupy: Any, x: Array) -> tuple[Array, Array]:
     return xp.tril(xp.where(failed[..., None, None], not_a_number(x.dtype), factors)), failed
 
 
-def _wide_slogdet(cupy: Any, x: Array) -> tuple[Array, Array]:
-    """In double precision, since `exp` multiplies the rounding of a logarithm by its size."""
-    lu = LU.in_place_of(cupy, copy(x))
-    pivots = cast(diagonal_view(lu.factors), dt.promote(x.dtype, dt.float64))
+def _slogdet(cupy: Any, x: Array, dtype: DType | None = None) -> tuple[Array, Array]:
+    lu = LU.in_place_of(cupy, ASSIGN(empty_as(x, dtype=dtype), x))
+    pivots = diagonal_view(lu.factors)
     unmoved = lu.pivots == xp.arange(1, lu.order + 1, dtype=dt.int32, device=x.device)
     sign = xp.prod(xp.sign(xp.where(unmoved, pivots, -pivots)), axis=-1)
-    singular = lu.info != 0
-    log = xp.sum(xp.log(abs(pivots)), axis=-1)
+    log, singular = xp.sum(xp.log(abs(pivots)), axis=-1), lu.info != 0
     return xp.where(singular, 0, sign), xp.where(singular, -math.inf, log)
 
 
-def _slogdet(cupy: Any, x: Array) -> tuple[Array, Array]:
-    sign, log = _wide_slogdet(cupy, x)
-    return cast(sign, x.dtype), cast(log, dt.real_part(x.dtype))
-
-
 def _det(cupy: Any, x: Array) -> Array:
-    sign, log = _wide_slogdet(cupy, x)
+    """In double precision, as in NumPy, so that small integers get their exact determinant."""
+    sign, log = _slogdet(cupy, x, dt.promote(x.dtype, dt.float64))
     return cast(sign * xp.exp(log), x.dtype)
 
 

@@ -50,7 +50,7 @@ class Reduction(OwnKernel):
     def _division(self, call: Call) -> Division:
         axes, chosen = _axes_of(call), reduced_axes(call)
         folded = [axes[i] for i in chosen]
-        if not self.fold.startswith("Arg"):  # A position counts in row-major order.
+        if not self.fold.startswith(("Arg", "First")):  # A position counts in row-major order.
             folded.sort(key=lambda axis: -abs(axis.stride))
         return Division([axis for i, axis in enumerate(axes) if i not in chosen], folded)
 
@@ -116,9 +116,9 @@ def _by_cupy(name: str, unless: Condition = _leaves_to_others) -> Function:
 
 
 def _extreme(name: str, fold: str) -> Routes:
-    """Complex ones are ours, so that they follow our `<`."""
     return [
-        Reduction(name, fold, lambda call: _reads_narrow(call) or call.dtype.kind == "c"),
+        Reduction(name, f"First{fold}", of_kind("c")),
+        Reduction(name, fold, lambda call: _reads_narrow(call) and call.dtype.kind != "c"),
         _by_cupy(name, lambda call: _leaves_to_others(call) or call.dtype.kind == "c"),
         _COPY,
         in_double(name, "f"),

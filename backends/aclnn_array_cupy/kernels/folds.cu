@@ -64,6 +64,13 @@ template <bool LARGEST, class W> struct Position {
   static DEVICE i64 finish(Total total, double) { return total.position; }
 };
 
+// Complex NaNs differ from each other, and NumPy gives the first.
+template <bool LARGEST, class W> struct FirstExtreme : Position<LARGEST, W> {
+  static DEVICE W finish(typename Position<LARGEST, W>::Total total, double) { return total.value; }
+};
+
+template <class W> using FirstMax = FirstExtreme<true, W>;
+template <class W> using FirstMin = FirstExtreme<false, W>;
 template <class W> using Max = Extreme<true, W>;
 template <class W> using Min = Extreme<false, W>;
 template <class W> using ArgMax = Position<true, W>;

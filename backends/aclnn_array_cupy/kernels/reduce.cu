@@ -15,7 +15,7 @@ struct Division {
 
 template <class T, Total term(T, i64, Working)>
 DEVICE void fold(void* out, const T* __restrict__ x, const Working* centres, double divisor, const Division& work) {
-  constexpr int DEPTH = 4;
+  constexpr int DEPTH = 4, LONG_DEPTH = 8;
   __shared__ Total totals[THREADS];
   const int lanes = work.lanes, lane = threadIdx.x & (lanes - 1);
   const i64 item = i64(blockIdx.x) * (THREADS / lanes) + threadIdx.x / lanes;
@@ -27,7 +27,20 @@ DEVICE void fold(void* out, const T* __restrict__ x, const Working* centres, dou
     const Working centre = centres ? centres[output] : convert<Working>(0);
     i64 base[1];
     work.kept.locate(output, base);
-    for (i64 first = start; first < work.terms; first += DEPTH * pace) {
+    i64 first = start;
+    // Along one axis, long stretches need no walk and no mask, and keep more loads in flight.
+    for (; work.folded.rank == 1 && first + (LONG_DEPTH - 1) * pace < work.terms; first += LONG_DEPTH * pace) {
+      T held[LONG_DEPTH];
+      UNROLL for (int step = 0; step < LONG_DEPTH; ++step) {
+        held[step] = x[base[0] + (first + step * pace) * work.folded.strides[0][0]];
+      }
+      Total group = term(held[0], first, centre);
+      UNROLL for (int step = 1; step < LONG_DEPTH; ++step) {
+        group = Fold::combine(group, term(held[step], first + step * pace, centre));
+      }
+      total = first == start ? group : Fold::combine(total, group);
+    }
+    for (; first < work.terms; first += DEPTH * pace) {
       // Past the end a thread reads its first term again, so that no load waits on a branch.
       T held[DEPTH];
       UNROLL for (int step = 0; step < DEPTH; ++step) {
