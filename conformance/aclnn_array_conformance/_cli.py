@@ -1,36 +1,56 @@
-"""The `aclnn-array` command line."""
+"""The `aclnn-array` command line.
+
+Each command is a module with `configure(parser)` and `run(arguments, console)`, which gives the
+exit status. Only the command that was asked for is imported.
+"""
 
 from __future__ import annotations
 
 import argparse
+import importlib
+import sys
 from collections.abc import Sequence
 
 from rich.console import Console
 
 import aclnn_array as xp
-from aclnn_array_conformance import _demo, _doctor
+
+_COMMANDS = {
+    "demo": "run the five core operators on every device, and on sim:a2",
+    "doctor": "show the devices, and how to fix any problem",
+    "conformance": "test every operation on each device against a higher-precision reference",
+    "bench": "time operations and programs on real devices, beside other libraries",
+    "compare": "run a script on each device, and find where the runs part",
+    "profile": "count a script's launches, waits, transfers and fallbacks by line",
+    "report": "merge result files into one page",
+}
+_USAGE_ERROR = 2
 
 
-def _parser() -> argparse.ArgumentParser:
+class UsageError(Exception):
+    """The arguments, or a file that they name, cannot be used. Shown without a traceback."""
+
+
+def _console(stderr: bool = False) -> Console:
+    # Paths, scripts and vendors' messages are text, never markup.
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else list(arguments)
     parser = argparse.ArgumentParser(
         prog="aclnn-array", description="Array API on Ascend NPUs, NVIDIA GPUs and CPUs."
     )
     parser.add_argument("--version", action="version", version=f"aclnn-array {xp.__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    commands.add_parser("demo", help="run the five core operators on every device, and on sim:a2")
-    doctor = commands.add_parser("doctor", help="show the devices, and how to fix any problem")
-    doctor.add_argument("--json", action="store_true", help="print the report as JSON")
-    return parser
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    chosen = _parser().parse_args(arguments)
-    # Paths and vendors' messages are text, never markup.
-    console = Console(markup=False, highlight=False, emoji=False)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize())
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__package__}._{name}")
+            module.configure(command)
+    chosen = parser.parse_args(words)
     try:
-        if chosen.command == "demo":
-            return _demo.run(console)
-        return _doctor.run(console, as_json=chosen.json)
-    except (xp.DeviceError, xp.UnsupportedError) as error:
-        Console(stderr=True, markup=False, highlight=False).print(f"aclnn-array: {error}")
-        return 1
+        return int(module.run(chosen, _console()))
+    except (UsageError, xp.DeviceError, xp.UnsupportedError) as error:
+        _console(stderr=True).print(f"aclnn-array: {error}", soft_wrap=True)
+        return _USAGE_ERROR if isinstance(error, UsageError) else 1

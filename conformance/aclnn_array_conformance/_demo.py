@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -47,7 +48,9 @@ _EXAMPLES = (
     _div("div trunc", "trunc", np.trunc),
     _div("div floor", "floor", np.floor),
     _div("div floor, in place", "floor", np.floor, in_place=True),
-    _Example("isposinf", xp.isposinf, np.isposinf, (np.float32([1, np.inf, -np.inf]),), "isposinf"),
+    _Example(
+        "isposinf", xp.isposinf, np.isposinf, (np.array([1, np.inf, -np.inf], "f4"),), "isposinf"
+    ),
     _Example("array_equal", xp.array_equal, np.array_equal, (_MATRIX, _MATRIX), "array_equal"),
 )
 
@@ -75,7 +78,11 @@ def _show(console: Console, device: xp.Device, title: str) -> bool:
     return agreed
 
 
-def run(console: Console) -> int:
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It takes no arguments."""
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
     agreed = [_show(console, device, str(device)) for device in present_devices()]
     note = "simulated on the CPU: says nothing of an NPU's speed or rounding"
     agreed.append(_show(console, xp.Device(_SIMULATED), f"{_SIMULATED} ({note})"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import platform
 from contextlib import suppress
@@ -75,9 +76,13 @@ def _as_text(value: Any) -> str:
     return "not found" if value is None else str(value)
 
 
-def run(console: Console, as_json: bool) -> int:
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
     report = _report()
-    if as_json:
+    if arguments.json:
         print(json.dumps(report, indent=2))
         return 0
     lines = [f"aclnn-array {report['aclnn-array']} on Python {report['python']}"]
