@@ -13,6 +13,7 @@ from aclnn_array_sim._operators import (  # noqa: F401
     reductions,
     scalar_forms,
     sorting,
+    special,
 )
 from aclnn_array_sim._operators.plan import PLANNERS
 

@@ -18,7 +18,7 @@ _TANGENT_RANGE = {"a2": 65504, "a3": 65504}
 _TURN = np.float32(2 * np.pi)
 
 
-def _float_valued(formula: Formula, call: Call, *tensors: Tensor) -> Plan:
+def float_valued(formula: Formula, call: Call, *tensors: Tensor) -> Plan:
     *inputs, out = tensors
     kernel = call.common_kernel(inputs)
     call.check_castable(kernel.computes_as, out)
@@ -41,13 +41,13 @@ def _log(kernel: Kernel, x: Values) -> Any:
 @operator("LogAddExp")
 def _log_add_exp(call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
     if "float64" not in (x.dtype, y.dtype):
-        return _float_valued(np.logaddexp, call, x, y, out)
+        return float_valued(np.logaddexp, call, x, y, out)
     call.check_castable("float32", out)
     return elementwise(call.kernel("float32"), np.logaddexp, (x, y), out)
 
 
 register_rows(
-    _float_valued,
+    float_valued,
     {
         "Sqrt": np.sqrt,
         "Reciprocal": lambda kernel, x: true_divide(kernel, np.ones_like(x), x),

@@ -1,0 +1,82 @@
+"""Records of the special functions. Those that a card has kernels for need no SciPy to check."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._records.elementwise import Cases
+from aclnn_array._records.record import Record
+from aclnn_array._records.samples import Samples, Values, pairs
+
+
+def _from_scipy(name: str) -> Callable[..., Any]:
+    return lambda *operands: getattr(import_module("scipy.special"), name)(*operands)
+
+
+def _from_math(function: Callable[[float], float]) -> Callable[[Values], Any]:
+    return lambda x: np.vectorize(function, otypes=[float])(x.astype(float))
+
+
+def _gammaln(x: float) -> float:
+    if not math.isfinite(x):
+        return x
+    if x <= 0 and x.is_integer():
+        return math.inf
+    return math.lgamma(x)
+
+
+def _on(*values: float) -> Callable[[Samples], Cases]:
+    """Cases of these values, and of infinities and NaN."""
+
+    def cases(samples: Samples) -> Cases:
+        if samples.kind == "f":
+            yield (samples.of([*values, *[math.inf, -math.inf, math.nan] * samples.nonfinite]),)
+
+    return cases
+
+
+def _gammaln_cases(samples: Samples) -> Cases:
+    poles = [0, -1, -40] * samples.nonfinite
+    return _on(1, 2, 1e-4, 0.25, 7.3, 300, 6e3, -0.5, -7.3, *poles)(samples)
+
+
+def _logarithm_pairs(samples: Samples) -> Cases:
+    if samples.kind == "f":
+        outside = [0, -1, math.inf, math.nan] * samples.nonfinite
+        yield pairs(samples.of([1, 1.001, 0.3, 1e-4, 70, *outside]))
+
+
+def _distribution(parameters: int) -> Callable[[Samples], Cases]:
+    def cases(samples: Samples) -> Cases:
+        if samples.kind == "f":
+            shapes = [samples.ordinary(3, 1, seed=seed) for seed in range(parameters)]
+            yield (*shapes, samples.of([0.01, 0.3, 0.75, 0.99]))
+
+    return cases
+
+
+_NEAR_ZERO = (0, 1e-20, -3e-6, 1e-3, 0.3, -0.49, 0.9, -1.7, 2.5, -3.9)
+_PARAMETERS = {"ndtri": 0, "stdtr": 1, "stdtrit": 1, "chdtrc": 1, "fdtrc": 2}
+_PARAMETERS |= {"betainc": 2, "betaincc": 2}
+
+RECORDS = {
+    "erf": Record(_from_math(math.erf), _on(*_NEAR_ZERO, 6, -30, 6e4), ulp=4),
+    # The tail exposes a kernel that subtracts from 1. Its squares are exact.
+    "erfc": Record(_from_math(math.erfc), _on(*_NEAR_ZERO, 4, 6.5, 9, 25, -30, 6e4), ulp=8),
+    "ndtr": Record(
+        _from_math(lambda x: math.erfc(-x * math.sqrt(0.5)) / 2), _on(*_NEAR_ZERO, -6, 9), ulp=32
+    ),
+    # Beside its zeros, even SciPy's error is small only against 1.
+    "gammaln": Record(_from_math(_gammaln), _gammaln_cases, ulp=8),
+    "expit": Record(_from_scipy("expit"), _on(*_NEAR_ZERO, 17, -40, -80, 6e4, -6e4), ulp=4),
+    "logit": Record(_from_scipy("logit"), _on(1e-4, 0.2, 0.25, 0.499, 0.5, 0.7, 0.999), ulp=4),
+    "entr": Record(_from_scipy("entr"), _on(0, 1e-20, 0.3, 0.999, 1, 70), ulp=4),
+    "xlogy": Record(_from_scipy("xlogy"), _logarithm_pairs, ulp=4),
+    "rel_entr": Record(_from_scipy("rel_entr"), _logarithm_pairs, ulp=4),
+    **{name: Record(_from_scipy(name), _distribution(n)) for name, n in _PARAMETERS.items()},
+}
