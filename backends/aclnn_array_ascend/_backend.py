@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array import DeviceError
+from aclnn_array import Array, Device, DeviceError
 from aclnn_array._core.options import switch
 from aclnn_array.backend import Backend, Bytes, MemoryInfo
 from aclnn_array_ascend import _abi as abi
+from aclnn_array_ascend import _dlpack as dlpack
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._cann import Cann
@@ -82,6 +83,20 @@ class AscendBackend(Backend):
     def empty_cache(self) -> None:
         with self.stream.entered():
             self.pool.release_cache()
+
+    def adopt(self, foreign: Any, device: Device) -> Array | None:
+        if isinstance(foreign, np.ndarray):
+            return None
+        return self.import_dlpack(foreign, device, None)
+
+    def export_dlpack(
+        self, x: Array, stream: Any, max_version: tuple[int, int] | None, copy: bool | None
+    ) -> Any:
+        # The array is complete when this returns, which suits whatever stream is named.
+        return dlpack.lend(self.stream, x, max_version, copy)
+
+    def import_dlpack(self, foreign: Any, device: Device, copy: bool | None) -> Array:
+        return dlpack.borrow(self.stream, foreign, device)
 
     def finish_copies(self) -> None:
         """Before a fork, which must not meet a copy in flight (R14)."""

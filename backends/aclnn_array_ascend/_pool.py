@@ -154,9 +154,9 @@ class Pool:
     def release_cache(self) -> bool:
         """Free every idle segment. Returns whether there was one."""
         released = False
+        self._stream.wait()  # aclrtFree does not wait for queued work (R18).
         self._collect()
         self._clear_shelves()
-        self._stream.wait()  # aclrtFree does not wait for queued work (R18).
         for arena in (self._small, self._large):
             while segment := arena.remove_idle_segment():
                 self._stream.call("aclrtFree", ffi.cast("void*", segment[0]))

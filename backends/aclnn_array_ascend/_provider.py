@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aclnn_array import DeviceError
 from aclnn_array.backend import Backend, Diagnosis, Provider
@@ -51,6 +52,13 @@ class AscendProvider(Provider):
 
     def open(self, name: str) -> Backend:
         return open_card(name)
+
+    def locate(self, foreign: Any) -> str | None:
+        # By the tensor's own word, since other vendors use DLPack's type 12 too (R52).
+        torch = sys.modules.get("torch")
+        if torch and isinstance(foreign, torch.Tensor) and foreign.device.type == "npu":
+            return f"ascend:{foreign.device.index}"
+        return None
 
     def diagnose(self) -> Diagnosis:
         from aclnn_array_ascend._doctor import diagnose

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,9 @@ class Stream:
         self.queued: dict[str, None] = {}
         #: How many waits have emptied the stream.
         self.drains = 0
+        #: What keeps memory alive that we and another library shared, and one of us has let go
+        #: of. Queued work of either may still use it. Any thread may append at any moment.
+        self.parked: list[Any] = []
         #: The class and text of the error that all further use raises.
         self.ended: tuple[type[DeviceError], str] | None = None
         self._failed_waits: list[int] = []
@@ -93,6 +97,15 @@ class Stream:
             self.wait_in("aclrtSynchronizeStream", self.handle)
             self.drains += 1
             self.queued.clear()
+        if count := len(self.parked):
+            self.wait_for_torch()
+            del self.parked[:count]
+
+    def wait_for_torch(self) -> None:
+        """torch_npu queues launches on a host thread, so only it can wait for them (R52)."""
+        if torch_npu := sys.modules.get("torch_npu"):
+            record("waits")
+            torch_npu.npu.synchronize(self.index)
 
     def wait_in(self, function: str, handle: Any) -> None:
         record("waits")
