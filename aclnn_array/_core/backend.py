@@ -113,6 +113,8 @@ class Backend(ABC):
     units: Sequence[str] = ()
     #: Arithmetic gives no infinity or NaN, so checks leave those values out.
     saturates = False
+    #: No hardware is behind it, so its times mean nothing and its results are marked.
+    simulated = False
     #: Names the chip and its software. Check verdicts are cached on disk only if it is set.
     fingerprint: str | None = None
     #: Picklable, and opens this device again in a child process. Doubtful kernels need it.
@@ -138,6 +140,10 @@ class Backend(ABC):
 
     def synchronize(self) -> None:  # noqa: B027 - a backend that queues nothing has no wait
         """Wait for queued work. Every real wait is reported with `record("waits")`."""
+
+    def describe(self) -> Mapping[str, str]:
+        """The "chip" and the versions of its software, for result files that people share."""
+        return {}
 
     def memory_info(self) -> MemoryInfo:
         return MemoryInfo(None, None, None)

@@ -76,6 +76,9 @@ class AscendBackend(Backend):
         with self.stream.entered():
             self.stream.wait()
 
+    def describe(self) -> dict[str, str]:
+        return {"chip": self.cann.soc_name(), "CANN": self.cann.release()}
+
     def memory_info(self) -> MemoryInfo:
         with self.stream.entered():
             return self.pool.info()

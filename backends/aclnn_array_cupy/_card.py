@@ -170,6 +170,12 @@ class Card(Backend):
             record("waits")
             self.stream.synchronize()
 
+    def describe(self) -> dict[str, str]:
+        from aclnn_array_cupy._provider import card_name, software
+
+        facts = {"chip": card_name(self.cupy, self.index), **software(self.cupy)}
+        return {name: str(value) for name, value in facts.items()}
+
     def memory_info(self) -> MemoryInfo:
         pool = self._pool
         used, cached = self.entered(lambda: (pool.used_bytes(), pool.free_bytes()))()

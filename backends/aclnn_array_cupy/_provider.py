@@ -88,7 +88,7 @@ def _means_no_card(unusable: _Unusable) -> bool:
     return unusable.finding.code != "cuda-driver"
 
 
-def _software(cupy: Any) -> dict[str, Any]:
+def software(cupy: Any) -> dict[str, Any]:
     return {
         "CuPy": cupy.__version__,
         "CUDA driver": cupy.cuda.runtime.driverGetVersion(),
@@ -96,7 +96,7 @@ def _software(cupy: Any) -> dict[str, Any]:
     }
 
 
-def _card_name(cupy: Any, index: int) -> str:
+def card_name(cupy: Any, index: int) -> str:
     card = cupy.cuda.runtime.getDeviceProperties(index)
     return f"{card['name'].decode()} (sm_{card['major']}{card['minor']})"
 
@@ -104,7 +104,7 @@ def _card_name(cupy: Any, index: int) -> str:
 def _fingerprint(cupy: Any, index: int) -> str:
     from aclnn_array_cupy._programs import digest_of_sources
 
-    return f"{_card_name(cupy, index)} {_software(cupy)} kernels {digest_of_sources()}"
+    return f"{card_name(cupy, index)} {software(cupy)} kernels {digest_of_sources()}"
 
 
 class CudaProvider(Provider):
@@ -159,8 +159,8 @@ class CudaProvider(Provider):
             cupy = _import_cupy()
             facts["CuPy"] = cupy.__version__
             cards = range(_count_cards(cupy))
-            facts["cards"] = {f"cuda:{index}": _card_name(cupy, index) for index in cards}
-            facts |= _software(cupy)
+            facts["cards"] = {f"cuda:{index}": card_name(cupy, index) for index in cards}
+            facts |= software(cupy)
         except _Unusable as unusable:
             nothing_to_use = unusable.finding.code == "cupy-missing" and not _has_card_node()
             return Diagnosis(facts, () if nothing_to_use else (unusable.finding,))

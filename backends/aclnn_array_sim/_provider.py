@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
     from aclnn_array_ascend._cann import Cann
     from aclnn_array_ascend._installation import Symbols
-    from aclnn_array_sim._config import Config
+    from aclnn_array_sim._config import Config, Fault
     from aclnn_array_sim._simulator import Simulator
 
 
@@ -42,13 +42,28 @@ def load(simulator: Simulator) -> Cann:
 def open_card(cann: Cann, config: Config, index: int, name: str) -> AscendBackend:
     from aclnn_array_ascend._backend import AscendBackend
 
-    return AscendBackend(cann, index, name, partial(_open_anew, config, index, name))
+    card = AscendBackend(cann, index, name, partial(_open_anew, config, index, name))
+    card.simulated = True
+    return card
 
 
 def _open_anew(config: Config, index: int, name: str) -> Backend:
     from aclnn_array_sim._simulator import Simulator
 
     return open_card(load(Simulator(config)), config, index, name)
+
+
+def _planted_faults() -> tuple[Fault, ...]:
+    from aclnn_array_sim._config import Fault
+
+    entries = filter(None, map(str.strip, os.environ.get("ACLNN_ARRAY_SIM_FAULTS", "").split(",")))
+    try:
+        return tuple(Fault(*entry.split(":")) for entry in entries)
+    except TypeError:
+        problem = "write OPERATOR:KIND or OPERATOR:KIND:DTYPE, as in Add:narrow:float32"
+    except ValueError as error:
+        problem = str(error)
+    raise DeviceError(f"ACLNN_ARRAY_SIM_FAULTS: {problem}")
 
 
 class SimulatorProvider(Provider):
@@ -81,8 +96,9 @@ class SimulatorProvider(Provider):
         from aclnn_array_sim._config import Config
         from aclnn_array_sim._simulator import Simulator
 
+        release = os.environ.get("ACLNN_ARRAY_SIM_CANN") or "9.1"
         try:
-            config = Config(chip, os.environ.get("ACLNN_ARRAY_SIM_CANN") or "9.1")
+            config = Config(chip, release, faults=_planted_faults())
         except ValueError as error:
             raise DeviceError(f"ACLNN_ARRAY_SIM_CANN: {error}") from None
         return load(Simulator(config)), config
