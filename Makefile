@@ -8,7 +8,7 @@ DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14')
 NVRTC := 'cupy-cuda12x>=14' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
 TEST_PACKAGES := $(if $(CUDA),,$(if $(filter Linux,$(shell uname)),$(NVRTC)))
 
-.PHONY: demo test lint support-table array-api-tests
+.PHONY: demo test lint support-table array-api-tests library-suites
 
 demo: $(VENV)/.product
 	$(BIN)/aclnn-array demo
@@ -32,6 +32,11 @@ array-api-tests: $(VENV)/.tools
 	$(BIN)/pip install --quiet -r "$(SUITE)/requirements.txt"
 	cd "$(SUITE)" && ARRAY_API_TESTS_MODULE=aclnn_array ACLNN_ARRAY_DEVICE="$(DEVICE)" \
 		"$(abspath $(BIN))/pytest" -q $(SUITE_FLAGS) array_api_tests
+
+# make library-suites [DEVICE=sim:a2]: the Array API tests that scikit-learn and SciPy install.
+library-suites: $(VENV)/.tools
+	$(BIN)/python -m tools.library_suites sklearn --device "$(DEVICE)"
+	$(BIN)/python -m tools.library_suites scipy --device "$(DEVICE)"
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -14,6 +14,7 @@ import aclnn_array as xp
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.layout import MAX_RANK, Layout, layout_of
+from aclnn_array._core.methods import NumpyMethods
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS
 from aclnn_array._core.shapes import Shape
 
@@ -101,7 +102,7 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
 
 
 @final
-class Array:
+class Array(NumpyMethods):
     """An n-dimensional array on one device. Make one with `asarray` or a creation function."""
 
     __slots__ = ("__weakref__", "_buffer", "_layout", "_native", "_offset")
@@ -114,7 +115,7 @@ class Array:
     #: The backend's to use, for its library's own view of this array. None at first.
     _native: Any
 
-    # Makes `numpy_array + x` use our reflected operators instead of copying x to the host.
+    # Makes `masked_or_sparse + x` use our reflected operators instead of copying x to the host.
     __array_priority__ = 100.0
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import Device
 from aclnn_array._core.dtypes import DType, Promotable
 from aclnn_array._core.layout import Layout, layout_of
@@ -95,8 +95,11 @@ def promotable(operand: Any) -> Promotable:
 
 
 def common_device(name: str, operands: Sequence[Any]) -> Device | None:
-    """The one device of all the arrays among `operands`; None if there is no array."""
-    devices = list(dict.fromkeys(x._layout.device for x in operands if type(x) is Array))
+    """The one device of all the arrays among `operands` and in their lists; None without any."""
+    arrays = [x for x in operands if type(x) is Array]
+    if len(arrays) < len(operands):
+        arrays += arrays_within([x for x in operands if isinstance(x, list | tuple)])
+    devices = list(dict.fromkeys(x._layout.device for x in arrays))
     if len(devices) > 1:
         raise ValueError(
             f"{name} got arrays on two devices, {devices[0]} and {devices[1]}: "
@@ -133,5 +136,6 @@ def with_out(call: Call, out: Layout, in_place: bool) -> Call:
 
 
 def require_writable(layout: Layout) -> None:
-    if layout.repeats:
-        raise ValueError("cannot write to a broadcast view, whose elements share memory: copy it")
+    if layout.overlaps:
+        kind = "a broadcast view" if layout.repeats else "sliding windows"
+        raise ValueError(f"cannot write to {kind}, whose elements share memory: copy it")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array._core import deferred
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.movement import copy, stays_on_device
@@ -22,7 +22,7 @@ _MAX_GAP_BYTES = 1 << 16
 def asnumpy(x: Any, /) -> NDArray[Any]:
     """A new NumPy array with the values of `x`. It waits for the device."""
     if type(x) is not Array:
-        return np.array(x)
+        return np.array([asnumpy(part) for part in x] if arrays_within(x) else x)
     layout = x._layout
     gaps = (layout.high - layout.low) * layout.dtype.itemsize - layout.nbytes
     sparse = gaps > max(_MAX_GAP_BYTES, layout.nbytes)
@@ -41,13 +41,18 @@ def to_numpy(x: Array, dtype: Any, copy: bool | None) -> NDArray[Any]:
         return np.array(shared.view(), dtype=dtype, copy=copy)
     if copy is False:
         raise ValueError(f"an array on {x.device} cannot reach NumPy without a copy")
+    note_implicit_transfer(x)
+    return np.asarray(asnumpy(x), dtype=dtype)
+
+
+def note_implicit_transfer(x: Array) -> None:
+    """Warn or refuse, as the options say, before a copy to the host that nobody spelt out."""
     policy = option("implicit_transfer")
     message = f"an array on {x.device} is copied to the host implicitly: use asnumpy(x) to mean it"
     if policy == "error":
         raise UnsupportedError(message)
     if policy == "warn":
         warn(message, HostFallbackWarning)
-    return np.asarray(asnumpy(x), dtype=dtype)
 
 
 def item(x: Array, target: str) -> Any:

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from aclnn_array._core.errors import UnsupportedDtypeError
+
 DType: TypeAlias = np.dtype[Any]
 DTypeLike: TypeAlias = DType | type | str
 # A dtype, or `int`, `float` or `complex` for a Python scalar, which adapts to the other operands.
@@ -91,7 +93,7 @@ def as_dtype(like: Any) -> DType:
         return found
     if is_bfloat16(dtype):
         return bfloat16()
-    raise TypeError(
+    raise UnsupportedDtypeError(
         f"dtype {dtype} is not supported: arrays hold booleans, integers, floats of 16 to 64 bits "
         "and complex numbers of 64 or 128 bits"
     )

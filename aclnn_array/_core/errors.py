@@ -21,6 +21,10 @@ class UnsupportedError(RuntimeError):
     """Work would leave the device, and the options forbid that."""
 
 
+class UnsupportedDtypeError(TypeError):
+    """NumPy has this dtype, but our arrays cannot hold it."""
+
+
 class KernelRefusedError(DeviceError):
     """A kernel turned a call down before it wrote anything, so another route may be taken."""
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, allocate, byte_range
+from aclnn_array._core.array import Array, allocate, arrays_within, byte_range
 from aclnn_array._core.backend import Bytes
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.dtypes import DType
@@ -77,8 +78,15 @@ def from_host(data: NDArray[Any], device: Device, share: bool = False) -> Array:
 
 
 def as_operand(data: Any, device: Device) -> Array:
-    """Host data as an operand on `device`, which nothing will write to."""
-    return data if type(data) is Array else from_host(host_data(data), device, share=True)
+    """Host data as an operand on `device`, which nothing will write to.
+
+    Arrays stay where they are, and so does a list of them.
+    """
+    if type(data) is Array:
+        return data
+    if arrays_within(data):
+        return xp.asarray(data)
+    return from_host(host_data(data), device, share=True)
 
 
 def _read_span(x: Array) -> tuple[Bytes, NDArray[Any]]:

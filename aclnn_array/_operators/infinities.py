@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import math
+from typing import Unpack
 
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import bits
 from aclnn_array._standard.classification import bit_pattern, predicate
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._standard.ufuncs import Keywords, Out, apply, of_kind
 
 ISPOSINF = predicate("isposinf", False, kinds="biuf")
 ISNEGINF = predicate("isneginf", False, kinds="biuf")
 
 
-def isposinf(x: Operand, /) -> Array:
+def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is positive infinity. Complex input is a TypeError."""
-    return ISPOSINF(x)
+    return apply(ISPOSINF, out, keywords, x)
 
 
-def isneginf(x: Operand, /) -> Array:
+def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is negative infinity. Complex input is a TypeError."""
-    return ISNEGINF(x)
+    return apply(ISNEGINF, out, keywords, x)
 
 
 @ISPOSINF.composition(of_kind("f"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,12 +11,21 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call
-from aclnn_array._core.movement import as_array, cast, copy
+from aclnn_array._core.movement import cast, copy
 from aclnn_array._core.op import Op
 from aclnn_array._standard.classification import isinf
 from aclnn_array._standard.logic import logical_and, logical_or, where
 from aclnn_array._standard.rounding import floor
-from aclnn_array._standard.ufuncs import in_wide_floats, of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    as_array_for,
+    in_wide_floats,
+    of_kind,
+    ufunc_op,
+    with_methods,
+)
 from aclnn_array._standard.utility import any as any_true
 
 
@@ -58,67 +67,72 @@ ABS = ufunc_op("abs", np.absolute)
 FMOD = ufunc_op("fmod", np.fmod)
 
 
-def add(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def add(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 + x2`. Integers wrap."""
-    return ADD(x1, x2)
+    return apply(ADD, out, keywords, x1, x2)
 
 
-def subtract(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def subtract(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 - x2`. Integers wrap."""
-    return SUBTRACT(x1, x2)
+    return apply(SUBTRACT, out, keywords, x1, x2)
 
 
-def multiply(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def multiply(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 * x2`. Integers wrap."""
-    return MULTIPLY(x1, x2)
+    return apply(MULTIPLY, out, keywords, x1, x2)
 
 
-def divide(x1: Operand, x2: Operand, /) -> Array:
+def divide(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 / x2`. Integers give float64."""
-    return DIVIDE(x1, x2)
+    return apply(DIVIDE, out, keywords, x1, x2)
 
 
-def floor_divide(x1: Operand, x2: Operand, /) -> Array:
+def floor_divide(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """`x1 // x2`: the exact quotient, rounded down. An integer divided by zero gives 0."""
-    return FLOOR_DIVIDE(x1, x2)
+    return apply(FLOOR_DIVIDE, out, keywords, x1, x2)
 
 
-def remainder(x1: Operand, x2: Operand, /) -> Array:
+def remainder(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 % x2`, exact and with the sign of `x2`. An integer modulo zero gives 0."""
-    return REMAINDER(x1, x2)
+    return apply(REMAINDER, out, keywords, x1, x2)
 
 
-def pow(x1: Operand, x2: Operand, /) -> Array:
+def pow(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 ** x2`. An array of signed integer exponents is checked for negatives, which waits."""
-    return POW(x1, x2)
+    return apply(POW, out, keywords, x1, x2)
 
 
-def square(x: Operand, /) -> Array:
+def square(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x * x`. Booleans give int8, as in NumPy."""
-    x = as_array(x)
+    x = as_array_for(out, x)
     if x.dtype == dt.bool_:
-        return cast(x, dt.int8)
-    return MULTIPLY(x, x)
+        x = cast(x, dt.int8)
+    return apply(MULTIPLY, out, keywords, x, x)
 
 
-def reciprocal(x: Operand, /) -> Array:
+def reciprocal(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`1 / x`. Integers give float64."""
-    return DIVIDE(1, as_array(x))
+    return apply(DIVIDE, out, keywords, 1, as_array_for(out, x))
 
 
-def negative(x: Operand, /) -> Array:
+def negative(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`-x`."""
-    return NEGATIVE(x)
+    return apply(NEGATIVE, out, keywords, x)
 
 
-def positive(x: Operand, /) -> Array:
+def positive(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`+x`, a copy."""
-    return POSITIVE(x)
+    return apply(POSITIVE, out, keywords, x)
 
 
-def abs(x: Operand, /) -> Array:
+def abs(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The magnitude of each element."""
-    return ABS(x)
+    return apply(ABS, out, keywords, x)
 
 
 ADD.compositions.append(Composition(logical_or, of_kind("b")))

@@ -145,10 +145,16 @@ def _resolve(selection: _Selection) -> tuple[Array, list[Trusted], Shape]:
     return base, [next(safe) if isinstance(one, Index) else one for one in found], shape
 
 
-def get_picked(x: Array, key: Any) -> Array:
+def picked_places(x: Array, key: Any) -> tuple[Array, int, list[Array]]:
+    """A view of `x`, an axis, and trusted indices from that axis on, which pick `x[key]`."""
     selection = _select(x, key)
     base, indices, _ = _resolve(selection)
-    return gather(base, *[index.array for index in indices], axis=selection.axis)
+    return base, selection.axis, [index.array for index in indices]
+
+
+def get_picked(x: Array, key: Any) -> Array:
+    base, axis, indices = picked_places(x, key)
+    return gather(base, *indices, axis=axis)
 
 
 def _are_known_distinct(indices: list[Trusted], lengths: Shape) -> bool:

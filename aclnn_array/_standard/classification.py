@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
@@ -11,7 +13,14 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import bits, complex_parts
 from aclnn_array._core.op import Op
-from aclnn_array._standard.ufuncs import elementwise_signature, filled, of_kind
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    elementwise_signature,
+    filled,
+    of_kind,
+)
 
 
 def predicate(name: str, for_integers: bool, kinds: str = "biufc") -> Op:
@@ -42,19 +51,19 @@ ISINF = predicate("isinf", False)
 ISFINITE = predicate("isfinite", True)
 
 
-def isnan(x: Operand, /) -> Array:
+def isnan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element, or either part of a complex one, is NaN."""
-    return ISNAN(x)
+    return apply(ISNAN, out, keywords, x)
 
 
-def isinf(x: Operand, /) -> Array:
+def isinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element, or either part of a complex one, is infinite."""
-    return ISINF(x)
+    return apply(ISINF, out, keywords, x)
 
 
-def isfinite(x: Operand, /) -> Array:
+def isfinite(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is neither infinite nor NaN."""
-    return ISFINITE(x)
+    return apply(ISFINITE, out, keywords, x)
 
 
 @ISNAN.composition(of_kind("f"))

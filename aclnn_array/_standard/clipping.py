@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -18,7 +18,16 @@ from aclnn_array._core.transfer import as_operand
 from aclnn_array._standard.classification import isnan
 from aclnn_array._standard.comparison import GREATER, GREATER_EQUAL, LESS, LESS_EQUAL
 from aclnn_array._standard.logic import logical_and, logical_or, where
-from aclnn_array._standard.ufuncs import elementwise_signature, of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    elementwise_signature,
+    of_kind,
+    stored,
+    ufunc_op,
+    with_methods,
+)
 
 _KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
@@ -48,28 +57,32 @@ MINIMUM = _extreme("minimum", np.minimum, LESS, GREATER_EQUAL)
 CLIP = Op("clip", _infer_clip, elementwise=True)
 
 
-def maximum(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def maximum(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The larger of each pair, or NaN if either is. Of 0.0 and -0.0 it may give either."""
-    return MAXIMUM(x1, x2)
+    return apply(MAXIMUM, out, keywords, x1, x2)
 
 
-def minimum(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def minimum(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The smaller of each pair, or NaN if either is. Of 0.0 and -0.0 it may give either."""
-    return MINIMUM(x1, x2)
+    return apply(MINIMUM, out, keywords, x1, x2)
 
 
-def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) -> Array:
+def clip(
+    x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Out = None
+) -> Array:
     """Each element limited to the range from `min` to `max`. Where they cross, `max` wins.
 
     The result has the dtype of `x`, unless a bound is of a higher kind (a float for integers, say).
     """
     if type(x) is not Array:
-        x = as_operand(x, opened(common_device("clip", (min, max))))
+        x = as_operand(x, opened(common_device("clip", (min, max, out))))
     if min is None:
-        return copy(x) if max is None else MINIMUM(x, _as_bound(max, x))
+        return stored(copy(x), out) if max is None else minimum(x, _as_bound(max, x), out)
     if max is None:
-        return MAXIMUM(x, _as_bound(min, x))
-    return CLIP(x, _as_bound(min, x), _as_bound(max, x))
+        return maximum(x, _as_bound(min, x), out)
+    return apply(CLIP, out, {}, x, _as_bound(min, x), _as_bound(max, x))
 
 
 def _as_bound(bound: Any, x: Array) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,7 +15,14 @@ from aclnn_array._core.call import Call
 from aclnn_array._core.movement import ASSIGN, ASTYPE, complex_parts, reinterpret
 from aclnn_array._core.op import Op
 from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import filled, of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    filled,
+    of_kind,
+    ufunc_op,
+)
 
 
 def _mixes_signs(call: Call) -> bool:
@@ -64,34 +71,36 @@ GREATER = _comparison("greater", np.greater, operator.gt)
 GREATER_EQUAL = _comparison("greater_equal", np.greater_equal, operator.ge)
 
 
-def equal(x1: Operand, x2: Operand, /) -> Array:
+def equal(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 == x2`, element by element. See `array_equal` for whole arrays."""
-    return EQUAL(x1, x2)
+    return apply(EQUAL, out, keywords, x1, x2)
 
 
-def not_equal(x1: Operand, x2: Operand, /) -> Array:
+def not_equal(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 != x2`, element by element."""
-    return NOT_EQUAL(x1, x2)
+    return apply(NOT_EQUAL, out, keywords, x1, x2)
 
 
-def less(x1: Operand, x2: Operand, /) -> Array:
+def less(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 < x2`, element by element."""
-    return LESS(x1, x2)
+    return apply(LESS, out, keywords, x1, x2)
 
 
-def less_equal(x1: Operand, x2: Operand, /) -> Array:
+def less_equal(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 <= x2`, element by element."""
-    return LESS_EQUAL(x1, x2)
+    return apply(LESS_EQUAL, out, keywords, x1, x2)
 
 
-def greater(x1: Operand, x2: Operand, /) -> Array:
+def greater(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 > x2`, element by element."""
-    return GREATER(x1, x2)
+    return apply(GREATER, out, keywords, x1, x2)
 
 
-def greater_equal(x1: Operand, x2: Operand, /) -> Array:
+def greater_equal(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """`x1 >= x2`, element by element."""
-    return GREATER_EQUAL(x1, x2)
+    return apply(GREATER_EQUAL, out, keywords, x1, x2)
 
 
 @EQUAL.composition(of_kind("c"))

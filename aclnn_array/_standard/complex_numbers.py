@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Unpack
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, new_array, view
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import as_array, complex_parts, copy, from_parts, reinterpret
-from aclnn_array._standard.ufuncs import dtype_keeping_op, filled, of_kind
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    dtype_keeping_op,
+    filled,
+    of_kind,
+)
 
 CONJ = dtype_keeping_op("conj")
 
@@ -26,9 +34,9 @@ def imag(x: Operand, /) -> Array:
     return complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype)
 
 
-def conj(x: Operand, /) -> Array:
+def conj(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The complex conjugate of each element. For a real array, a copy."""
-    return CONJ(x)
+    return apply(CONJ, out, keywords, x)
 
 
 def on_both_parts(function: Callable[[Array], Array], z: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, allocate, view
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, allocate, arrays_within, view
 from aclnn_array._core.call import Signature
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, DeviceLike, opened
@@ -20,7 +20,7 @@ from aclnn_array._core.op import Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.transfer import default_dtype, default_float, from_host, host_data
-from aclnn_array._standard.ingestion import arrays_within, asarray
+from aclnn_array._standard.ingestion import asarray
 from aclnn_array._standard.subscripts import store
 
 # Writes 0, 1, 2 and so on into a row-major vector of int64.
@@ -70,34 +70,49 @@ def full(
     return result
 
 
-def _like(x: Operand, dtype: Any, device: Any) -> dict[str, Any]:
+def _like(x: Operand, dtype: Any, device: Any, shape: Any) -> dict[str, Any]:
     model = as_array(x)
     return {
-        "shape": model.shape,
+        "shape": model.shape if shape is None else shape,
         "dtype": model.dtype if dtype is None else dtype,
         "device": model.device if device is None else device,
     }
 
 
 def empty_like(
-    x: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    x: Operand,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+    shape: int | Shape | None = None,
 ) -> Array:
     """`empty`, with the shape, dtype and device of `x`."""
-    return empty(**_like(x, dtype, device))
+    return empty(**_like(x, dtype, device, shape))
 
 
 def zeros_like(
-    x: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    x: Operand,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+    shape: int | Shape | None = None,
 ) -> Array:
     """`zeros`, with the shape, dtype and device of `x`."""
-    return zeros(**_like(x, dtype, device))
+    return zeros(**_like(x, dtype, device, shape))
 
 
 def ones_like(
-    x: Operand, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    x: Operand,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+    shape: int | Shape | None = None,
 ) -> Array:
     """`ones`, with the shape, dtype and device of `x`."""
-    return ones(**_like(x, dtype, device))
+    return ones(**_like(x, dtype, device, shape))
 
 
 def full_like(
@@ -107,9 +122,10 @@ def full_like(
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike | None = None,
+    shape: int | Shape | None = None,
 ) -> Array:
     """`full`, with the shape, dtype and device of `x`."""
-    return full(fill_value=fill_value, **_like(x, dtype, device))
+    return full(fill_value=fill_value, **_like(x, dtype, device, shape))
 
 
 def diagonal_view(x: Array, offset: int = 0) -> Array:
@@ -134,6 +150,7 @@ def eye(
     device: DeviceLike | None = None,
 ) -> Array:
     """A matrix with ones on diagonal `k` and zeros elsewhere."""
+    k = operator.index(k)
     result = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
     ASSIGN(diagonal_view(result, k), 1)
     return result

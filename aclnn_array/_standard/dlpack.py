@@ -9,6 +9,7 @@ import numpy as np
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
+from aclnn_array._core.conversion import note_implicit_transfer
 from aclnn_array._core.device import Device, DeviceLike, host_device, opened, providers
 from aclnn_array._standard.ingestion import asarray
 
@@ -35,6 +36,8 @@ def to_capsule(
                 f"not to DLPack device {_pair(dl_device)}"
             )
         _require_copy_allowed(copy, x.device, host_device())
+        if not copy:
+            note_implicit_transfer(x)
         x, copy = asarray(x, device=host_device()), True  # So that the capsule says it is a copy.
     deferred.settle(x.device)
     return x.device._backend.export_dlpack(x, stream, max_version, copy)
@@ -49,7 +52,7 @@ def _imported(x: Any, device: DeviceLike | None, copy: bool | None) -> Array:
     """Another library's array: where it is, or else on the host, on its way to `device`."""
     place = _pair(x.__dlpack_device__())
     for provider in providers():
-        if (name := provider.locate_dlpack(place)) is not None:
+        if (name := provider.locate_dlpack(place) or provider.locate(x)) is not None:
             source = opened(name)
             return source._backend.import_dlpack(x, source, copy)
     if device is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Unpack
 
 import numpy as np
 
@@ -12,7 +13,14 @@ from aclnn_array._standard.arithmetic import ABS
 from aclnn_array._standard.classification import isinf
 from aclnn_array._standard.clipping import maximum
 from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import in_wide_floats, of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    in_wide_floats,
+    of_kind,
+    ufunc_op,
+)
 
 SQRT = ufunc_op("sqrt", np.sqrt)
 HYPOT = ufunc_op("hypot", np.hypot)
@@ -25,49 +33,49 @@ LOG10 = ufunc_op("log10", np.log10)
 LOGADDEXP = ufunc_op("logaddexp", np.logaddexp)
 
 
-def sqrt(x: Operand, /) -> Array:
+def sqrt(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The principal square root of each element."""
-    return SQRT(x)
+    return apply(SQRT, out, keywords, x)
 
 
-def hypot(x1: Operand, x2: Operand, /) -> Array:
+def hypot(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`sqrt(x1**2 + x2**2)`, with no overflow or underflow on the way."""
-    return HYPOT(x1, x2)
+    return apply(HYPOT, out, keywords, x1, x2)
 
 
-def exp(x: Operand, /) -> Array:
+def exp(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """e to the power of each element."""
-    return EXP(x)
+    return apply(EXP, out, keywords, x)
 
 
-def expm1(x: Operand, /) -> Array:
+def expm1(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`exp(x) - 1`, accurate near zero."""
-    return EXPM1(x)
+    return apply(EXPM1, out, keywords, x)
 
 
-def log(x: Operand, /) -> Array:
+def log(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The natural logarithm of each element."""
-    return LOG(x)
+    return apply(LOG, out, keywords, x)
 
 
-def log1p(x: Operand, /) -> Array:
+def log1p(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`log(1 + x)`, accurate near zero."""
-    return LOG1P(x)
+    return apply(LOG1P, out, keywords, x)
 
 
-def log2(x: Operand, /) -> Array:
+def log2(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The base 2 logarithm of each element."""
-    return LOG2(x)
+    return apply(LOG2, out, keywords, x)
 
 
-def log10(x: Operand, /) -> Array:
+def log10(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The base 10 logarithm of each element."""
-    return LOG10(x)
+    return apply(LOG10, out, keywords, x)
 
 
-def logaddexp(x1: Operand, x2: Operand, /) -> Array:
+def logaddexp(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`log(exp(x1) + exp(x2))`, with no overflow on the way."""
-    return LOGADDEXP(x1, x2)
+    return apply(LOGADDEXP, out, keywords, x1, x2)
 
 
 @HYPOT.composition(in_wide_floats)

@@ -13,13 +13,15 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import as_array
 from aclnn_array._core.op import Op
-from aclnn_array._core.shapes import Axes, as_axes
-from aclnn_array._standard.creation import iota
+from aclnn_array._core.shapes import Axes, Shape, as_axes, reduced
+from aclnn_array._standard.clipping import maximum, minimum
+from aclnn_array._standard.creation import full, iota
 from aclnn_array._standard.logic import where
 from aclnn_array._standard.manipulation import reshape
 from aclnn_array._standard.reductions import normal_axes, reduction_signature
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._standard.ufuncs import Ufunc, of_kind
 
 
 def _extreme(name: str, result: DType | None = None) -> Op:
@@ -47,14 +49,30 @@ ARGMAX = _extreme("argmax", dt.int64)
 ARGMIN = _extreme("argmin", dt.int64)
 
 
-def max(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The largest element along `axis`, or NaN if there is one. An empty axis is an error."""
+def max(
+    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+) -> Array:
+    """The largest element along `axis`, or NaN if there is one. An empty axis needs `initial`."""
+    if initial is not None:
+        return _starting_from(MAX, maximum, initial, as_array(x), normal_axes(axis), bool(keepdims))
     return MAX(x, normal_axes(axis), bool(keepdims))
 
 
-def min(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The smallest element along `axis`, or NaN if there is one. An empty axis is an error."""
+def min(
+    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+) -> Array:
+    """The smallest element along `axis`, or NaN if there is one. An empty axis needs `initial`."""
+    if initial is not None:
+        return _starting_from(MIN, minimum, initial, as_array(x), normal_axes(axis), bool(keepdims))
     return MIN(x, normal_axes(axis), bool(keepdims))
+
+
+def _starting_from(
+    op: Op, choose: Ufunc, initial: Operand, x: Array, axes: Shape | None, keepdims: bool
+) -> Array:
+    shape = reduced(x.shape, as_axes(axes, x.ndim), keepdims)
+    start = full(shape, initial, x.dtype, device=x.device)
+    return choose(start, op(x, axes, keepdims)) if x.size else start
 
 
 def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:

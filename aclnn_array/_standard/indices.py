@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 import aclnn_array as xp
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.movement import bits, cast
 from aclnn_array._core.options import option
 from aclnn_array._core.transfer import from_host, read
-from aclnn_array._standard.ingestion import arrays_within, asarray
+from aclnn_array._standard.ingestion import asarray
 
 IndexArray: TypeAlias = Array | NDArray[Any]
 

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import HOST_TYPES, Array
+from aclnn_array._core.array import HOST_TYPES, Array, arrays_within
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, DeviceLike, opened, providers
 from aclnn_array._core.dtypes import DType, DTypeLike
-from aclnn_array._core.layout import MAX_RANK
 from aclnn_array._core.transfer import from_host, host_data
 from aclnn_array._standard.data_types import astype
 from aclnn_array._standard.joining import stack
-
-_SEQUENCES = (list, tuple)
 
 
 def asarray(
@@ -50,23 +46,6 @@ def asarray(
             f"{chosen or obj.dtype} on {target} without a copy"
         )
     return astype(obj, chosen or obj.dtype, copy=bool(copy), device=target)
-
-
-def arrays_within(obj: Any) -> list[Array]:
-    """Our arrays in nested lists and tuples. Each level is scanned without a Python loop."""
-    found: list[Array] = []
-    level: Iterable[Any] = obj if isinstance(obj, _SEQUENCES) else ()
-    for _ in range(MAX_RANK):
-        types = set(map(type, level))
-        if Array in types:
-            found += [item for item in level if type(item) is Array]
-        nested = [issubclass(kind, _SEQUENCES) for kind in types]
-        if not any(nested):
-            return found
-        if not all(nested):
-            level = [item for item in level if isinstance(item, _SEQUENCES)]
-        level = list(chain.from_iterable(level))
-    raise ValueError(f"an array has at most {MAX_RANK} axes, and this sequence is nested deeper")
 
 
 def _stacked(items: Iterable[Any], dtype: DType | None, device: Device) -> Array:

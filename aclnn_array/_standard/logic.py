@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Unpack, overload
+
 import numpy as np
 
+import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.op import Op
-from aclnn_array._standard.ufuncs import elementwise_signature, ufunc_op
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    elementwise_signature,
+    ufunc_op,
+    with_methods,
+)
 
 
 def _infer_logical(*operands: Given) -> Signature:
@@ -31,46 +41,66 @@ BITWISE_INVERT = ufunc_op("bitwise_invert", np.invert)
 WHERE = Op("where", _infer_where, elementwise=True, main_operand=1, widens=False)
 
 
-def logical_and(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def logical_and(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """Whether both elements are true."""
-    return LOGICAL_AND(x1, x2)
+    return apply(LOGICAL_AND, out, keywords, x1, x2)
 
 
-def logical_or(x1: Operand, x2: Operand, /) -> Array:
+@with_methods
+def logical_or(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether either element is true."""
-    return LOGICAL_OR(x1, x2)
+    return apply(LOGICAL_OR, out, keywords, x1, x2)
 
 
-def logical_xor(x1: Operand, x2: Operand, /) -> Array:
+def logical_xor(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """Whether exactly one of the two elements is true."""
-    return LOGICAL_XOR(x1, x2)
+    return apply(LOGICAL_XOR, out, keywords, x1, x2)
 
 
-def logical_not(x: Operand, /) -> Array:
+def logical_not(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is false."""
-    return LOGICAL_NOT(x)
+    return apply(LOGICAL_NOT, out, keywords, x)
 
 
-def bitwise_and(x1: Operand, x2: Operand, /) -> Array:
+def bitwise_and(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """`x1 & x2`, for integers and booleans."""
-    return BITWISE_AND(x1, x2)
+    return apply(BITWISE_AND, out, keywords, x1, x2)
 
 
-def bitwise_or(x1: Operand, x2: Operand, /) -> Array:
+def bitwise_or(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 | x2`, for integers and booleans."""
-    return BITWISE_OR(x1, x2)
+    return apply(BITWISE_OR, out, keywords, x1, x2)
 
 
-def bitwise_xor(x1: Operand, x2: Operand, /) -> Array:
+def bitwise_xor(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """`x1 ^ x2`, for integers and booleans."""
-    return BITWISE_XOR(x1, x2)
+    return apply(BITWISE_XOR, out, keywords, x1, x2)
 
 
-def bitwise_invert(x: Operand, /) -> Array:
+def bitwise_invert(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`~x`, for integers and booleans."""
-    return BITWISE_INVERT(x)
+    return apply(BITWISE_INVERT, out, keywords, x)
 
 
-def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array:
-    """Elements of `x1` where `condition` is true, and of `x2` elsewhere."""
+@overload
+def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array: ...
+@overload
+def where(condition: Operand, /) -> tuple[Array, ...]: ...
+def where(
+    condition: Operand, x1: Operand | None = None, x2: Operand | None = None, /
+) -> Array | tuple[Array, ...]:
+    """Elements of `x1` where `condition` is true, and of `x2` elsewhere; alone, its `nonzero`."""
+    if x1 is None or x2 is None:
+        if x1 is not x2:
+            raise ValueError("where takes both x1 and x2, or neither")
+        return xp.nonzero(condition)
     return WHERE(condition, x1, x2)

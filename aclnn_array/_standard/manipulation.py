@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Literal
 
 from aclnn_array._core import movement
 from aclnn_array._core.array import Array, Operand, new_array, view
@@ -44,9 +45,20 @@ def _reshaped(old: Layout, shape: Shape) -> tuple[Layout, bool]:
     return layout_of(old.device, old.dtype, shape, strides), old.dense or strides is not None
 
 
-def reshape(x: Operand, /, shape: int | Sequence[int], *, copy: bool | None = None) -> Array:
+def reshape(
+    x: Operand,
+    /,
+    shape: int | Sequence[int],
+    order: Literal["C", "F"] = "C",
+    *,
+    copy: bool | None = None,
+) -> Array:
     """The same elements in another shape: a view where possible. One length may be -1."""
     source = x if type(x) is Array else as_array(x)
+    if order != "C":
+        if order != "F":
+            raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+        return reshape(source.T, as_integers(shape)[::-1], copy=copy).T
     layout, is_view = _reshaped(source._layout, as_integers(shape))
     if is_view and not copy:
         return new_array(source._buffer, layout, source._offset)

@@ -17,6 +17,7 @@ from aclnn_array._core.shapes import as_axes, as_axis, broadcast
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._standard.manipulation import permute_dims, reshape
 from aclnn_array._standard.statistics import SUM
+from aclnn_array._standard.ufuncs import Out, stored
 
 # Products wait to be summed in a temporary of this many elements, or of an operand's size.
 _PRODUCTS_AT_ONCE = 1 << 22
@@ -65,9 +66,9 @@ MATMUL = Op("matmul", _infer_matmul, identity=0)
 VECDOT = Op("vecdot", _infer_vecdot, identity=0)
 
 
-def matmul(x1: Operand, x2: Operand, /) -> Array:
+def matmul(x1: Operand, x2: Operand, /, out: Out = None) -> Array:
     """The matrix product, `x1 @ x2`. Leading axes broadcast, and integers wrap."""
-    return MATMUL(x1, x2)
+    return MATMUL(x1, x2) if out is None else stored(MATMUL(x1, x2), out)
 
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:

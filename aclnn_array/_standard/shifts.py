@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,20 +14,24 @@ from aclnn_array._core.movement import bits, copy, reinterpret
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import filled, ufunc_op
+from aclnn_array._standard.ufuncs import Keywords, Out, apply, filled, ufunc_op
 
 BITWISE_LEFT_SHIFT = ufunc_op("bitwise_left_shift", np.left_shift)
 BITWISE_RIGHT_SHIFT = ufunc_op("bitwise_right_shift", np.right_shift)
 
 
-def bitwise_left_shift(x1: Operand, x2: Operand, /) -> Array:
+def bitwise_left_shift(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """`x1 << x2`, for integers. Bits that leave the dtype are lost."""
-    return BITWISE_LEFT_SHIFT(x1, x2)
+    return apply(BITWISE_LEFT_SHIFT, out, keywords, x1, x2)
 
 
-def bitwise_right_shift(x1: Operand, x2: Operand, /) -> Array:
+def bitwise_right_shift(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     """`x1 >> x2`, for integers. Signed integers keep their sign."""
-    return BITWISE_RIGHT_SHIFT(x1, x2)
+    return apply(BITWISE_RIGHT_SHIFT, out, keywords, x1, x2)
 
 
 def has_scalar_count(call: Call) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Unpack
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import bits, cast, reinterpret
 from aclnn_array._standard.classification import bit_pattern, isnan, magnitude_bits
 from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import Keywords, Out, apply, of_kind, ufunc_op
 
 SIGN = ufunc_op("sign", np.sign)
 SIGNBIT = ufunc_op("signbit", np.signbit, widens=False)
@@ -19,24 +20,24 @@ COPYSIGN = ufunc_op("copysign", np.copysign, widens=False)
 NEXTAFTER = ufunc_op("nextafter", np.nextafter, widens=False)
 
 
-def sign(x: Operand, /) -> Array:
+def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """-1, 0 or 1 for each element, and NaN for NaN. For complex numbers, `x / abs(x)` or 0."""
-    return SIGN(x)
+    return apply(SIGN, out, keywords, x)
 
 
-def signbit(x: Operand, /) -> Array:
+def signbit(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element's sign bit is set, as it is in -0.0."""
-    return SIGNBIT(x)
+    return apply(SIGNBIT, out, keywords, x)
 
 
-def copysign(x1: Operand, x2: Operand, /) -> Array:
+def copysign(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The magnitude of `x1` with the sign of `x2`."""
-    return COPYSIGN(x1, x2)
+    return apply(COPYSIGN, out, keywords, x1, x2)
 
 
-def nextafter(x1: Operand, x2: Operand, /) -> Array:
+def nextafter(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The float next to `x1` in the direction of `x2`."""
-    return NEXTAFTER(x1, x2)
+    return apply(NEXTAFTER, out, keywords, x1, x2)
 
 
 def sign_bits(x: Array) -> Array:

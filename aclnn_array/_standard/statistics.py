@@ -9,9 +9,10 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType, DTypeLike
-from aclnn_array._core.movement import complex_parts, from_parts
+from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import Axes
+from aclnn_array._standard.data_types import convertible
 from aclnn_array._standard.exponentials import sqrt
 from aclnn_array._standard.reductions import (
     accumulator,
@@ -82,26 +83,58 @@ def prod(
     return PROD(x, normal_axes(axis), bool(keepdims), dtype)
 
 
-def mean(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def mean(
+    x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Array:
     """The arithmetic mean along `axis`. Integers give float64, and an empty axis gives NaN."""
-    return MEAN(x, normal_axes(axis), bool(keepdims))
+    return MEAN(x if dtype is None else _taken_in(x, dtype), normal_axes(axis), bool(keepdims))
 
 
 def var(
-    x: Operand, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False
+    x: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    correction: float = 0.0,
+    ddof: float = 0,
+    keepdims: bool = False,
 ) -> Array:
-    """The variance along `axis`, with the divisor `n - correction`. NaN if that is not positive."""
-    return VAR(x, normal_axes(axis), bool(keepdims), _as_correction(correction))
+    """The variance along `axis`, with the divisor `n - correction`. NaN if that is not positive.
+
+    `ddof` is NumPy's name for `correction`.
+    """
+    source = x if dtype is None else _taken_in(x, dtype)
+    return VAR(source, normal_axes(axis), bool(keepdims), _as_correction(correction, ddof))
 
 
 def std(
-    x: Operand, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False
+    x: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    correction: float = 0.0,
+    ddof: float = 0,
+    keepdims: bool = False,
 ) -> Array:
     """The standard deviation along `axis`: the square root of `var`."""
-    return STD(x, normal_axes(axis), bool(keepdims), _as_correction(correction))
+    source = x if dtype is None else _taken_in(x, dtype)
+    return STD(source, normal_axes(axis), bool(keepdims), _as_correction(correction, ddof))
 
 
-def _as_correction(correction: float) -> float:
+def _taken_in(x: Operand, dtype: DTypeLike) -> Array:
+    source, chosen = as_array(x), dt.as_dtype(dtype)
+    if dt.kind(chosen) not in "fc":
+        raise TypeError(f"a mean or spread is computed in a floating dtype, not in {chosen}")
+    return cast(convertible(source, chosen), chosen)
+
+
+def _as_correction(correction: float, ddof: float) -> float:
+    if ddof != 0:
+        if correction != 0:
+            raise ValueError("ddof and correction are the same thing: give only one")
+        correction = ddof
     if not hasattr(correction, "__float__"):  # `float` would also read text.
         raise TypeError(f"correction must be a real number, not {correction!r}")
     return float(correction)

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._core.array import SCALAR_TYPES, Array, new_array
+from aclnn_array._core.array import SCALAR_TYPES, Array, arrays_within, new_array
 from aclnn_array._core.call import common_device
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import assign
 from aclnn_array._core.transfer import from_host, host_data
 from aclnn_array._standard.data_types import convertible
-from aclnn_array._standard.ingestion import arrays_within, asarray
+from aclnn_array._standard.ingestion import asarray
 
 # The parts of a key that pick elements instead of making a view.
 ARRAY_PARTS = (Array, np.ndarray, list, tuple, range, bool, np.bool_)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
 from aclnn_array._core.array import Array, Operand
@@ -12,7 +14,14 @@ from aclnn_array._standard.complex_numbers import over_i, times_i
 from aclnn_array._standard.exponentials import EXPM1, exp, expm1, sqrt
 from aclnn_array._standard.logic import where
 from aclnn_array._standard.signs import copysign
-from aclnn_array._standard.ufuncs import in_wide_floats, of_kind, ufunc_op
+from aclnn_array._standard.ufuncs import (
+    Keywords,
+    Out,
+    apply,
+    in_wide_floats,
+    of_kind,
+    ufunc_op,
+)
 
 # From here on, tanh rounds to 1 even in float64.
 _TANH_IS_ONE = 20.0
@@ -32,69 +41,69 @@ ACOSH = ufunc_op("acosh", np.arccosh)
 ATANH = ufunc_op("atanh", np.arctanh)
 
 
-def sin(x: Operand, /) -> Array:
+def sin(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The sine of each element."""
-    return SIN(x)
+    return apply(SIN, out, keywords, x)
 
 
-def cos(x: Operand, /) -> Array:
+def cos(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The cosine of each element."""
-    return COS(x)
+    return apply(COS, out, keywords, x)
 
 
-def tan(x: Operand, /) -> Array:
+def tan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The tangent of each element."""
-    return TAN(x)
+    return apply(TAN, out, keywords, x)
 
 
-def asin(x: Operand, /) -> Array:
+def asin(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse sine of each element, from -pi/2 to pi/2."""
-    return ASIN(x)
+    return apply(ASIN, out, keywords, x)
 
 
-def acos(x: Operand, /) -> Array:
+def acos(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse cosine of each element, from 0 to pi."""
-    return ACOS(x)
+    return apply(ACOS, out, keywords, x)
 
 
-def atan(x: Operand, /) -> Array:
+def atan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse tangent of each element, from -pi/2 to pi/2."""
-    return ATAN(x)
+    return apply(ATAN, out, keywords, x)
 
 
-def atan2(x1: Operand, x2: Operand, /) -> Array:
+def atan2(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The angle of the point with ordinate `x1` and abscissa `x2`, from -pi to pi."""
-    return ATAN2(x1, x2)
+    return apply(ATAN2, out, keywords, x1, x2)
 
 
-def sinh(x: Operand, /) -> Array:
+def sinh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The hyperbolic sine of each element."""
-    return SINH(x)
+    return apply(SINH, out, keywords, x)
 
 
-def cosh(x: Operand, /) -> Array:
+def cosh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The hyperbolic cosine of each element."""
-    return COSH(x)
+    return apply(COSH, out, keywords, x)
 
 
-def tanh(x: Operand, /) -> Array:
+def tanh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The hyperbolic tangent of each element."""
-    return TANH(x)
+    return apply(TANH, out, keywords, x)
 
 
-def asinh(x: Operand, /) -> Array:
+def asinh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse hyperbolic sine of each element."""
-    return ASINH(x)
+    return apply(ASINH, out, keywords, x)
 
 
-def acosh(x: Operand, /) -> Array:
+def acosh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse hyperbolic cosine of each element."""
-    return ACOSH(x)
+    return apply(ACOSH, out, keywords, x)
 
 
-def atanh(x: Operand, /) -> Array:
+def atanh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse hyperbolic tangent of each element."""
-    return ATANH(x)
+    return apply(ATANH, out, keywords, x)
 
 
 @ASIN.composition(of_kind("c"))

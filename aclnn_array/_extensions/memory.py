@@ -1,0 +1,62 @@
+"""`x.view`, `x.flat` and `x.item`: an array's memory, addressed in other ways."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand, new_array
+from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.layout import layout_of
+from aclnn_array._standard.manipulation import reshape
+
+
+def view_as(x: Array, dtype: DTypeLike | None) -> Array:
+    chosen = x.dtype if dtype is None else dt.as_dtype(dtype)
+    shape, strides, offset = x.shape, x._layout.strides, x._offset
+    old, new = x.itemsize, chosen.itemsize
+    if old != new:
+        problem = f"{x.dtype} of shape {shape} cannot be viewed as {chosen}"
+        if not shape or (shape[-1] > 1 and strides[-1] != 1):
+            raise ValueError(f"{problem}: that needs a last axis with no gaps")
+        outer = [step if n > 1 else 0 for n, step in zip(shape[:-1], strides, strict=False)]
+        if any(count * old % new for count in (shape[-1], offset, *outer)):
+            raise ValueError(f"{problem}: each row must start and end at a multiple of {new} bytes")
+        shape, offset = (*shape[:-1], shape[-1] * old // new), offset * old // new
+        strides = (*(step * old // new for step in outer), 1)
+    return new_array(x._buffer, layout_of(x.device, chosen, shape, strides), offset)
+
+
+def item(x: Array, *index: int | tuple[int, ...]) -> Any:
+    key = index[0] if len(index) == 1 else index
+    if isinstance(key, tuple):
+        element = x[key]
+    else:
+        element = reshape(x, -1)[key]
+    if element.size != 1:
+        raise ValueError(f"item needs exactly one element, not an array of shape {element.shape}")
+    return asnumpy(element).item()
+
+
+class Flat:
+    """An array as one row-major vector, whatever its strides."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(reshape(self._array, -1))
+
+    def __getitem__(self, key: Any) -> Array:
+        return reshape(self._array, -1)[key].copy()
+
+    def __setitem__(self, key: Any, values: Operand) -> None:
+        vector = reshape(self._array, -1)
+        vector[key] = values
+        if vector._buffer is not self._array._buffer:
+            self._array[...] = reshape(vector, self._array.shape)

@@ -1,0 +1,86 @@
+"""Runs one of NumPy's functions on host copies of our arrays, as a counted fallback."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, arrays_within
+from aclnn_array._core.call import common_device
+from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.device import Device, host_device
+from aclnn_array._core.errors import UnsupportedDtypeError
+from aclnn_array._core.host_route import note_fallback
+from aclnn_array._core.transfer import from_host
+
+
+def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """`value` with `convert` applied to all that its lists, tuples and dictionaries hold."""
+    if type(value) is dict:
+        return {key: _mapped(part, convert) for key, part in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(part, convert) for part in value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(_mapped(part, convert) for part in value)
+    if isinstance(value, list | tuple) and arrays_within(value):
+        return [_mapped(part, convert) for part in value]
+    return convert(value)
+
+
+def with_arrays_replaced(value: Any, convert: Callable[[Array], Any]) -> Any:
+    return _mapped(value, lambda part: convert(part) if type(part) is Array else part)
+
+
+class _HostCopies:
+    """Each array is fetched once, and stored again if the function changed its copy."""
+
+    def __init__(self) -> None:
+        self._copies: dict[int, tuple[Array, NDArray[Any], bytes | None]] = {}
+
+    def of(self, x: Array) -> NDArray[Any]:
+        if id(x) not in self._copies:
+            shared = x.device is host_device()
+            values = np.asarray(x) if shared else asnumpy(x)
+            self._copies[id(x)] = x, values, None if shared else values.tobytes()
+        return self._copies[id(x)][1]
+
+    def store_changes(self) -> None:
+        for x, values, before in self._copies.values():
+            if before is not None and values.tobytes() != before:
+                x[...] = values
+
+    def result_on(self, device: Device, result: Any) -> Any:
+        for x, values, _ in self._copies.values():
+            if result is values:
+                return x
+        if type(result) is not np.ndarray and not isinstance(result, np.generic):
+            return result
+        try:
+            dtype = dt.as_dtype(result.dtype)
+        except UnsupportedDtypeError:  # Text or objects, say, can only stay in NumPy.
+            return result
+        data = np.asarray(result, dtype)
+        return from_host(data, device, share=data.flags.writeable)
+
+
+def call_on_host(
+    name: str,
+    reason: str,
+    x: Array,
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+) -> Any:
+    """The result on the device of `x`, which is one of the arguments or their model."""
+    common_device(name, (x, *args, *keywords.values()))
+    if x.device is not host_device():
+        note_fallback(name, x.dtype, x.device, reason)
+    copies = _HostCopies()
+    args, keywords = with_arrays_replaced((args, dict(keywords)), copies.of)
+    result = function(*args, **keywords)
+    copies.store_changes()
+    return _mapped(result, lambda part: copies.result_on(x.device, part))
