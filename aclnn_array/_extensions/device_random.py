@@ -70,7 +70,7 @@ def _require_scale(scale: Any) -> None:
 
 
 class DeviceGenerator:
-    """Draws on the device, with no transfer and no wait. Its stream is not NumPy's.
+    """Draws on the device, uploading only scalars and never waiting. Its stream is not NumPy's.
 
     A seed gives the same integers and `random` floats on every device, and other floats to within
     rounding. Every result is an array, 0-d if there is no size.
@@ -103,9 +103,10 @@ class DeviceGenerator:
     def standard_exponential(self, size: Size = None, dtype: DTypeLike | None = None) -> Array:
         """Exponential variables of mean 1."""
         chosen = _float_dtype(dtype)
-        # All 63 bits, so that float32 reaches as far into the tail as float64, and never 0.
-        fractions = cast(self._words(_shape_for(size)) & _LOW_63_BITS | 1, chosen) * 2.0**-63
-        return abs(log(fractions))
+        words = self._words(_shape_for(size))
+        # Both halves, so that float32 reaches as far into the tail as float64. Never 0.
+        low, high = (cast(part(words, dt.int32, half) & 2**31 - 1, chosen) for half in (0, 1))
+        return abs(log(high * 2.0**-31 + (low + 0.5) * 2.0**-62))
 
     def exponential(self, scale: Operand = 1.0, size: Size = None) -> Array:
         """Exponential variables of mean `scale`."""

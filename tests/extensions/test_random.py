@@ -103,6 +103,13 @@ def test_device_draws_match_the_cpus_and_need_no_download_or_wait(a2):
         assert_same(ours, xp.asnumpy(cpus), a2, ulp=4, normwise=True)
 
 
+def test_single_precision_draws_stay_on_every_chip(device):
+    with xp.options(fallback="error"):
+        draws = xp.random.default_rng(0, on_device=True).standard_normal(5, xp.float32)
+    on_cpu = xp.random.default_rng(0, device="cpu", on_device=True).standard_normal(5, xp.float32)
+    assert_same(draws, xp.asnumpy(on_cpu), device, ulp=4, normwise=True)
+
+
 def test_launches_do_not_grow_with_the_size(a2):
     def launches(size):
         with xp.profile() as seen:
