@@ -25,7 +25,7 @@ class Layout:
 
     __slots__ = (
         *("device", "dtype", "shape", "strides", "ndim", "size", "nbytes"),
-        *("dense", "forward", "repeats", "low", "high"),
+        *("dense", "forward", "repeats", "overlaps", "low", "high"),
     )
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, strides: Shape) -> None:
@@ -51,6 +51,10 @@ class Layout:
         # The elements lie in [low, high), counted from the first one.
         self.low = sum(reach for reach in reaches if reach < 0)
         self.high = sum(reach for reach in reaches if reach > 0) + bool(self.size)
+        # Elements share memory, as in a broadcast or in sliding windows.
+        moves = [abs(step) for length, step in zip(shape, strides, strict=True) if length > 1]
+        twice = len(steps) > 1 and len(set(moves)) < len(moves)
+        self.overlaps = self.repeats or twice or self.size > self.high - self.low
 
     def __repr__(self) -> str:
         return f"Layout({self.device}, {self.dtype}, shape={self.shape}, strides={self.strides})"

@@ -47,7 +47,7 @@ class CpuBackend(Backend):
         if stream is not None:
             raise ValueError(f"host memory has no streams, so stream must be None, not {stream!r}")
         data = native(x).view()
-        if x._layout.repeats and max_version and max_version[0] >= 1:
+        if x._layout.overlaps and max_version and max_version[0] >= 1:
             data.flags.writeable = False  # Older capsules have no such flag.
         return data.__dlpack__(max_version=max_version, copy=copy)
 
