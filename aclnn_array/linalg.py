@@ -1,7 +1,8 @@
-"""The standard's linear algebra extension."""
+"""The standard's linear algebra extension, with NumPy's `norm` and `lstsq`."""
 
 from numpy.linalg import LinAlgError
 
+from aclnn_array._extensions.linear_algebra import lstsq, norm
 from aclnn_array._operators.inverse import inv
 from aclnn_array._operators.traces import stacked_trace as trace
 from aclnn_array._standard.factorisations import (
@@ -38,11 +39,13 @@ __all__ = [
     "eigvals",
     "eigvalsh",
     "inv",
+    "lstsq",
     "matmul",
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "norm",
     "outer",
     "pinv",
     "qr",

@@ -75,3 +75,21 @@ template <class W> using Max = Extreme<true, W>;
 template <class W> using Min = Extreme<false, W>;
 template <class W> using ArgMax = Position<true, W>;
 template <class W> using ArgMin = Position<false, W>;
+
+template <bool LARGEST, class W> struct NanExtreme : Product<W> {
+  static DEVICE W combine(W a, W b) { return a != a || (LARGEST ? b > a : b < a) ? b : a; }
+};
+
+template <class W> using NanMax = NanExtreme<true, W>;
+template <class W> using NanMin = NanExtreme<false, W>;
+
+template <class W> struct NanSum : Sum<W> {
+  static DEVICE W term(W x, i64, W) { return x == x ? x : W(0); }
+};
+
+template <class W> struct NanMean {
+  struct Total { W sum; i64 count; };
+  static DEVICE Total term(W x, i64, W) { return {x == x ? x : W(0), x == x}; }
+  static DEVICE Total combine(Total a, Total b) { return {a.sum + b.sum, a.count + b.count}; }
+  static DEVICE W finish(Total total, double) { return Mean<W>::finish(total.sum, total.count); }
+};

@@ -22,6 +22,8 @@ template <class T> T __shfl_xor_sync(unsigned, T value, int reach) {
   return value;
 }
 
+inline void atomicAdd(double* place, double value) { *place += value; }
+inline void atomicAdd(unsigned long long* place, unsigned long long value) { *place += value; }
 inline void atomicMax(long long* place, long long value) { if (*place < value) *place = value; }
 
 inline unsigned __float_as_uint(float x) { unsigned u; __builtin_memcpy(&u, &x, 4); return u; }

@@ -1,0 +1,114 @@
+"""Everyday elementwise functions that the standard lacks."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import aclnn_array as xp
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
+from aclnn_array._extensions.operands import is_inexact, require_real, together, unhalved
+from aclnn_array._standard.matrices import floating, widened
+from aclnn_array._standard.searching import beside
+
+
+def _weak_or_array(name: str, *operands: Any) -> list[Any]:
+    """Python numbers stay as they are, so that they adapt to the arrays."""
+    weak = [type(x) in (int, float, complex) for x in operands]
+    arrays = together(name, *(None if w else x for w, x in zip(weak, operands, strict=True)))
+    return [x if w else array for w, x, array in zip(weak, operands, arrays, strict=True)]
+
+
+def isclose(
+    a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08, equal_nan: bool = False
+) -> Array:
+    """Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
+    x, y, relative, absolute = _weak_or_array("isclose", a, b, rtol, atol)
+    if type(y) is Array:
+        y = widened(y)
+    else:
+        x = unhalved(as_array(x))
+        y = beside(x, y * 1.0)
+    x = unhalved(x) if type(x) is Array else x
+    close: Array = ((abs(x - y) <= absolute + relative * abs(y)) & xp.isfinite(y)) | (x == y)
+    return close | ((x != x) & (y != y)) if equal_nan else close
+
+
+def allclose(
+    a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08, equal_nan: bool = False
+) -> Array:
+    """Whether `isclose` holds everywhere, as a 0-d array. It does not wait."""
+    return xp.all(isclose(a, b, rtol, atol, equal_nan))
+
+
+def _finite(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
+    largest = float(dt.float_limits(x.dtype).max)
+    result = x
+    for found, value in (
+        (xp.isnan(x), nan),
+        (xp.isposinf(x), largest if posinf is None else posinf),
+        (xp.isneginf(x), -largest if neginf is None else neginf),
+    ):
+        result = xp.where(found, cast(beside(x, value), x.dtype), result)
+    return result
+
+
+def nan_to_num(
+    x: Operand,
+    copy: bool = True,
+    nan: Operand = 0.0,
+    posinf: Operand | None = None,
+    neginf: Operand | None = None,
+) -> Array:
+    """`x` with numbers for NaN and infinities, by default 0 and the largest ones of the dtype."""
+    if not copy and type(x) is not Array:
+        raise TypeError(f"copy=False changes an array of ours in place, not {type(x).__name__}")
+    source = as_array(x)
+    if not is_inexact(source):
+        return xp.asarray(source, copy=bool(copy))
+    if source.dtype.kind == "c":
+        result = from_parts(*(_finite(p, nan, posinf, neginf) for p in complex_parts(source)))
+    else:
+        result = _finite(source, nan, posinf, neginf)
+    if copy:
+        return result
+    source[...] = result
+    return source
+
+
+def _scaled(name: str, given: Operand, factor: float) -> Array:
+    x = as_array(given)
+    require_real(name, x)
+    dtype = dt.promote(x.dtype, dt.float16) if x.dtype.kind in "biu" else x.dtype
+    return cast(cast(x, dt.promote(dtype, dt.float32)) * factor, dtype)
+
+
+def deg2rad(x: Operand, /) -> Array:
+    """Degrees in radians."""
+    return _scaled("deg2rad", x, math.pi / 180)
+
+
+def rad2deg(x: Operand, /) -> Array:
+    """Radians in degrees."""
+    return _scaled("rad2deg", x, 180 / math.pi)
+
+
+radians, degrees = deg2rad, rad2deg
+
+
+def angle(z: Operand, deg: bool = False) -> Array:
+    """The argument of each complex number, from -pi to pi, or in degrees."""
+    x = as_array(z)
+    real, imag = complex_parts(x) if x.dtype.kind == "c" else (x, 0)
+    result = xp.atan2(imag, real)
+    return rad2deg(result) if deg else result
+
+
+def sinc(x: Operand) -> Array:
+    """`sin(pi * x) / (pi * x)`, and 1 at 0."""
+    source = as_array(x)
+    turns = widened(source) * math.pi
+    zero = turns == 0
+    return cast(xp.where(zero, 1, xp.sin(turns) / xp.where(zero, 1, turns)), floating(source.dtype))

@@ -1,0 +1,94 @@
+"""Records and example calls of NumPy's everyday functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._records.examples import Example
+from aclnn_array._records.record import Record
+from aclnn_array._records.samples import Samples, Values
+
+
+def _extreme_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    values = samples.special()
+    yield values, None, False
+    yield np.stack([values, values, np.roll(values, 1)]), (0,), True
+    yield values[:, None], (1,), False
+
+
+def _total_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    values = samples.ordinary(3, 5)
+    if samples.nonfinite and samples.kind in "fc":
+        values[0] = values[1, ::2] = np.nan
+    yield values, (1,), False
+
+
+def _tally_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    yield samples.ordinary(5), samples.ordinary(9, seed=1), np.array([4, 0, 4, 1, 4, 4, 0, 3, 1])
+    values = samples.special()
+    yield samples.of(np.zeros(values.size)), values, np.arange(values.size)[::-1]
+
+
+def _tallied(totals: Values, weights: Values, bins: Values) -> Values:
+    result = totals.copy()
+    np.add.at(result, bins, weights)
+    return result
+
+
+def _histogram_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    yield samples.special(), samples.of([0, 1, 1, 2.5, 7])
+
+
+def _interp_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    knots = samples.of([-1, 0.1, 0.1, 2, 2.5, 7])
+    yield samples.special(), knots, samples.ordinary(6)
+    yield samples.signed(3, 5), knots[:1], samples.ordinary(1)
+
+
+def _convolve_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    yield samples.ordinary(9), samples.ordinary(4, seed=1), "same"
+    if samples.dtype in (np.float32, np.int64):
+        yield samples.ordinary(5), samples.ordinary(3, seed=1), "full"
+        yield samples.ordinary(5), samples.ordinary(4, seed=1), "valid"
+
+
+RECORDS = {
+    "nansum": Record(lambda x, axes, keep: np.nansum(x, axes, keepdims=keep), _total_cases, 4),
+    "nanmean": Record(lambda x, axes, keep: np.nanmean(x, axes, keepdims=keep), _total_cases, 4),
+    "tally": Record(_tallied, _tally_cases, 4),
+    "histogram": Record(lambda x, edges: np.histogram(x, edges)[0], _histogram_cases),
+    "interp": Record(np.interp, _interp_cases, 4, normwise=True),
+    "convolve": Record(np.convolve, _convolve_cases, 4, normwise=True),
+    "nanmax": Record(lambda x, axes, keep: np.nanmax(x, axes, keepdims=keep), _extreme_cases),
+    "nanmin": Record(lambda x, axes, keep: np.nanmin(x, axes, keepdims=keep), _extreme_cases),
+}
+
+EXAMPLES = {
+    "einsum": Example(lambda x, y: ("ij,jk", x, y)),
+    "pad": Example(lambda x: (x, 1)),
+    **dict.fromkeys(
+        ("hstack", "vstack", "dstack", "column_stack"), Example(lambda x, y: ([x, y],))
+    ),
+    **dict.fromkeys(
+        ("split", "array_split", "hsplit", "vsplit", "dsplit"), Example(lambda x: (x, 1), (4, 4, 4))
+    ),
+    **dict.fromkeys(
+        ("quantile", "percentile", "nanquantile", "nanpercentile"), Example(lambda x: (x, 0.5))
+    ),
+    **dict.fromkeys(
+        ("logspace", "geomspace"), Example(lambda x: (1, 2), keywords=lambda x: {"dtype": x.dtype})
+    ),
+    **dict.fromkeys(("triu_indices", "tril_indices", "diag_indices"), Example(lambda x: (len(x),))),
+    **dict.fromkeys(
+        ("convolve", "correlate", "digitize", "polyval"), Example(lambda x, y: (x, y), (16,))
+    ),
+    "identity": Example(lambda x: (len(x), x.dtype)),
+    "fill_diagonal": Example(lambda x: (x, 1)),
+    "bincount": Example(lambda x: (x,), (16,)),
+    "interp": Example(lambda x, knots, values: (x, knots, values), (16,)),
+    "gradient": Example(lambda x: (x,)),
+    "cross": Example(lambda x, y: (x, y), (4, 3)),
+}

@@ -1,0 +1,85 @@
+"""Rows for NumPy's everyday functions.
+
+CuPy's own flush subnormals, and its `convolve` may take a transform, which rounds integers and
+spreads NaN.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from aclnn_array import Array
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import dense
+from aclnn_array._extensions.convolution import by_windows, overhang
+from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array.backend import Call, Composition, Plan, new_array
+from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, widened
+from aclnn_array_cupy._routes.reductions import Reduction
+
+
+def _launcher(call: Call, entry: str, count: int, *arguments: int) -> Callable[..., None]:
+    """A thread for each of `count` items. Integers are multiplied unsigned, so that they wrap."""
+    working = dt.uint64 if call.dtype.kind in "iu" else widened(call.dtype)
+    program = Program.of("search", "everyday", Element=call.dtype, Working=working, THREADS=THREADS)
+    blocks = ceil_div(count, THREADS)
+    return launcher(card_of(call), f"cuda.{entry}", program, entry, blocks, *arguments, count)
+
+
+class Tally(OwnKernel):
+    name = "cuda.tally"
+
+    def bind(self, call: Call) -> Plan:
+        steps = [x.strides[0] for x in call.operands]
+        launch = _launcher(call, "tally", call.operands[2].size, *steps)
+
+        def run(totals: Array, weights: Array, bins: Array) -> Array:
+            launch(address(totals), address(weights), address(bins))
+            return totals
+
+        return card_of(call).entered(run)
+
+
+def _from_dense_operands(call: Call, entry: str, *arguments: int) -> Plan:
+    card, layout = card_of(call), call.result
+    launch = _launcher(call, entry, layout.size, *arguments)
+
+    def run(*operands: Array) -> Array:
+        packed = list(map(dense, operands))
+        out = card.reserve(layout.nbytes)
+        launch(out.ptr, *map(address, packed))
+        return new_array(out, layout)
+
+    return card.entered(run)
+
+
+class Convolve(OwnKernel):
+    name = "cuda.convolve"
+
+    def refuses(self, call: Call) -> str | None:
+        """A few long sums would leave most of the card idle."""
+        return "" if call.result.size < call.operands[1].size else None
+
+    def bind(self, call: Call) -> Plan:
+        length, width = (x.size for x in call.operands)
+        before, _ = overhang(call.param("mode"), width)
+        return _from_dense_operands(call, "convolve", length, width, width - 1 - before)
+
+
+class Interpolate(OwnKernel):
+    name = "cuda.interp"
+
+    def bind(self, call: Call) -> Plan:
+        return _from_dense_operands(call, "interp", call.operands[1].size)
+
+
+TABLE: dict[str, Routes] = {
+    "tally": [Tally()],
+    "convolve": [Convolve(), Composition(by_windows, lambda call: not dt.is_half(call.dtype))],
+    "interp": [Interpolate()],
+    "nanmax": [Reduction("nanmax", "NanMax", of_kind("f"))],
+    "nanmin": [Reduction("nanmin", "NanMin", of_kind("f"))],
+    "nansum": [Reduction("nansum", "NanSum", of_kind("f"))],
+    "nanmean": [Reduction("nanmean", "NanMean", of_kind("f"))],
+}
