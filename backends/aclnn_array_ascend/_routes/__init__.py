@@ -12,6 +12,7 @@ from aclnn_array._core.op import Op
 from aclnn_array._core.registry import OPS
 from aclnn_array._core.tables import collected
 from aclnn_array.backend import Composition
+from aclnn_array_ascend._routes.ranks import after_packing
 from aclnn_array_ascend._routes.rows import Table
 
 
@@ -27,6 +28,8 @@ def _after_unreversing(op: Op) -> Composition:
 
 
 TABLE: Table = {
-    name: rows if OPS[name].mutates else [_after_unreversing(OPS[name]), *rows]
+    name: rows
+    if OPS[name].mutates
+    else [_after_unreversing(OPS[name]), *rows, after_packing(OPS[name])]
     for name, rows in collected(__name__, "TABLE").items()
 }

@@ -15,6 +15,7 @@ from aclnn_array.backend import Call, Composition, layout_of, new_array
 from aclnn_array_ascend._abi import DATA_TYPES
 from aclnn_array_ascend._kernel import Aclnn, backend_of
 from aclnn_array_ascend._launch import IntArray, Scalar, Tensor
+from aclnn_array_ascend._routes.ranks import COPY_IN_PIECES
 from aclnn_array_ascend._routes.rows import (
     Table,
     as_they_are,
@@ -142,6 +143,7 @@ TABLE: Table = {
                 and not _is_plain_flip(call)
             ),
         ),
+        COPY_IN_PIECES,
     ],
     "astype": [
         Aclnn("Cast", _cast_arguments, _inexact_cast, row=lambda call: f"to={call.result.dtype}"),

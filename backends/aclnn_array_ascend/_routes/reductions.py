@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from aclnn_array import Array
@@ -83,11 +84,18 @@ def _spread(operator: str) -> Aclnn:
     return Aclnn(operator, arguments, half_floats, other_correction)
 
 
-def _prod_axis_by_axis(x: Array, axes: _Axes, keepdims: bool, dtype: DType | None) -> Array:
-    counted, result = as_axes(axes, x.ndim), x
-    for axis in counted:
-        result = PROD(result, (axis,), True, dtype)
-    return reshape(result, reduced(x.shape, counted, keepdims))
+def _has_too_many_axes(call: Call) -> bool:
+    return call.operands[0].dense and len(reduction(call)[0].shape) > MAX_RANK
+
+
+def _axis_by_axis(op: Op, needed: Callable[[Call], bool] = _has_too_many_axes) -> Composition:
+    def function(x: Array, axes: _Axes, keepdims: bool, *dtype: DType | None) -> Array:
+        counted, result = as_axes(axes, x.ndim), x
+        for axis in counted:
+            result = op(result, (axis,), True, *dtype)
+        return reshape(result, reduced(x.shape, counted, keepdims))
+
+    return Composition(function, lambda call: not dt.is_half(call.dtype) and needed(call))
 
 
 def _prod_in_int64(x: Array, axes: _Axes, keepdims: bool, dtype: DType) -> Array:
@@ -107,6 +115,7 @@ def _extreme(operator: str, op: Op, of_numbers: Op, of_truths: Op) -> list[Kerne
         Aclnn(operator, reduction, _may_drop_nan, only("iuc")),
         Composition(keeping_nan, of_kind("f")),
         Composition(of_unsigned, lambda call: call.dtype in WIDE_UNSIGNED),
+        _axis_by_axis(op),
     ]
 
 
@@ -132,7 +141,11 @@ def _position(kernel: Aclnn, op: Op, *, nan_first: bool) -> list[Kernel | Compos
 
 
 TABLE: Table = {
-    "sum": [Aclnn("ReduceSum", _accumulation, only("iufc"), half_floats), as_signed(SUM)],
+    "sum": [
+        Aclnn("ReduceSum", _accumulation, only("iufc"), half_floats),
+        as_signed(SUM),
+        _axis_by_axis(SUM),
+    ],
     "prod": [
         Composition(_prod_in_int64, lambda call: call.dtype == dt.int32),
         Aclnn(
@@ -143,12 +156,7 @@ TABLE: Table = {
             _several_axes,
         ),
         as_signed(PROD),
-        Composition(
-            _prod_axis_by_axis,
-            lambda call: (
-                call.dtype != dt.bool_ and not dt.is_half(call.dtype) and _has_several_axes(call)
-            ),
-        ),
+        _axis_by_axis(PROD, lambda call: call.dtype != dt.bool_ and _has_several_axes(call)),
     ],
     # The complex kernel's division may spread a NaN from one part to the other.
     "mean": [Aclnn("Mean", _accumulation, only("f"), half_floats)],
@@ -166,6 +174,6 @@ TABLE: Table = {
         extremes.ARGMIN,
         nan_first=True,
     ),
-    "all": [Aclnn("All", reduction)],
-    "any": [Aclnn("Any", reduction)],
+    "all": [Aclnn("All", reduction), _axis_by_axis(ALL)],
+    "any": [Aclnn("Any", reduction), _axis_by_axis(ANY)],
 }
