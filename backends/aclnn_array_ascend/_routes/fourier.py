@@ -26,7 +26,7 @@ _MAX_RANK = 7
 
 def _beyond_rfft(call: Call) -> str | None:
     if call.dtype not in (dt.float32, dt.complex64):
-        return "aclRfft1D, CANN's only Fourier transform, has only single precision"
+        return "aclRfft1D has only single precision"
     for n in call.param("lengths"):
         if n > (_MAX_POWER_OF_TWO if n.bit_count() == 1 else _MAX_ANY_LENGTH):
             return (
