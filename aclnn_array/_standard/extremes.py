@@ -35,15 +35,15 @@ def _extreme(name: str, result: DType | None = None) -> Op:
     return Op(name, infer, ["axes", "keepdims"])
 
 
-def _without_nan(x: np.ndarray[Any, Any]) -> tuple[Any]:
+def without_nan(x: np.ndarray[Any, Any]) -> tuple[Any]:
     return (np.where(x == x, x, np.ones_like(x)),)
 
 
 MAX = _extreme("max")
 MIN = _extreme("min")
 # Where there is a NaN, these may give any value.
-MAX_OF_NUMBERS = MAX.restricted("max of numbers", _without_nan)
-MIN_OF_NUMBERS = MIN.restricted("min of numbers", _without_nan)
+MAX_OF_NUMBERS = MAX.restricted("max of numbers", without_nan)
+MIN_OF_NUMBERS = MIN.restricted("min of numbers", without_nan)
 # Their `axes` are one axis, or None for an index into the flattened array.
 ARGMAX = _extreme("argmax", dt.int64)
 ARGMIN = _extreme("argmin", dt.int64)

@@ -14,8 +14,8 @@ from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._operators.inverse import forbid_matrices, inv, square_batch
 from aclnn_array._standard.factorisations import SVD, svdvals
+from aclnn_array._standard.manipulation import on_one_device
 from aclnn_array._standard.matrices import as_matrices, conjugated, floating, screen, widened
-from aclnn_array._standard.products import on_one_device
 
 
 class SlogdetResult(NamedTuple):
@@ -64,7 +64,7 @@ def solve(x1: Operand, x2: Operand, /) -> Array:
     A zero pivot raises `LinAlgError`, and looking for one is a wait. A matrix or right side that
     holds an infinity or NaN gives NaN.
     """
-    a, b = on_one_device("solve", x1, x2)
+    a, b = on_one_device("solve", (x1, x2))
     solution, singular = SOLVE.results(a, b[:, None] if b.ndim == 1 else b)
     forbid_matrices(singular, "Singular matrix")
     return solution[..., 0] if b.ndim == 1 else solution
@@ -93,7 +93,7 @@ def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Ar
     if rtol is None:
         rtol = max(x.shape[-2:]) * float(dt.float_limits(values.dtype).eps)
     if not isinstance(rtol, int | float):
-        rtol = on_one_device(name, values, rtol)[1][..., None]
+        rtol = on_one_device(name, (values, rtol))[1][..., None]
         if rtol.dtype.kind == "c":
             raise TypeError(f"{name} needs a real rtol, not {rtol.dtype}")
     return values > values[..., :1] * rtol

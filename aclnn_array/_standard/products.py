@@ -9,26 +9,16 @@ from collections.abc import Sequence
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._core.call import Given, Signature, common_device
-from aclnn_array._core.device import opened
+from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import ASSIGN, cast, empty_as
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import as_axes, as_axis, broadcast
-from aclnn_array._core.transfer import as_operand
-from aclnn_array._standard.manipulation import permute_dims, reshape
+from aclnn_array._standard.manipulation import on_one_device, permute_dims, reshape
 from aclnn_array._standard.statistics import SUM
 from aclnn_array._standard.ufuncs import Out, stored
 
 # Products wait to be summed in a temporary of this many elements, or of an operand's size.
 _PRODUCTS_AT_ONCE = 1 << 22
-
-
-def on_one_device(name: str, x1: Operand, x2: Operand) -> tuple[Array, Array]:
-    """Two operands as arrays. Host data joins the other operand."""
-    if type(x1) is Array and type(x2) is Array and x1.device is x2.device:
-        return x1, x2
-    device = opened(common_device(name, (x1, x2)))
-    return as_operand(x1, device), as_operand(x2, device)
 
 
 def with_axis_last(x: Array, axis: int) -> Array:
@@ -73,7 +63,7 @@ def matmul(x1: Operand, x2: Operand, /, out: Out = None) -> Array:
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
     """The dot product of the vectors along `axis`, with those of `x1` conjugated."""
-    first, second = on_one_device("vecdot", x1, x2)
+    first, second = on_one_device("vecdot", (x1, x2))
     return VECDOT(with_axis_last(first, axis), with_axis_last(second, axis))
 
 
@@ -115,7 +105,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[int | Sequence[i
 
     Nothing is conjugated, and paired axes do not broadcast.
     """
-    first, second = on_one_device("tensordot", x1, x2)
+    first, second = on_one_device("tensordot", (x1, x2))
     inner1, inner2 = _contracted_axes(axes, first.ndim, second.ndim)
     lengths1, lengths2 = [first.shape[i] for i in inner1], [second.shape[i] for i in inner2]
     if lengths1 != lengths2:
@@ -131,7 +121,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[int | Sequence[i
 
 def outer(x1: Operand, x2: Operand, /) -> Array:
     """The matrix of products of each element of one vector with each of another."""
-    first, second = on_one_device("outer", x1, x2)
+    first, second = on_one_device("outer", (x1, x2))
     if first.ndim != 1 or second.ndim != 1:
         raise ValueError(f"outer needs two vectors, not shapes {first.shape} and {second.shape}")
     return first[:, None] * second
@@ -139,7 +129,7 @@ def outer(x1: Operand, x2: Operand, /) -> Array:
 
 def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
     """The cross product of the 3-element vectors along `axis`."""
-    a, b = (with_axis_last(x, axis) for x in on_one_device("cross", x1, x2))
+    a, b = (with_axis_last(x, axis) for x in on_one_device("cross", (x1, x2)))
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ValueError(f"cross needs vectors of length 3, not {a.shape[-1]} and {b.shape[-1]}")
     dtype, shape = dt.promote(a.dtype, b.dtype), list(broadcast(a.shape[:-1], b.shape[:-1]))

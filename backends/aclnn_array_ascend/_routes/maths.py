@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
@@ -17,6 +13,7 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import row_major
 from aclnn_array._standard.classification import isnan
 from aclnn_array._standard.exponentials import log
+from aclnn_array._standard.extremes import without_nan
 from aclnn_array._standard.logic import where
 from aclnn_array._standard.rounding import ROUND
 from aclnn_array._standard.signs import SIGN, sign_bits
@@ -53,11 +50,7 @@ def _log_of_one_row(x: Array) -> Array:
     return view(log(view(dense(x), (x.size,), (1,))), x.shape, row_major(x.shape))
 
 
-def _without_nan(x: NDArray[Any]) -> tuple[NDArray[Any]]:
-    return (np.where(x == x, x, np.ones_like(x)),)
-
-
-SIGN_OF_NUMBER = SIGN.restricted("sign of numbers other than NaN", _without_nan)
+SIGN_OF_NUMBER = SIGN.restricted("sign of numbers other than NaN", without_nan)
 ROUND_TO_UNSIGNED_ZERO = ROUND.restricted("round, but for the sign of zero", lambda x: (x,))
 
 
