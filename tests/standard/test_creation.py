@@ -148,8 +148,9 @@ def test_a_shape_too_large_for_memory_is_refused(name, length):
     ],
 )
 def test_bad_input(a2, error, call):
-    with pytest.raises(error):
+    with xp.profile() as profile, pytest.raises(error):
         call()
+    assert profile.launches == []
 
 
 def test_a_list_that_holds_itself_is_refused():
