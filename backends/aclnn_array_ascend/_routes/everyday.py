@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core.movement import dense
 from aclnn_array._extensions.convolution import by_windows
-from aclnn_array.backend import Call
+from aclnn_array._extensions.counting import TALLY
+from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import TensorList
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
@@ -30,6 +32,12 @@ def _too_long(call: Call) -> str | None:
 
 
 TABLE: Table = {
-    "tally": [Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true")],
+    "tally": [
+        Composition(
+            lambda totals, weights, bins: TALLY(totals, dense(weights), dense(bins)),
+            lambda call: not all(x.forward for x in call.operands[1:]),
+        ),
+        Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true"),
+    ],
     "convolve": composed(by_windows, half_floats, _too_long),
 }
