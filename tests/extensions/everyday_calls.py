@@ -197,6 +197,7 @@ ORDERED = {
     ],
     "bincount": lambda ns, a: [
         ns.bincount(ns.astype(abs(a(20)), int)),
+        ns.bincount(ns.astype(abs(a(9)), int)[::-1], ns.astype(a(9), float)[::-1]),
         ns.bincount([3, 0, 3, 1], a(4), minlength=6),
         ns.bincount(ns.astype(a(0), int), minlength=2),
     ],
