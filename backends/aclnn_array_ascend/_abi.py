@@ -51,6 +51,7 @@ FUNCTIONS = {
     "aclrtRecordEvent": ("int32_t", "aclrtEvent, aclrtStream"),
     "aclrtQueryEventStatus": ("int32_t", "aclrtEvent, int*"),
     "aclrtSynchronizeEvent": ("int32_t", "aclrtEvent"),
+    "aclrtEventElapsedTime": ("int32_t", "float*, aclrtEvent, aclrtEvent"),
     "aclrtMalloc": ("int32_t", "void**, size_t, int"),
     "aclrtFree": ("int32_t", "void*"),
     "aclrtMallocHost": ("int32_t", "void**, size_t"),
@@ -99,6 +100,7 @@ DEVICE_TO_HOST = 2
 MALLOC_HUGE_FIRST = 0
 HBM_MEMORY = 1
 EVENT_SYNC = 1
+EVENT_TIME_LINE = 8
 EVENT_COMPLETE = 1
 OVERFLOW_SATURATES = 0
 PACKAGE_CANN = 0

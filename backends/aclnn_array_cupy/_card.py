@@ -176,6 +176,20 @@ class Card(Backend):
         facts = {"chip": card_name(self.cupy, self.index), **software(self.cupy)}
         return {name: str(value) for name, value in facts.items()}
 
+    def time_on_device(self, work: Callable[[], object]) -> float:
+        def timed() -> float:
+            cuda = self.cupy.cuda
+            start, end = cuda.Event(), cuda.Event()
+            self.stream.record(start)
+            work()
+            self.stream.record(end)
+            self.queued = True
+            self._wait()
+            return float(cuda.get_elapsed_time(start, end))
+
+        milliseconds: float = self.entered(timed)()
+        return milliseconds / 1000
+
     def memory_info(self) -> MemoryInfo:
         pool = self._pool
         used, cached = self.entered(lambda: (pool.used_bytes(), pool.free_bytes()))()

@@ -149,5 +149,6 @@ class Event:
     context: Context
     can_record_again: bool
     can_hold_a_stream: bool
+    can_time: bool
     moment: Moment = field(default_factory=dict)
     polled: bool = False

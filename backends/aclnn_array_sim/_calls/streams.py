@@ -1,5 +1,7 @@
 """Streams, events and waits."""
 
+import math
+
 from aclnn_array_sim import _status
 from aclnn_array_sim._exports import Pointer, export, on_host
 from aclnn_array_sim._machine import Machine, look_up, new_handle
@@ -8,7 +10,8 @@ from aclnn_array_sim._status import Failure, Violation
 
 _STREAMS_PER_CARD = 1984
 _EVENT_SYNC = 1
-_EVENT_FLAGS = _EVENT_SYNC | 2 | 8 | 32
+_EVENT_TIME_LINE = 8
+_EVENT_FLAGS = _EVENT_SYNC | 2 | _EVENT_TIME_LINE | 32
 
 
 @export("aclrtCreateStream", "uintptr_t*", fails_with=_status.NO_STREAMS_LEFT)
@@ -55,7 +58,7 @@ def _event(machine: Machine, handle: int) -> Event:
 
 @export("aclrtCreateEvent", "uintptr_t*", fails_with=_status.NO_EVENTS_LEFT)
 def create_event(machine: Machine, handle: Pointer) -> None:
-    event = Event(machine.context(), can_record_again=False, can_hold_a_stream=True)
+    event = Event(machine.context(), can_record_again=False, can_hold_a_stream=True, can_time=True)
     _add_event(machine, handle, event)
 
 
@@ -64,7 +67,8 @@ def create_reusable_event(machine: Machine, handle: Pointer, flags: int) -> None
     context = machine.context()
     if not flags or flags & ~_EVENT_FLAGS:
         raise Violation(24, f"{flags:#x} is not a set of event flags")
-    event = Event(context, can_record_again=True, can_hold_a_stream=bool(flags & _EVENT_SYNC))
+    holds, times = bool(flags & _EVENT_SYNC), bool(flags & _EVENT_TIME_LINE)
+    event = Event(context, can_record_again=True, can_hold_a_stream=holds, can_time=times)
     _add_event(machine, handle, event)
 
 
@@ -99,6 +103,20 @@ def query_event(machine: Machine, handle: int, complete: Pointer) -> None:
 @export("aclrtSynchronizeEvent", "uintptr_t")
 def synchronize_event(machine: Machine, handle: int) -> None:
     wait(_event(machine, handle).moment)
+
+
+@export("aclrtEventElapsedTime", "float*, uintptr_t, uintptr_t")
+def elapsed_time(machine: Machine, milliseconds: Pointer, first: int, second: int) -> None:
+    """The answer is NaN, so that nobody can take a simulated time for an NPU's."""
+    start, end = _event(machine, first), _event(machine, second)
+    for event in (start, end):
+        if not event.can_time:
+            raise Violation(24, "reads the time of an event made without ACL_EVENT_TIME_LINE")
+        if not event.moment or any(stream.waited < task for stream, task in event.moment.items()):
+            raise Violation(24, "reads the time of an event that was not recorded and waited for")
+    if list(start.moment)[-1] is not list(end.moment)[-1]:
+        raise Violation(24, "reads the time between events of two streams")
+    on_host(milliseconds)[0] = math.nan
 
 
 @export("aclrtStreamWaitEvent", "uintptr_t, uintptr_t")

@@ -90,6 +90,13 @@ class _Event:
         return self.stream.finished >= self.position
 
 
+def _elapsed_time(start, end):
+    """One millisecond for each piece of work between the two."""
+    assert start.stream is end.stream
+    assert end.done
+    return float(end.position - start.position)
+
+
 class _Stream:
     """Its work counts as unfinished until someone waits."""
 
@@ -108,8 +115,10 @@ class _Stream:
             raise CUDARuntimeError(self.cuda.fault)
         self.finished = self.queued
 
-    def record(self):
-        return _Event(self)
+    def record(self, event=None):
+        event = event or _Event(self)
+        event.stream, event.position = self, self.queued
+        return event
 
     def wait_event(self, event):
         self.awaited.append(event.stream)
@@ -198,6 +207,7 @@ class FakeCuda:
         self.fault = None
         self.Stream = lambda: _Stream(self)
         self.Stream.null = _Stream(self)
+        self.Event, self.get_elapsed_time = lambda: _Event(_Stream(self)), _elapsed_time
         self.Stream.null.ptr = 0
         #: The current stream and the consumer's, for each export through DLPack.
         self.exports = []

@@ -1,4 +1,4 @@
-from benchmarks import host_time
+from aclnn_array_conformance._bench import host_time
 
 
 def test_it_runs_over_the_do_nothing_cann():

@@ -1,6 +1,6 @@
 """The host time of small calls, as ratios beside a peer in the same run.
 
-    python -m benchmarks.host_time [--rival FOLDER] [--rounds N]
+    aclnn-array bench --host-time [--rival FOLDER] [--rounds N]
 
 Ascend calls run over a do-nothing CANN, so these are not an NPU's times. FOLDER holds the rival:
 
@@ -9,10 +9,10 @@ Ascend calls run over a do-nothing CANN, so these are not an NPU's times. FOLDER
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,7 +23,8 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import null_cann
+from aclnn_array_conformance._bench import null_cann
+from aclnn_array_conformance._cli import UsageError
 
 # Runs in a process of its own, since the rival installs as `cupy` and has to load the stubs too.
 _WORKER = """
@@ -140,17 +141,11 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
     return table
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--rival", type=Path, metavar="FOLDER")
-    parser.add_argument("--rounds", type=int, default=8, choices=range(1, 101), metavar="N")
-    chosen = parser.parse_args()
-    if chosen.rival and not (chosen.rival / "cupy").is_dir():
-        parser.error(f"{chosen.rival} does not hold the rival")
-    Console(markup=False, width=100).print(report(measure(chosen.rival, chosen.rounds)))
-
-
-if __name__ == "__main__":
-    main()
+def run(rival: Path | None, rounds: int, console: Console) -> int:
+    if rival and not (rival / "cupy").is_dir():
+        raise UsageError(f"{rival} does not hold the rival")
+    for tool in ("cc", "nm", "readelf") if rival else ("cc",):
+        if not shutil.which(tool):
+            raise UsageError(f"--host-time builds a stand-in for CANN, and needs `{tool}` on PATH")
+    console.print(report(measure(rival and rival.resolve(), rounds)))
+    return 0
