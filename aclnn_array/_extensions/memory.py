@@ -1,13 +1,18 @@
-"""`x.view`, `x.flat` and `x.item`: an array's memory, addressed in other ways."""
+"""An array's memory: `x.view`, `x.flat` and `x.item`, and whether two arrays share it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand, new_array
+from aclnn_array._core.array import Array, Operand, byte_range, may_overlap, new_array
 from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.device import host_device
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import layout_of
 from aclnn_array._standard.manipulation import reshape
@@ -31,10 +36,7 @@ def view_as(x: Array, dtype: DTypeLike | None) -> Array:
 
 def item(x: Array, *index: int | tuple[int, ...]) -> Any:
     key = index[0] if len(index) == 1 else index
-    if isinstance(key, tuple):
-        element = x[key]
-    else:
-        element = reshape(x, -1)[key]
+    element = x[key] if isinstance(key, tuple) else reshape(x, -1)[key]
     if element.size != 1:
         raise ValueError(f"item needs exactly one element, not an array of shape {element.shape}")
     return asnumpy(element).item()
@@ -60,3 +62,29 @@ class Flat:
         vector[key] = values
         if vector._buffer is not self._array._buffer:
             self._array[...] = reshape(vector, self._array.shape)
+
+
+def _footprints(x1: Operand, x2: Operand) -> list[NDArray[Any]] | None:
+    """NumPy arrays that overlap just as the operands do. Those for a card must never be read."""
+    if all(type(x) is not Array or x.device is host_device() for x in (x1, x2)):
+        return [np.asarray(x1), np.asarray(x2)]
+    if type(x1) is not Array or type(x2) is not Array or not may_overlap(x1, x2):
+        return None
+    end = max(byte_range(x1)[1], byte_range(x2)[1])
+    memory = as_strided(np.empty(1, np.uint8), (end,), (1,))
+    return [
+        as_strided(memory[x._offset * x.itemsize :], (*x.shape, x.itemsize), (*x.strides, 1))
+        for x in (x1, x2)
+    ]
+
+
+def may_share_memory(x1: Operand, x2: Operand, /) -> bool:
+    """Whether the spans of memory that two arrays reach over overlap."""
+    pair = _footprints(x1, x2)
+    return pair is not None and np.may_share_memory(pair[0], pair[1])
+
+
+def shares_memory(x1: Operand, x2: Operand, /) -> bool:
+    """Whether two arrays have some byte in common."""
+    pair = _footprints(x1, x2)
+    return pair is not None and np.shares_memory(pair[0], pair[1])

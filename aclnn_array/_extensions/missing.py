@@ -1,4 +1,4 @@
-"""The error for a name that NumPy has and we lack. Libraries probe with `hasattr`, so it stays one."""
+"""The error for a name that NumPy has and we lack. It is an AttributeError, for `hasattr`."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ def no_such_name(module: str, name: str, counterpart: ModuleType) -> AttributeEr
         found = vars(counterpart).get(name)
         if callable(found) and not isinstance(found, type):
             message += (
-                f". Call {theirs}(x) instead: it runs on the host, as a counted fallback, and "
-                "gives our arrays if it is given any"
+                f". Call {theirs}(x) instead: given our arrays, it runs on the host as a counted "
+                "fallback and gives our arrays back"
             )
         else:
-            message += f". Use {theirs}, and asarray() for the arrays that it gives"
+            message += f". Use {theirs} itself"
     return AttributeError(message)

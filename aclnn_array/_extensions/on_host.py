@@ -64,7 +64,8 @@ class _HostCopies:
         except UnsupportedDtypeError:  # Text or objects, say, can only stay in NumPy.
             return result
         data = np.asarray(result, dtype)
-        return from_host(data, device, share=data.flags.writeable)
+        # A view is copied on the CPU too, so that programs behave alike on every device.
+        return from_host(data, device, share=data.flags.owndata and data.flags.writeable)
 
 
 def call_on_host(

@@ -32,10 +32,11 @@ from aclnn_array._standard.ufuncs import Keywords, Out, apply, as_array_for
 
 ndarray = Array
 
-bool_ = dt.bool_
-int_ = intp = dt.int64
-single = dt.float32
-double = dt.float64
+# Not being the standard's names, these can be NumPy's scalar types, which can also be called.
+bool_ = np.bool_
+int_ = intp = np.int64
+single = np.float32
+double = np.float64
 
 absolute = arithmetic.abs
 amax = extremes.max

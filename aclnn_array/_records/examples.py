@@ -42,7 +42,7 @@ def public_functions() -> dict[str, Callable[..., Any]]:
 
 def _required(function: Callable[..., Any]) -> int:
     parameters = inspect.signature(function).parameters.values()
-    return sum(parameter.default is parameter.empty for parameter in parameters)
+    return sum(p.default is p.empty and p.kind is not p.VAR_KEYWORD for p in parameters)
 
 
 def example_call(name: str, dtypes: Sequence[DType], shape: Shape | None) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, allocate, arrays_within, view
-from aclnn_array._core.call import Signature
+from aclnn_array._core.call import Signature, common_device
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
@@ -224,6 +224,7 @@ def arange(
 ) -> Array:
     """Evenly spaced values from `start` up to, but without, `stop`."""
     bounds = (0, start) if stop is None else (start, stop)
+    device = device or common_device("arange", (*bounds, step))
     first, last, stride = map(_real_number, (*bounds, step))
     whole = all(isinstance(value, int) for value in (first, last, stride))
     chosen = (

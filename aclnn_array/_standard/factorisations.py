@@ -5,7 +5,7 @@ The operations leave the signs of vectors to their kernels. The public functions
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -146,12 +146,21 @@ def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRRes
     return QRResult(safe.restore(q), xp.triu(safe.restore(r)))
 
 
-def svd(x: Operand, /, full_matrices: bool = True) -> SVDResult:
+@overload
+def svd(
+    x: Operand, /, full_matrices: bool = True, compute_uv: Literal[True] = True
+) -> SVDResult: ...
+@overload
+def svd(x: Operand, /, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Array: ...
+def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Array:
     """`U`, the singular values `S` in descending order, and `Vh`, with `U * S @ Vh == x`.
 
     The vectors of a distinct, non-zero singular value have the same sign on every device, which may
     differ from NumPy's. A matrix that holds an infinity or NaN gives NaN.
+    With `compute_uv=False` it is `svdvals`.
     """
+    if not compute_uv:
+        return svdvals(x)
     safe = screen(as_matrices("svd", x))
     u, s, vh = SVD.results(safe.matrices, bool(full_matrices))
     if safe.matrices.size:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.call import Given, Signature, common_device
 from aclnn_array._core.device import Device, DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, from_parts
 from aclnn_array._core.op import Op
 from aclnn_array._core.transfer import default_dtype, from_host
 from aclnn_array._standard.creation import as_number, iota, ramp
+from aclnn_array._standard.joining import resized
 from aclnn_array._standard.logic import WHERE
 from aclnn_array._standard.manipulation import broadcast_to, on_one_device, reshape
 from aclnn_array._standard.ufuncs import filled
@@ -64,6 +65,7 @@ def _spaced(
     return values
 
 
+@overload
 def linspace(
     start: complex,
     stop: complex,
@@ -71,12 +73,43 @@ def linspace(
     num: int = 50,
     endpoint: bool = True,
     *,
+    retstep: Literal[False] = False,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
-) -> Array:
-    """`num` evenly spaced values from `start` to `stop`. An integer dtype rounds them down."""
+) -> Array: ...
+@overload
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: Literal[True],
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> tuple[Array, Any]: ...
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array | tuple[Array, Any]:
+    """`num` evenly spaced values from `start` to `stop`. An integer dtype rounds them down.
+
+    With `retstep`, their spacing comes too, as a Python number.
+    """
     first, last = as_number("linspace", start), as_number("linspace", stop)
-    count, target = operator.index(num), opened(device)
+    count, target = operator.index(num), opened(device or common_device("linspace", (start, stop)))
+    if retstep:
+        steps = count - bool(endpoint)
+        values = linspace(first, last, count, endpoint, dtype=dtype, device=target)
+        return values, (last - first) / steps if steps > 0 else math.nan
     if count < 0:
         raise ValueError(f"linspace cannot give {count} values")
     is_complex = isinstance(first, complex) or isinstance(last, complex)
@@ -93,8 +126,13 @@ def linspace(
     return from_parts(cast(real, part), cast(imag, part))
 
 
-def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
-    """For each vector, a new array of its values at every point of the grid that they span."""
+def meshgrid(
+    *arrays: Operand, indexing: Literal["xy", "ij"] = "xy", sparse: bool = False
+) -> tuple[Array, ...]:
+    """For each vector, a new array of its values at every point of the grid that they span.
+
+    With `sparse`, each keeps length 1 along the other axes, and so broadcasts to the grid.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
     vectors = on_one_device("meshgrid", arrays)
@@ -102,10 +140,11 @@ def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> tuple[Ar
     if indexing == "xy":
         axes[:2] = axes[1::-1]
     shape = tuple(vectors[axis].size for axis in axes)
-    return tuple(
-        copy(broadcast_to(reshape(x, (x.size, *[1] * (len(axes) - axis - 1))), shape))
+    lines = [
+        reshape(x, resized((1,) * len(axes), axis, x.size))
         for x, axis in zip(vectors, axes, strict=True)
-    )
+    ]
+    return tuple(copy(line if sparse else broadcast_to(line, shape)) for line in lines)
 
 
 def _infer_triangle(x: Given, k: int) -> Signature:

@@ -61,6 +61,9 @@ def apply(op: Op, out: Out, keywords: Mapping[str, Any], *operands: Any) -> Arra
     """The body of an elementwise function."""
     if out is None and not keywords:
         return op(*operands)
+    first = operands[0]
+    if type(out) is Array and not keywords and type(first) is Array and first.shape == out.shape:
+        return op.into(out, *operands)
     from aclnn_array._extensions.ufunc_keywords import apply_with
 
     return apply_with(op, operands, out, keywords)

@@ -32,6 +32,10 @@ ON_DEVICE = {
     "submodule": lambda a: (np.linalg.solve(a, a[0]), np.fft.fftshift(a)),
     "creation": lambda a: np.full_like(a, 2, order="C", shape=(2,)),
     "like": lambda a: np.zeros(3, like=a),
+    "memory": lambda a: [
+        (np.shares_memory(a[:, ::2], other), np.may_share_memory(a[:, ::2], other))
+        for other in (a[::-1], a[:, 1::2], a.view("uint8")[2, 7:9], a[:0], a + 1, [1.0])
+    ],
     "no array": lambda a: (np.shape(a), np.ndim(a), np.result_type(a, 1), np.iscomplexobj(a)),
 }
 ON_HOST = {

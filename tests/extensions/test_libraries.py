@@ -101,6 +101,13 @@ def test_dask(place, job):
     assert not seen.host_fallbacks
 
 
+def test_a_dask_array_meets_one_of_ours_once_the_type_is_registered(place):
+    da.register_chunk_type(xp.Array)
+    x = xp.asarray(VALUES, device=place)
+    result = (x[0] + da.from_array(x, chunks=3) * x).compute(scheduler="threads")
+    assert_like(result, VALUES[0] + VALUES**2, place)
+
+
 def test_dask_weighs_and_names_an_array_without_reading_it(place):
     x = xp.zeros(10_000, device=place)
     with xp.profile() as seen:

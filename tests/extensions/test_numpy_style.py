@@ -36,6 +36,9 @@ np.concatenate([a, a]), np.transpose(a), np.swapaxes(a, 1, 0), np.copy(a), np.ar
 np.shape(a), np.ndim(a), np.size(a, 1), np.shape([[1, 2]]), np.ndim(2), np.shape([a, a])
 isinstance(a, np.ndarray), np.issubdtype(a.dtype, np.floating), a.dtype == np.dtype("f8")
 np.zeros_like(a, np.bool_), np.ones_like(a, np.intp, shape=2), np.ascontiguousarray(a.T).strides
+np.linalg.svd(a, compute_uv=False), np.meshgrid(a[0], a[:, 0], sparse=True), np.arange(a[0, 0], 3)
+np.linspace(a[0, 0], 2, 5), np.linspace(a[0, 0], 2, 4, False, retstep=True)[0], a * np.single(2)
+float(np.linspace(1, 2, 5, retstep=True)[1]), float(np.linspace(1, 2, 5, False, retstep=True)[1])
 np.where(a > 0.5), np.diff(a, 2), np.isrealobj(a), a[np.s_[1:, ::2]]
 np.sum([a, a], 0), np.add([a[0, 0], 2.0], 1), np.maximum(VALUES, [a[0]]), np.reshape([a, a], -1)
 np.concatenate([[a[0, 0]], [1.0]]), np.sort([a[0, 1], a[0, 0]]), np.matmul([a[0]], VALUES.T)

@@ -34,7 +34,7 @@ class OldProducer:
 
 def test_negative_strides_go_both_ways(device):
     ours, theirs = xp.reshape(xp.arange(6), (2, 3)), np.arange(6).reshape(2, 3)
-    assert np.from_dlpack(ours[:, ::-1], device="cpu").tolist() == MIRRORED
+    assert np.from_dlpack(ours[:, ::-1], device="cpu", copy=True).tolist() == MIRRORED
     assert_identical(xp.from_dlpack(theirs[:, ::-1], device=device), MIRRORED)
 
 
@@ -87,17 +87,18 @@ def test_other_producers(a2):
         xp.from_dlpack([1])
 
 
-def test_ascend_is_type_12_and_exports_only_to_the_host(a2):
+def test_ascend_is_type_12_and_copies_only_to_the_host(a2):
     x = xp.zeros(2)
     assert x.__dlpack_device__() == (12, 0)
     assert xp.empty(0, device="sim:a2:1").__dlpack_device__() == (12, 1)
-    assert "dltensor_versioned" in repr(x.__dlpack__(dl_device=(1, 0), max_version=(1, 0)))
-    assert '"dltensor"' in repr(x.__dlpack__(dl_device=(1, 0)))
-    for options in ({}, {"dl_device": (2, 0)}, {"dl_device": (1, 0), "copy": False}):
+    with xp.options(implicit_transfer="allow"):
+        assert "dltensor_versioned" in repr(x.__dlpack__(dl_device=(1, 0), max_version=(1, 0)))
+        assert '"dltensor"' in repr(x.__dlpack__(dl_device=(1, 0)))
+    for options in ({"dl_device": (2, 0)}, {"dl_device": (1, 0), "copy": False}):
         with pytest.raises(BufferError):
             x.__dlpack__(**options)
     with pytest.raises(ValueError, match="stream"):
-        x.__dlpack__(dl_device=(1, 0), stream=1)
+        x.__dlpack__(dl_device=(1, 0), stream=1, copy=True)
     for source, target in ((x, "cpu"), (np.zeros(2), a2), (OnAnotherCard(), "cpu")):
         with pytest.raises(ValueError, match="copy=False"):
             xp.from_dlpack(source, device=target, copy=False)

@@ -24,7 +24,8 @@ ULP = {"square": 2, "reciprocal": 4, "real": 0, "imag": 0}
 
 
 def arity(name):
-    return len(inspect.signature(getattr(xp, name)).parameters)
+    parameters = inspect.signature(getattr(xp, name)).parameters
+    return len(parameters.keys() - {"out", "keywords", "decimals"})
 
 
 def operands(name, dtype, shapes, seed):
