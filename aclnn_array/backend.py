@@ -11,6 +11,7 @@ from aclnn_array._core.backend import (
     MemoryInfo,
     Plan,
     Provider,
+    Trap,
     Trust,
 )
 from aclnn_array._core.call import Call
@@ -32,6 +33,7 @@ __all__ = [
     "MemoryInfo",
     "Plan",
     "Provider",
+    "Trap",
     "Trust",
     "allocate",
     "layout_of",

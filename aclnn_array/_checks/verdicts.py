@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from aclnn_array._checks import isolation, verdict_cache
@@ -15,6 +16,9 @@ from aclnn_array._core.device import Device
 from aclnn_array._core.errors import DeviceWarning
 from aclnn_array._core.options import switch
 from aclnn_array._core.registry import remember
+
+#: Each is told of a check that is about to be made, which may be the last thing a process does.
+watchers: list[Callable[[Subject], None]] = []
 
 
 def objection(call: Call, kernel: Kernel) -> str | None:
@@ -73,6 +77,8 @@ def _look_up_or_check(device: Device, subject: Subject, kernel: Kernel, trust: T
     fingerprint = device._backend.fingerprint
     if fingerprint and (stored := verdict_cache.load(fingerprint, subject)):
         return stored
+    for watcher in watchers:
+        watcher(subject)
     if trust is Trust.DOUBTFUL:
         verdict = isolation.examine_in_child(device, subject)
     else:

@@ -104,6 +104,18 @@ class Diagnosis(NamedTuple):
     findings: Sequence[Finding]
 
 
+class Trap(NamedTuple):
+    """A known way in which a vendor's kernel goes wrong, for `aclnn-array conformance --raw`."""
+
+    name: str
+    kernel: str
+    summary: str
+    #: Launches the bare kernel, and returns what it gave. It may raise `KernelRefusedError`.
+    probe: Callable[[Device], NDArray[Any]]
+    #: What a kernel without the fault gives.
+    right: Any
+
+
 class Backend(ABC):
     """One open device. With an empty table everything works, through the host."""
 
@@ -144,6 +156,17 @@ class Backend(ABC):
     def describe(self) -> Mapping[str, str]:
         """The "chip" and the versions of its software, for result files that people share."""
         return {}
+
+    def time_on_device(self, work: Callable[[], object]) -> float | None:
+        """Call `work`, wait, and give the seconds that it took by the device's own clock.
+
+        A device with no clock of its own gives None, and does not call `work`.
+        """
+        return None
+
+    def traps(self) -> Sequence[Trap]:
+        """The faults of the vendor's kernels that the table steers round."""
+        return ()
 
     def memory_info(self) -> MemoryInfo:
         return MemoryInfo(None, None, None)

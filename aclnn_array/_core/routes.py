@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from aclnn_array._core import dry_run
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.backend import Kernel
-from aclnn_array._core.device import DeviceLike, opened, use_device
+from aclnn_array._core.device import Device, DeviceLike, opened, use_device
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.transfer import default_float
@@ -46,12 +47,17 @@ def route(
     with use_device(dry_run.stand_in_for(chosen)):
         run = example_call(name, operand_dtypes, None if shape is None else as_shape(shape))
         steps = dry_run.steps_of(lambda: run(**keywords))
+    return route_of(steps, chosen)
+
+
+def route_of(steps: Sequence[dry_run.Choice], device: Device) -> Route:
+    """Sums up the steps of a dry run."""
     launches = [launch for step in steps for launch in step.launches]
     kernels = tuple(dict.fromkeys(launch.kernel for launch in launches))
     stuck = [step.reason for step in steps if step.route is None]
     if stuck:
         return Route("host", kernels, stuck[0], None)
-    units = [unit for unit in chosen._backend.units if any(unit == u for _, u in launches)]
+    units = [unit for unit in device._backend.units if any(unit == u for _, u in launches)]
     unit = units[-1] if units else None
     if len(steps) <= 1 and all(isinstance(step.route, Kernel) for step in steps):
         return Route("native", kernels, "" if steps else "it needs no kernel", unit)

@@ -15,7 +15,7 @@ from aclnn_array._records.samples import Samples, Values
 
 
 def _transform(name: str, x: Values, *params: Any) -> Any:
-    return getattr(np.fft, name)(x.astype(dt.promote(x.dtype, dt.float64)), *params)
+    return getattr(np.fft, name)(x.astype(np.result_type(x.dtype, dt.float64)), *params)
 
 
 def _cases(samples: Samples) -> Iterator[tuple[Any, ...]]:

@@ -23,6 +23,8 @@ class Samples(NamedTuple):
     nonfinite: bool = True
     #: Include -0.0 and subnormals, which are no reason to drop a kernel.
     delicate: bool = True
+    #: Varies the ordinary values from one run to another.
+    seed: int = 0
 
     @property
     def kind(self) -> str:
@@ -79,7 +81,7 @@ class Samples(NamedTuple):
 
     def ordinary(self, *shape: int, seed: int = 0) -> Values:
         """Seeded positive values that use every bit of the dtype's precision."""
-        generator = np.random.default_rng(seed)
+        generator = np.random.default_rng(seed + (self.seed << 32))
         if self.kind == "b":
             return np.asarray(generator.random(shape) < 0.5)
         if self.kind in "iu":

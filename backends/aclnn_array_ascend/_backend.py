@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 
 from aclnn_array import Array, Device, DeviceError
 from aclnn_array._core.options import switch
-from aclnn_array.backend import Backend, Bytes, MemoryInfo
+from aclnn_array.backend import Backend, Bytes, MemoryInfo, Trap
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _dlpack as dlpack
 from aclnn_array_ascend import _facts as facts
@@ -78,6 +78,29 @@ class AscendBackend(Backend):
 
     def describe(self) -> dict[str, str]:
         return {"chip": self.cann.soc_name(), "CANN": self.cann.release()}
+
+    def time_on_device(self, work: Callable[[], object]) -> float:
+        stream, milliseconds = self.stream, ffi.new("float*")
+        events = ffi.new("aclrtEvent[2]")
+        with stream.entered(), ExitStack() as made:
+            for index in range(2):  # Without this flag an event holds no time (R24).
+                stream.call("aclrtCreateEventExWithFlag", events + index, abi.EVENT_TIME_LINE)
+                made.callback(self.cann.attempt, "aclrtDestroyEvent", events[index])
+            start, end = events
+            stream.call("aclrtRecordEvent", start, stream.handle)
+            try:
+                work()
+                stream.call("aclrtRecordEvent", end, stream.handle)
+            finally:
+                stream.queued["aclrtRecordEvent"] = None
+                stream.wait()
+            stream.call("aclrtEventElapsedTime", milliseconds, start, end)
+        return float(milliseconds[0]) / 1000
+
+    def traps(self) -> Sequence[Trap]:
+        from aclnn_array_ascend._traps import TRAPS
+
+        return TRAPS
 
     def memory_info(self) -> MemoryInfo:
         with self.stream.entered():
