@@ -80,7 +80,8 @@ def test_a_wrong_answer_fails_the_run_and_gets_no_verdict(run, capsys, monkeypat
 def test_wrong_functions_are_caught(run, monkeypatch, name, wrong):
     monkeypatch.setattr(f"aclnn_array.{name}", wrong)
     results = run("--ops", name, status=1)["results"]
-    assert {tuple(t["status"] for t in r["timings"]) for r in results} == {("wrong", "right")}
+    found = {(t["library"], t["status"]) for result in results for t in result["timings"]}
+    assert found == {("aclnn-array", "wrong"), ("NumPy", "right")}
 
 
 def test_a_failing_peer_is_a_result_without_paths(run, monkeypatch, capsys):

@@ -15,10 +15,10 @@ import aclnn_array as xp
 from aclnn_array._core.device import opened
 from aclnn_array_conformance import _choices as choices
 from aclnn_array_conformance import _results as results
-from aclnn_array_conformance._bench import core_operators, host_time, programs, standard_functions
+from aclnn_array_conformance._bench import core_operators, programs, standard_functions
 from aclnn_array_conformance._bench.libraries import OURS, ours, peers
 from aclnn_array_conformance._bench.measuring import FULL, QUICK, measure
-from aclnn_array_conformance._bench.tables import tables
+from aclnn_array_conformance._bench.tables import lines
 from aclnn_array_conformance._bench.work import Work
 from aclnn_array_conformance._cli import UsageError
 
@@ -26,7 +26,6 @@ _DTYPES = ("float16", "float32", "float64", "int64", "bool")
 _QUICK_SIZES, _FULL_SIZES = (2**10, 2**14), (2**12, 2**18, 2**24)
 _HOST_TIME_ROUNDS = 8
 _INTERRUPTED = 130
-_PIPED_WIDTH = 200
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_host_time(arguments: argparse.Namespace, console: Console) -> int:
+    from aclnn_array_conformance._bench import host_time  # It loads the Ascend backend.
+
     for name in ("devices", "ops", "dtypes", "seed", "json"):
         if getattr(arguments, name) is not None:
             raise UsageError(f"--{name} does not go with --host-time")
@@ -110,11 +111,9 @@ def _time_device(
 
 def _show(study: dict[str, Any], console: Console) -> int:
     """Gives how many answers of ours are wrong or missing."""
-    if not console.is_terminal:
-        console.width = _PIPED_WIDTH
     for name in (device["name"] for device in study["devices"]):
-        for table in tables(name, [r for r in study["results"] if r["device"] == name]):
-            console.print(table)
+        for line in lines(name, [r for r in study["results"] if r["device"] == name]):
+            console.print(line, soft_wrap=True)
     timings = [timing for result in study["results"] for timing in result["timings"]]
     bad = sum(t["status"] != "right" for t in timings if t["library"].startswith(OURS))
     console.print(f"\n{len(study['results'])} workloads timed. Ours was wrong or failed in {bad}.")

@@ -101,7 +101,7 @@ def _operands(letters: str, size: int, dtype: str, generator: Generator) -> tupl
         """Its eigenvalues are near 1, so that its determinant is finite."""
         order = side // _FACTORISED_SHRINK
         corner = floats(order, order)
-        return (corner + corner.T) / (2 * order) + np.eye(order, dtype=dtype)
+        return np.asarray((corner + corner.T) / (2 * order) + np.eye(order), dtype)
 
     side = math.isqrt(size)
     makers: dict[str, Callable[[], Values]] = {

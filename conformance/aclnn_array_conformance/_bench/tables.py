@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rich.table import Column, Table
+from rich.text import Text
 
-from aclnn_array_conformance._bench.libraries import OURS
 from aclnn_array_conformance._choices import printable
 
 _GROUPS = {
@@ -16,7 +15,8 @@ _GROUPS = {
     "program": "Whole programs",
     "transfer": "Transfers, which no other time includes",
 }
-_NUMBERS = ("wall µs", "spread", "device µs", "GB/s", "GFLOP/s", "/ ours")
+# Each column's heading and width.
+_NUMBERS = {"wall µs": 11, "spread": 6, "device µs": 11, "GB/s": 8, "GFLOP/s": 10, "/ ours": 6}
 
 
 def _microseconds(seconds: float | None) -> str:
@@ -37,8 +37,6 @@ def _rows(result: Mapping[str, Any]) -> Iterator[list[str]]:
         notes = [] if right else ["WRONG"]
         if timing["on_host"]:
             notes.append(f"on the HOST: {', '.join(timing['on_host'])}")
-        if timing["library"] == OURS and result["verdict"]:
-            notes.append(f"{result['verdict']}: {result['target']}")
         comparable = right and timing is not ours and ours["status"] == "right"
         yield [
             timing["library"],
@@ -55,20 +53,24 @@ def _rows(result: Mapping[str, Any]) -> Iterator[list[str]]:
         yield ["a copy", _microseconds(copy), "", "", "", "", share, ""]
 
 
-def tables(device: str, results: Sequence[Mapping[str, Any]]) -> Iterator[Table]:
+def _line(library: str, *cells: str) -> str:
+    *numbers, note = cells
+    columns = (
+        f"{number:>{width}}" for number, width in zip(numbers, _NUMBERS.values(), strict=True)
+    )
+    return printable(f"  {library:<20}{' '.join(columns)}  {note}".rstrip())
+
+
+def lines(device: str, results: Sequence[Mapping[str, Any]]) -> Iterator[Text]:
+    """The columns are fixed, so that they fit 80 characters and no number is ever folded."""
     for group, title in _GROUPS.items():
-        table = Table(
-            *(Column(name, overflow="fold") for name in ("work", "library")),
-            *(Column(name, justify="right", overflow="fold") for name in _NUMBERS),
-            Column("", overflow="fold"),
-            title=f"\n{title}: medians on {printable(device)}",
-            title_justify="left",
-            box=None,
-        )
-        for result in (result for result in results if result["group"] == group):
+        members = [result for result in results if result["group"] == group]
+        if members:
+            heading = _line("", *_NUMBERS, "")
+            yield Text(f"\n{title}: medians on {printable(device)}\n{heading}", "bold")
+        for result in members:
             shape = "x".join(map(str, result["shapes"][0]))
             label = " ".join(filter(None, (result["op"], result["case"], result["dtype"])))
-            for index, row in enumerate(_rows(result)):
-                table.add_row("" if index else f"{label} [{shape}]", *map(printable, row))
-        if table.rows:
-            yield table
+            verdict = f"  {result['verdict']}: {result['target']}" if result["verdict"] else ""
+            yield Text.assemble((f"{label} [{shape}]", "cyan"), verdict)
+            yield from (Text(_line(*row)) for row in _rows(result))
