@@ -8,7 +8,10 @@ from aclnn_array._records import records
 from tests import test_records
 
 #: The operations that may leave the card, each with its reason.
-ON_THE_HOST: dict[str, str] = {}
+ON_THE_HOST = dict.fromkeys(
+    ("ndtri", "stdtr", "stdtrit", "chdtrc", "fdtrc", "betainc", "betaincc"),
+    "no kernel here is known to match SciPy over the whole domain",
+)
 
 
 @pytest.mark.parametrize("name", sorted(records()))
