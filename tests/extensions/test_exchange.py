@@ -106,7 +106,7 @@ def card(new_card, unchecked, torch_waits, monkeypatch):
         yield device
 
 
-@pytest.mark.parametrize("key", [..., np.s_[2:, ::3], np.s_[::2, :5], (2, 0)])
+@pytest.mark.parametrize("key", [..., np.s_[2:, ::3], np.s_[::2, :5], (2, 0, ...)])
 def test_an_export_is_finished_and_shared(card, key):
     x = xp.asarray(VALUES) + 1
     theirs = Consumer(x[key])
@@ -158,7 +158,7 @@ def test_a_capsule_that_nobody_takes_gives_its_block_back(card):
 
 
 @pytest.mark.parametrize("take", [xp.from_dlpack, xp.asarray])
-@pytest.mark.parametrize("key", [..., np.s_[1:, 3::2], np.s_[::-1, 1], (2, 5)])
+@pytest.mark.parametrize("key", [..., np.s_[1:, 3::2], np.s_[::-1, 1], (2, 5, ...)])
 def test_an_import_waits_for_torch_and_is_shared(card, torch_waits, take, key):
     memory = xp.asarray(VALUES)
     ours = take(Tensor(memory[key]), copy=False)

@@ -49,7 +49,7 @@ def with_legacy_functions(lib):
 @pytest.mark.parametrize("program", [with_generator, with_legacy_functions])
 def test_a_seed_gives_numpys_stream(program, device):
     expected = [np.array(values) for values in program(np)]
-    with xp.options(fallback="error"):
+    with xp.options(fallback="error", implicit_transfer="allow"):  # For array parameters.
         for result, values in zip(program(xp), expected, strict=True):
             assert_same(result, values, device)
 
