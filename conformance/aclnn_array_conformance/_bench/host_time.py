@@ -44,8 +44,10 @@ _ARRAYS = """
 import numpy, {module} as xp
 a, b = (xp.asarray(numpy.ones((4, 4), "float32")) for _ in range(2))
 """
-_MODULE_THAT_THE_RIVAL_LACKS = """
-import sys, types
+# It lacks a module, and warns on import if the real CuPy is installed too.
+_BEFORE_THE_RIVAL = """
+import sys, types, warnings
+warnings.filterwarnings("ignore", "(?s).*multiple CuPy packages")
 sys.modules["cupyx.scipy.fftpack"] = types.SimpleNamespace(get_fft_plan=None)
 """
 _VECTORS = "x, y, big, other = (xp.asarray(numpy.ones(n)) for n in (8, 8, 10**6, 10**6))"
@@ -102,7 +104,7 @@ def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
         "NumPy": _Contender(numpy + _VECTORS, [*_CPU], {}),
     }
     if rival:
-        setup = _MODULE_THAT_THE_RIVAL_LACKS + _ARRAYS.format(module="cupy")
+        setup = _BEFORE_THE_RIVAL + _ARRAYS.format(module="cupy")
         contenders["rival"] = _Contender(setup, [*_ASCEND], cann | {"PYTHONPATH": str(rival)})
     return contenders
 
