@@ -24,6 +24,8 @@ class _Event(NamedTuple):
     kind: EventKind
     name: str
     amount: int
+    unit: str
+    dtype: str
     operation: str
     line: str
 
@@ -33,6 +35,9 @@ class Profile:
 
     def __init__(self) -> None:
         self._events: list[_Event] = []
+
+    def _add(self, event: _Event) -> None:
+        self._events.append(event)
 
     def _names(self, kind: EventKind) -> list[str]:
         return [event.name for event in self._events if event.kind == kind]
@@ -89,12 +94,14 @@ class _Muting(threading.local):
 _muting = _Muting()
 
 
-def record(kind: EventKind, name: str = "", amount: int = 1) -> None:
-    """Count an event in every open profile."""
+def record(
+    kind: EventKind, name: str = "", amount: int = 1, *, unit: str = "", dtype: str = ""
+) -> None:
+    """Count an event in every open profile. A launch may name its compute unit and dtype."""
     if profiles and not _muting.depth:
-        event = _Event(kind, name, amount, *current_call())
+        event = _Event(kind, name, amount, unit, dtype, *current_call())
         for open_profile in tuple(profiles):
-            open_profile._events.append(event)
+            open_profile._add(event)
 
 
 @contextmanager

@@ -108,8 +108,9 @@ class Aclnn(Kernel):
         results = call.results if allocates else ()
         arguments = self._arguments(call)
         returned = 0 if call.op.mutates else -1
+        work = {"unit": self.unit(call) or "", "dtype": call.dtype.name}
         return launcher(
-            backend, self.name, label, arguments, results, returned, call.op.sized_by_data
+            backend, self.name, label, arguments, results, returned, call.op.sized_by_data, **work
         )
 
     def _warn_of_slow_work(self, backend: AscendBackend, call: Call) -> None:

@@ -163,8 +163,12 @@ def launcher(
     results: Sequence[Layout],
     returned: int,
     sized_by_data: bool = False,
+    **work: str,
 ) -> Plan:
-    """A plan that allocates `results` and launches. With none, it returns argument `returned`."""
+    """A plan that allocates `results` and launches. With none, it returns argument `returned`.
+
+    `work` tells profiles the `unit` and `dtype`.
+    """
     cann, stream, blocking = backend.cann, backend.stream, backend.blocking
     phases = cann.operator(operator)
     assert phases is not None
@@ -204,7 +208,7 @@ def launcher(
                     return run(*operands)
             if busy:  # A finalizer or signal handler of the user's has broken into this launch.
                 spare = launcher(
-                    backend, operator, label, arguments, results, returned, sized_by_data
+                    backend, operator, label, arguments, results, returned, sized_by_data, **work
                 )
                 return spare(*operands)
             arrays = operands
@@ -251,7 +255,7 @@ def launcher(
                 if sum(destroying):
                     warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
             if profiles:
-                record("launches", operator)
+                record("launches", operator, 1, **work)
             if blocking:
                 stream.wait()
         return arrays[first_result]
