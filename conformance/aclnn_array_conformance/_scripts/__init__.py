@@ -1,0 +1,129 @@
+"""Runs a user's script in a process of its own, with an observer beside it."""
+
+from __future__ import annotations
+
+import argparse
+import linecache
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import aclnn_array as xp
+from aclnn_array._core.device import opened, provider_of
+from aclnn_array_conformance._choices import printable
+from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._scripts.child import INTERRUPTED, Job, Observer, Outcome
+
+_START = "from aclnn_array_conformance._scripts.child import main; main()"
+
+
+class _OwnArgumentsFirst(argparse.ArgumentParser):
+    """argparse cannot tell what follows "--" from other positional arguments."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        words = list(args)
+        end = words.index("--") if "--" in words else len(words)
+        chosen, unknown = super().parse_known_args(words[:end], namespace)
+        chosen.script_arguments = words[end + 1 :]
+        return chosen, unknown
+
+
+def take_script_arguments(parser: argparse.ArgumentParser) -> None:
+    """Make `parser` put whatever follows "--" in `script_arguments`."""
+    parser.__class__ = _OwnArgumentsFirst
+    parser.epilog = "Arguments after -- go to the script."
+
+
+def require_runnable(script: str, devices: Sequence[xp.Device]) -> None:
+    """Fail before the first run. A device that is there is left for the script to open."""
+    try:
+        if os.path.exists(script) and not os.path.isfile(script):
+            raise UsageError(f"cannot run {printable(script)}: it is not a plain file")
+        open(script, "rb").close()
+    except OSError as error:
+        raise UsageError(f"cannot read {printable(script)}: {error.strerror}") from None
+    for device in devices:
+        provider = provider_of(str(device).partition(":")[0])
+        if provider.default_rank is not None and str(device) not in provider.present():
+            opened(device)  # Says why it is missing.
+
+
+def require_apart(output: str, script: str) -> None:
+    if os.path.exists(output) and os.path.samefile(output, script):
+        raise UsageError(f"writing {printable(output)} would overwrite the script")
+
+
+@contextmanager
+def _same_input_again() -> Iterator[None]:
+    """Where standard input is a file, the next run reads it from the same place."""
+    position = None
+    with suppress(OSError):
+        position = os.lseek(0, 0, os.SEEK_CUR)
+    yield
+    if position is not None:
+        os.lseek(0, position, os.SEEK_SET)
+
+
+def _wait(process: subprocess.Popen[bytes]) -> tuple[int, bool]:
+    """The exit status, and whether Ctrl-C came. A second Ctrl-C does not wait for the script."""
+    try:
+        return process.wait(), False
+    except KeyboardInterrupt:
+        try:
+            with suppress(subprocess.TimeoutExpired):  # A terminal has told the script too.
+                return process.wait(2), True
+            process.send_signal(signal.SIGINT)
+            return process.wait(), True
+        except KeyboardInterrupt:
+            process.kill()
+            return process.wait(), True
+
+
+def run_script(
+    script: str,
+    arguments: Sequence[str],
+    device: xp.Device,
+    observer: Observer,
+    folder: Path,
+) -> Outcome:
+    """Run it with `device` as the default. `folder` is private, and holds the messages."""
+    job, answer = folder / "job", folder / "outcome"
+    job.write_bytes(pickle.dumps(Job(script, list(arguments), str(device), observer, answer)))
+    # Sets of strings must have one order in every run.
+    environment = {"PYTHONHASHSEED": "0", **os.environ, "ACLNN_ARRAY_DEVICE": str(device)}
+    sys.stdout.flush()
+    with _same_input_again():
+        process = subprocess.Popen([sys.executable, "-P", "-c", _START, job], env=environment)
+        status, interrupted = _wait(process)
+    if not answer.exists():
+        return Outcome(INTERRUPTED if interrupted else status, None, False, None)
+    outcome: Outcome | Exception = pickle.loads(answer.read_bytes())
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome._replace(status=INTERRUPTED if interrupted else status)
+
+
+def failure(outcome: Outcome) -> str | None:
+    """What went wrong with a run, to follow "the script"."""
+    if outcome.status == INTERRUPTED:
+        return "was interrupted"
+    if outcome.status < 0:
+        return f"was killed by signal {-outcome.status} ({signal.strsignal(-outcome.status)})"
+    if outcome.status:
+        return f"ended with exit status {outcome.status}"
+    if outcome.findings is None:
+        return "left without Python's normal exit, as by os._exit, so nothing was collected"
+    return None
+
+
+def source_line(script: str, file: str, line: int) -> str:
+    """The text of a line of the script, or of a module beside it."""
+    path = script if file == Path(script).name else Path(script).resolve().parent / file
+    linecache.checkcache(str(path))
+    return printable(linecache.getline(str(path), line).strip())

@@ -1,0 +1,134 @@
+"""What happens in the script's process. It comes as near to `python script.py` as it can."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import os
+import pickle
+import sys
+import traceback
+from importlib.machinery import FrozenImporter, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType, TracebackType
+from typing import Any, NamedTuple, Protocol
+
+import aclnn_array as xp
+from aclnn_array._core.device import open_backends
+from aclnn_array_conformance._choices import printable
+from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._results import describe_device
+from aclnn_array_conformance._scripts.frames import UserCode, is_ours
+
+INTERRUPTED = 130
+
+
+class Observer(Protocol):
+    """It is pickled on the way to the script's process, and so are its findings on the way back."""
+
+    def start(self, code: UserCode) -> None: ...
+
+    def finish(self, variables: dict[str, Any]) -> Any: ...
+
+
+class Job(NamedTuple):
+    script: str
+    arguments: list[str]
+    device: str
+    observer: Observer
+    answer: Path
+
+
+class Outcome(NamedTuple):
+    status: int
+    #: An entry of a result file's "devices". This and `findings` are None after a crash.
+    device: dict[str, Any] | None
+    #: Whether any device that the script opened is simulated, be it the chosen one or not.
+    simulated: bool
+    findings: Any
+
+
+def _without_our_frames(first: TracebackType | None) -> TracebackType | None:
+    entries = []
+    while first is not None:
+        entries.append(first)
+        first = first.tb_next
+    for entry in reversed(entries):
+        if not is_ours(entry.tb_frame):
+            first = TracebackType(first, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return first
+
+
+def _show(error: BaseException) -> None:
+    pending: list[BaseException | None] = [error]
+    seen = set()
+    while pending:
+        if (link := pending.pop()) is not None and id(link) not in seen:
+            seen.add(id(link))
+            link.__traceback__ = _without_our_frames(link.__traceback__)
+            pending += [link.__cause__, link.__context__]
+            pending += link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+    if sys.excepthook is sys.__excepthook__:
+        text = "".join(traceback.format_exception(error)).expandtabs()
+        sys.stderr.write(printable(text, lines=True))
+    else:
+        sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _put_first_on_path(code: UserCode) -> None:
+    """A module beside the script wins over a standard one, even if we have imported that."""
+    sys.path.insert(0, str(code.folder))
+    for name in sys.stdlib_module_names.intersection(sys.modules):
+        beside = PathFinder.find_spec(name, [str(code.folder)])
+        fixed = name in sys.builtin_module_names or FrozenImporter.find_spec(name)
+        if (
+            beside
+            and beside.origin
+            and not fixed
+            and not os.path.samefile(beside.origin, code.path)
+        ):
+            del sys.modules[name]
+
+
+def _answer(job: Job, variables: dict[str, Any], process: int) -> None:
+    if os.getpid() != process:  # The script has forked.
+        return
+    outcome: Outcome | Exception
+    try:
+        findings = job.observer.finish(variables)
+        device = describe_device(job.device)
+        outcome = Outcome(0, device, any(b.simulated for b in open_backends()), findings)
+    except xp.DeviceError as error:
+        outcome = xp.DeviceError(str(error))
+    except OSError as error:
+        outcome = UsageError(f"cannot keep the script's results in the temporary folder: {error}")
+    draft = job.answer.with_suffix(".draft")
+    draft.write_bytes(pickle.dumps(outcome))
+    draft.replace(job.answer)
+
+
+def main() -> None:
+    job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
+    code = UserCode(job.script)
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module).update(
+        __file__=code.path,
+        __cached__=None,
+        __loader__=SourceFileLoader("__main__", code.path),
+        __builtins__=builtins,
+        __annotations__={},
+    )
+    sys.argv = [job.script, *job.arguments]
+    # This runs after the script's threads and exit hooks, and before devices are released.
+    atexit.register(_answer, job, vars(module), os.getpid())
+    job.observer.start(code)
+    if not os.environ.get("PYTHONSAFEPATH"):
+        _put_first_on_path(code)
+    try:
+        program = compile(Path(code.path).read_bytes(), code.path, "exec", dont_inherit=True)
+        exec(program, vars(module))
+    except SystemExit:
+        raise
+    except BaseException as error:
+        _show(error)
+        sys.exit(INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1)
