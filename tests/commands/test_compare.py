@@ -18,6 +18,9 @@ CPU = ["--devices", "cpu", "--json", "cpu.json"]
 def compare(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ACLNN_ARRAY_VERIFY", "0")
+    if sys.dont_write_bytecode:  # Every run would compile NumPy anew.
+        monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path.parent / "bytecode"))
 
     def run(*words, source=None, status=0):
         if source is not None:
