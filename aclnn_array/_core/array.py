@@ -202,6 +202,13 @@ class Array(NumpyMethods):
             raise TypeError(f"only an integer array can serve as an integer, not {self.dtype}")
         return int(self)
 
+    def __hash__(self) -> int:
+        # A 0-d array stands for NumPy's scalar, which programs keep in sets and dictionaries.
+        if self.ndim:
+            raise TypeError(f"unhashable type: only a 0-d array has a hash, not shape {self.shape}")
+        value = self.item()
+        return hash(value) if value == value else id(self)
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("a 0-d array has no length and cannot be iterated over")
@@ -237,7 +244,7 @@ class Array(NumpyMethods):
         return reduce(self)
 
     def __getitem__(self, key: Any, /) -> Array:
-        return xp._standard.subscripts.get_item(self, key)
+        return xp._standard.subscripts.get_item(self, key, True)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         xp._standard.subscripts.set_item(self, key, value)

@@ -70,6 +70,9 @@ class NumpyMethods:
             else self.round(decimals)
         )
 
+    def __trunc__(self: Any) -> int:
+        return int(self)
+
     def __contains__(self: Any, value: Operand) -> bool:
         return bool(xp.any(self == value))
 

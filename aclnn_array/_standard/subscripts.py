@@ -13,7 +13,7 @@ import numpy as np
 from aclnn_array._core.array import SCALAR_TYPES, Array, arrays_within, new_array
 from aclnn_array._core.call import common_device
 from aclnn_array._core.layout import layout_of
-from aclnn_array._core.movement import assign
+from aclnn_array._core.movement import assign, copy
 from aclnn_array._core.transfer import from_host, host_data
 from aclnn_array._standard.data_types import convertible
 from aclnn_array._standard.ingestion import asarray
@@ -22,7 +22,8 @@ from aclnn_array._standard.ingestion import asarray
 ARRAY_PARTS = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
 
 
-def get_item(x: Array, key: Any) -> Array:
+def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
+    """With `copy_element`, what NumPy gives as a scalar is a copy, so that swaps work."""
     layout = x._layout
     old_shape, old_strides, ndim = layout.shape, layout.strides, layout.ndim
     parts = key if type(key) is tuple else (key,)
@@ -69,7 +70,8 @@ def get_item(x: Array, key: Any) -> Array:
     if axis < ndim:
         shape += old_shape[axis:]
         strides += old_strides[axis:]
-    return new_array(x._buffer, layout_of(layout.device, layout.dtype, shape, strides), offset)
+    result = new_array(x._buffer, layout_of(layout.device, layout.dtype, shape, strides), offset)
+    return result if shape or not copy_element or Ellipsis in parts else copy(result)
 
 
 @cache

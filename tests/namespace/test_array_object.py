@@ -44,7 +44,7 @@ def test_python_scalars(device):
         (int, np.nan, ValueError),
         (len, 1, TypeError),
         (iter, 1, TypeError),
-        (hash, 1, TypeError),
+        (hash, [1], TypeError),
     ],
 )
 def test_what_cannot_be_converted(convert, values, error, device):

@@ -48,8 +48,7 @@ class ViewsAndWrites(RuleBasedStateMachine):
     def take_a_slice(self, data):
         theirs, ours = self.pick(data)
         key = data.draw(hnp.basic_indices(theirs.shape, allow_newaxis=True, max_dims=4))
-        parts = key if isinstance(key, tuple) else (key,)
-        self.keep(theirs[parts if ... in parts else (*parts, ...)], ours[key])
+        self.keep(np.asarray(theirs[key]), ours[key])
 
     @rule(data=st.data())
     def permute_and_flip(self, data):
