@@ -18,6 +18,7 @@ from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.shapes import Axes, as_axes
 from aclnn_array._core.transfer import default_float
+from aclnn_array._extensions.plane_transforms import fft2, ifft2, irfft2, rfft2
 from aclnn_array._standard import fourier
 from aclnn_array._standard.creation import iota
 from aclnn_array._standard.fourier import Norm
@@ -25,17 +26,21 @@ from aclnn_array._standard.matrices import conjugated
 
 __all__ = [
     "fft",
+    "fft2",
     "fftfreq",
     "fftn",
     "fftshift",
     "hfft",
     "ifft",
+    "ifft2",
     "ifftn",
     "ifftshift",
     "ihfft",
     "irfft",
+    "irfft2",
     "irfftn",
     "rfft",
+    "rfft2",
     "rfftfreq",
     "rfftn",
 ]

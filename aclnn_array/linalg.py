@@ -1,8 +1,8 @@
-"""The standard's linear algebra extension, with NumPy's `norm` and `lstsq`."""
+"""The standard's linear algebra extension, with NumPy's `norm`, `lstsq` and `multi_dot`."""
 
 from numpy.linalg import LinAlgError
 
-from aclnn_array._extensions.linear_algebra import lstsq, norm
+from aclnn_array._extensions.linear_algebra import lstsq, multi_dot, norm
 from aclnn_array._operators.inverse import inv
 from aclnn_array._operators.traces import stacked_trace as trace
 from aclnn_array._standard.factorisations import (
@@ -45,6 +45,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",

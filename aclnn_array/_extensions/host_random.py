@@ -91,9 +91,11 @@ class HostStream:
 
 
 def _on_host(argument: Any) -> Any:
-    if type(argument) is Array:
-        return asnumpy(argument)
-    return asnumpy(asarray(argument)) if arrays_within(argument) else argument
+    if not arrays_within([argument]):
+        return argument
+    x = asarray(argument)
+    # One number is a wait like `float(x)`, but a whole array is a hidden copy.
+    return np.array(x) if x.ndim else asnumpy(x)
 
 
 def _in_default_float(drawn: Any, below_one: bool) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -61,3 +63,31 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
         residuals = cast(xp.sum(xp.square(abs(sides - matrix @ solution)), 0), real)
     solution = cast(solution if given.ndim == 2 else solution[:, 0], dtype)
     return solution, residuals, rank, cast(values, real)
+
+
+def multi_dot(arrays: Sequence[Operand]) -> Array:
+    """The product of matrices, in the cheapest order. The first and last may be vectors."""
+    given = together("multi_dot", *arrays)
+    if len(given) < 2:
+        raise ValueError(f"multi_dot needs at least two arrays, not {len(given)}")
+    if len(given) == 2:
+        return xp.dot(*given)
+    first, *inner, last = given
+    if any(x.ndim != 2 for x in inner) or not {first.ndim, last.ndim} <= {1, 2}:
+        raise LinAlgError(f"multi_dot needs matrices, not shapes {[x.shape for x in given]}")
+    sizes = [len(first) if first.ndim == 2 else 1, *map(len, given[1:])]
+    sizes.append(last.shape[1] if last.ndim == 2 else 1)
+
+    @cache
+    def cheapest(start: int, stop: int) -> tuple[int, int]:
+        """The cost of multiplying `given[start:stop]`, and where to split it."""
+        ends = sizes[start] * sizes[stop]
+        splits = range(start + 1, stop)
+        costs = (cheapest(start, k)[0] + cheapest(k, stop)[0] + ends * sizes[k] for k in splits)
+        return min(zip(costs, splits, strict=True), default=(0, start))
+
+    def product(start: int, stop: int) -> Array:
+        split = cheapest(start, stop)[1]
+        return given[start] if split == start else product(start, split) @ product(split, stop)
+
+    return product(0, len(given))

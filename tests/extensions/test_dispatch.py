@@ -74,10 +74,10 @@ def test_any_other_call_is_a_counted_fallback(place, name):
 
 def test_the_fallback_option_governs_it(place):
     x = xp.asarray(VALUES, device=place)
-    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"numpy\.unwrap"):
-        np.unwrap(x)
+    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"numpy\.ediff1d"):
+        np.ediff1d(x)
     with xp.options(fallback="warn"), pytest.warns(xp.HostFallbackWarning) as caught:
-        np.unwrap(x)
+        np.ediff1d(x)
     assert caught[0].filename == __file__
 
 
