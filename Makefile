@@ -35,8 +35,8 @@ array-api-tests: $(VENV)/.tools
 
 # make library-suites [DEVICE=sim:a2]: the Array API tests that scikit-learn and SciPy install.
 library-suites: $(VENV)/.tools
-	$(BIN)/python -m tools.library_suites sklearn --device "$(DEVICE)"
 	$(BIN)/python -m tools.library_suites scipy --device "$(DEVICE)"
+	$(BIN)/python -m tools.library_suites sklearn --device "$(DEVICE)"
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

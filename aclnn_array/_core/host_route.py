@@ -25,7 +25,7 @@ def note_fallback(name: str, dtype: DType, device: Device, reason: str) -> None:
             f"{name} of {dtype} cannot stay on {device}: {reason}. Use another dtype, or let it "
             "run on the host with options(fallback='allow')"
         )
-    record("host fallbacks", name)
+    record("host fallbacks", name, dtype=dtype.name, reason=reason)
     warned = device._memo("fallback warnings")
     if policy == "warn" and (name, dtype) not in warned:
         warn(f"{name} of {dtype} runs on the host, not on {device}: {reason}", HostFallbackWarning)

@@ -26,6 +26,7 @@ class _Event(NamedTuple):
     amount: int
     unit: str
     dtype: str
+    reason: str
     operation: str
     line: str
 
@@ -95,11 +96,17 @@ _muting = _Muting()
 
 
 def record(
-    kind: EventKind, name: str = "", amount: int = 1, *, unit: str = "", dtype: str = ""
+    kind: EventKind,
+    name: str = "",
+    amount: int = 1,
+    *,
+    unit: str = "",
+    dtype: str = "",
+    reason: str = "",
 ) -> None:
-    """Count an event in every open profile. A launch may name its compute unit and dtype."""
+    """Count an event in every open profile. The keywords are details for `aclnn-array profile`."""
     if profiles and not _muting.depth:
-        event = _Event(kind, name, amount, unit, dtype, *current_call())
+        event = _Event(kind, name, amount, unit, dtype, reason, *current_call())
         for open_profile in tuple(profiles):
             open_profile._add(event)
 

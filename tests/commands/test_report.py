@@ -171,3 +171,10 @@ def test_files_of_one_name_stay_apart_and_a_csv_can_be_the_only_output(tmp_path)
     rows = list(csv.DictReader(Path("all.csv").read_text().splitlines()))
     assert [(r["file"], r["partial"]) for r in rows] == [(f"run.json #{n}", "True") for n in (1, 2)]
     assert not Path("report.html").exists()
+
+
+def test_what_was_not_tested_is_said(tmp_path):
+    skipped = [{"device": "cpu", "operation": "special.stdtr", "reason": "it needs SciPy"}]
+    run = study("conformance", "cpu", [outcome("add")], skipped=skipped)
+    html, _ = report(*saved(tmp_path, laptop=run))
+    assert "Not tested in laptop.json: special.stdtr on cpu (it needs SciPy)." in html

@@ -6,11 +6,9 @@ import sys
 import threading
 import time
 from collections import Counter
-from types import FrameType
 from typing import Any, NamedTuple
 
 from aclnn_array._core.device import open_backends
-from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.profiling import EventKind, Profile, _Event, profiles
 from aclnn_array_conformance._scripts.frames import Site, UserCode
 
@@ -46,12 +44,6 @@ class Counts(NamedTuple):
     moments: list[Moment]
 
 
-def _fallback_details(frame: FrameType | None) -> dict[str, Any]:
-    while frame is not None and frame.f_code is not note_fallback.__code__:
-        frame = frame.f_back
-    return dict(frame.f_locals) if frame else {}
-
-
 class LineCounter(Profile):
     def __init__(self, traced: bool) -> None:
         super().__init__()
@@ -71,17 +63,17 @@ class LineCounter(Profile):
         return (main and self._code.site_above(main)) or NO_SITE
 
     def _add(self, event: _Event) -> None:
-        details = _fallback_details(sys._getframe()) if event.kind == "host fallbacks" else {}
         slow_unit = event.unit if event.unit and event.unit in self._slow_units() else ""
-        dtype = str(details.get("dtype", event.dtype))
-        activity = Activity(self._site(), event.operation, event.kind, event.name, slow_unit, dtype)
+        activity = Activity(
+            self._site(), event.operation, event.kind, event.name, slow_unit, event.dtype
+        )
         with self._lock:
             activity = self._known.setdefault(activity, activity)
             events, amounts, reasons, moments = self._counts
             events[activity] += 1
             amounts[activity] += event.amount
-            if details:
-                reasons.setdefault(activity, details["reason"])
+            if event.reason:
+                reasons.setdefault(activity, event.reason)
             if len(moments) < self._room:
                 moments.append(Moment(activity, event.amount, time.perf_counter_ns() - self._began))
 

@@ -44,6 +44,9 @@ def _warnings(runs: Sequence[Run]) -> Iterator[Element]:
     if labels := [run.label for run in runs if run.partial]:
         text = f" {', '.join(labels)}: the run stopped early, so results are missing."
         yield tag("p.warning", badge("partial"), text)
+    for run in runs:
+        if run.skipped:
+            yield tag("p.warning", f"Not tested in {run.label}: {'; '.join(run.skipped)}.")
     if labels := [run.label for run in runs if not (run.outcomes or run.traps or run.times)]:
         yield tag("p.warning", f"There are no results in {', '.join(labels)}.")
 

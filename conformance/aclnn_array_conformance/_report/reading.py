@@ -111,6 +111,8 @@ class Run:
     outcomes: list[Outcome] = field(default_factory=list)
     traps: list[Trap] = field(default_factory=list)
     times: list[Time] = field(default_factory=list)
+    #: What could not be tested, and why.
+    skipped: list[str] = field(default_factory=list)
 
 
 class _Part:
@@ -242,6 +244,9 @@ def _read(path: Path, label: str) -> Run:
     for trap in whole.parts("traps", "a trap"):
         texts = map(trap.get, ("trap", "kernel", "summary", "status", "detail"))
         run.traps.append(Trap(trap.place(places), *texts))
+    for entry in whole.parts("skipped", "a skipped operation"):
+        what = entry.get("operation", str | None) or "everything"
+        run.skipped.append(f"{what} on {entry.get('device')} ({entry.get('reason')})")
     # A second result for the same thing would hide the first.
     keys = [entry[:3] for entry in (*run.outcomes, *run.times)]
     if len(set(keys)) < len(keys):
