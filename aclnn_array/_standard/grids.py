@@ -61,7 +61,7 @@ def _spaced(
     else:
         values = _spaced_in_float64(start, stop, num, max(num - endpoint, 1), device)
     if endpoint and num > 1:
-        ASSIGN(values[-1], stop)
+        ASSIGN(values[-1:], stop)
     return values
 
 
