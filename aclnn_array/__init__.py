@@ -3,10 +3,12 @@
 `import aclnn_array as xp`. Importing it opens no device.
 """
 
+# ruff: noqa: F405 - the extensions' names are listed here, and imported on first use
+
 import typing as _typing
 from math import e, inf, nan, pi
 
-from aclnn_array import fft, lib, linalg, random, special
+from aclnn_array import fft, linalg
 from aclnn_array._core import dtypes as _dtypes
 from aclnn_array._core.array import Array
 from aclnn_array._core.controls import empty_cache, memory_info, synchronize
@@ -39,141 +41,6 @@ from aclnn_array._core.errors import (
 from aclnn_array._core.options import options, set_options
 from aclnn_array._core.profiling import profile
 from aclnn_array._core.routes import route
-from aclnn_array._extensions.borrowed import (
-    complexfloating,
-    dtype,
-    errstate,
-    euler_gamma,
-    floating,
-    generic,
-    inexact,
-    integer,
-    isscalar,
-    issubdtype,
-    ndindex,
-    number,
-    printoptions,
-    promote_types,
-    s_,
-    set_printoptions,
-    seterr,
-    signedinteger,
-    unsignedinteger,
-)
-from aclnn_array._extensions.calculus import gradient, trapezoid
-from aclnn_array._extensions.convolution import convolve, correlate
-from aclnn_array._extensions.counting import bincount, digitize, histogram
-from aclnn_array._extensions.diagonals import (
-    diag,
-    diag_indices,
-    diagonal,
-    fill_diagonal,
-    identity,
-    tril_indices,
-    triu_indices,
-)
-from aclnn_array._extensions.einstein import einsum
-from aclnn_array._extensions.elementwise import (
-    allclose,
-    angle,
-    deg2rad,
-    degrees,
-    isclose,
-    nan_to_num,
-    rad2deg,
-    radians,
-    sinc,
-)
-from aclnn_array._extensions.files import load, save, savez, savez_compressed
-from aclnn_array._extensions.finding import argwhere, flatnonzero, unique
-from aclnn_array._extensions.interpolation import interp, polyval
-from aclnn_array._extensions.memory import may_share_memory, shares_memory
-from aclnn_array._extensions.moments import average, corrcoef, cov, ptp
-from aclnn_array._extensions.nan_reductions import (
-    nanargmax,
-    nanargmin,
-    nancumprod,
-    nancumsum,
-    nanmax,
-    nanmean,
-    nanmin,
-    nanprod,
-    nanstd,
-    nansum,
-    nanvar,
-)
-from aclnn_array._extensions.padding import pad
-from aclnn_array._extensions.products import cross, dot, inner, kron, outer, vdot
-from aclnn_array._extensions.quantiles import (
-    median,
-    nanmedian,
-    nanpercentile,
-    nanquantile,
-    percentile,
-    quantile,
-)
-from aclnn_array._extensions.spacing import geomspace, logspace
-from aclnn_array._extensions.spellings import (
-    absolute,
-    amax,
-    amin,
-    arccos,
-    arccosh,
-    arcsin,
-    arcsinh,
-    arctan,
-    arctan2,
-    arctanh,
-    around,
-    array,
-    ascontiguousarray,
-    bitwise_not,
-    bool_,
-    concatenate,
-    conjugate,
-    copy,
-    cumprod,
-    cumsum,
-    divmod,
-    double,
-    fabs,
-    int_,
-    intp,
-    invert,
-    iscomplexobj,
-    isrealobj,
-    left_shift,
-    mod,
-    ndarray,
-    ndim,
-    power,
-    right_shift,
-    rint,
-    shape,
-    single,
-    size,
-    swapaxes,
-    transpose,
-    true_divide,
-)
-from aclnn_array._extensions.stacking import (
-    append,
-    array_split,
-    atleast_1d,
-    atleast_2d,
-    atleast_3d,
-    column_stack,
-    dsplit,
-    dstack,
-    fliplr,
-    flipud,
-    hsplit,
-    hstack,
-    ravel,
-    split,
-    vsplit,
-    vstack,
-)
 from aclnn_array._operators.division import div
 from aclnn_array._operators.equality import array_equal
 from aclnn_array._operators.infinities import isneginf, isposinf
@@ -297,17 +164,30 @@ __array_api_version__ = "2025.12"
 newaxis = None
 
 if _typing.TYPE_CHECKING:
+    from aclnn_array import testing as testing
+    from aclnn_array._extensions.names import *  # noqa: F403
+
     bfloat16: _dtypes.DType
 else:
 
     def __getattr__(name):
-        if name == "bfloat16":  # On first use, since importing ml_dtypes is slow.
-            return _dtypes.bfloat16()
-        import numpy
+        """Loads what is slow to import, on first use."""
+        from importlib import import_module
 
+        if name == "bfloat16":
+            return _dtypes.bfloat16()
+        if name == "testing":
+            return import_module("aclnn_array.testing")
+        if name in __all__:
+            extensions = import_module("aclnn_array._extensions.names")
+            globals().update({found: getattr(extensions, found) for found in extensions.__all__})
+            return globals()[name]
         from aclnn_array._extensions.missing import no_such_name
 
-        raise no_such_name(__name__, name, numpy)
+        raise no_such_name(__name__, name, import_module("numpy"))
+
+    def __dir__():
+        return sorted(__all__)
 
 
 __all__ = [
@@ -334,6 +214,7 @@ __all__ = [
     "angle",
     "any",
     "append",
+    "apply_along_axis",
     "arange",
     "arccos",
     "arccosh",
@@ -344,10 +225,12 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argpartition",
     "argsort",
     "argwhere",
     "around",
     "array",
+    "array2string",
     "array_equal",
     "array_split",
     "asarray",
@@ -363,6 +246,7 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "average",
+    "bartlett",
     "bfloat16",
     "bincount",
     "bitwise_and",
@@ -372,11 +256,13 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "blackman",
     "bool",
     "bool_",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
+    "c_",
     "can_cast",
     "ceil",
     "clip",
@@ -404,8 +290,10 @@ __all__ = [
     "cumulative_sum",
     "deg2rad",
     "degrees",
+    "delete",
     "diag",
     "diag_indices",
+    "diag_indices_from",
     "diagonal",
     "diff",
     "digitize",
@@ -451,6 +339,8 @@ __all__ = [
     "gradient",
     "greater",
     "greater_equal",
+    "hamming",
+    "hanning",
     "histogram",
     "hsplit",
     "hstack",
@@ -458,9 +348,11 @@ __all__ = [
     "identity",
     "iinfo",
     "imag",
+    "indices",
     "inexact",
     "inf",
     "inner",
+    "insert",
     "int8",
     "int16",
     "int32",
@@ -468,6 +360,7 @@ __all__ = [
     "int_",
     "integer",
     "interp",
+    "intersect1d",
     "intp",
     "invert",
     "isclose",
@@ -482,6 +375,7 @@ __all__ = [
     "isrealobj",
     "isscalar",
     "issubdtype",
+    "ix_",
     "kron",
     "left_shift",
     "less",
@@ -490,6 +384,7 @@ __all__ = [
     "linalg",
     "linspace",
     "load",
+    "loadtxt",
     "log",
     "log1p",
     "log2",
@@ -509,6 +404,7 @@ __all__ = [
     "median",
     "memory_info",
     "meshgrid",
+    "mgrid",
     "min",
     "minimum",
     "mod",
@@ -539,11 +435,13 @@ __all__ = [
     "nonzero",
     "not_equal",
     "number",
+    "ogrid",
     "ones",
     "ones_like",
     "options",
     "outer",
     "pad",
+    "partition",
     "percentile",
     "permute_dims",
     "pi",
@@ -557,6 +455,7 @@ __all__ = [
     "promote_types",
     "ptp",
     "quantile",
+    "r_",
     "rad2deg",
     "radians",
     "random",
@@ -570,16 +469,19 @@ __all__ = [
     "right_shift",
     "rint",
     "roll",
+    "rot90",
     "round",
     "route",
     "s_",
     "save",
+    "savetxt",
     "savez",
     "savez_compressed",
     "searchsorted",
     "set_default_device",
     "set_options",
     "set_printoptions",
+    "setdiff1d",
     "seterr",
     "shape",
     "shares_memory",
@@ -614,21 +516,26 @@ __all__ = [
     "trapezoid",
     "tril",
     "tril_indices",
+    "tril_indices_from",
     "triu",
     "triu_indices",
+    "triu_indices_from",
     "true_divide",
     "trunc",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
+    "union1d",
     "unique",
     "unique_all",
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unravel_index",
     "unsignedinteger",
     "unstack",
+    "unwrap",
     "use_device",
     "var",
     "vdot",

@@ -29,6 +29,7 @@ class Example(NamedTuple):
 def public_functions() -> dict[str, Callable[..., Any]]:
     """Every function that works on arrays, by the name that `route` takes."""
     found: dict[str, Callable[..., Any]] = {}
+    _ = xp.dot  # Any extension loads them all into the namespace.
     extensions = [name for name in xp.__all__ if inspect.ismodule(vars(xp).get(name))]
     for prefix, module in [("", xp), *((f"{name}.", vars(xp)[name]) for name in extensions)]:
         for name in module.__all__:

@@ -1,0 +1,98 @@
+"""Writes docs/support.md by asking the router about every function, dtype and simulated chip.
+
+python -m tools.support_table
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import aclnn_array as xp
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._records import records
+from aclnn_array._records.examples import public_functions
+from aclnn_array_ascend._facts import AI_CPU
+
+TARGET = Path(__file__).parent.parent / "docs" / "support.md"
+CHIPS = {"a2": "Atlas A2", "a3": "Atlas A3", "910": "910", "310p": "310P"}
+DTYPES = (*dt.STANDARD[:9], dt.float16, dt.bfloat16(), *dt.STANDARD[9:])
+
+_INTRODUCTION = """\
+# Support on Ascend
+
+How each function runs on small input with CANN 9.1, if every kernel passes its first-use check.
+The router produced this on the simulator (`make support-table`); none of it was seen on an NPU.
+Routes can change with size, arguments and the CANN release. `xp.route(name, dtype, shape=...)`
+gives the route on your card, with its reason.
+
+| Mark | Meaning |
+|---|---|
+| N | Native: one kernel |
+| C | Composed of several operations on the device |
+| + | At least one kernel runs on the slow AI CPU; without it, all run on the AI Core |
+| **H** | On the host, as a counted fallback |
+| · | The function is not defined for this dtype |
+
+Columns are dtypes, by kind and bits: `i8` is int8, `bf16` is bfloat16 and `c64` is complex64.
+"""
+_TOLERANCES = """\
+## Tolerances
+
+These hold on every device, as multiples of the dtype's epsilon. They are tested on short sums and
+well-conditioned matrices: rounding grows with length and condition, as it does in NumPy. A function
+built on others has their errors (`fft.fft` that of `fft.fftn`, `tensordot` that of `matmul`).
+Elementwise functions that are not listed are exact or correctly rounded.
+
+| Epsilons | Relative to | Functions |
+|---|---|---|
+"""
+
+
+def _short(dtype: DType) -> str:
+    letters = "bf" if dt.is_bfloat16(dtype) else dtype.kind
+    return "bool" if dtype == dt.bool_ else f"{letters}{dtype.itemsize * 8}"
+
+
+def _mark(name: str, dtype: DType, chip: str) -> str:
+    """Empty for a function that launches nothing."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            route = xp.route(name, dtype, device=f"sim:{chip}")
+    except TypeError:
+        return "·"
+    if route.kind == "host":
+        return "**H**"
+    return route.kind[0].upper() + "+" * (route.unit == AI_CPU) if route.kernels else ""
+
+
+def section(chip: str) -> str:
+    marks = {name: [_mark(name, d, chip) for d in DTYPES] for name in sorted(public_functions())}
+    idle = [name for name, row in marks.items() if set(row) <= {"", "·"}]
+    rows = [["function", *map(_short, DTYPES)], ["---"] * (len(DTYPES) + 1)]
+    rows += [[f"`{name}`", *row] for name, row in marks.items() if name not in idle]
+    table = "\n".join(f"|{'|'.join(row)}|" for row in rows)
+    names = ", ".join(f"`{name}`" for name in idle)
+    return f"## {CHIPS[chip]}\n\n{table}\n\nThese, and empty cells, need no kernel: {names}.\n"
+
+
+def tolerances() -> str:
+    groups: defaultdict[tuple[bool, float], list[str]] = defaultdict(list)
+    for name, record in sorted(records().items()):
+        if record.ulp and name in public_functions():
+            groups[record.normwise, record.ulp].append(f"`{name}`")
+    rows = [
+        f"| {ulp:g} | {'the largest' if normwise else 'each'} element | {', '.join(names)} |"
+        for (normwise, ulp), names in sorted(groups.items())
+    ]
+    return _TOLERANCES + "\n".join(rows) + "\n"
+
+
+def document(sections: list[str]) -> str:
+    return "\n".join([_INTRODUCTION, tolerances(), *sections])
+
+
+if __name__ == "__main__":
+    TARGET.write_text(document([section(chip) for chip in CHIPS]), encoding="utf-8")
