@@ -104,8 +104,11 @@ class Ufunc(Kernel):
         def run(*args: Any) -> Any:
             if profiles:
                 record("launches", name)
+            if call.out:
+                ufunc(*map(native, args[:-1]), out=native(args[-1]))
+                return args[-1]
             data = ufunc(*map(native, args))
-            return args[-1] if call.out else new_array(data, layout, 0, data)
+            return new_array(data, layout, 0, data)
 
         # The forms below are most of what small programs do, so each is spelt out.
         def run_binary(x: Any, y: Any) -> Any:
@@ -130,7 +133,7 @@ class Ufunc(Kernel):
             if profiles:
                 record("launches", name)
             a = native(x)
-            ufunc(a, native(y), a)
+            ufunc(a, native(y), out=a)
             return out
 
         if len(call.operands) == 1 and not call.out:
