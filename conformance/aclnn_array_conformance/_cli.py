@@ -1,19 +1,21 @@
 """The `aclnn-array` command line.
 
 Each command is a module with `configure(parser)` and `run(arguments, console)`, which gives the
-exit status. Only the command that was asked for is imported.
+exit status. Only the command that was asked for is imported, and slow imports wait until Ctrl-C
+is handled.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-
-import aclnn_array as xp
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _COMMANDS = {
     "demo": "run the five core operators on every device, and on sim:a2",
@@ -25,6 +27,7 @@ _COMMANDS = {
     "report": "merge result files into one page",
 }
 _USAGE_ERROR = 2
+INTERRUPTED = 130
 
 
 class UsageError(Exception):
@@ -32,12 +35,25 @@ class UsageError(Exception):
 
 
 def _console(stderr: bool = False) -> Console:
+    from rich.console import Console
+
     # Paths, scripts and vendors' messages are text, never markup.
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a character.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(sys.argv[1:] if arguments is None else list(arguments))
+    except KeyboardInterrupt:
+        print("aclnn-array: interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run(words: list[str]) -> int:
+    import aclnn_array as xp
+
     parser = argparse.ArgumentParser(
         prog="aclnn-array", description="Array API on Ascend NPUs, NVIDIA GPUs and CPUs."
     )

@@ -8,6 +8,7 @@ import math
 import os
 import platform
 import re
+import stat
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -116,8 +117,11 @@ def new_run(
 def require_writable(path: str | Path) -> None:
     """Fail now, and not after a long run, if `path` cannot be written."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise UsageError(f"cannot write {printable(path)}: it is not a plain file")
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                raise UsageError(f"cannot write {printable(path)}: it is not a plain file")
+        if os.path.basename(path) in ("", os.curdir, os.pardir):
+            raise UsageError(f"cannot write '{printable(path)}': it has no file name")
         tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except OSError as error:
         raise UsageError(f"cannot write {printable(path)}: {error.strerror}") from None

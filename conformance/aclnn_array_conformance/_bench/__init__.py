@@ -20,12 +20,11 @@ from aclnn_array_conformance._bench.libraries import OURS, ours, peers
 from aclnn_array_conformance._bench.measuring import FULL, QUICK, measure
 from aclnn_array_conformance._bench.tables import lines
 from aclnn_array_conformance._bench.work import Work
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 
 _DTYPES = ("float16", "float32", "float64", "int64", "bool")
 _QUICK_SIZES, _FULL_SIZES = (2**10, 2**14), (2**12, 2**18, 2**24)
 _HOST_TIME_ROUNDS = 8
-_INTERRUPTED = 130
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -153,7 +152,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
                     status = 1
         study["partial"] = bool(status)
     except KeyboardInterrupt:
-        status = _INTERRUPTED
+        status = INTERRUPTED
     finally:
         if arguments.json:
             results.write_run(arguments.json, study)

@@ -17,13 +17,13 @@ from rich.console import Console
 import aclnn_array as xp
 from aclnn_array_conformance import _results, _scripts
 from aclnn_array_conformance._choices import choose_devices, printable
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._compare.recording import Recorder, Recording, source_digest
 from aclnn_array_conformance._compare.repeatable import SEED
 from aclnn_array_conformance._compare.runs import Run, entry_of, mapped_arrays, read_runs
 from aclnn_array_conformance._compare.snapshots import Tolerance
 from aclnn_array_conformance._compare.verdict import compare, require_same_program
-from aclnn_array_conformance._scripts.child import INTERRUPTED, Outcome
+from aclnn_array_conformance._scripts.child import Outcome
 
 
 def tolerance(text: str) -> float:
@@ -107,8 +107,8 @@ def _run_on_devices(
             f"{devices[0]} alone has nothing to be compared with: name two devices, as in "
             "--devices cpu,sim:a2, or save the run with --json"
         )
-    if arguments.json:
-        _scripts.require_apart(arguments.json, script)
+    if arguments.json is not None:
+        _scripts.require_apart(arguments.json, script, *arguments.files)
         _results.require_writable(arguments.json)
     planned = [_planned(script, arguments.script_arguments, device) for device in devices]
     if saved:

@@ -12,7 +12,7 @@ from rich.console import Console
 import aclnn_array as xp
 from aclnn_array._core.options import switch
 from aclnn_array_conformance import _choices as choices
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._conformance import summary
 from aclnn_array_conformance._conformance.cases import Subject, all_records
 from aclnn_array_conformance._conformance.supervision import Supervisor
@@ -20,7 +20,6 @@ from aclnn_array_conformance._results import new_run, require_writable, write_ru
 
 _QUICK_DTYPES = "bool,int64,float32"
 _SOUND = ("pass", "present", "absent", "refused")
-_INTERRUPTED = 130
 _LONGEST_TIMEOUT = 86_400
 
 
@@ -130,7 +129,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         for line in summary.lines(study, arguments.verbose):
             console.print(choices.printable(line), soft_wrap=True)
     if interrupted:
-        return _INTERRUPTED
+        return INTERRUPTED
     return int(study["partial"] or any(outcome["status"] not in _SOUND for outcome in outcomes))
 
 

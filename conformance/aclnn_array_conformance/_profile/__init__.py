@@ -15,11 +15,10 @@ from rich.filesize import decimal
 
 from aclnn_array_conformance import _results, _scripts
 from aclnn_array_conformance._choices import choose_devices, printable
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._profile.advice import advice
 from aclnn_array_conformance._profile.counting import MAX_TRACED, Counts, LineCounter
 from aclnn_array_conformance._profile.trace import trace_of
-from aclnn_array_conformance._scripts.child import INTERRUPTED
 from aclnn_array_conformance._scripts.frames import Site
 
 _HEADINGS = {
@@ -95,7 +94,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     if named and others:
         raise UsageError("profile takes one device")
     _scripts.require_runnable(script, [device])
-    if trace:
+    if trace is not None:
         _scripts.require_apart(trace, script)
         _results.require_writable(trace)
     with tempfile.TemporaryDirectory(prefix="aclnn-array-") as folder:

@@ -17,10 +17,17 @@ from typing import Any
 import aclnn_array as xp
 from aclnn_array._core.device import opened, provider_of
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import UsageError
-from aclnn_array_conformance._scripts.child import INTERRUPTED, Job, Observer, Outcome
+from aclnn_array_conformance._cli import INTERRUPTED, UsageError
+from aclnn_array_conformance._scripts.child import Job, Observer, Outcome
 
-_START = "from aclnn_array_conformance._scripts.child import main; main()"
+# A terminal's Ctrl-C reaches the script's process too, which may still be importing.
+_START = f"""\
+try:
+    from aclnn_array_conformance._scripts.child import main
+    main()
+except KeyboardInterrupt:
+    raise SystemExit({INTERRUPTED})
+"""
 
 
 class _OwnArgumentsFirst(argparse.ArgumentParser):
@@ -54,9 +61,11 @@ def require_runnable(script: str, devices: Sequence[xp.Device]) -> None:
             opened(device)  # Says why it is missing.
 
 
-def require_apart(output: str, script: str) -> None:
-    if os.path.exists(output) and os.path.samefile(output, script):
-        raise UsageError(f"writing {printable(output)} would overwrite the script")
+def require_apart(output: str, script: str, *other_inputs: str) -> None:
+    for source in (script, *other_inputs):
+        if os.path.exists(output) and os.path.samefile(output, source):
+            what = "the script" if source == script else "one of the inputs"
+            raise UsageError(f"writing {printable(output)} would overwrite {what}")
 
 
 @contextmanager
