@@ -6,13 +6,14 @@ import sys
 import warnings
 from types import FrameType
 
-_OUR_PREFIX = "aclnn_array"
+# `with use_device(...)` reaches us through contextlib.
+_OUR_PREFIXES = ("aclnn_array", "contextlib")
 _USER_LIKE = "aclnn_array_conformance"
 
 
 def _is_ours(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
-    return module.startswith(_OUR_PREFIX) and not module.startswith(_USER_LIKE)
+    return module.startswith(_OUR_PREFIXES) and not module.startswith(_USER_LIKE)
 
 
 def _entry() -> tuple[FrameType, int]:

@@ -167,10 +167,15 @@ def test_a_saturating_chip_says_so_once(run_python):
     output = run_python("""
         import aclnn_array as xp
         for _ in range(2):
-            x = xp.ones(2, dtype=xp.float32, device="sim:910")
+            with xp.use_device("sim:910"):
+                x = xp.ones(2, dtype=xp.float32)
         print(xp.route("add", "float32", device="sim:910").kind)
     """)
-    assert output.stderr.count("sim:910 saturates") == 1
+    assert (
+        output.stderr.count("script.py:4: DeviceWarning: sim:910 saturates")
+        == output.stderr.count("Warning")
+        == 1
+    )
     assert output.stdout == "native\n"
 
 

@@ -165,6 +165,6 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         try:
             fresh = _run_on_devices(scripts[0], arguments, saved, folder, say)
         except KeyboardInterrupt:
-            say("Interrupted." + (" Runs that had finished are saved." if arguments.json else ""))
+            say("Interrupted." + (" Any finished run is saved." if arguments.json else ""))
             return INTERRUPTED
         return _judge(saved + fresh, arguments, scripts[0], say)
