@@ -1,0 +1,19 @@
+"""How the five operators recognise Dask's arrays, without importing Dask or slowing other calls."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from aclnn_array._core.array import Array
+
+#: An attribute that only Dask's arrays have.
+MARK = "numblocks"
+
+
+def lazily(name: str, /, *args: Any, **keywords: Any) -> Array:
+    """The chunked form of an operator. It gives a Dask array, which stands in for ours."""
+    result: Array = getattr(import_module("aclnn_array._extensions.chunked"), name)(
+        *args, **keywords
+    )
+    return result
