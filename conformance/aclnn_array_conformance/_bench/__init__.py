@@ -40,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     host.add_argument("--rival", type=Path, metavar="FOLDER", help="holds numpy-ascend, as a peer")
     host.add_argument("--rounds", type=int, metavar="N", help=f"{_HOST_TIME_ROUNDS} if absent")
+    parser.add_argument("--dask", action="store_true", help="time Dask beside NumPy chunks instead")
 
 
 def _run_host_time(arguments: argparse.Namespace, console: Console) -> int:
@@ -124,6 +125,10 @@ def _show(study: dict[str, Any], console: Console) -> int:
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
+    if arguments.dask:
+        from aclnn_array_conformance._bench import dask_overhead
+
+        return dask_overhead.run(arguments, console)
     if arguments.host_time:
         return _run_host_time(arguments, console)
     if arguments.rival is not None or arguments.rounds is not None:
