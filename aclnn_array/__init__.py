@@ -165,6 +165,7 @@ newaxis = None
 
 if _typing.TYPE_CHECKING:
     from aclnn_array import testing as testing
+    from aclnn_array._compile.function import compile
     from aclnn_array._extensions.names import *  # noqa: F403
 
     bfloat16: _dtypes.DType
@@ -176,6 +177,9 @@ else:
 
         if name == "bfloat16":
             return _dtypes.bfloat16()
+        if name == "compile":
+            globals()[name] = import_module("aclnn_array._compile.function").compile
+            return globals()[name]
         if name == "testing":
             return import_module("aclnn_array.testing")
         if name in __all__:
@@ -267,6 +271,7 @@ __all__ = [
     "ceil",
     "clip",
     "column_stack",
+    "compile",
     "complex64",
     "complex128",
     "complexfloating",

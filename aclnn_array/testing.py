@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.device import DeviceLike, present_devices
+from aclnn_array._core.nesting import mapped
 
 __all__ = ["assert_allclose", "assert_same_on_devices", "devices_to_test"]
 
@@ -66,10 +67,6 @@ def assert_allclose(
 def _copied_to(value: Any, device: xp.Device) -> Any:
     if isinstance(value, xp.Array | np.ndarray):
         return xp.asarray(_on_host(value), device=device, copy=True)
-    if type(value) is dict:
-        return {key: _copied_to(item, device) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_copied_to(item, device) for item in value)
     return value
 
 
@@ -124,7 +121,9 @@ def assert_same_on_devices(
     def run_on(device: xp.Device) -> dict[str, NDArray[Any]]:
         try:
             with xp.use_device(device):
-                return dict(_leaves(function(*_copied_to(args, device)), "result"))
+                return dict(
+                    _leaves(function(*mapped(args, lambda x: _copied_to(x, device))), "result")
+                )
         except Exception as error:
             error.add_note(f"This was on {device}.")
             raise

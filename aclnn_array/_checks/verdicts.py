@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from aclnn_array._checks import isolation, verdict_cache
@@ -15,6 +16,7 @@ from aclnn_array._core.callers import warn
 from aclnn_array._core.device import Device
 from aclnn_array._core.errors import DeviceWarning
 from aclnn_array._core.options import switch
+from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.registry import remember
 
 #: Each is told of a check that is about to be made, which may be the last thing a process does.
@@ -36,10 +38,23 @@ def objection(call: Call, kernel: Kernel) -> str | None:
         return (
             f"{subject} is doubtful, and ACLNN_ARRAY_VERIFY=0 bars its check" if doubtful else None
         )
-    problem = _verdict(device, subject, kernel, trust).problem
+    if trust is Trust.DOUBTFUL:
+        trial = partial(isolation.examine_in_child, device, subject)
+    else:
+        trial = partial(examine, device, subject, kernel)
+    problem = _verdict(device, subject, trial).problem
     if problem == "":
         return f"no test case covers {subject}"
     return problem and _drop(device, subject, f"{subject} failed its check: {problem}")
+
+
+def ability_objection(device: Device, ability: str, trial: Callable[[], Verdict]) -> str | None:
+    """Why something that is no kernel, such as graph capture, is not to be used; None if it is."""
+    if not switch("ACLNN_ARRAY_VERIFY", default=True):
+        return None
+    subject = Subject("compile", ability, "", ("float32",), ("float32",))
+    problem = _verdict(device, subject, unrecorded()(trial)).problem
+    return problem and _drop(device, subject, f"{ability} failed its check: {problem}")
 
 
 def note_refusal(call: Call, kernel: Kernel, message: str) -> None:
@@ -63,26 +78,23 @@ def _drop(device: Device, topic: object, reason: str) -> str:
     return reason
 
 
-def _verdict(device: Device, subject: Subject, kernel: Kernel, trust: Trust) -> Verdict:
+def _verdict(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
     known: dict[Subject, Verdict] = device._memo("verdicts")
     if subject not in known:
         # By process, since a forked child would inherit a lock that nothing will release.
         with device._memo("check lock").setdefault(os.getpid(), threading.RLock()):
             if subject not in known:
-                known[subject] = _look_up_or_check(device, subject, kernel, trust)
+                known[subject] = _look_up_or_check(device, subject, trial)
     return known[subject]
 
 
-def _look_up_or_check(device: Device, subject: Subject, kernel: Kernel, trust: Trust) -> Verdict:
+def _look_up_or_check(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
     fingerprint = device._backend.fingerprint
     if fingerprint and (stored := verdict_cache.load(fingerprint, subject)):
         return stored
     for watcher in watchers:
         watcher(subject)
-    if trust is Trust.DOUBTFUL:
-        verdict = isolation.examine_in_child(device, subject)
-    else:
-        verdict = examine(device, subject, kernel)
+    verdict = trial()
     if fingerprint and verdict.lasting:
         verdict_cache.store(fingerprint, subject, verdict)
     return verdict

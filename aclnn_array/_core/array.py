@@ -17,6 +17,7 @@ from aclnn_array._core.layout import MAX_RANK, Layout, layout_of
 from aclnn_array._core.methods import NumpyMethods
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS
 from aclnn_array._core.shapes import Shape
+from aclnn_array._core.tracing import current, tracers
 
 if TYPE_CHECKING:
     from aclnn_array._core.device import Device, DeviceLike
@@ -43,7 +44,7 @@ def _forward(name: str) -> _Operator:
 
     def operator(self: Array, other: Any) -> Any:
         plan = plans.get((self._layout, other._layout if type(other) is Array else type(other)))
-        if plan is not None:
+        if plan is not None and not tracers:
             try:
                 return plan(self, other)
             except KernelRefusedError:
@@ -58,7 +59,7 @@ def _unary(name: str) -> Callable[[Array], Array]:
 
     def operator(self: Array) -> Any:
         plan = plans.get((self._layout,))
-        if plan is not None:
+        if plan is not None and not tracers:
             try:
                 return plan(self)
             except KernelRefusedError:
@@ -85,7 +86,7 @@ def _in_place(name: str) -> _Operator:
             plan = plans.get((self._layout, other._layout))
         else:
             plan = None
-        if plan is not None:
+        if plan is not None and not tracers:
             try:
                 return plan(self, other, self)
             except KernelRefusedError:
@@ -285,11 +286,15 @@ def new_array(buffer: Any, layout: Layout, offset: int = 0, native: Any = None) 
     x._layout = layout
     x._offset = offset
     x._native = native
+    if tracers and (tracer := current()):
+        tracer.note_array(x)
     return x
 
 
 def allocate(layout: Layout) -> Array:
     """An uninitialised array of a row-major layout."""
+    if tracers and layout.size and layout.device._real is None and (tracer := current()):
+        return tracer.allocate(layout)
     return new_array(
         layout.device._backend.allocate(layout.nbytes) if layout.size else None, layout
     )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from aclnn_array._core.errors import UnknownDeviceError
 
 if TYPE_CHECKING:
+    from aclnn_array._compile.graph import Graph, Program
     from aclnn_array._core.array import Array
     from aclnn_array._core.call import Call
     from aclnn_array._core.device import Device
@@ -197,6 +198,21 @@ class Backend(ABC):
         Read-only memory is copied, unless `copy` is false.
         """
         raise BufferError(f"memory on {device} cannot be imported through DLPack")
+
+    # The two hooks of `compile` are private, so that the graph may change between releases.
+
+    def _fuses(self, call: Call) -> bool:
+        """Whether `_compile` wants `call` as one step, with no route chosen or checked for it.
+
+        It is asked with `out` too, and a yes then means: compute, and store by `assign`.
+        """
+        return False
+
+    def _compile(self, graph: Graph) -> Program:
+        """Make a graph ready to run, without running it or changing any array."""
+        from aclnn_array._compile.replay import planned
+
+        return planned(graph)
 
 
 class Provider(ABC):

@@ -90,7 +90,7 @@ def promotable(operand: Any) -> Promotable:
     if isinstance(operand, Array):
         return operand.dtype
     if isinstance(operand, np.generic | bool):
-        return dt.as_dtype(type(operand))
+        return dt.as_dtype(operand.__class__)
     return int if isinstance(operand, int) else float if isinstance(operand, float) else complex
 
 

@@ -34,3 +34,9 @@ def current_call() -> tuple[str, str]:
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line."""
     warnings.warn(message, category, stacklevel=_entry()[1] + 2)
+
+
+def warn_at(line: str, message: str, category: type[Warning]) -> None:
+    """Issue a warning that points at a `file:line` from `current_call`."""
+    file, _, number = line.rpartition(":")
+    warnings.warn_explicit(message, category, file, int(number))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from aclnn_array._core import deferred
+from aclnn_array._core import deferred, tracing
 from aclnn_array._core.backend import MemoryInfo
 from aclnn_array._core.device import DeviceLike, opened
 from aclnn_array._core.scalars import forget_constants
@@ -10,6 +10,7 @@ from aclnn_array._core.scalars import forget_constants
 
 def synchronize(device: DeviceLike | None = None) -> None:
     """Wait until a device, by default the default one, has finished its work."""
+    tracing.interrupt("synchronize waits for the device")
     chosen = opened(device)
     chosen._backend.synchronize()
     deferred.settle(chosen)

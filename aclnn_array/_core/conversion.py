@@ -13,7 +13,7 @@ from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.options import option
-from aclnn_array._core.transfer import read
+from aclnn_array._core.transfer import need_values, read
 
 # A view is gathered on the device first when its gaps would cost more than this to download.
 _MAX_GAP_BYTES = 1 << 16
@@ -23,6 +23,7 @@ def asnumpy(x: Any, /) -> NDArray[Any]:
     """A new NumPy array with the values of `x`. It waits for the device."""
     if type(x) is not Array:
         return np.array([asnumpy(part) for part in x] if arrays_within(x) else x)
+    need_values(x)
     layout = x._layout
     gaps = (layout.high - layout.low) * layout.dtype.itemsize - layout.nbytes
     sparse = gaps > max(_MAX_GAP_BYTES, layout.nbytes)
@@ -35,6 +36,7 @@ def asnumpy(x: Any, /) -> NDArray[Any]:
 
 def to_numpy(x: Array, dtype: Any, copy: bool | None) -> NDArray[Any]:
     """What `np.asarray(x)` gives."""
+    need_values(x)
     shared = x.device._backend.host_view(x)
     if shared is not None:
         deferred.settle(x.device)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import count
 
+from aclnn_array._core import tracing
 from aclnn_array._core.array import Array
 from aclnn_array._core.device import Device
 from aclnn_array._core.options import option
@@ -15,18 +16,35 @@ _MAX_PENDING = 1024
 _serials = count()
 
 
-def forbid(flags: Array, error: Callable[[], Exception]) -> None:
-    """Raise `error()` if any of the boolean `flags` is true."""
+def defers() -> bool:
+    return tracing.current() is not None or option("checks") == "deferred"
+
+
+def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> None:
+    """If any of the boolean `flags` is true, raise what `error` makes of `details` in NumPy.
+
+    `error` must hold no array itself, since a compiled function uses it again on each call.
+    """
     if flags.device._real is not None or not flags.size:
         return
+    if tracer := tracing.current():
+        tracer.forbid(flags, error, details)
+    elif defers():
+        defer(error, flags, *details)
+    else:
+        _raise_if_flagged(error, flags, *details)
+
+
+def defer(error: Callable[..., Exception], flags: Array, *details: Array) -> None:
     pending = flags.device._memo("pending checks")
-    if option("checks") == "immediate":
-        if read(flags, share=True).any():
-            raise error()
-        return
-    pending[next(_serials)] = (flags, error)
+    pending[next(_serials)] = (error, flags, *details)
     if len(pending) >= _MAX_PENDING:
         settle(flags.device)
+
+
+def _raise_if_flagged(error: Callable[..., Exception], flags: Array, *details: Array) -> None:
+    if read(flags, share=True).any():
+        raise error(*(read(x, share=True) for x in details))
 
 
 def settle(device: Device) -> None:
@@ -35,6 +53,5 @@ def settle(device: Device) -> None:
     if not pending:
         return
     checks = [pending.pop(serial, None) for serial in tuple(pending)]
-    for flags, error in filter(None, checks):
-        if read(flags, share=True).any():
-            raise error()
+    for check in filter(None, checks):
+        _raise_if_flagged(*check)

@@ -14,6 +14,7 @@ from aclnn_array._core import exiting  # noqa: F401 - its hook must predate thos
 from aclnn_array._core.backend import Backend, Provider
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import DeviceError, DeviceWarning, UnknownDeviceError
+from aclnn_array._core.tracing import current, tracers
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -165,15 +166,17 @@ _scoped_default: ContextVar[Device | None] = ContextVar("device", default=None)
 _process_default: Device | None = None
 
 
+def chosen_default() -> DeviceLike | None:
+    """The default device, if the user has chosen one."""
+    return _scoped_default.get() or _process_default or os.environ.get("ACLNN_ARRAY_DEVICE")
+
+
 def opened(device: DeviceLike | None) -> Device:
     """The device that a `device=` argument means, ready for use."""
     if device is None:
-        device = (
-            _scoped_default.get()
-            or _process_default
-            or os.environ.get("ACLNN_ARRAY_DEVICE")
-            or _first_present()
-        )
+        if tracers and (tracer := current()):
+            tracer.consulted.add("device")
+        device = chosen_default() or _first_present()
     result = Device(device)
     _ = result._backend
     return result

@@ -14,11 +14,13 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.options import option
 from aclnn_array._core.profiling import record, unrecorded
+from aclnn_array._core.tracing import interrupt
 from aclnn_array._core.transfer import from_host, read, write
 
 
 def note_fallback(name: str, dtype: DType, device: Device, reason: str) -> None:
     """Count that an operation leaves its device, and warn or refuse as the options say."""
+    interrupt(f"{name} of {dtype} runs on the host: {reason}")
     policy = option("fallback")
     if policy == "error":
         raise UnsupportedError(

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from aclnn_array._core import planning
+from aclnn_array._core import planning, tracing
 from aclnn_array._core.array import Array, may_overlap, same_view
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call, Signature
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS, remember
+from aclnn_array._core.tracing import tracers
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -78,6 +79,8 @@ class Op:
     def __call__(self, *args: Any) -> Array:
         """The result. If there are several they come as a tuple, and `results` is typed so."""
         count = len(args) - self._trailing
+        if tracers and (tracer := tracing.tracer_for(args)):
+            return tracer.call(self, args[:count], args[count:])  # type: ignore[no-any-return]
         # One and two operands are spelt out, since a comprehension would double the cost.
         key: tuple[Any, ...]
         if count == 1:
@@ -114,6 +117,9 @@ class Op:
         count = len(args) - self._trailing
         params = args[count:]
         operands = tuple([self._apart(x, out) for x in args[:count]])
+        if tracers and (tracer := tracing.tracer_for((out, *operands))):
+            tracer.call(self, operands, params, out)
+            return out
         in_place = type(operands[0]) is Array and same_view(operands[0], out)
         key = (*_kinds(operands), *params)
         plans = self._in_place_plans if in_place else self._out_plans

@@ -11,12 +11,13 @@ from typing import Literal
 import numpy as np
 
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.tracing import current, tracers
 
 Policy = Literal["allow", "warn", "error"]
 Checks = Literal["immediate", "deferred"]
 
 # The first choice of each is its default.
-_CHOICES = {
+CHOICES = {
     "fallback": ("warn", "allow", "error"),
     "implicit_transfer": ("allow", "warn", "error"),
     "checks": ("immediate", "deferred"),
@@ -37,7 +38,7 @@ def _chosen(source: str, value: object, choices: tuple[str, ...]) -> str:
 def _validated(*values: object) -> dict[str, str]:
     return {
         name: _chosen(name, value, choices)
-        for (name, choices), value in zip(_CHOICES.items(), values, strict=True)
+        for (name, choices), value in zip(CHOICES.items(), values, strict=True)
         if value is not None
     }
 
@@ -48,10 +49,12 @@ def _from_environment(variable: str, choices: tuple[str, ...]) -> str:
 
 def option(name: str) -> str:
     """The value in force."""
+    if tracers and (tracer := current()):
+        tracer.consulted.add(name)
     return (
         (_scoped.get() or _process).get(name)
         or _process.get(name)
-        or _from_environment(f"ACLNN_ARRAY_{name.upper()}", _CHOICES[name])
+        or _from_environment(f"ACLNN_ARRAY_{name.upper()}", CHOICES[name])
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclnn_array._core import dry_run, host_route, router
+from aclnn_array._core import dry_run, host_route, router, tracing
 from aclnn_array._core.array import Array, allocate, same_view
 from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe, with_out
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def plan(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None) -> Plan:
     """The function that serves every call with operands of these layouts and types."""
     common_device(op.name, (*operands, out))
-    if not any(type(x) is Array for x in operands) or not all(_is_ready(op, x) for x in operands):
+    if not are_ready(op, operands):
         return partial(_upload_and_call, op, params, out is not None)
     return _plan_call(_call_for(op, operands, params, out))
 
@@ -54,19 +54,26 @@ def withdraw(
         forget_plans()
 
 
+def are_ready(op: Op, operands: Sequence[Any]) -> bool:
+    """Whether a call needs nothing uploaded first."""
+    return any(type(x) is Array for x in operands) and all(_is_ready(op, x) for x in operands)
+
+
 def _is_ready(op: Op, operand: Any) -> bool:
     """As in NumPy, a subclass of `int` or `float` is no weak scalar, and becomes an array."""
-    scalar = type(operand) in (bool, int, float, complex) or isinstance(operand, np.generic)
+    scalar = type(operand) in (bool, int, float, complex) or issubclass(type(operand), np.generic)
     return type(operand) is Array or (op.elementwise and scalar)
 
 
 def _upload_and_call(op: Op, params: Sequence[Any], has_out: bool, *args: Any) -> Any:
     device = opened(common_device(op.name, args))
     given = args[: len(args) - has_out]
-    operands = [x if _is_ready(op, x) else as_operand(x, device) for x in given]
+    if not tracing.current():  # A number of an interrupted trace is now an ordinary one.
+        given = tuple(map(tracing.plain, given))
+    operands = [x if _is_ready(op, tracing.plain(x)) else as_operand(x, device) for x in given]
     if not any(type(x) is Array for x in operands):
         # The least weak scalar becomes the array, so that the others still adapt to it.
-        strongest = max(range(len(given)), key=lambda i: _strength(given[i]))
+        strongest = max(range(len(given)), key=lambda i: _strength(tracing.plain(given[i])))
         operands[strongest] = as_operand(given[strongest], device)
     return op.into(args[-1], *operands, *params) if has_out else op(*operands, *params)
 
@@ -93,6 +100,8 @@ def _kernel_for_out(call: Call) -> Kernel | None:
     assert call.out is not None
     if not call.op.elementwise or call.out.dtype != call.result.dtype or not call.out.size:
         return None
+    if call.device._real is None and tracing.current() and call.device._backend._fuses(call):
+        return None
     route = router.choose(call.moved_to(call.device._real or call.device)).route
     return route if isinstance(route, Kernel) else None
 
@@ -108,6 +117,8 @@ def _unguarded(call: Call) -> Plan:
         return partial(_for_empty, call)
     if call.device._real is not None:
         return partial(dry_run.step, call, partial(router.choose, call.moved_to(call.device._real)))
+    if tracer := tracing.current():
+        return tracer.plan(call)
     choice = router.choose(call)
     if isinstance(choice.route, Kernel):
         return bind_kernel(call, choice.route)

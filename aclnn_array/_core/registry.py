@@ -16,6 +16,9 @@ PLANS: defaultdict[str, dict[tuple[Any, ...], Plan]] = defaultdict(dict)
 # The same for `x op= y`, where y shares no buffer with x.
 IN_PLACE_PLANS: defaultdict[str, dict[tuple[Any, ...], Plan]] = defaultdict(dict)
 
+# How often plans were forgotten. Whatever else holds plans compares this before it uses them.
+withdrawals = [0]
+
 _MAX_REMEMBERED = 2048
 
 
@@ -27,5 +30,6 @@ def remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
 
 
 def forget_plans() -> None:
+    withdrawals[0] += 1
     for op in tuple(OPS.values()):
         op.forget_plans()

@@ -16,6 +16,7 @@ from aclnn_array._core.dry_run import Choice, Launch
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.registry import OPS, remember
 from aclnn_array._core.scalars import with_constants
+from aclnn_array._core.tracing import untraced
 
 # Up to this rank, whether an elementwise composition stays on the device does not depend on the
 # exact shapes.
@@ -30,6 +31,7 @@ class _Trying(threading.local):
 _trying = _Trying()
 
 
+@untraced()
 def choose(call: Call) -> Choice:
     """The route for `call`. One with `out` is offered only to kernels that can write there."""
     reasons = []

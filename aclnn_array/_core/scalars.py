@@ -27,7 +27,8 @@ def host_scalar(value: Any, dtype: DType) -> np.ndarray[Any, Any]:
     return result
 
 
-def _constants(device: Device, dtype: DType) -> Callable[[Any], Array]:
+def constants_of(device: Device, dtype: DType) -> Callable[[Any], Array]:
+    """What turns a scalar into a 0-d array that is shared, and so must only be read."""
     cache = device._memo("constants").setdefault(dtype, {})
 
     def constant(value: Any) -> Array:
@@ -40,7 +41,7 @@ def _constants(device: Device, dtype: DType) -> Callable[[Any], Array]:
         if x is None:
             if len(cache) >= _MAX_CONSTANTS:
                 cache.clear()
-            x = cache[key] = from_host(host_scalar(value, dtype), device)
+            x = cache[key] = from_host(host_scalar(value, dtype), device, lasting=True)
         return x
 
     return constant
@@ -58,7 +59,7 @@ def forget_constants(device: Device) -> None:
 def with_constants(call: Call, run: Plan) -> Plan:
     """`run`, which takes only arrays, as a plan for `call`. It must not write to or return them."""
     converters = [
-        (position, _constants(call.device, dtype))
+        (position, constants_of(call.device, dtype))
         for position, dtype in enumerate(call.dtypes)
         if call.scalars[position]
     ]

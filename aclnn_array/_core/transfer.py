@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core import tracing
 from aclnn_array._core.array import Array, allocate, arrays_within, byte_range
 from aclnn_array._core.backend import Bytes
 from aclnn_array._core.device import Device, host_device
@@ -32,7 +33,7 @@ def default_dtype(natural: DType) -> DType:
 def _is_python_data(data: Any) -> bool:
     while isinstance(data, list | tuple) and data:
         data = data[0]
-    return type(data) in (bool, int, float, complex, list, tuple)
+    return type(tracing.plain(data)) in (bool, int, float, complex, list, tuple)
 
 
 def _is_all_python(data: Any) -> bool:
@@ -67,14 +68,29 @@ def _upload(x: Array, start: int, data: Bytes) -> None:
         record("bytes to device", amount=data.size)
 
 
-def from_host(data: NDArray[Any], device: Device, share: bool = False) -> Array:
-    """A NumPy array of one of our dtypes on `device`: a copy, unless it may and can share."""
+def from_host(
+    data: NDArray[Any], device: Device, share: bool = False, *, lasting: bool = False
+) -> Array:
+    """A NumPy array of one of our dtypes on `device`: a copy, unless it may and can share.
+
+    A `lasting` array is for a cache, so it is a real one even while a function is traced.
+    """
+    if tracing.tracers and device._real is None and (tracer := tracing.current()):
+        with tracing.untraced():
+            x = from_host(data, device)
+        return x if lasting or not x.size else tracer.constant(x)
     if share and (shared := device._backend.adopt(data, device)) is not None:
         return shared
     x = allocate(layout_of(device, dt.as_dtype(data.dtype), data.shape))
     if x.size:
         _upload(x, 0, _as_bytes(data))
     return x
+
+
+def fed(data: Any, dtype: DType | None, device: Device) -> Array | None:
+    """In a trace, host data that holds float arguments, as an array made anew on each call."""
+    tracer = tracing.current() if tracing.tracers and device._real is None else None
+    return tracer.feed(data, dtype, device) if tracer else None
 
 
 def as_operand(data: Any, device: Device) -> Array:
@@ -86,6 +102,8 @@ def as_operand(data: Any, device: Device) -> Array:
         return data
     if arrays_within(data):
         return xp.asarray(data)
+    if (x := fed(data, None, device)) is not None:
+        return x
     return from_host(host_data(data), device, share=True)
 
 
@@ -101,8 +119,20 @@ def _read_span(x: Array) -> tuple[Bytes, NDArray[Any]]:
     return span, np.ndarray(layout.shape, layout.dtype, span, -layout.low * width, strides)
 
 
+def need_values(x: Array) -> None:
+    """The host is about to look at `x`, which a trace cannot follow."""
+    if tracing.tracers and (tracer := tracing.tracer_for((x,))):
+        tracer.interrupt("the host needs an array's values, as for a branch, a shape or a print")
+
+
+def host_memory(x: Array) -> NDArray[Any] | None:
+    """`x` in NumPy if that is free, for a short cut that a trace must do without."""
+    return None if tracing.current() else x.device._backend.host_view(x)
+
+
 def read(x: Array, share: bool = False) -> NDArray[Any]:
     """`x` in NumPy, using no kernel: a row-major copy, unless it may and can share."""
+    need_values(x)
     shared = x.device._backend.host_view(x)
     if shared is not None:
         return shared if share else shared.copy()

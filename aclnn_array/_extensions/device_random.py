@@ -15,6 +15,7 @@ from aclnn_array._core.device import Device
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import cast, part, reinterpret
 from aclnn_array._core.shapes import Shape, as_shape, broadcast
+from aclnn_array._core.tracing import DRAWS, interrupt
 from aclnn_array._core.transfer import default_float
 from aclnn_array._standard.creation import iota
 from aclnn_array._standard.exponentials import log, sqrt
@@ -82,6 +83,7 @@ class DeviceGenerator:
         self._device = device
 
     def _words(self, shape: Shape) -> Array:
+        interrupt(DRAWS)
         count = math.prod(shape)
         with _advancing:
             state, self._state = self._state, (self._state + count * _STEP) % 2**64

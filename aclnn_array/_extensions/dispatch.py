@@ -14,6 +14,7 @@ import aclnn_array as xp
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import UnsupportedDtypeError
+from aclnn_array._core.tracing import plain
 from aclnn_array._extensions import ufunc_methods
 from aclnn_array._extensions.on_host import call_on_host, with_arrays_replaced
 from aclnn_array._standard.ufuncs import Keywords
@@ -83,9 +84,13 @@ def _in_our_terms(
     signature = _signature(function)
     if signature is None:
         return args, keywords
+    try:
+        bound = signature.bind(*args, **keywords)
+    except TypeError:  # NumPy's `arange` takes more than it declares, such as a dtype by position.
+        return args, keywords
     positional: list[Any] = []
     named: dict[str, Any] = {}
-    for name, value in signature.bind(*args, **keywords).arguments.items():
+    for name, value in bound.arguments.items():
         parameter = signature.parameters[name]
         if parameter.kind is _Parameter.VAR_POSITIONAL:
             positional += value
@@ -172,7 +177,9 @@ def _has_subclass(args: Sequence[Any]) -> bool:
 
 
 def _overrides(operand: Any) -> bool:
-    return hasattr(type(operand), "__array_ufunc__") and not isinstance(operand, Array | np.ndarray)
+    return hasattr(type(plain(operand)), "__array_ufunc__") and not isinstance(
+        operand, Array | np.ndarray
+    )
 
 
 def call_ufunc(

@@ -11,6 +11,7 @@ import aclnn_array as xp
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.shapes import as_axis
+from aclnn_array._core.tracing import plain
 from aclnn_array._extensions.operands import setting, together
 
 
@@ -31,7 +32,7 @@ def delete(arr: Operand, obj: Any, axis: int | None = None) -> Array:
 def insert(arr: Operand, obj: Any, values: Operand, axis: int | None = None) -> Array:
     """`arr` with `values` before the slices at `obj`. If `obj` is on a device, this waits."""
     x, new = together("insert", arr, values)
-    if type(values) in (int, float):  # A number that the dtype cannot hold is an error.
+    if type(plain(values)) in (int, float):  # A number that the dtype cannot hold is an error.
         new = xp.asarray(values, x.dtype, device=x.device)
     x, axis = _along(x, axis)
     length, places = x.shape[axis], _places(obj)

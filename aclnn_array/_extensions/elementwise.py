@@ -9,6 +9,7 @@ import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
+from aclnn_array._core.tracing import plain
 from aclnn_array._extensions.operands import is_inexact, require_real, together, unhalved
 from aclnn_array._standard.matrices import floating, widened
 from aclnn_array._standard.searching import beside
@@ -16,7 +17,7 @@ from aclnn_array._standard.searching import beside
 
 def _weak_or_array(name: str, *operands: Any) -> list[Any]:
     """Python numbers stay as they are, so that they adapt to the arrays."""
-    weak = [type(x) in (int, float, complex) for x in operands]
+    weak = [type(plain(x)) in (int, float, complex) for x in operands]
     arrays = together(name, *(None if w else x for w, x in zip(weak, operands, strict=True)))
     return [x if w else array for w, x, array in zip(weak, operands, arrays, strict=True)]
 

@@ -15,6 +15,7 @@ from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, opened
 from aclnn_array._core.movement import assign
+from aclnn_array._core.tracing import DRAWS, interrupt
 from aclnn_array._core.transfer import default_float, from_host
 from aclnn_array._standard.gathering import gather
 from aclnn_array._standard.ingestion import asarray
@@ -45,6 +46,7 @@ class HostStream:
         return [*super().__dir__(), *dir(self._source)]
 
     def _draw(self, name: str, /, *args: Any, **keywords: Any) -> Any:
+        interrupt(DRAWS)
         device = common_device(name, arrays_within([*args, *keywords.values()])) or self._device
         method: Callable[..., Any] = getattr(self._source, name)
         drawn = method(*map(_on_host, args), **{k: _on_host(v) for k, v in keywords.items()})
@@ -86,6 +88,7 @@ class HostStream:
             self._source.shuffle(x, *args, **keywords)
 
     def _reordered(self, x: Array, axis: int = 0) -> Array:
+        interrupt(DRAWS)
         axis = normalize_axis_index(axis, x.ndim)
         return gather(x, from_host(self._source.permutation(x.shape[axis]), x.device), axis=axis)
 

@@ -16,6 +16,7 @@ from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.shapes import as_shape
+from aclnn_array._core.tracing import plain
 from aclnn_array._extensions.operands import setting, together
 
 
@@ -58,12 +59,14 @@ def _pieces(name: str, key: Any) -> list[Array]:
     # Python numbers adapt to the other pieces.
     dtype = dt.promote(
         *(
-            type(part) if type(part) in (int, float, complex) else x.dtype
+            part.__class__ if type(plain(part)) in (int, float, complex) else x.dtype
             for part, x in zip(parts, arrays, strict=True)
         )
     )
     return [
-        xp.asarray(part, dtype, device=x.device) if type(part) in (int, float) else cast(x, dtype)
+        xp.asarray(part, dtype, device=x.device)
+        if type(plain(part)) in (int, float)
+        else cast(x, dtype)
         for part, x in zip(parts, arrays, strict=True)
     ]
 

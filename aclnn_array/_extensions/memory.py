@@ -15,6 +15,7 @@ from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import layout_of
+from aclnn_array._core.tracing import interrupt
 from aclnn_array._standard.manipulation import reshape
 
 
@@ -22,6 +23,8 @@ def view_as(x: Array, dtype: DTypeLike | None) -> Array:
     chosen = x.dtype if dtype is None else dt.as_dtype(dtype)
     shape, strides, offset = x.shape, x._layout.strides, x._offset
     old, new = x.itemsize, chosen.itemsize
+    if new > old:
+        interrupt("whether a wider view is possible depends on where the array starts")
     if old != new:
         problem = f"{x.dtype} of shape {shape} cannot be viewed as {chosen}"
         if not shape or (shape[-1] > 1 and strides[-1] != 1):

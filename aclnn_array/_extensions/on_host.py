@@ -15,20 +15,13 @@ from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.host_route import note_fallback
+from aclnn_array._core.nesting import mapped
 from aclnn_array._core.transfer import from_host
 
 
 def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
-    """`value` with `convert` applied to all that its lists, tuples and dictionaries hold."""
-    if type(value) is dict:
-        return {key: _mapped(part, convert) for key, part in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_mapped(part, convert) for part in value)
-    if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make(_mapped(part, convert) for part in value)
-    if isinstance(value, list | tuple) and arrays_within(value):
-        return [_mapped(part, convert) for part in value]
-    return convert(value)
+    """`mapped`, which also looks into subclasses of list and tuple that hold our arrays."""
+    return mapped(value, lambda x: _mapped([*x], convert) if arrays_within(x) else convert(x))
 
 
 def with_arrays_replaced(value: Any, convert: Callable[[Array], Any]) -> Any:

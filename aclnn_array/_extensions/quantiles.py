@@ -13,6 +13,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array, cast, dense
 from aclnn_array._core.shapes import Axes, Shape, as_axes, reduced
+from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._extensions.operands import is_inexact, require_real, setting
 from aclnn_array._standard.gathering import gather, gather_along
@@ -113,7 +114,7 @@ def _quantile(
         raise ValueError(f"q must be in the range [0, {whole}], not {given}")
     picks = method in _PICKING or (method == "linear" and whole == 1 and given.dtype.kind in "biu")
     dtype = x.dtype if picks else floating(x.dtype)
-    if not picks and type(q) not in (int, float):
+    if not picks and type(plain(q)) not in (int, float):
         dtype = dt.promote(x.dtype, floating(given.dtype))
     lanes, shape = _sorted_lanes(x, axis, keepdims)
     shape = given.shape + shape

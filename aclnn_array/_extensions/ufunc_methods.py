@@ -14,6 +14,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import common_device, require_writable
 from aclnn_array._core.movement import as_array, cast, copy
 from aclnn_array._core.shapes import Axes, as_axes, as_axis
+from aclnn_array._core.transfer import host_memory
 from aclnn_array._standard.array_keys import picked_places
 from aclnn_array._standard.gathering import gather, gathered_shape, scatter
 from aclnn_array._standard.manipulation import broadcast_to, moveaxis, on_one_device, reshape
@@ -95,7 +96,7 @@ def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
     working = x.dtype if x.dtype.kind in "iu" else dt.promote(x.dtype, terms.dtype)
     terms = cast(terms, dt.float32 if dt.is_half(working) else working)
     terms = reshape(terms, (math.prod(terms.shape[:rank]), *terms.shape[rank:]))
-    if (memory := x.device._backend.host_view(base)) is not None and not dt.is_half(x.dtype):
+    if (memory := host_memory(base)) is not None and not dt.is_half(x.dtype):
         key = tuple(map(np.asarray, places))
         getattr(np, function.__name__).at(memory, key, np.asarray(terms))
         return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
 
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
@@ -12,7 +13,7 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import stays_on_device
 from aclnn_array._core.op import Op
-from aclnn_array._core.transfer import read
+from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard import utility
 
 # Up to this many flags, reading them all is cheaper than one more launch to combine them.
@@ -54,14 +55,14 @@ FINITE_SLOGDET = Op("slogdet of finite matrices", _infer_slogdet)
 def forbid_matrices(flags: Array, problem: str) -> None:
     """Raise `LinAlgError` if any matrix of a batch is flagged, naming the first."""
 
-    def error() -> Exception:
-        indices = np.argwhere(read(flags, share=True))
-        place = f" at batch index {tuple(map(int, indices[0]))}" if flags.ndim else ""
+    def error(flagged: NDArray[np.bool_]) -> Exception:
+        indices = np.argwhere(flagged)
+        place = f" at batch index {tuple(map(int, indices[0]))}" if flagged.ndim else ""
         others = f" (and {len(indices) - 1} more)" if len(indices) > 1 else ""
         return LinAlgError(f"{problem}{place}{others}")
 
     combine = flags.size > _FLAGS_READ_DIRECTLY and stays_on_device(utility.any, flags)
-    deferred.forbid(utility.any(flags) if combine else flags, error)
+    deferred.forbid(utility.any(flags) if combine else flags, error, flags)
 
 
 def inv(x: Operand, /, *, check: bool = True) -> Array:
@@ -70,6 +71,8 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     A zero pivot raises `LinAlgError`, and looking for one is a wait. With `check=False` that matrix
     alone becomes NaN and nothing waits. A matrix that holds an infinity or NaN gives all NaN.
     """
+    if hasattr(x, MARK):
+        return lazily("inv", x, check)
     inverse, singular = INV.results(x)
     if check:
         forbid_matrices(singular, "Singular matrix")

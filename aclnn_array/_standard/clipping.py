@@ -14,6 +14,7 @@ from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import cast, copy
 from aclnn_array._core.op import Op
+from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._standard.classification import isnan
 from aclnn_array._standard.comparison import GREATER, GREATER_EQUAL, LESS, LESS_EQUAL
@@ -87,7 +88,7 @@ def clip(
 
 def _as_bound(bound: Any, x: Array) -> Any:
     """`bound` as the nearest values that do not promote `x`, unless it is of a higher kind."""
-    if type(bound) is float:
+    if type(plain(bound)) is float:
         return bound
     if isinstance(bound, int | np.integer) and x.dtype.kind in "iu":
         return _nearest_integer(int(bound), x.dtype)

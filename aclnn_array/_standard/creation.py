@@ -19,6 +19,7 @@ from aclnn_array._core.movement import ASSIGN, as_array, cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, as_shape
+from aclnn_array._core.tracing import fixed, plain
 from aclnn_array._core.transfer import default_dtype, default_float, from_host, host_data
 from aclnn_array._standard.ingestion import asarray
 from aclnn_array._standard.subscripts import store
@@ -64,7 +65,7 @@ def full(
         fill_value = asarray(fill_value, device=device)
         device = fill_value.device
     if dtype is None:
-        dtype = (fill_value if type(fill_value) is Array else host_data(fill_value)).dtype
+        dtype = (fill_value if type(fill_value) is Array else host_data(plain(fill_value))).dtype
     result = empty(shape, dtype, device=device)
     store(result, fill_value)
     return result
@@ -183,7 +184,7 @@ def as_number(name: str, value: Any) -> Any:
         value = asnumpy(value)[()]
     if not isinstance(value, SCALAR_TYPES):
         raise TypeError(f"{name} takes numbers, not {type(value).__name__}")
-    return value.item() if isinstance(value, np.generic) else value
+    return fixed(value.item() if isinstance(value, np.generic) else value)
 
 
 def _real_number(value: Any) -> Any:

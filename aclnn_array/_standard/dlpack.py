@@ -11,6 +11,8 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.conversion import note_implicit_transfer
 from aclnn_array._core.device import Device, DeviceLike, host_device, opened, providers
+from aclnn_array._core.tracing import interrupt
+from aclnn_array._core.transfer import need_values
 from aclnn_array._standard.ingestion import asarray
 
 
@@ -27,6 +29,7 @@ def to_capsule(
     x: Array, stream: Any, max_version: tuple[int, int] | None, dl_device: Any, copy: bool | None
 ) -> Any:
     """`x.__dlpack__`."""
+    need_values(x)
     if dt.is_bfloat16(x.dtype):
         raise BufferError("bfloat16 cannot be exported through DLPack: convert it to float32")
     if dl_device is not None and _pair(dl_device) != x.__dlpack_device__():
@@ -50,6 +53,7 @@ def _require_copy_allowed(copy: bool | None, source: object, target: Device) -> 
 
 def _imported(x: Any, device: DeviceLike | None, copy: bool | None) -> Array:
     """Another library's array: where it is, or else on the host, on its way to `device`."""
+    interrupt("another library's array is shared")
     place = _pair(x.__dlpack_device__())
     for provider in providers():
         if (name := provider.locate_dlpack(place) or provider.locate(x)) is not None:

@@ -16,7 +16,6 @@ from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.movement import bits, cast
-from aclnn_array._core.options import option
 from aclnn_array._core.transfer import from_host, read
 from aclnn_array._standard.ingestion import asarray
 
@@ -77,7 +76,7 @@ def _reader(device: Device, index: Index) -> Callable[[], Callable[[], Trusted]]
     given = index.values
     if isinstance(given, np.ndarray):
         return lambda: partial(_check_on_host, device, index, given)
-    defers = option("checks") == "deferred" and index.length > 0  # Or there is nothing to clamp to.
+    defers = deferred.defers() and index.length > 0  # Or there is nothing to clamp to.
     span = given._layout.high - given._layout.low
     if not defers and (device is host_device() or max(given.size, span) <= _MAX_DOWNLOADED):
         return lambda: partial(_check_on_host, device, index, _read(given))
@@ -119,11 +118,11 @@ def _wrapped(values: Array, length: int) -> Array:
 def _clamp(index: Index, values: Array, lowest: Array, highest: Array) -> Trusted:
     bare = index._replace(values=np.empty(0, index.values.dtype))  # Lets the indices be freed.
 
-    def error() -> IndexError:
-        found = bare.out_of_bounds(int(read(lowest)), int(read(highest)))
+    def error(*extremes: NDArray[Any]) -> IndexError:
+        found = bare.out_of_bounds(*map(int, extremes))
         assert found is not None
         return found
 
     floor = 0 if index.values.dtype.kind == "u" else -index.length
-    deferred.forbid((lowest < floor) | (highest >= index.length), error)
+    deferred.forbid((lowest < floor) | (highest >= index.length), error, lowest, highest)
     return Trusted(_wrapped(xp.clip(values, -index.length, index.length - 1), index.length))

@@ -12,7 +12,8 @@ from aclnn_array._core.array import HOST_TYPES, Array, arrays_within
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, DeviceLike, opened, providers
 from aclnn_array._core.dtypes import DType, DTypeLike
-from aclnn_array._core.transfer import from_host, host_data
+from aclnn_array._core.tracing import interrupt
+from aclnn_array._core.transfer import fed, from_host, host_data
 from aclnn_array._standard.data_types import astype
 from aclnn_array._standard.joining import stack
 
@@ -56,6 +57,7 @@ def _adopted(foreign: Any) -> Any:
     """Another library's array on one of our cards as ours; anything else unchanged."""
     for provider in providers():
         if (name := provider.locate(foreign)) is not None:
+            interrupt("another library's array is shared")
             device = opened(name)
             adopted = device._backend.adopt(foreign, device)
             return foreign if adopted is None else adopted
@@ -66,8 +68,11 @@ def _from_host_data(
     obj: Any, dtype: DType | None, device: DeviceLike | None, copy: bool | None
 ) -> Array:
     target = opened(device)
+    if copy is not False and (x := fed(obj, dtype, target)) is not None:
+        return x
     data = host_data(obj, dtype, False if copy is False else None)
     if copy is False:
+        interrupt("copy=False shares host memory")
         shared = target._backend.adopt(data, target)
         if shared is None:
             raise ValueError(f"copy=False, but this host data cannot reach {target} without a copy")

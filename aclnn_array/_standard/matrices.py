@@ -18,6 +18,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Given
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.transfer import host_memory
 from aclnn_array._operators.inverse import square_batch
 from aclnn_array._standard.creation import diagonal_view
 
@@ -74,7 +75,7 @@ class Screened(NamedTuple):
 def screen(x: Array, *, lower: bool = False) -> Screened:
     """Sets non-finite matrices aside, with no wait. With `lower`, only that triangle counts."""
     matrices = widened(x)
-    visible = matrices.device._backend.host_view(matrices)
+    visible = host_memory(matrices)
     if visible is not None and np.isfinite(visible).all():
         return Screened(matrices, None, x.dtype)
     if lower:

@@ -14,7 +14,7 @@ from aclnn_array._core.array import SCALAR_TYPES, Array, arrays_within, new_arra
 from aclnn_array._core.call import common_device
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import assign, copy
-from aclnn_array._core.transfer import from_host, host_data
+from aclnn_array._core.transfer import fed, from_host, host_data
 from aclnn_array._standard.data_types import convertible
 from aclnn_array._standard.ingestion import asarray
 
@@ -122,6 +122,8 @@ def as_value(target: Array, value: Any) -> Array:
         return convertible(value, target.dtype)
     if held := arrays_within(value):
         return asarray(value, target.dtype, device=common_device("assign", (target, *held)))
+    if (x := fed(value, target.dtype, target.device)) is not None:
+        return x
     return from_host(host_data(value, target.dtype), target.device, share=True)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from aclnn_array._core.errors import UnknownDeviceError
 from aclnn_array._core.tables import collected
 from aclnn_array.backend import Backend, Bytes, Diagnosis, Provider
 from aclnn_array_numpy._arrays import as_bytes, native, share
+
+if TYPE_CHECKING:
+    from aclnn_array._compile.graph import Graph, Program
 
 # DLPack's device types for ordinary and for pinned host memory.
 _DLPACK_HOST_TYPES = (1, 3)
@@ -33,6 +36,11 @@ class CpuBackend(Backend):
 
     def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
         return as_bytes(buffer)[start : start + nbytes].copy()
+
+    def _compile(self, graph: Graph) -> Program:
+        from aclnn_array_numpy._replay import compile_graph
+
+        return compile_graph(graph)
 
     def host_view(self, x: Array) -> NDArray[Any]:
         view: NDArray[Any] = native(x)

@@ -31,6 +31,11 @@ def is_bfloat16(call: Call) -> bool:
     return any(map(dt.is_bfloat16, call.dtypes))
 
 
+def _as_result(values: Any, layout: Layout) -> Any:
+    data = np.asarray(values, layout.dtype, order="C")
+    return data if data.shape == layout.shape else data.reshape(layout.shape)
+
+
 class Function(Kernel):
     """Calls `function` with NumPy operands and the parameters. It returns new memory."""
 
@@ -52,16 +57,23 @@ class Function(Kernel):
     def refuses(self, call: Call) -> str | None:
         return "" if self.unless(call) else None
 
+    def on_numpy(self, call: Call) -> Callable[..., Any]:
+        """The same work from NumPy's arrays to NumPy's, for compiled code."""
+        function, params, results = self.function, call.params, call.results
+        if call.op.mutates:
+            return lambda *operands: function(*operands, *params)
+        if len(results) == 1:
+            return lambda *operands: _as_result(function(*operands, *params), results[0])
+        return lambda *operands: map(_as_result, function(*operands, *params), results)
+
     def bind(self, call: Call) -> Plan:
         name, function, params, results = self.name, self.function, call.params, call.results
         mutates, sized_by_data = call.op.mutates, call.op.sized_by_data
 
         def wrap(values: Any, layout: Layout) -> Array:
-            data = np.asarray(values, layout.dtype, order="C")
             if sized_by_data:
-                layout = layout_of(layout.device, layout.dtype, data.shape)
-            elif data.shape != layout.shape:
-                data = data.reshape(layout.shape)
+                layout = layout_of(layout.device, layout.dtype, np.shape(values))
+            data = _as_result(values, layout)
             return new_array(data, layout, 0, data)
 
         def run(*operands: Any) -> Any:
@@ -90,8 +102,9 @@ class Ufunc(Kernel):
     def refuses(self, call: Call) -> str | None:
         return "" if self.unless(call) else None
 
-    def bind(self, call: Call) -> Plan:
-        name, layout = self.name, call.result
+    def on_numpy(self, call: Call) -> Callable[..., Any]:
+        """The ufunc, told what it needs to give exactly `call.result`."""
+        layout = call.result
         keywords: dict[str, Any] = {}
         if call.needs_cast:
             keywords.update(signature=(*call.dtypes, layout.dtype), casting="unsafe")
@@ -99,7 +112,10 @@ class Ufunc(Kernel):
             keywords.update(order="C")
         if call.out is None and not layout.ndim:
             keywords.update(out=...)
-        ufunc: Callable[..., Any] = partial(self.ufunc, **keywords) if keywords else self.ufunc
+        return partial(self.ufunc, **keywords) if keywords else self.ufunc
+
+    def bind(self, call: Call) -> Plan:
+        name, layout, ufunc = self.name, call.result, self.on_numpy(call)
 
         def run(*args: Any) -> Any:
             if profiles:

@@ -66,7 +66,7 @@ def _turn_table_on(device: Device) -> Array:
     kept: dict[None, Array] = device._memo("constants").setdefault("turn table", {})
     table = kept.get(None)
     if table is None:
-        table = kept[None] = from_host(_turn_table(), device)
+        table = kept[None] = from_host(_turn_table(), device, lasting=True)
     return table
 
 

@@ -1,0 +1,157 @@
+"""A call's arguments: the key under which its trace is cached, and their stand-ins in a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from enum import Enum
+from numbers import Rational
+from operator import is_
+from types import EllipsisType, MethodType, NoneType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
+from aclnn_array._core.array import Array, new_array
+from aclnn_array._core.device import Device
+from aclnn_array._core.nesting import members, rebuilder
+from aclnn_array._core.tracing import plain
+
+if TYPE_CHECKING:
+    from aclnn_array._compile.tracer import Tracer
+
+#: Values that cannot change, and for which equal means interchangeable.
+IMMUTABLE = (
+    *(NoneType, EllipsisType, int, str, bytes, range, frozenset, type, Enum, Rational),
+    *(np.dtype, np.integer, np.bool_, Device),
+)
+
+
+def _start(x: Array) -> int:
+    return x._offset * x._layout.dtype.itemsize
+
+
+class Arguments:
+    """The leaves of the arguments, in order and by kind."""
+
+    __slots__ = ("arrays", "foreign", "key", "numbers", "objects")
+
+    def __init__(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        self.arrays: list[Array] = []
+        self.numbers: list[Any] = []
+        #: Told apart by identity, so whoever keeps the key must keep them alive.
+        self.objects: list[Any] = []
+        #: The type of a leaf that holds data which no trace can follow.
+        self.foreign: type | None = None
+        key = self._describe(args)
+        if keywords:
+            key += (None, *self._describe([keywords]))
+        arrays = self.arrays
+        if len(arrays) > 1 and len({id(x._buffer) for x in arrays}) < len(arrays):
+            firsts: dict[int, int] = {}
+            for index, (x, owner) in enumerate(zip(arrays, self.owners(), strict=True)):
+                distance = _start(x) - _start(arrays[owner]) if x.size else 0
+                key += (owner, distance, firsts.setdefault(id(x), index))
+        self.key: tuple[Hashable, ...] = key
+
+    def _describe(self, values: Iterable[Any]) -> tuple[Hashable, ...]:
+        key: list[Any] = []
+        for x in values:
+            kind = type(x)
+            if kind is Array:
+                self.arrays.append(x)
+                key.append(x._layout)
+            elif kind in VARIABLE_TYPES or kind is Variable:
+                self.numbers.append(plain(x))
+                key.append(x.__class__)
+            elif isinstance(x, (*IMMUTABLE, MethodType)):
+                key.append((kind, x))
+            elif (parts := members(x)) is not None:
+                names = [(type(name), name) for name in x] if isinstance(x, dict) else ()
+                key.append((kind, *names, self._describe(parts)))
+            elif kind is slice:
+                key.append((kind, repr(x)))
+            elif isinstance(x, Container | Iterator | float) or hasattr(kind, "__array__"):
+                self.foreign = kind
+                key.append(kind)
+            else:
+                self.objects.append(x)
+                key.append((kind, id(x)))
+        return tuple(key)
+
+    def owners(self) -> list[int]:
+        """For each array, the one that speaks for its buffer: the first of the widest dtype."""
+        arrays = self.arrays
+        owners: dict[int, int] = {}
+        for index in sorted(range(len(arrays)), key=lambda i: -arrays[i].dtype.itemsize):
+            if arrays[index].size:
+                owners.setdefault(id(arrays[index]._buffer), index)
+        return [owners[id(x._buffer)] if x.size else i for i, x in enumerate(arrays)]
+
+    def objection(self) -> str | None:
+        """Why no trace can serve a second call with such arguments."""
+        if self.foreign is None:
+            return None
+        name = f"{self.foreign.__module__}.{self.foreign.__name__}".removeprefix("builtins.")
+        return (
+            f"an argument is a {name}, whose contents a trace cannot follow. Pass numbers and "
+            "arrays from asarray, in tuples, lists or dictionaries"
+        )
+
+
+class StandIns:
+    """The arguments as a traced function gets them."""
+
+    def __init__(self, given: Arguments, tracer: Tracer, values: Sequence[Any]) -> None:
+        owners = given.owners()
+        buffers = {i: tracer.argument(given.arrays[i]) for i in owners if given.arrays[i].size}
+        made = {
+            id(x): new_array(buffers[owner], x._layout, x._offset) if x.size else x
+            for x, owner in zip(given.arrays, owners, strict=True)
+        }
+        #: For each argument memory, and for the id of each stand-in, the index of its array.
+        self.sources = {buffer.memory: index for index, buffer in buffers.items()}
+        self.indices = {id(made[id(x)]): index for index, x in enumerate(given.arrays)}
+        self._arrays = made
+        self._numbers = (Variable(tracer.tape, *pair) for pair in enumerate(given.numbers))
+        self._originals: dict[int, Any] = {id(made[id(x)]): x for x in given.arrays}
+        self._copies: list[tuple[Any, list[Any], list[Any]]] = []
+        self.values = [*map(self._stand_in, values)]
+
+    def _stand_in(self, x: Any) -> Any:
+        if type(x) is Array:
+            return self._arrays[id(x)]
+        if type(x) in VARIABLE_TYPES or type(x) is Variable:
+            return next(self._numbers)
+        if (parts := members(x)) is None:
+            return x
+        inner = [*map(self._stand_in, parts)]
+        copy = rebuilder(x)(inner)
+        self._originals[id(copy)] = x
+        self._copies.append((copy, [*copy], inner))
+        return copy
+
+    def restored(self, x: Any) -> Any:
+        """`x` with the real arguments in place of stand-ins."""
+        if id(x) in self._originals:
+            return self._originals[id(x)]
+        if (parts := members(x)) is None:
+            return plain(x)
+        inner = [*map(self.restored, parts)]
+        return x if all(map(is_, inner, parts)) else rebuilder(x)(inner)
+
+    def changed(self) -> list[Any]:
+        """The stand-ins for lists and dictionaries that the function has changed."""
+        return [
+            copy
+            for copy, keys, inner in self._copies
+            if len(copy) != len(keys)
+            or not all(map(is_, [*copy, *(members(copy) or ())], [*keys, *inner]))
+        ]
+
+    def pass_on_changes(self) -> None:
+        for copy in self.changed():
+            original = self._originals[id(copy)]
+            parts = rebuilder(copy)(map(self.restored, members(copy) or ()))
+            original.clear()
+            (original.extend if type(original) is list else original.update)(parts)

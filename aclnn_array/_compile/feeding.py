@@ -1,0 +1,55 @@
+"""Turns float arguments into the NumPy arrays that a graph is fed on each call."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._compile.variables import Tape, Variable
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.nesting import mapped
+from aclnn_array._core.scalars import host_scalar
+from aclnn_array._core.tracing import plain
+from aclnn_array._core.transfer import host_data
+
+_HOLE = object()
+# No float dtype overflows below this, so there is no warning to hold back.
+_HARMLESS = 6e4
+
+
+def _converted(number: Any, dtype: DType) -> Any:
+    if type(number) is float and dtype.kind in "fc" and -_HARMLESS < number < _HARMLESS:
+        return np.array(number, dtype)
+    return host_scalar(number, dtype)
+
+
+def scalar(tape: Tape, number: Variable, dtype: DType) -> Variable:
+    """An operand as a 0-d array of the dtype that it is taken in."""
+    converted: Variable = tape.compute(_converted, number, dtype)
+    return converted
+
+
+def nested(tape: Tape, data: Any, dtype: DType | None) -> Variable | None:
+    """Host data as an array, if it holds any of the tape's variables."""
+    variables: list[Variable] = []
+
+    def take_out(x: Any) -> Any:
+        if not tape.owns(x):
+            return x.copy() if isinstance(x, np.ndarray) else plain(x)
+        variables.append(x)
+        return _HOLE
+
+    if isinstance(data, np.ndarray):
+        return None
+    template = mapped(data, take_out)
+    if not variables:
+        return None
+    chosen = host_data(mapped(data, plain), dtype).dtype
+
+    def filled(*numbers: Any) -> Any:
+        remaining = iter(numbers)
+        return host_data(mapped(template, lambda x: next(remaining) if x is _HOLE else x), chosen)
+
+    array: Variable = tape.compute(filled, *variables)
+    return array

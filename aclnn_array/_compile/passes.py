@@ -1,0 +1,67 @@
+"""Passes that remove work from a graph without changing what it does."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._compile.graph import Graph, Ref, Step
+
+
+def without_dead_work(graph: Graph) -> Graph:
+    """Keeps the steps that lead to an output, or to a write that the user can see."""
+    needed = {*graph.outputs, *graph.external}
+    kept: list[Step] = []
+    for step in reversed(graph.steps):
+        if any(result.memory in needed for result in step.results):
+            kept.append(step)
+            needed.update(ref.memory for ref in step.refs)
+    used = {ref.memory for step in kept for ref in step.refs}
+    return graph._replace(
+        arguments=tuple(memory for memory in graph.arguments if memory in used),
+        fed=tuple(memory for memory in graph.fed if memory in used),
+        held={memory: x for memory, x in graph.held.items() if memory in used},
+        steps=tuple(reversed(kept)),
+    )
+
+
+def without_repeated_work(graph: Graph) -> Graph:
+    """Drops a step if an earlier one made the same values, and neither result is written to."""
+    external, written, outputs = graph.external, graph.written, set(graph.outputs)
+    # Two arrays may share host memory unseen, so a write to one external counts against them all.
+    writes: Counter[int | None] = Counter()
+    earlier: dict[Any, Step] = {}
+    replaced: dict[int, int] = {}
+
+    def identity(x: Any) -> Any:
+        if type(x) is Ref:
+            return x.key, writes[None if x.memory in external else x.memory]
+        return type(x), x.tobytes() if isinstance(x, np.generic) else repr(x)
+
+    def renamed(x: Any) -> Any:
+        return x._replace(memory=replaced.get(x.memory, x.memory)) if type(x) is Ref else x
+
+    kept = []
+    for step in graph.steps:
+        step = step._replace(operands=tuple(map(renamed, step.operands)))
+        made = [result.memory for result in step.results]
+        if not step.creates:
+            writes[None if made[0] in external else made[0]] += 1
+        elif written.isdisjoint(made):
+            key = (step.call.op, step.call.params, step.errstate, *map(identity, step.operands))
+            first = earlier.setdefault(key, step)
+            pairs = list(zip(made, (result.memory for result in first.results), strict=True))
+            # Two results of the function must not come to share memory.
+            if first is not step and not any(outputs.issuperset(pair) for pair in pairs):
+                replaced.update(pairs)
+                outputs.update(new for old, new in pairs if old in outputs)
+                continue
+        kept.append(step)
+    moved = tuple(replaced.get(memory, memory) for memory in graph.outputs)
+    return graph._replace(steps=tuple(kept), outputs=moved)
+
+
+def simplified(graph: Graph) -> Graph:
+    return without_dead_work(without_repeated_work(graph))

@@ -1,0 +1,72 @@
+"""Rebuilds what a function returned, from the outputs of its graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from aclnn_array._compile.arguments import IMMUTABLE, Arguments, StandIns
+from aclnn_array._compile.graph import Ref
+from aclnn_array._compile.tracer import Tracer
+from aclnn_array._compile.variables import VARIABLE_TYPES
+from aclnn_array._core.array import Array, allocate
+from aclnn_array._core.nesting import mapped, members, rebuilder
+from aclnn_array._core.tracing import Placeholder, plain
+
+#: Takes the arrays of `Results.memories`, the array arguments, and the values of the tape.
+Builder: TypeAlias = Callable[[Sequence[Array], Sequence[Array], Sequence[Any]], Any]
+
+
+def prepare(tracer: Tracer, given: Arguments, result: Any) -> str | None:
+    """Give each returned array memory of its own. Says why `result` cannot be rebuilt, if so."""
+    strangers = []
+
+    def look_at(x: Any) -> None:
+        if type(x) is Array:
+            tracer.make_own(x)
+        elif not (isinstance(x, (*IMMUTABLE, slice)) or type(plain(x)) in VARIABLE_TYPES):
+            strangers.append(x)
+
+    mapped(result, look_at)
+    for x in strangers:
+        if not any(x is argument for argument in given.objects):
+            return f"it returns a {type(x).__name__}, which each call would have to make anew"
+    return None
+
+
+class Results:
+    """It holds no traced array, so that one which something else holds can be noticed."""
+
+    def __init__(self, tracer: Tracer, stand_ins: StandIns) -> None:
+        self._tracer, self._stand_ins = tracer, stand_ins
+        #: The memories of the graph that results are views of.
+        self.memories: list[int] = []
+
+    def builder(self, x: Any) -> Builder:
+        if (parts := members(x)) is not None:
+            make, builders = rebuilder(x), [*map(self.builder, parts)]
+            return lambda made, arrays, values: make([b(made, arrays, values) for b in builders])
+        if self._tracer.tape.owns(x):
+            position = x.position
+            return lambda made, arrays, values: values[position]
+        if (index := self._stand_ins.indices.get(id(x))) is not None:
+            return lambda made, arrays, values: arrays[index]
+        if type(x) is not Array or type(x._buffer) is not Placeholder:
+            constant = plain(x)
+            return lambda made, arrays, values: constant
+        if not x.size:
+            layout = x._layout
+            return lambda made, arrays, values: allocate(layout)
+        return self.view(self._tracer.ref(x))
+
+    def view(self, ref: Ref) -> Builder:
+        if (source := self._stand_ins.sources.get(ref.memory)) is not None:
+            return lambda made, arrays, values: ref.over(arrays[source])
+        if ref.memory not in self.memories:
+            self.memories.append(ref.memory)
+        index, layout = self.memories.index(ref.memory), ref.layout
+        if ref.start:
+            return lambda made, arrays, values: ref.over(made[index])
+        return lambda made, arrays, values: (
+            made[index] if made[index]._layout is layout else ref.over(made[index])
+        )

@@ -1,0 +1,271 @@
+"""Records what a function asks of a device, without doing it.
+
+Where the function cannot be followed further, the steps so far are run, its arrays get real memory,
+and it goes on eagerly. So neither its Python code nor a write ever runs twice.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from threading import get_ident
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aclnn_array._compile import feeding
+from aclnn_array._compile.graph import Graph, Ref, Step
+from aclnn_array._compile.passes import without_dead_work
+from aclnn_array._compile.replay import call_eagerly, replay_eagerly
+from aclnn_array._compile.variables import Tape, Variable
+from aclnn_array._compile.watching import Watch
+from aclnn_array._core import deferred, planning, router
+from aclnn_array._core.array import Array, new_array
+from aclnn_array._core.backend import Composition, Kernel, Plan
+from aclnn_array._core.call import Call, common_device, describe
+from aclnn_array._core.callers import current_call
+from aclnn_array._core.device import Device
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.layout import Layout, layout_of
+from aclnn_array._core.movement import copy
+from aclnn_array._core.op import Op
+from aclnn_array._core.tracing import DRAWS, Placeholder, fixed, plain, tracers
+from aclnn_array._core.transfer import from_host
+
+MAX_STEPS = 10_000
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    line: str
+
+
+class Check(NamedTuple):
+    """An error to raise at the next wait. The views are its flags, then its details."""
+
+    error: Callable[..., Exception]
+    views: tuple[Ref, ...]
+
+
+class Stop(BaseException):
+    """Unwinds a function that may not go on eagerly, past its own `except` clauses."""
+
+
+class Tracer:
+    def __init__(self, tape: Tape, has_drawn: Callable[[], bool], *, stops: bool) -> None:
+        """One that `stops` raises `Stop` at an obstacle, instead of going on eagerly."""
+        self.tape, self.has_drawn, self.stops = tape, has_drawn, stops
+        self.obstacle: Obstacle | None = None
+        self.active = False
+        #: The names of the settings that were read.
+        self.consulted: set[str] = set()
+        #: The watches of compiled functions that were called, and so became part of this one.
+        self.watches: list[Watch] = []
+        self.checks: list[Check] = []
+        self.feeds: dict[int, Variable] = {}
+        self._device: Device | None = None
+        self._memories: list[Layout] = []
+        self._arguments: dict[int, Array] = {}
+        self._held: dict[int, Array] = {}
+        self._captured: dict[int, int] = {}
+        self._read_only: set[int] = set()
+        self._scalars: dict[tuple[int, DType], int] = {}
+        self._steps: list[Step] = []
+        self._placeholders: list[Placeholder] = []
+        self._errstate = np.geterr().items()
+
+    def start(self) -> None:
+        self.active, tracers[get_ident()] = True, self
+
+    def stop(self) -> None:
+        if self.active:
+            self.active = self.tape.recording = False
+            del tracers[get_ident()]
+
+    def _new_memory(self, layout: Layout) -> int:
+        self._memories.append(layout)
+        return len(self._memories) - 1
+
+    def _placeholder(self, memory: int, origin: int = 0) -> Placeholder:
+        self._placeholders.append(Placeholder(self, memory, origin))
+        return self._placeholders[-1]
+
+    def _array(self, memory: int) -> Array:
+        return new_array(self._placeholder(memory), self._memories[memory])
+
+    def note_array(self, x: Array) -> None:
+        if type(x._buffer) is Placeholder:
+            x._buffer.arrays.append(weakref.ref(x))
+
+    def argument(self, x: Array) -> Placeholder:
+        memory = self._new_memory(x._layout)
+        self._arguments[memory] = x
+        return self._placeholder(memory, x._offset * x.itemsize)
+
+    def allocate(self, layout: Layout) -> Array:
+        return self._array(self._new_memory(layout))
+
+    def constant(self, uploaded: Array) -> Array:
+        """Host data, uploaded once. Each call gets a copy of its own only if it needs one."""
+        if self.has_drawn():
+            self.interrupt(DRAWS)
+            return uploaded
+        memory = self._new_memory(uploaded._layout)
+        self._held[memory] = uploaded
+        self._read_only.add(memory)
+        return self._array(memory)
+
+    def feed(self, data: Any, dtype: DType | None, device: Device) -> Array | None:
+        variable = feeding.nested(self.tape, data, dtype)
+        return None if variable is None else self._array(self._fed_memory(variable, device))
+
+    def _fed_memory(self, variable: Variable, device: Device) -> int:
+        memory = self._new_memory(layout_of(device, variable.value.dtype, variable.value.shape))
+        self.feeds[memory] = variable
+        self._read_only.add(memory)
+        return memory
+
+    def _scalar(self, number: Variable, dtype: DType, device: Device) -> Array:
+        key = (number.position, dtype)
+        if key not in self._scalars or self._memories[self._scalars[key]].device is not device:
+            self._scalars[key] = self._fed_memory(feeding.scalar(self.tape, number, dtype), device)
+        return self._array(self._scalars[key])
+
+    def make_own(self, x: Array) -> None:
+        """Before `x` is written to or returned: it must not be what every call shares."""
+        buffer = x._buffer
+        if type(buffer) is Placeholder and buffer.memory in self._read_only:
+            own = copy(self._array(buffer.memory))
+            if self.active:
+                buffer.memory = own._buffer.memory
+
+    def ref(self, x: Array) -> Ref:
+        buffer = x._buffer
+        if type(buffer) is Placeholder:
+            memory, origin = buffer.memory, buffer.origin
+        else:
+            if id(buffer) not in self._captured:
+                self._captured[id(buffer)] = self._new_memory(x._layout)
+                self._held[self._captured[id(buffer)]] = x
+            memory = self._captured[id(buffer)]
+            origin = self._held[memory]._offset * self._held[memory].itemsize
+        return Ref(memory, x._layout, x._offset * x.itemsize - origin)
+
+    def call(
+        self, op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None
+    ) -> Any:
+        """What `Op` does with a call during a trace. Errors are raised as ever, by `planning`."""
+        params = tuple(map(fixed, params))
+        operands = [x if self.tape.owns(x) else plain(x) for x in operands]
+        if any(map(self.tape.owns, operands)):
+            numbers = [*map(plain, operands)]
+            device = common_device(op.name, (*operands, out))
+            if device and planning.are_ready(op, numbers):
+                dtypes = describe(op, device, numbers, params).dtypes
+                operands = [
+                    self._scalar(x, dtype, device) if self.tape.owns(x) else x
+                    for x, dtype in zip(operands, dtypes, strict=True)
+                ]
+        plan = planning.plan(op, operands, params, out)
+        return plan(*operands) if out is None else plan(*operands, out)
+
+    def plan(self, call: Call) -> Plan:
+        """What stands in for the route of a call. A composition's own steps are traced."""
+        name, device = call.op.base.name, call.device
+        self._device = self._device or device
+        if device is not self._device:
+            self.interrupt(f"it works on two devices, {self._device} and {device}")
+        elif call.op.sized_by_data:
+            self.interrupt(f"the shape that {name} gives depends on the data")
+        elif call.out is None and device._backend._fuses(call):
+            return partial(self._record, call, None)
+        elif isinstance(route := (choice := router.choose(call)).route, Kernel):
+            return partial(self._record, call, route)
+        elif isinstance(route, Composition):
+            return router.bind_composition(call, route)
+        else:
+            self.interrupt(f"{name} of {call.dtype} runs on the host: {choice.reason}")
+        return partial(call_eagerly, call)
+
+    def _record(self, call: Call, kernel: Kernel | None, *args: Any) -> Any:
+        target = args[-1] if call.out is not None else args[0] if call.op.mutates else None
+        if self.active and len(self._steps) >= MAX_STEPS:
+            self.interrupt(f"it has more than {MAX_STEPS:,} operations: compile one turn of a loop")
+        if self.active and self.has_drawn():
+            self.interrupt(DRAWS)
+        if self.active and target is not None:
+            self.make_own(target)
+        if not self.active:
+            return call_eagerly(call, *args)
+        results = (*map(self.allocate, call.results),) if target is None else (target,)
+        operands = (self.ref(x) if type(x) is Array else x for x in args[: len(call.operands)])
+        errstate = tuple(sorted(np.geterr().items() - self._errstate))
+        self._steps.append(
+            Step(
+                call, kernel, (*operands,), (*map(self.ref, results),), current_call()[1], errstate
+            )
+        )
+        return results[0] if len(results) == 1 else results
+
+    def forbid(
+        self, flags: Array, error: Callable[..., Exception], details: Sequence[Array]
+    ) -> None:
+        self.checks.append(Check(error, tuple(map(self.ref, (flags, *details)))))
+
+    def note_obstacle(self, reason: str, line: str = "") -> None:
+        self.obstacle = self.obstacle or Obstacle(reason, line or current_call()[1])
+        if self.stops:
+            raise Stop
+
+    def interrupt(self, reason: str, line: str = "") -> None:
+        self.note_obstacle(reason, line)
+        self.realise()
+
+    def graph(self, wanted: Iterable[int]) -> Graph | None:
+        """The steps so far, with the temporaries among `wanted` as outputs. None if it is empty."""
+        given = {*self._arguments, *self._held, *self.feeds}
+        outputs = tuple(memory for memory in dict.fromkeys(wanted) if memory not in given)
+        if not self._steps and not outputs:
+            return None
+        device = self._device or self._memories[outputs[0]].device
+        inputs = (*self._arguments,), (*self.feeds,), self._held
+        return Graph(device, tuple(self._memories), *inputs, tuple(self._steps), outputs)
+
+    def _survivors(self) -> list[tuple[Placeholder, Array]]:
+        alive = ((buffer, weak()) for buffer in self._placeholders for weak in buffer.arrays)
+        return [(buffer, x) for buffer, x in alive if x is not None]
+
+    def has_lost_arrays(self) -> bool:
+        """Whether something still holds an array that the function made."""
+        return any(buffer.memory not in self._arguments for buffer, _ in self._survivors())
+
+    def realise(self, wanted: Iterable[int] = (), *, acting: bool = True) -> dict[int, Array]:
+        """End the trace: run its steps eagerly, and give its arrays real memory.
+
+        Unless `acting`, nothing that the user can see is written, and no check is made.
+        """
+        self.stop()
+        survivors, checks = self._survivors(), self.checks if acting else []
+        real = {**self._held, **self._arguments}
+        needed = [*wanted, *(buffer.memory for buffer, _ in survivors)]
+        needed += [view.memory for check in checks for view in check.views]
+        graph = self.graph(needed)
+        runs = graph and (acting or (graph.outputs and graph.written.isdisjoint(graph.external)))
+        self._steps, self._placeholders, self.checks = [], [], []
+        try:
+            for memory, variable in self.feeds.items():
+                if runs or memory in needed:
+                    real[memory] = from_host(variable.value, self._memories[memory].device)
+            if graph and runs:
+                graph = without_dead_work(graph._replace(arguments=(), fed=(), held=real))
+                real.update(zip(graph.outputs, replay_eagerly(graph)(), strict=True))
+        finally:
+            for buffer, x in survivors:
+                if buffer.memory in real:
+                    moved = self.ref(x).over(real[buffer.memory])
+                    x._buffer, x._offset = moved._buffer, moved._offset
+        for error, views in checks:
+            flags, *details = (view.over(real[view.memory]) for view in views)
+            deferred.forbid(flags, error, *details)
+        return real

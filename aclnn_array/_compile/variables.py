@@ -1,0 +1,175 @@
+"""Float arguments, which may change from call to call without a new trace."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aclnn_array._core.array import Array
+from aclnn_array._core.tracing import StandsForNumber, fixed, plain
+
+VARIABLE_TYPES = frozenset(
+    (float, complex, np.float16, np.float32, np.float64, np.complex64, np.complex128)
+)
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+_ANY = object()
+
+
+class _Slot(NamedTuple):
+    position: int
+
+
+class Tape:
+    """What Python computed from the float arguments during a trace, to be done on each call.
+
+    Where Python used a value itself, as in `if dt > 0` or `math.exp(dt)`, the trace holds only for
+    calls with the same outcome.
+    """
+
+    def __init__(self, numbers: Sequence[Any]) -> None:
+        self.recording = True
+        self._count = len(numbers)
+        self._entries: list[tuple[Callable[..., Any], tuple[Any, ...], Any]] = []
+
+    def owns(self, x: Any) -> bool:
+        return type(x) is Variable and x.tape is self and self.recording
+
+    def _note(self, function: Callable[..., Any], operands: Sequence[Any], outcome: Any) -> None:
+        slots = tuple(_Slot(x.position) if self.owns(x) else plain(x) for x in operands)
+        self._entries.append((function, slots, outcome))
+
+    def compute(self, function: Callable[..., Any], *operands: Any) -> Any:
+        """`function(*operands)` as a variable."""
+        value = function(*map(plain, operands))
+        if not self.recording:
+            return value
+        self._note(function, operands, _ANY)
+        return Variable(self, self._count + len(self._entries) - 1, value)
+
+    def decide(self, function: Callable[..., Any], *operands: Any) -> Any:
+        """`function(*operands)` as a plain value, on which the trace now depends."""
+        outcome = function(*map(plain, operands))
+        if self.recording:
+            self._note(function, operands, outcome)
+        return outcome
+
+    def evaluate(self, numbers: list[Any]) -> list[Any] | None:
+        """Every variable's value for these arguments; None if the trace does not hold for them."""
+        values = numbers.copy()
+        for function, slots, outcome in self._entries:
+            try:
+                value = function(*[values[x.position] if type(x) is _Slot else x for x in slots])
+            except (ArithmeticError, ValueError):
+                return None  # A new trace raises it again, at the user's line.
+            if outcome is not _ANY and value is not outcome and repr(value) != repr(outcome):
+                return None
+            values.append(value)
+        return values
+
+
+def _tape_of(*operands: Any) -> Tape:
+    """The tape that is recording, if any is: a variable may outlive its trace."""
+    tapes = [x.tape for x in operands if type(x) is Variable]
+    return max(tapes, key=lambda tape: tape.recording)
+
+
+def _binary(function: Callable[..., Any], decides: bool = False) -> Callable[..., Any]:
+    def method(self: Variable, other: Any) -> Any:
+        if type(other) is Array:
+            return NotImplemented
+        if not isinstance(other, _NUMBERS):
+            return function(self.fixed(), other)
+        tape = _tape_of(self, other)
+        result = (tape.decide if decides else tape.compute)(function, self, other)
+        if function in (operator.pow, _reflected_pow) and tape.recording:
+            tape.decide(type, result)  # A negative base may make it complex.
+        return result
+
+    return method
+
+
+def _reflected_pow(exponent: Any, base: Any) -> Any:
+    return base**exponent
+
+
+def _arithmetic(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _binary(function), _binary(lambda x, y: function(y, x))
+
+
+def _computing(function: Any) -> Callable[..., Any]:
+    return lambda self: self.tape.compute(function, self)
+
+
+def _deciding(function: Any) -> Callable[..., Any]:
+    return lambda self, *args: self.tape.decide(function, self, *args)
+
+
+class Variable(StandsForNumber):
+    """Acts as its number. It is no subclass of `float`, whose value C code would read unseen."""
+
+    __slots__ = ("position", "tape", "value")
+
+    def __init__(self, tape: Tape, position: int, value: Any) -> None:
+        self.tape = tape
+        self.position = position
+        self.value = value
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self.value)  # For `isinstance`.
+
+    def fixed(self) -> Any:
+        return self.tape.decide(operator.pos, self)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        found = getattr(self.value, name)
+        if name in ("real", "imag"):
+            return self.tape.compute(operator.attrgetter(name), self)
+        if name in ("item", "conjugate"):
+            return partial(self.tape.compute, operator.methodcaller(name), self)
+        return found if name in ("dtype", "shape", "ndim", "size") else getattr(self.fixed(), name)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.fixed(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if any(type(x) is Array for x in (*inputs, *keywords.get("out", ()))):
+            return NotImplemented
+        function = getattr(ufunc, method)
+        if not keywords and all(isinstance(x, _NUMBERS) for x in inputs):
+            tape = _tape_of(self, *inputs)
+            varies = type(function(*map(plain, inputs))) in VARIABLE_TYPES
+            return (tape.compute if varies else tape.decide)(function, *inputs)
+        return function(*map(fixed, inputs), **keywords)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return type(self.value), (self.fixed(),)
+
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
+    __mod__, __rmod__ = _arithmetic(operator.mod)
+    __pow__, __rpow__ = _binary(operator.pow), _binary(_reflected_pow)
+    __neg__, __pos__, __abs__ = map(_computing, (operator.neg, operator.pos, abs))
+    __divmod__ = _binary(divmod, decides=True)
+    __rdivmod__ = _binary(lambda x, y: divmod(y, x), decides=True)
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
+        partial(_binary, decides=True),
+        (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
+    )
+    __bool__, __int__, __float__, __complex__ = map(_deciding, (bool, int, float, complex))
+    __round__, __trunc__ = map(_deciding, (round, math.trunc))
+    __floor__, __ceil__ = map(_deciding, (math.floor, math.ceil))
+    __repr__, __str__, __format__ = map(_deciding, (repr, str, format))
+
+    def __hash__(self) -> int:
+        return hash(self.fixed())

@@ -1,0 +1,93 @@
+"""The points at which eager code hands over to `compile`, while that traces a function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import get_ident
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from aclnn_array._compile.tracer import Tracer
+
+#: By thread. Hot paths test this dictionary themselves before they call anything here.
+tracers: dict[int, Tracer] = {}
+
+
+DRAWS = "random numbers are drawn"
+_NO_VALUES = (
+    "this array has no values: it was made while compile traced a function, and is used outside "
+    "that trace. Keep a compiled function's work on the thread that calls it"
+)
+
+
+def current() -> Tracer | None:
+    """The trace that this thread is in."""
+    return tracers.get(get_ident())
+
+
+def tracer_for(operands: Sequence[Any]) -> Tracer | None:
+    """The trace that a use of these operands belongs to."""
+    tracer = current()
+    for x in operands:
+        if layout := getattr(x, "_layout", None):
+            if getattr(layout.device, "_real", None):  # A dry run is no part of the function.
+                return None
+            if isinstance(x._buffer, Placeholder) and x._buffer.tracer is not tracer:
+                raise RuntimeError(_NO_VALUES)
+    return tracer
+
+
+def interrupt(reason: str) -> None:
+    """What follows cannot be traced: if this thread is in a trace, it goes on eagerly."""
+    if tracers and (tracer := current()):
+        tracer.interrupt(reason)
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """Do real work, even in a trace. It must not touch the traced arrays."""
+    thread = get_ident()
+    tracer = tracers.pop(thread, None)
+    try:
+        yield
+    finally:
+        if tracer:
+            tracers[thread] = tracer
+
+
+class Placeholder:
+    """The buffer of arrays whose values exist only when the traced function really runs."""
+
+    __slots__ = ("arrays", "memory", "origin", "tracer")
+
+    def __init__(self, tracer: Tracer, memory: int, origin: int = 0) -> None:
+        self.tracer = tracer
+        self.memory = memory
+        #: Where the memory's own array starts in this buffer, in bytes.
+        self.origin = origin
+        #: Weak references to the arrays over it.
+        self.arrays: list[Any] = []
+
+    def __getattr__(self, name: str) -> Any:
+        raise (AttributeError if name.startswith("__") else RuntimeError)(_NO_VALUES)
+
+
+class StandsForNumber:
+    """A float argument of a traced function, or a number computed from such arguments."""
+
+    __slots__ = ()
+    #: The number in the call that is traced.
+    value: Any
+    #: Gives that number, and makes the trace hold only for calls with the same one.
+    fixed: ClassVar[Callable[[Any], Any]]
+
+
+def plain(x: Any) -> Any:
+    """`x`, or the number that it stands for. In a trace, only its type may be relied on."""
+    return x.value if isinstance(x, StandsForNumber) else x
+
+
+def fixed(x: Any) -> Any:
+    """`x`, or the number that it stands for, on whose value the trace then depends."""
+    return x.fixed() if isinstance(x, StandsForNumber) else x

@@ -1,0 +1,114 @@
+"""A compiled function on the CPU: straight NumPy calls that reuse their temporaries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
+from aclnn_array._compile.replay import Script, Task, eager_task
+from aclnn_array._core.scalars import host_scalar
+from aclnn_array.backend import allocate, profiles, record
+from aclnn_array_numpy._arrays import native
+from aclnn_array_numpy._kernels import Function, Ufunc
+
+
+def _count(names: list[str]) -> None:
+    for name in names:
+        record("launches", name)
+
+
+def _under(errstate: dict[str, Any], function: Callable[..., Any], *args: Any, **out: Any) -> Any:
+    with np.errstate(**errstate):
+        return function(*args, **out)
+
+
+class _NumpyScript(Script):
+    """Only the variables of arguments hold our arrays. Those of temporaries hold NumPy's."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph, [*map(eager_task, graph.steps)])
+        self.names.update(native=native, ndarray=np.ndarray, profiles=profiles)
+        self.reused = 0
+        launches = [step.kernel.name for step in graph.steps if step.kernel]
+        self.lines.append(f"if profiles: {self.name(partial(_count, launches))}()")
+
+    def array(self, memory: int) -> str:
+        if memory in self.graph.fed:
+            return f"h{memory}"
+        if memory not in self.present:
+            self.present.add(memory)
+            layout = self.graph.memories[memory]
+            self.lines.append(f"m{memory} = native({self.name(partial(allocate, layout))}())")
+        return f"m{memory}"
+
+    def output(self, memory: int) -> str:
+        own = self.array(memory)
+        return f"new_array({own}, {self.name(self.graph.memories[memory])}, 0, {own})"
+
+    def operand(self, x: Any) -> str:
+        if type(x) is not Ref:
+            return self.name(x)
+        graph, layout = self.graph, x.layout
+        if x.memory in graph.held:
+            return self.name(native(x.over(graph.held[x.memory])))
+        own, whole = self.array(x.memory), graph.memories[x.memory]
+        buffer, start = own, str(x.start)
+        if x.memory in graph.arguments:
+            if self.is_whole(x):
+                return f"({own}._native if {own}._native is not None else native({own}))"
+            buffer, start = f"{own}._buffer", f"{own}._offset * {whole.dtype.itemsize} + {start}"
+        elif self.is_whole(x):
+            return own
+        strides = tuple(stride * layout.dtype.itemsize for stride in layout.strides)
+        return f"ndarray({layout.shape}, {self.name(layout.dtype)}, {buffer}, {start}, {strides})"
+
+    def _spare(self, index: int, step: Step) -> int | None:
+        """A temporary that this step is the last to read, and that could hold its result."""
+        graph, result = self.graph, step.call.result
+        refs = [x for x in step.operands if type(x) is Ref]
+        for memory in (x.memory for x in refs if self.last_use.get(x.memory) == index):
+            layout = graph.memories[memory]
+            fits = (layout.dtype, layout.shape) == (result.dtype, result.shape)
+            ours = memory not in (*graph.arguments, *graph.fed) and memory not in graph.held
+            if fits and ours and all(self.is_whole(x) for x in refs if x.memory == memory):
+                return memory
+        return None
+
+    def call(self, index: int, task: Task) -> None:
+        step = self.graph.steps[index]
+        call, kernel = step.call, step.kernel
+        assert isinstance(kernel, Function | Ufunc)
+        operands = list(step.operands)
+        for position, dtype in enumerate(call.dtypes):
+            # A true ufunc is quickest with arrays. Our wrappers have short cuts for numbers.
+            quicker = isinstance(kernel, Ufunc) and type(kernel.ufunc) is np.ufunc
+            if call.scalars[position] and (quicker or not kernel.takes_scalars):
+                operands[position] = host_scalar(operands[position], dtype)
+        arguments = [*map(self.operand, operands)]
+        if call.out is not None:
+            arguments.append(f"out={self.operand(step.results[0])}")
+        elif isinstance(kernel, Ufunc) and (spare := self._spare(index, step)) is not None:
+            arguments.append(f"out=m{spare}")
+            self.reused += 1
+        function = kernel.on_numpy(call)
+        if step.errstate:
+            function = partial(_under, dict(step.errstate), function)
+        self.assign(task.creates, f"{self.name(function)}({', '.join(arguments)})")
+
+
+def compile_graph(graph: Graph) -> Program:
+    script = _NumpyScript(graph)
+    run, reused = script.function(), script.reused
+
+    def describe() -> list[str]:
+        heading = (
+            f"{len(graph.steps)} NumPy calls with no dispatch, {reused} of them into a used "
+            "temporary. Nothing is fused or captured on the CPU"
+        )
+        return [heading, *(f"  {describe_step(step)}" for step in graph.steps)]
+
+    return Program(run, describe)
