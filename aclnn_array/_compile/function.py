@@ -8,7 +8,7 @@ from functools import lru_cache, partial, reduce, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 from weakref import WeakValueDictionary
 
-from aclnn_array._compile import watching
+from aclnn_array._compile import randomness, watching
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
 from aclnn_array._compile.attempt import UNANSWERED, Attempt
 from aclnn_array._compile.shortcut import MISSED, Shortcut, no_shortcut, shortcut
@@ -18,7 +18,7 @@ from aclnn_array._compile.variables import Tape
 from aclnn_array._compile.watching import Watch
 from aclnn_array._core.callers import current_call, warn_at
 from aclnn_array._core.errors import PerformanceWarning, UnsupportedError
-from aclnn_array._core.tracing import current, tracers
+from aclnn_array._core.tracing import DRAWS, current, tracers
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -126,12 +126,14 @@ class CompiledFunction(Generic[_P, _R]):
         """The trace, unless the next call must try again, and the result if there is one yet."""
         watches = self._watches(given)
         conditions = Conditions(given, watches)
-        reachable = [*given.objects, *self._bound, *(x for watch in watches for x in watch.values)]
-        has_drawn = watching.draw_detector(reachable)
+        reachable = randomness.within_reach([*given.objects, *self._bound, *self._functions])
+        has_drawn = randomness.draw_detector(reachable)
         tracer = Tracer(Tape(given.numbers), has_drawn, stops=self._strict or not acting)
         attempt = Attempt(tracer, given, self._line(), acting=acting)
         if objection := given.objection():
             tracer.obstacle = Obstacle(objection, current_call()[1])
+        elif line := randomness.line_with_own_generator(self._functions, reachable):
+            tracer.obstacle = Obstacle(DRAWS, line)
         else:
             attempt.run(self._function, args, keywords, may_keep=not self._kept_an_array)
         conditions.complete(tracer)

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import dis
 import inspect
-import pickle
-import random
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from types import CellType, CodeType, FunctionType
@@ -40,7 +37,7 @@ class Watch:
 
     def accept(self) -> None:
         """Take things as they are now for unchanged: the function itself has changed them."""
-        self.values = [*map(self._get, self._names), *map(_contents, self._cells)]
+        self.values = [*map(self._get, self._names), *map(contents, self._cells)]
         self._bindings = [*zip(self._names, self.values, strict=False)]
         self._enclosed = [*zip(self._cells, self.values[len(self._names) :], strict=True)]
         self._contents = [(x, x.tobytes()) for x in self.values if isinstance(x, np.ndarray)]
@@ -51,7 +48,7 @@ class Watch:
             if self._get(name) is not value:
                 return self._changed()
         for cell, value in self._enclosed:
-            if _contents(cell) is not value:
+            if contents(cell) is not value:
                 return self._changed()
         for x, before in self._contents:
             if x.tobytes() != before:
@@ -64,18 +61,24 @@ class Watch:
         return self._version
 
 
-def _contents(cell: CellType) -> Any:
+def contents(cell: CellType) -> Any:
     try:
         return cell.cell_contents
     except ValueError:
         return _UNBOUND
 
 
-def _loaded_names(code: CodeType, instructions: Sequence[str]) -> Iterator[str]:
-    yield from (one.argval for one in dis.get_instructions(code) if one.opname in instructions)
+def codes_within(code: CodeType) -> Iterator[CodeType]:
+    """A function's code, and that of the functions and comprehensions in it."""
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _loaded_names(constant, instructions)
+            yield from codes_within(constant)
+
+
+def _loaded_names(code: CodeType, opnames: Sequence[str]) -> Iterator[str]:
+    for inner in codes_within(code):
+        yield from (one.argval for one in dis.get_instructions(inner) if one.opname in opnames)
 
 
 def parts_of(function: Any) -> tuple[list[FunctionType], list[Any]]:
@@ -115,19 +118,3 @@ def watch_attributes(owner: Any, functions: Sequence[FunctionType]) -> Watch:
         return getattr(owner, name, None) if name in slots else own.get(name)
 
     return Watch(get, names if hasattr(owner, "__dict__") else slots)
-
-
-def draw_detector(reachable: Iterable[Any]) -> Callable[[], bool]:
-    """Tells whether a global generator, or one among these objects, has been drawn from since."""
-    kinds: tuple[type, ...] = (random.Random,)
-    states: list[Callable[[], Any]] = [random.getstate]
-    if "numpy.random" in sys.modules:
-        kinds += (np.random.Generator, np.random.RandomState, np.random.BitGenerator)
-        states.append(lambda: pickle.dumps(np.random.get_state()))
-    generators = [x for x in reachable if isinstance(x, kinds)]
-    if any(isinstance(x, random.SystemRandom) for x in generators):  # It has no state to look at.
-        return lambda: True
-    states += [partial(pickle.dumps, x) for x in generators]
-    seeded = "numpy.random" in sys.modules
-    before = [state() for state in states]
-    return lambda: ("numpy.random" in sys.modules) != seeded or before != [s() for s in states]

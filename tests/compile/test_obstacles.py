@@ -15,6 +15,7 @@ from aclnn_array._compile import tracer
 A = xp.asarray
 OURS = xp.random.default_rng(0)
 NUMPYS = np.random.default_rng(0)
+HELD = {"draw": np.random.default_rng(1).random}
 
 OBSTACLES = {
     "branch": (lambda x: x * 2 if xp.sum(x) > 0 else x, "values"),
@@ -29,6 +30,8 @@ OBSTACLES = {
     "our random number": (lambda x: x + 0 * xp.random.rand(), "random"),
     "device random": (lambda x: xp.random.default_rng(1, on_device=True).random(2), "random"),
     "NumPy's random": (lambda x: x + 0 * NUMPYS.random(3), "random"),
+    "a generator held deeper": (lambda x: x + 0 * HELD["draw"](3), "random"),
+    "a generator of its own": (lambda x: x + 0 * np.random.default_rng().random(), "random"),
     "NumPy's global random": (lambda x: x + 0 * np.random.rand(), "random"),
     "Python's random": (lambda x: x + 0 * random.random(), "random"),
 }
