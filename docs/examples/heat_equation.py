@@ -1,6 +1,7 @@
 """Heat spreading from a hot spot in a square plate whose edges are held at zero.
 
-Explicit finite differences. The loop only queues work: nothing waits for the device until the end.
+Explicit finite differences, with the time step compiled. The loop only queues work: nothing waits
+for the device until the end.
 
     ACLNN_ARRAY_DEVICE=sim:a2 python heat_equation.py
 """
@@ -20,13 +21,19 @@ def hot_spot(points, width=0.05):
     return plate
 
 
+@xp.compile
+def advance(u):
+    """One time step, in place."""
+    inside = u[1:-1, 1:-1]
+    neighbours = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
+    inside += FOURIER_NUMBER * (neighbours - 4 * inside)
+
+
 def diffuse(plate, steps):
     """The temperatures after `steps` time steps. The edges keep theirs."""
     u = plate.copy()
-    inside = u[1:-1, 1:-1]
     for _ in range(steps):
-        neighbours = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
-        inside += FOURIER_NUMBER * (neighbours - 4 * inside)
+        advance(u)
     return u
 
 

@@ -1,7 +1,8 @@
 """Thousands of Kalman filters at once, each tracking a target with a sensor of its own quality.
 
 A state is (x, y, vx, vy), and only positions are measured. Every matrix operation is batched over
-the targets, so the number of launches does not depend on how many there are.
+the targets, so the number of launches does not depend on how many there are. The update is
+compiled, since it is many small operations.
 
     ACLNN_ARRAY_DEVICE=sim:a2 python kalman_filters.py
 """
@@ -38,18 +39,23 @@ def track(measurements, noise):
     process = push @ push.T
     sensor = noise[:, None, None] ** 2 * identity[:2, :2]
     state = xp.zeros((len(noise), 4, 1), dtype=xp.float32)
-    covariance = xp.broadcast_to(identity, (len(noise), 4, 4))
-    estimates = []
-    for measured in measurements:
+    covariance = xp.tile(identity, (len(noise), 1, 1))
+
+    @xp.compile
+    def update(state, covariance, measured):
         state = transition @ state
         covariance = transition @ covariance @ transition.T + process
-        # The matrix is positive definite, so the check, which would be a wait, is left out.
+        # The matrix is positive definite, so the check for singular ones is left out.
         weight = xp.linalg.inv(observe @ covariance @ observe.T + sensor, check=False)
         gain = covariance @ observe.T @ weight
         state = state + gain @ (measured[..., None] - observe @ state)
         # Joseph's form keeps the covariance positive definite in single precision.
         kept = identity - gain @ observe
-        covariance = kept @ covariance @ kept.mT + gain @ sensor @ gain.mT
+        return state, kept @ covariance @ kept.mT + gain @ sensor @ gain.mT
+
+    estimates = []
+    for measured in measurements:
+        state, covariance = update(state, covariance, measured)
         estimates.append(state[:, :2, 0])
     return xp.stack(estimates)
 

@@ -39,12 +39,15 @@ def test_everything_is_timed_and_right_beside_numpy(run, capsys):
     study = run()
     results = study["results"]
     assert (study["kind"], study["partial"], study["seed"]) == ("bench", False, 0)
-    assert {r["group"] for r in results} == {"operator", "function", "program"}
+    assert {r["group"] for r in results} == {"operator", "compiled", "function", "program"}
     assert len({(r["op"], r["case"], r["dtype"], str(r["shapes"])) for r in results}) == len(
         results
     )
     for result in results:
         names = [timing["library"] for timing in result["timings"]]
+        if result["group"] == "compiled":
+            assert names.pop(1) == "aclnn-array, eager"
+            assert result["timings"][0]["first_call"] > 0
         assert names[:2] == ["aclnn-array", "NumPy"] or result["dtype"] == "float16"
         for timing in result["timings"]:
             assert (timing["status"], timing["on_host"]) == ("right", []), result
@@ -53,7 +56,7 @@ def test_everything_is_timed_and_right_beside_numpy(run, capsys):
     assert (matmul["flops"], matmul["bytes"]) == (2 * 32**3, 3 * 32 * 32 * 4)
     printed = capsys.readouterr().out
     assert "\x1b" not in printed
-    for text in ("NumPy", "[256x8x8]", "div floor", "differing early", "checked", "attention"):
+    for text in ("NumPy", "[256x8x8]", "div floor", "differing early", "checked", "first call"):
         assert text in printed
 
 

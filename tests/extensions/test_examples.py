@@ -13,6 +13,7 @@ import aclnn_array as xp
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
 on_cpu_and_a2 = pytest.mark.parametrize("device", ["cpu", "sim:a2"], indirect=True)
+pytestmark = pytest.mark.filterwarnings("error::aclnn_array.PerformanceWarning")
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ import aclnn_array as xp
 from aclnn_array._core.device import opened
 from aclnn_array_conformance import _choices as choices
 from aclnn_array_conformance import _results as results
-from aclnn_array_conformance._bench import core_operators, programs, standard_functions
+from aclnn_array_conformance._bench import compiled, core_operators, programs, standard_functions
 from aclnn_array_conformance._bench.libraries import OURS, ours, peers
 from aclnn_array_conformance._bench.measuring import FULL, QUICK, measure
 from aclnn_array_conformance._bench.tables import lines
@@ -62,6 +62,7 @@ def workloads(dtypes: Sequence[str], quick: bool) -> list[Work]:
     makers = (programs.transfers, programs.workloads, standard_functions.workloads)
     return [
         *(work for dtype in dtypes for work in core_operators.workloads(dtype, quick)),
+        *(work for dtype in dtypes for work in compiled.workloads(dtype, quick)),
         *(work for make in makers for dtype in dtypes for work in make(dtype, sizes)),
     ]
 

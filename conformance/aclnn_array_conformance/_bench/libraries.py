@@ -16,7 +16,7 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array_conformance._bench.answers import Values
 
-OURS = "aclnn-array"
+OURS, TORCH_COMPILE = "aclnn-array", "torch.compile"
 # What CuPy calls the functions that it does not have under the standard's name.
 _OTHER_NAMES = {
     **{
@@ -52,6 +52,8 @@ class Library(NamedTuple):
     prepare: Callable[..., Callable[[], Any]] = partial
     #: The dtypes that it only emulates, so slowly that a run would take hours.
     emulated: tuple[str, ...] = ()
+    #: The name of its compiler, and that compiler, where `prepare` is not one already.
+    compiler: tuple[str, Callable[[Any], Any]] | None = None
 
     def function(self, name: str) -> Any:
         """A function of the standard; None if the library has no such function."""
@@ -92,6 +94,7 @@ def ours(device: xp.Device) -> Library:
         lambda _: xp.synchronize(device),
         operations,
         device._backend.time_on_device,
+        compiler=(OURS, xp.compile),
     )
 
 
@@ -161,6 +164,7 @@ def _torch(torch: Any, kind: str, index: int) -> Library:
         lambda x: torch.as_tensor(x).cpu().resolve_conj().numpy(),
         lambda _: runtime.synchronize(place),
         operations,
+        compiler=(TORCH_COMPILE, partial(torch.compile, dynamic=False)),
     )
     if kind == "cpu":
         return library._replace(emulated=("float16",))
@@ -205,6 +209,7 @@ _PEERS: list[tuple[str, Callable[[Any, str, int], Library], tuple[str, ...]]] = 
 def peers(device: xp.Device, tell: Callable[[str], None]) -> Iterator[Library]:
     """The installed libraries that can use the same device."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Or JAX takes the whole card.
+    os.environ.setdefault("TORCHINDUCTOR_FORCE_DISABLE_CACHES", "1")  # First calls are timed cold.
     kind, _, index = str(device).partition(":")
     for module, make, kinds in _PEERS:
         if kind in kinds and importlib.util.find_spec(module):

@@ -16,6 +16,7 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array.backend import DeviceFaultError
 from aclnn_array_conformance._bench.answers import Several, Values
+from aclnn_array_conformance._bench.compiled import empty_disk_cache
 from aclnn_array_conformance._bench.libraries import NUMPY, OURS, Library
 from aclnn_array_conformance._bench.targets import Timing
 from aclnn_array_conformance._bench.work import Work
@@ -139,14 +140,14 @@ class _Race:
 
     def _enter(self, name: str, library: Library, function: Callable[..., Any]) -> None:
         work, operands = self.problem.work, self.problem.operands
-        if work.group != "transfer":
-            call = library.prepare(function, *map(library.upload, operands))
-        elif work.name == "upload":
-            call = partial(function, *operands)
-        else:
-            call = partial(function, *map(library.upload, operands))
+        given = operands if work.name == "upload" else [*map(library.upload, operands)]
+        library.wait(given)
+        start = time.perf_counter()
+        call = (partial if work.group == "transfer" else library.prepare)(function, *given)
         with xp.profile() as seen:
             result = call()
+        library.wait(result)
+        first_call = time.perf_counter() - start
         parts = _parts(result)
         answers = [x if isinstance(x, np.ndarray) else library.download(x) for x in parts]
         self.result_bytes = self.result_bytes or sum(x.nbytes for x in answers)
@@ -155,6 +156,8 @@ class _Race:
             "status": "right" if self.problem.is_right(answers) else "wrong",
             "on_host": list(dict.fromkeys(seen.host_fallbacks)),
         }
+        if work.group == "compiled":
+            self.entries[name]["first_call"] = first_call
         entrant = self.entrants[name] = _Entrant(library, call)
         entrant.warm_up(self.effort.span)
 
@@ -180,8 +183,14 @@ def measure(work: Work, libraries: Sequence[Library], effort: Effort, seed: int)
         function = work.function(library)
         # JAX keeps an array's host copy, so it downloads only once.
         cached = (work.name, library.name) == ("download", "JAX")
-        if function and work.dtype not in library.emulated and not cached:
-            race.enter(library.name, library, function)
+        if not function or work.dtype in library.emulated or cached:
+            continue
+        name = library.name
+        if work.group == "compiled" and library.compiler:
+            with empty_disk_cache():
+                race.enter(library.compiler[0], library, library.compiler[1](function))
+            name = f"{OURS}, eager" if name == OURS else name
+        race.enter(name, library, function)
     for variant, function in work.variants:
         race.enter(f"{OURS}, {variant}", libraries[0], function)
     copiers = []

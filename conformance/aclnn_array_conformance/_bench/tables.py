@@ -7,14 +7,18 @@ from typing import Any
 
 from rich.text import Text
 
+from aclnn_array_conformance._bench.libraries import OURS, TORCH_COMPILE
+from aclnn_array_conformance._bench.targets import LEVEL
 from aclnn_array_conformance._choices import printable
 
 _GROUPS = {
     "operator": "The five operators",
+    "compiled": "Compiled programs",
     "function": "Functions",
     "program": "Whole programs",
     "transfer": "Transfers, which no other time includes",
 }
+_COMPILERS = (OURS, TORCH_COMPILE, "JAX")
 # Each column's heading and width.
 _NUMBERS = {"wall µs": 11, "spread": 6, "device µs": 11, "GB/s": 8, "GFLOP/s": 10, "/ ours": 6}
 
@@ -53,6 +57,15 @@ def _rows(result: Mapping[str, Any]) -> Iterator[list[str]]:
         yield ["a copy", _microseconds(copy), "", "", "", "", share, ""]
 
 
+def _first_calls(result: Mapping[str, Any]) -> str:
+    seconds = {t["library"]: t["first_call"] for t in result["timings"] if "first_call" in t}
+    times = [f"{name} {seconds[name]:.3f} s" for name in _COMPILERS if name in seconds]
+    if OURS in seconds and TORCH_COMPILE in seconds:
+        is_met = seconds[OURS] * 10 <= seconds[TORCH_COMPILE] * LEVEL
+        times[-1] += f"\n  {'met' if is_met else 'missed'}: a tenth of {TORCH_COMPILE}'s first call"
+    return f"  first call: {', '.join(times)}" if times else ""
+
+
 def _line(library: str, *cells: str) -> str:
     *numbers, note = cells
     columns = (
@@ -74,3 +87,5 @@ def lines(device: str, results: Sequence[Mapping[str, Any]]) -> Iterator[Text]:
             verdict = f"  {result['verdict']}: {result['target']}" if result["verdict"] else ""
             yield Text.assemble((f"{label} [{shape}]", "cyan"), verdict)
             yield from (Text(_line(*row)) for row in _rows(result))
+            if first_calls := _first_calls(result):
+                yield Text(first_calls)

@@ -130,6 +130,7 @@ def sections(runs: Sequence[Run]) -> Iterator[Element]:
         "right answers on real devices, with the same release, seed and sizes, are given one."
     )
     groups = {group: f"{group}s" for group in ("operator", "function", "program", "transfer")}
+    groups["compiled"] = "compiled programs"
     dtypes = dict.fromkeys(work.dtype for work in rows)
     yield tag(
         "section",
