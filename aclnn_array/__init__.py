@@ -164,6 +164,7 @@ __array_api_version__ = "2025.12"
 newaxis = None
 
 if _typing.TYPE_CHECKING:
+    from aclnn_array import lib, random, special
     from aclnn_array import testing as testing
     from aclnn_array._compile.function import compile
     from aclnn_array._extensions.names import *  # noqa: F403
@@ -183,8 +184,8 @@ else:
         if name == "testing":
             return import_module("aclnn_array.testing")
         if name in __all__:
-            extensions = import_module("aclnn_array._extensions.names")
-            globals().update({found: getattr(extensions, found) for found in extensions.__all__})
+            extensions = vars(import_module("aclnn_array._extensions.names"))
+            globals().update({found: extensions[found] for found in extensions.keys() & __all__})
             return globals()[name]
         from aclnn_array._extensions.missing import no_such_name
 
@@ -319,6 +320,7 @@ __all__ = [
     "errstate",
     "euler_gamma",
     "exp",
+    "exp2",
     "expand_dims",
     "expm1",
     "eye",

@@ -8,6 +8,7 @@ import aclnn_array as xp
 MODULES = [
     "",
     ".backend",
+    ".dask",
     ".fft",
     ".lib.stride_tricks",
     ".linalg",
@@ -32,6 +33,6 @@ def test_the_public_names_are_the_listed_ones():
 def test_the_namespace_shows_nothing_else():
     from aclnn_array._extensions import names
 
-    assert set(names.__all__) <= set(xp.__all__)
+    assert {name for name in vars(names) if name[0] != "_"} <= set(xp.__all__)
     shown = {name for name in vars(xp) if not name.startswith("_")}
-    assert shown - set(xp.__all__) <= {"backend", "testing"}
+    assert shown - set(xp.__all__) <= {"backend", "dask", "testing"}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Unpack
+
+import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
@@ -13,6 +15,19 @@ from aclnn_array._core.tracing import plain
 from aclnn_array._extensions.operands import is_inexact, require_real, together, unhalved
 from aclnn_array._standard.matrices import floating, widened
 from aclnn_array._standard.searching import beside
+from aclnn_array._standard.ufuncs import Keywords, Out, apply, of_kind, ufunc_op
+
+EXP2 = ufunc_op("exp2", np.exp2)
+
+
+def exp2(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """2 to the power of each element."""
+    return apply(EXP2, out, keywords, x)
+
+
+@EXP2.composition(of_kind("fc"))
+def _exp2_as_power(x: Array) -> Array:
+    return xp.pow(2, x)
 
 
 def _weak_or_array(name: str, *operands: Any) -> list[Any]:

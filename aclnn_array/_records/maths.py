@@ -119,6 +119,7 @@ _FUNCTIONS: dict[str, Callable[[Values], Any]] = {
     "atanh": np.arctanh,
     "cosh": np.cosh,
     "exp": np.exp,
+    "exp2": np.exp2,
     "expm1": _expm1,
     "log": np.log,
     "log10": np.log10,

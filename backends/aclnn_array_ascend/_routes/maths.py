@@ -69,6 +69,8 @@ TABLE: Table = {
         Composition(_log_of_one_row, _has_many_short_rows),
         *_function("log", "Log", lambda call: "" if _has_many_short_rows(call) else None),
     ],
+    # Only its docs are known, which do not say in what precision other dtypes are computed.
+    "exp2": [elementwise("Exp2", only_dtypes(dt.float32))],
     "logaddexp": _function("logaddexp", "LogAddExp"),
     "sign": [
         elementwise("Sign", only_dtypes(dt.int32, dt.int64)),

@@ -32,6 +32,7 @@ def _ours(name: str, text: str, kinds: str) -> dict[str, Routes]:
 TABLE: dict[str, Routes] = {
     **{name: _elementary(name) for name in _ELEMENTARY},
     **row("atan2", "arctan2", "f", "atan2(a, b)"),
+    **row("exp2", "exp2", "f", "exp2(a)"),
     **row("hypot", "hypot", "f", "hypot(a, b)"),
     **row("logaddexp", "logaddexp", "f", "log_add_exp(a, b)", library="maths"),
     **row("copysign", "copysign", "f", "with_sign(a, b)", library="maths"),

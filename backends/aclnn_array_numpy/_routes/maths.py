@@ -25,6 +25,7 @@ _UFUNCS: dict[str, np.ufunc] = {
     "cos": np.cos,
     "cosh": np.cosh,
     "exp": np.exp,
+    "exp2": np.exp2,
     "hypot": np.hypot,
     "log": np.log,
     "log10": np.log10,

@@ -52,6 +52,7 @@ register_rows(
         "Sqrt": np.sqrt,
         "Reciprocal": lambda kernel, x: true_divide(kernel, np.ones_like(x), x),
         "Exp": np.exp,
+        "Exp2": np.exp2,
         "Expm1": np.expm1,
         "Log": _log,
         "Log1p": np.log1p,

@@ -62,10 +62,10 @@ def _copyto(dst, src, casting="same_kind", where=None):
 
 _UFUNC_NAMES = """
     absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_or
-    bitwise_xor ceil copysign cos cosh equal exp expm1 floor floor_divide fmod greater greater_equal
-    hypot invert isfinite isinf isnan less less_equal log log10 log1p log2 logaddexp logical_and
-    logical_not logical_or logical_xor maximum minimum multiply negative not_equal rint sign signbit
-    sin sinh sqrt subtract tan tanh true_divide trunc
+    bitwise_xor ceil copysign cos cosh equal exp exp2 expm1 floor floor_divide fmod greater
+    greater_equal hypot invert isfinite isinf isnan less less_equal log log10 log1p log2 logaddexp
+    logical_and logical_not logical_or logical_xor maximum minimum multiply negative not_equal rint
+    sign signbit sin sinh sqrt subtract tan tanh true_divide trunc
 """
 UFUNCS = {**{name: getattr(np, name) for name in _UFUNC_NAMES.split()}, "power": _power}
 

@@ -40,7 +40,7 @@ unsigned short half_bits(double);
                inline double name(double a, double b) { return __builtin_##name(a, b); }
 #define TEST(f) inline bool f(float a) { return __builtin_##f(a); } \
                 inline bool f(double a) { return __builtin_##f(a); }
-ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(sqrt) ONE(exp) ONE(expm1)
+ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(sqrt) ONE(exp) ONE(exp2) ONE(expm1)
 ONE(log) ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan)
 ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf) ONE(erfc) ONE(lgamma)
 TWO(fmod) TWO(pow) TWO(hypot) TWO(atan2) TWO(copysign) TWO(nextafter)
