@@ -66,6 +66,15 @@ def _planted_faults() -> tuple[Fault, ...]:
     raise DeviceError(f"ACLNN_ARRAY_SIM_FAULTS: {problem}")
 
 
+def _card_memory() -> int:
+    from aclnn_array_sim._config import MAX_MEMORY, Config
+
+    text = os.environ.get("ACLNN_ARRAY_SIM_MEMORY") or str(Config.memory)
+    if not (text.isdecimal() and 0 < int(text) <= MAX_MEMORY):
+        raise DeviceError(f"ACLNN_ARRAY_SIM_MEMORY is 1 to {MAX_MEMORY} bytes, not {text!r}")
+    return int(text)
+
+
 class SimulatorProvider(Provider):
     kind = "sim"
 
@@ -98,7 +107,7 @@ class SimulatorProvider(Provider):
 
         release = os.environ.get("ACLNN_ARRAY_SIM_CANN") or "9.1"
         try:
-            config = Config(chip, release, faults=_planted_faults())
+            config = Config(chip, release, memory=_card_memory(), faults=_planted_faults())
         except ValueError as error:
             raise DeviceError(f"ACLNN_ARRAY_SIM_CANN: {error}") from None
         return load(Simulator(config)), config
