@@ -3,10 +3,24 @@
 Floats keep their dtype, and integers are taken as float64. On the host the work is SciPy's.
 """
 
-from __future__ import annotations
-
-from aclnn_array._core.array import Array, Operand
-from aclnn_array._extensions import special_ops as _ops
+from aclnn_array._extensions.special_functions import (
+    betainc,
+    betaincc,
+    chdtrc,
+    entr,
+    erf,
+    erfc,
+    expit,
+    fdtrc,
+    gammaln,
+    logit,
+    ndtr,
+    ndtri,
+    rel_entr,
+    stdtr,
+    stdtrit,
+    xlogy,
+)
 
 __all__ = [
     "betainc",
@@ -26,83 +40,3 @@ __all__ = [
     "stdtrit",
     "xlogy",
 ]
-
-
-def erf(x: Operand, /) -> Array:
-    """The error function, of real or complex numbers."""
-    return _ops.ERF(x)
-
-
-def erfc(x: Operand, /) -> Array:
-    """`1 - erf(x)`, accurate where that is small."""
-    return _ops.ERFC(x)
-
-
-def ndtr(x: Operand, /) -> Array:
-    """The probability that a standard normal variable is below `x`."""
-    return _ops.NDTR(x)
-
-
-def ndtri(p: Operand, /) -> Array:
-    """The inverse of `ndtr`."""
-    return _ops.NDTRI(p)
-
-
-def gammaln(x: Operand, /) -> Array:
-    """The logarithm of the gamma function's absolute value."""
-    return _ops.GAMMALN(x)
-
-
-def expit(x: Operand, /) -> Array:
-    """The logistic function, `1 / (1 + exp(-x))`."""
-    return _ops.EXPIT(x)
-
-
-def logit(p: Operand, /) -> Array:
-    """`log(p / (1 - p))`, the inverse of `expit`."""
-    return _ops.LOGIT(p)
-
-
-def entr(x: Operand, /) -> Array:
-    """`-x * log(x)`, which is 0 at 0 and -inf below it."""
-    return _ops.ENTR(x)
-
-
-def xlogy(x: Operand, y: Operand, /) -> Array:
-    """`x * log(y)`, which is 0 where `x` is 0 and `y` is not NaN."""
-    return _ops.XLOGY(x, y)
-
-
-def rel_entr(x: Operand, y: Operand, /) -> Array:
-    """`x * log(x / y)` for positive numbers, 0 if `x` is 0 and `y` not negative, otherwise inf."""
-    return _ops.REL_ENTR(x, y)
-
-
-def stdtr(df: Operand, t: Operand, /) -> Array:
-    """The probability that Student's t with `df` degrees of freedom is below `t`."""
-    return _ops.STDTR(df, t)
-
-
-def stdtrit(df: Operand, p: Operand, /) -> Array:
-    """The `t` for which `stdtr(df, t)` is `p`."""
-    return _ops.STDTRIT(df, p)
-
-
-def chdtrc(df: Operand, x: Operand, /) -> Array:
-    """The probability that chi-squared with `df` degrees of freedom is above `x`."""
-    return _ops.CHDTRC(df, x)
-
-
-def fdtrc(dfn: Operand, dfd: Operand, x: Operand, /) -> Array:
-    """The probability that F with `dfn` and `dfd` degrees of freedom is above `x`."""
-    return _ops.FDTRC(dfn, dfd, x)
-
-
-def betainc(a: Operand, b: Operand, x: Operand, /) -> Array:
-    """The regularised incomplete beta function."""
-    return _ops.BETAINC(a, b, x)
-
-
-def betaincc(a: Operand, b: Operand, x: Operand, /) -> Array:
-    """`1 - betainc(a, b, x)`, accurate where that is small."""
-    return _ops.BETAINCC(a, b, x)

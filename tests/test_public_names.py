@@ -1,38 +1,98 @@
 """Public names are a promise, so none comes or goes unnoticed."""
 
+import argparse
+import ast
 import importlib
+import inspect
+import re
 from pathlib import Path
 
-import aclnn_array as xp
+import pytest
 
-MODULES = [
-    "",
-    ".backend",
-    ".dask",
-    ".fft",
-    ".lib.stride_tricks",
-    ".linalg",
-    ".random",
-    ".special",
-    ".testing",
-]
+import aclnn_array as xp
+from aclnn_array_conformance._cli import _COMMANDS
+
+ROOT = Path(__file__).parent.parent
 LISTED = Path(__file__).with_name("public_names.txt")
+SUFFIXES = ".backend .dask .fft .lib .lib.stride_tricks .linalg .random .special .testing"
+MODULES = {
+    f"xp{suffix}": importlib.import_module(f"aclnn_array{suffix}")
+    for suffix in ["", *SUFFIXES.split()]
+}
+
+
+def _members(kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("aclnn_array")]
+    names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
+    return [f"{kind.__name__}.{name}" for name in names if not name.startswith("_")]
+
+
+def _flags(command):
+    parser = argparse.ArgumentParser(add_help=False)
+    importlib.import_module(f"aclnn_array_conformance._{command}").configure(parser)
+    flags = [flag for action in parser._actions for flag in action.option_strings]
+    return [f"aclnn-array:{command}{flag}" for flag in ["", *(f":{flag}" for flag in flags)]]
+
+
+def _sources():
+    return [
+        p
+        for part in ("aclnn_array", "backends", "conformance")
+        for p in (ROOT / part).rglob("*.py")
+    ]
+
+
+def _variables():
+    texts = (path.read_text(encoding="utf-8") for path in _sources())
+    named = {name for text in texts for name in re.findall(r"ACLNN_ARRAY_[A-Z_]+", text)}
+    return named | {
+        f"ACLNN_ARRAY_{name.upper()}" for name in inspect.signature(xp.options).parameters
+    }
 
 
 def public_names():
-    for suffix in MODULES:
-        module = importlib.import_module(f"aclnn_array{suffix}")
-        yield from (f"xp{suffix}.{name}" for name in module.__all__ if hasattr(module, name))
-    yield from (f"Array.{name}" for name in dir(xp.Array) if not name.startswith("_"))
+    with xp.profile() as profile:
+        returned = [profile, xp.route("add", device="cpu"), xp.compile(xp.add)]
+    kinds = set(map(type, returned))
+    for prefix, module in MODULES.items():
+        yield from (f"{prefix}.{name}" for name in module.__all__)
+        kinds.update(filter(inspect.isclass, (getattr(module, name) for name in module.__all__)))
+    yield from (name for kind in kinds for name in _members(kind))
+    yield from (flag for command in _COMMANDS for flag in _flags(command))
+    yield from _variables()
 
 
 def test_the_public_names_are_the_listed_ones():
     assert sorted(public_names()) == LISTED.read_text().split()
 
 
-def test_the_namespace_shows_nothing_else():
+@pytest.mark.parametrize("prefix", MODULES)
+def test_a_module_shows_nothing_else(prefix):
+    shown = {name for name in vars(MODULES[prefix]) if not name.startswith("_")}
+    assert {f"{prefix}.{name}" for name in shown - set(MODULES[prefix].__all__)} <= set(MODULES)
+
+
+def test_every_extension_is_exported():
     from aclnn_array._extensions import names
 
-    assert {name for name in vars(names) if name[0] != "_"} <= set(xp.__all__)
-    shown = {name for name in vars(xp) if not name.startswith("_")}
-    assert shown - set(xp.__all__) <= {"backend", "dask", "testing"}
+    assert {name for name in vars(names) if not name.startswith("_")} <= set(xp.__all__)
+
+
+def test_the_manual_has_every_function_and_variable():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", page))))
+    names = {name for module in MODULES.values() for name in module.__all__}
+    assert {*names, *_variables(), *_COMMANDS} - words == set()
+
+
+def test_imports_go_towards_the_namespace():
+    allowed = {"aclnn_array_sim": {"aclnn_array_ascend"}}
+    # Timing the Ascend backend over a do-nothing CANN needs its declarations.
+    exceptions = {"host_time.py", "null_cann.py"}
+    for path in (path for path in _sources() if path.name not in exceptions):
+        package = next(part for part in path.relative_to(ROOT).parts if "aclnn_array" in part)
+        nodes = [*ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
+        imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        imported += [one.name for n in nodes if isinstance(n, ast.Import) for one in n.names]
+        ours = {name.split(".")[0] for name in imported if name.startswith("aclnn_array")}
+        assert ours <= {"aclnn_array", package, *allowed.get(package, ())}, path

@@ -13,7 +13,7 @@ from aclnn_array._core.shapes import Shape
 from aclnn_array._core.tables import collected
 
 _SMALL = (4, 4)
-_NOT_ROUTED = ("_core.", "_compile.", "numpy", "_extensions.files", "_extensions.text", "aclnn_array.random")
+_NOT_ROUTED = ("_core.", "_compile.", "numpy", ".files", ".text", ".generators")
 
 
 class Example(NamedTuple):

@@ -10,7 +10,8 @@ import numpy as np
 
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array.backend import Call, Kernel, Layout, Plan, layout_of, new_array, profiles, record
+from aclnn_array._core.profiling import profiles
+from aclnn_array.backend import Call, Kernel, Layout, Plan, layout_of, new_array, record
 from aclnn_array_numpy._arrays import native
 
 Refusal = Callable[[Call], bool]

@@ -10,8 +10,9 @@ import numpy as np
 
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
 from aclnn_array._compile.replay import Script, Task, eager_task
+from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalars import host_scalar
-from aclnn_array.backend import allocate, profiles, record
+from aclnn_array.backend import allocate, record
 from aclnn_array_numpy._arrays import native
 from aclnn_array_numpy._kernels import Function, Ufunc
 
