@@ -21,6 +21,7 @@ ffi.cdef("""
     typedef struct Context *aclrtContext;
     typedef struct Stream *aclrtStream;
     typedef struct Event *aclrtEvent;
+    typedef struct Model *aclmdlRI;
     typedef int aclDataType;
     typedef struct {
         char version[128], major[64], minor[64], release[64], patch[64], reserved[128];
@@ -59,6 +60,11 @@ FUNCTIONS = {
     "aclrtGetMemInfo": ("int32_t", "int, size_t*, size_t*"),
     "aclrtMemcpy": ("int32_t", "void*, size_t, const void*, size_t, int"),
     "aclrtMemcpyAsync": ("int32_t", "void*, size_t, const void*, size_t, int, aclrtStream"),
+    "aclmdlRICaptureBegin": ("int32_t", "aclrtStream, int"),
+    "aclmdlRICaptureGetInfo": ("int32_t", "aclrtStream, int*, aclmdlRI*"),
+    "aclmdlRICaptureEnd": ("int32_t", "aclrtStream, aclmdlRI*"),
+    "aclmdlRIExecuteAsync": ("int32_t", "aclmdlRI, aclrtStream"),
+    "aclmdlRIDestroy": ("int32_t", "aclmdlRI"),
     "aclCreateTensor": (
         "aclTensor*",
         "const int64_t*, uint64_t, aclDataType, const int64_t*, int64_t, int, const int64_t*, "
@@ -97,6 +103,11 @@ DATA_TYPES = {
 FORMAT_ND = 2
 HOST_TO_DEVICE = 1
 DEVICE_TO_HOST = 2
+DEVICE_TO_DEVICE = 3
+COPY_ALIGNMENT = 64  # R21
+CAPTURE_RELAXED = 2
+CAPTURE_NONE = 0
+CAPTURE_ACTIVE = 1
 MALLOC_HUGE_FIRST = 0
 HBM_MEMORY = 1
 EVENT_SYNC = 1

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,10 +17,15 @@ from aclnn_array_ascend import _dlpack as dlpack
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._cann import Cann
+from aclnn_array_ascend._capture.models import Models
+from aclnn_array_ascend._launch import Lane
 from aclnn_array_ascend._pool import Pool, block_size
 from aclnn_array_ascend._routes import TABLE
 from aclnn_array_ascend._staging import Staging
 from aclnn_array_ascend._stream import Stream
+
+if TYPE_CHECKING:
+    from aclnn_array._compile.graph import Graph, Program
 
 # At exit, how long a daemon thread may keep the card busy before we leave it to the driver.
 _EXIT_PATIENCE_SECONDS = 5
@@ -40,10 +46,12 @@ class AscendBackend(Backend):
                 f"there is no {name}: CANN sees {count} cards, numbered from 0. "
                 "Check `npu-smi info` and ASCEND_RT_VISIBLE_DEVICES"
             )
-        self.blocking = switch("ACLNN_ARRAY_LAUNCH_BLOCKING", default=False)
+        blocking = switch("ACLNN_ARRAY_LAUNCH_BLOCKING", default=False)
         self.cann = cann
         self.stream = Stream(cann, index, name)
-        self.pool = Pool(self.stream)
+        self.models = Models(self.stream)
+        self.pool = Pool(self.stream, partial(self.models.release, evicting=True))
+        self.lane = Lane(self.stream.handle, self.pool.take, self.stream.queued, blocking)
         self._staging = Staging(self.stream)
         self.lock = self.stream.lock
         cann.cards.append(self)
@@ -104,11 +112,25 @@ class AscendBackend(Backend):
 
     def memory_info(self) -> MemoryInfo:
         with self.stream.entered():
+            if self.stream.retired and not (self.stream.queued or self.stream.parked):
+                self.stream.wait()  # It has nothing to wait for, and destroys the retired graphs.
             return self.pool.info()
 
     def empty_cache(self) -> None:
         with self.stream.entered():
+            self.models.release()
             self.pool.release_cache()
+
+    def _compile(self, graph: Graph) -> Program:
+        from aclnn_array_ascend._capture.choice import program_for
+
+        return program_for(self, graph)
+
+    def _capacity(self) -> int | None:
+        free, total = ffi.new("size_t*"), ffi.new("size_t*")
+        with self.stream.entered():
+            known = self.cann.attempt("aclrtGetMemInfo", abi.HBM_MEMORY, free, total)
+        return int(total[0]) if known else None
 
     def adopt(self, foreign: Any, device: Device) -> Array | None:
         if isinstance(foreign, np.ndarray):
@@ -140,6 +162,7 @@ class AscendBackend(Backend):
                 # The first wait may only report an earlier fault, with work still queued behind it.
                 if not any(cann.attempt("aclrtSynchronizeStream", stream.handle) for _ in range(2)):
                     return False
+                self.models.close()
                 self.pool.close()
                 self._staging.close()
                 cann.attempt("aclrtDestroyStream", stream.handle)

@@ -173,6 +173,15 @@ class Cann:
             self.failure("aclrtGetSocName")
         return str(ffi.string(name).decode(errors="replace")) if name else "unknown"
 
+    def capture_obstacle(self) -> str | None:
+        """Why graphs cannot be captured here, as far as can be told without trying."""
+        for name in abi.FUNCTIONS:
+            if name.startswith("aclmdlRI") and not self.optional(name):
+                return f"this CANN has no {name}"
+        chip = self.soc_name()
+        lacking = facts.chip_of(chip) in facts.CHIPS_WITHOUT_CAPTURE
+        return f"{chip} cannot capture graphs" if lacking else None
+
     def release(self) -> str:
         package = ffi.new("aclCANNPackageVersion*")
         found = self.attempt(

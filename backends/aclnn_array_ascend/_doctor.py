@@ -83,6 +83,7 @@ def _chip(cann: Cann, found: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("no-card", "CANN sees no NPU.", fix)
         return
     found["chip"] = name = cann.soc_name()
+    found["graph capture"] = cann.capture_obstacle() or "available"
     if facts.chip_of(name) is None:
         problem = f"{name} is a chip that aclnn-array has no facts about."
         fix = "Leave first-use checks on: each kernel is tried in a child process before use."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -12,7 +13,7 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array.backend import Call, Kernel, Plan, Trust
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
-from aclnn_array_ascend._launch import launcher, tensors_among
+from aclnn_array_ascend._launch import Lane, Launch, launcher, tensors_among
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -65,6 +66,13 @@ class Aclnn(Kernel):
         self._unless = unless
         self._row = row
         self._reads_reversed = reads_reversed
+        self._lane: Lane | None = None
+
+    def in_lane(self, lane: Lane) -> Aclnn:
+        """The same kernel, whose plans launch there."""
+        moved = copy.copy(self)
+        moved._lane = lane
+        return moved
 
     def _support(self, call: Call) -> facts.Support | None:
         row = self._row if isinstance(self._row, str) else self._row(call)
@@ -104,14 +112,18 @@ class Aclnn(Kernel):
         backend = backend_of(call)
         self._warn_of_slow_work(backend, call)
         allocates = call.out is None and not call.op.mutates
-        label = f"{call.op.base.name} ({self.name})"
-        results = call.results if allocates else ()
-        arguments = self._arguments(call)
-        returned = 0 if call.op.mutates else -1
-        work = {"unit": self.unit(call) or "", "dtype": call.dtype.name}
-        return launcher(
-            backend, self.name, label, arguments, results, returned, call.op.sized_by_data, **work
+        lane = self._lane or backend.lane
+        launch = Launch(
+            self.name,
+            label=f"{call.op.base.name} ({self.name}){lane.line and f' at {lane.line}'}",
+            arguments=self._arguments(call),
+            results=call.results if allocates else (),
+            returned=0 if call.op.mutates else -1,
+            sized_by_data=call.op.sized_by_data,
+            unit=self.unit(call) or "",
+            dtype=call.dtype.name,
         )
+        return launcher(backend, lane, launch)
 
     def _warn_of_slow_work(self, backend: AscendBackend, call: Call) -> None:
         double = call.dtype in (dt.float64, dt.complex128)

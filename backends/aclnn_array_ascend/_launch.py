@@ -37,6 +37,37 @@ _offset_of = attrgetter("_offset")
 _buffer_of = attrgetter("_buffer")
 
 
+class Lane(NamedTuple):
+    """Where launches go: to the card's stream and pool, or to a capture's."""
+
+    handle: Any
+    take: Callable[[int], Any]
+    #: Gets the label of each launch.
+    queued: dict[str, None]
+    #: Whether each launch is waited for.
+    blocking: bool = False
+    #: The user's line, for the label, where a traceback would not show it.
+    line: str = ""
+
+
+class Launch(NamedTuple):
+    """One kind of call of an operator."""
+
+    operator: str
+    #: What a fault's message calls it.
+    label: str
+    #: Those of the first phase, in its own order.
+    arguments: Sequence[Any]
+    #: The arrays to allocate and return.
+    results: Sequence[Layout]
+    #: The operand to return if there are no results.
+    returned: int = -1
+    sized_by_data: bool = False
+    #: For profiles.
+    unit: str = ""
+    dtype: str = ""
+
+
 class Tensor(NamedTuple):
     """How one array is described to an operator."""
 
@@ -155,27 +186,16 @@ class _RoomWasMadeError(Exception):
     """CANN was out of memory, and the pool has given some back."""
 
 
-def launcher(
-    backend: AscendBackend,
-    operator: str,
-    label: str,
-    arguments: Sequence[Any],
-    results: Sequence[Layout],
-    returned: int,
-    sized_by_data: bool = False,
-    **work: str,
-) -> Plan:
-    """A plan that allocates `results` and launches. With none, it returns argument `returned`.
-
-    `work` tells profiles the `unit` and `dtype`.
-    """
-    cann, stream, blocking = backend.cann, backend.stream, backend.blocking
+def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
+    cann, stream = backend.cann, backend.stream
+    operator, label, arguments, results, returned, sized_by_data, unit, dtype = launch
+    handle, take, queued, blocking, _ = lane
     phases = cann.operator(operator)
     assert phases is not None
     phase_1, phase_2 = phases
     create_tensor, get_context = cann.aclCreateTensor, cann.aclrtGetCurrentContext
-    lock, queued, our_context, handle = stream.lock, stream.queued, stream.context, stream.handle
-    take, null, context = backend.pool.take, ffi.NULL, ffi.new("aclrtContext*")
+    lock, our_context = stream.lock, stream.context
+    null, context = ffi.NULL, ffi.new("aclrtContext*")
     wanted = [(block_size(layout.nbytes), layout) for layout in results]
     first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
     descriptors = _Descriptors(cann, arguments)
@@ -188,7 +208,7 @@ def launcher(
     def fail(function: str, status: int, nothing_written: bool) -> NoReturn:
         if nothing_written and status in abi.OUT_OF_MEMORY:  # CANN allocates too.
             message = cann.failure(function, status)
-            if backend.pool.release_cache():
+            if backend.pool.make_room():
                 raise _RoomWasMadeError
             raise OutOfMemoryError(backend.pool.shortage(operator, message))
         if nothing_written and abi.is_refusal(status):
@@ -207,10 +227,7 @@ def launcher(
                 with stream.entered():
                     return run(*operands)
             if busy:  # A finalizer or signal handler of the user's has broken into this launch.
-                spare = launcher(
-                    backend, operator, label, arguments, results, returned, sized_by_data, **work
-                )
-                return spare(*operands)
+                return launcher(backend, lane, launch)(*operands)
             arrays = operands
             for size, layout in wanted:
                 arrays += (new_array(take(size), layout),)
@@ -255,7 +272,7 @@ def launcher(
                 if sum(destroying):
                     warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
             if profiles:
-                record("launches", operator, 1, **work)
+                record("launches", operator, 1, unit=unit, dtype=dtype)
             if blocking:
                 stream.wait()
         return arrays[first_result]

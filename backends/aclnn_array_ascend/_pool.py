@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import _cffi_backend
@@ -48,8 +49,9 @@ class Pool:
     so any thread may run it at any moment (R18). One stream means a block can be reused at once.
     """
 
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
+    def __init__(self, stream: Stream, evict: Callable[[], bool]) -> None:
+        """`evict` frees blocks that can be done without, and says whether there were any."""
+        self._stream, self._evict = stream, evict
         self._in_use = self._peak = 0
         self._returned: list[Any] = []
         self._finalizer = self._returned.append
@@ -119,6 +121,8 @@ class Pool:
         if failure and arena is self._small and (start := self._large.take(size)) is not None:
             self._lodgers[start] = True
             return start
+        if failure and self._evict():
+            return self._from_new_segment(arena, size)
         if failure:
             raise OutOfMemoryError(self.shortage(f"{size:,} bytes", failure))
         start = arena.take(size)
@@ -162,6 +166,10 @@ class Pool:
                 self._stream.call("aclrtFree", ffi.cast("void*", segment[0]))
                 released = True
         return released
+
+    def make_room(self) -> bool:
+        """Give the driver some memory, if there is any to give."""
+        return self.release_cache() or (self._evict() and self.release_cache())
 
     def close(self) -> None:
         """Free every segment, in use or not. The stream is idle, and will never be used again."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -30,6 +30,12 @@ class Stream:
         #: What keeps memory alive that we and another library shared, and one of us has let go
         #: of. Queued work of either may still use it. Any thread may append at any moment.
         self.parked: list[Any] = []
+        #: Captured graphs that nothing will replay again. Any thread may add at any moment.
+        self.retired: set[Any] = set()
+        #: Destroys one of those, once a wait has finished its replays (R51).
+        self.dispose: Callable[[Any], None] = lambda graph: None
+        #: Whether the thread that holds the lock is capturing, which it does on another stream.
+        self.capturing = False
         #: The class and text of the error that all further use raises.
         self.ended: tuple[type[DeviceError], str] | None = None
         self._failed_waits: list[int] = []
@@ -37,9 +43,7 @@ class Stream:
         cann.call("aclrtSetDevice", index)  # Once for each card (R9).
         try:
             self.context = self._current_context()
-            mode = ffi.new("int*")
-            known = cann.attempt("aclrtGetDeviceSatMode", mode)  # Before the stream is made (R47).
-            self.saturates = known and mode[0] == abi.OVERFLOW_SATURATES
+            self.saturates = self.card_saturates()  # Before the stream is made (R47).
             handle = ffi.new("aclrtStream*")
             cann.call("aclrtCreateStream", handle)
             self.handle = handle[0]
@@ -49,6 +53,13 @@ class Stream:
         finally:
             if previous:
                 cann.attempt("aclrtSetCurrentContext", previous)
+
+    def card_saturates(self) -> bool:
+        """Whether a stream that was made now would."""
+        mode = ffi.new("int*")
+        return (
+            self.cann.attempt("aclrtGetDeviceSatMode", mode) and mode[0] == abi.OVERFLOW_SATURATES
+        )
 
     def _current_context(self) -> Any:
         """Null on a thread that has none yet (R10)."""
@@ -93,10 +104,16 @@ class Stream:
         self.ended = (DeviceError, f"{self.name} cannot be used: {reason}")
 
     def wait(self) -> None:
+        retired = self.retired.copy()
         if self.queued:
             self.wait_in("aclrtSynchronizeStream", self.handle)
             self.drains += 1
             self.queued.clear()
+        if self.capturing:  # torch_npu would wait for the whole device (R50).
+            return
+        for graph in retired:
+            self.dispose(graph)
+            self.retired.discard(graph)
         if count := len(self.parked):
             self.wait_for_torch()
             del self.parked[:count]

@@ -12,7 +12,7 @@ from aclnn_array import Device
 from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import KernelRefusedError, Trap, layout_of
 from aclnn_array_ascend import _abi as abi
-from aclnn_array_ascend._launch import IntArray, Scalar, Tensor, launcher
+from aclnn_array_ascend._launch import IntArray, Launch, Scalar, Tensor, launcher
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -38,7 +38,9 @@ def _launch(operator: str, arguments: tuple[Any, ...], device: Device) -> NDArra
     layouts = [*(x._layout for x in inputs), *outputs]
     tensors = (Tensor(n, x.dtype, x.shape, x.strides) for n, x in enumerate(layouts))
     described = [next(tensors) if isinstance(x, np.ndarray | _Out) else x for x in arguments]
-    results = launcher(backend, operator, operator, described, outputs, -1)(*inputs)
+    results = launcher(backend, backend.lane, Launch(operator, operator, described, outputs))(
+        *inputs
+    )
     return read(results[0] if len(outputs) > 1 else results)
 
 

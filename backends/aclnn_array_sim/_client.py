@@ -3,7 +3,7 @@
 import threading
 
 from aclnn_array_sim._machine import OTHER, Machine
-from aclnn_array_sim._status import REPEAT_INITIALIZE
+from aclnn_array_sim._status import REPEAT_INITIALIZE, Violation
 
 
 class OtherClient:
@@ -38,6 +38,14 @@ class OtherClient:
                 raise RuntimeError("call set_device or create_context on this thread first")
             if self._machine.thread.context != chosen:
                 self._machine.log("R11: another client's thread was left on a different context")
+
+    def copy(self) -> None:
+        """Copy synchronously, as reading a tensor does. A capture's mode may bar that (R50)."""
+        with self._machine.lock:
+            try:
+                self._machine.check_synchronous_copy()
+            except Violation as violation:
+                self._machine.log(f"another client is barred: {violation}")
 
     def reset_device(self, card: int = 0) -> None:
         with self._machine.lock:

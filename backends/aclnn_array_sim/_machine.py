@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from aclnn_array_sim import _status
 from aclnn_array_sim._config import Config
+from aclnn_array_sim._graph import GLOBAL, RELAXED, Graph
 from aclnn_array_sim._memory import Memory
 from aclnn_array_sim._queue import Context, Event, Stream, reach
 from aclnn_array_sim._status import Failure, Violation
@@ -22,6 +23,7 @@ CALLER, OTHER = "caller", "other client"
 
 _VIOLATIONS_KEPT = 1000
 _MESSAGES_KEPT = 16
+_STREAMS_PER_CARD = 1984
 
 # Never reused, so a stale handle is always noticed; wider than 32 bits, so a cut one is too.
 new_handle = itertools.count(0x00AC_0000_0000_0000, 16).__next__
@@ -39,6 +41,7 @@ def look_up(table: dict[int, Handled], handle: int, kind: str, rule: int) -> Han
 class ThreadState(threading.local):
     def __init__(self) -> None:
         self.context = 0
+        self.capture_mode = GLOBAL
         self.messages: deque[str] = deque(maxlen=_MESSAGES_KEPT)
         self.returned_text: object = None
 
@@ -60,6 +63,7 @@ class Machine:
         self.contexts: dict[int, Context] = {}
         self.streams: dict[int, Stream] = {}
         self.events: dict[int, Event] = {}
+        self.graphs: dict[int, Graph] = {}
         self.descriptors: dict[int, Descriptor] = {}
         self.executors: dict[int, Executor] = {}
 
@@ -108,11 +112,33 @@ class Machine:
     def stream(self, handle: int) -> Stream:
         context = self.context()
         if not handle:
+            for stream in context.streams:
+                if stream.capture:
+                    raise stream.capture.spoiled(
+                        "uses the default stream", _status.CAPTURE_IMPLICIT
+                    )
             return context.default_stream
         stream = look_up(self.streams, handle, "stream", 23)
         if stream.context is not context:
             raise Violation(10, "the stream belongs to another context", _status.STREAM_CONTEXT)
         return stream
+
+    def check_stream_left(self, card: int) -> None:
+        """A graph takes one of the card's streams too."""
+        in_use = sum(len(c.streams) for c in self.contexts.values() if c.card == card)
+        in_use += sum(graph.origin.context.card == card for graph in self.graphs.values())
+        if in_use >= _STREAMS_PER_CARD:
+            raise Failure(_status.NO_STREAMS_LEFT, f"card {card} has no streams left")
+
+    def check_synchronous_copy(self) -> None:
+        """A capture that is not relaxed bars its own thread, and a global one the others too."""
+        mine = self.thread.capture_mode
+        for stream in self.context().streams if mine != RELAXED else ():
+            graph = stream.capture
+            if graph is None or graph.mode == RELAXED:
+                continue
+            if graph.thread == threading.get_ident() or graph.mode == mine == GLOBAL:
+                raise graph.spoiled("a synchronous copy", _status.BARRED_BY_CAPTURE_MODE)
 
     def set_device(self, card: int, client: str) -> None:
         self.check_card(card)

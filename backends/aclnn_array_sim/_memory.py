@@ -16,6 +16,7 @@ from aclnn_array_sim._dtypes import Values
 from aclnn_array_sim._status import OUT_OF_MEMORY, Failure, Violation
 
 if TYPE_CHECKING:
+    from aclnn_array_sim._graph import Graph
     from aclnn_array_sim._queue import Stream
 
 ALIGNMENT = 64
@@ -63,7 +64,7 @@ def _untouched_bytes(size: int) -> Values:
 class Block:
     """One allocation. Pinned blocks have no card."""
 
-    __slots__ = ("_data", "_junked", "card", "size", "start", "unwritten", "uses")
+    __slots__ = ("_data", "_junked", "card", "size", "start", "unwritten", "uses", "workspaces")
 
     def __init__(self, start: int, size: int, card: int | None, data: Values) -> None:
         self.start = start
@@ -73,6 +74,8 @@ class Block:
         self.uses: dict[Stream, tuple[Ranges, Ranges]] = {}
         # Outputs that an operator skipped because its input was empty (R29).
         self.unwritten: list[tuple[int, int, str]] = []
+        # The ranges that live graphs use as workspaces (R51).
+        self.workspaces: dict[Graph, set[tuple[int, int]]] = {}
         self._data = data
         self._junked = bytearray(-(-len(data) // _CHUNK))
 
@@ -118,6 +121,12 @@ class Access(NamedTuple):
                 raise Violation(29, f"reads an output that {skipped[2]} skipped on empty input")
             block.unwritten.remove(skipped)
 
+    def track_recycling(self, by: Graph | None = None) -> None:
+        block, low, high, writes = self
+        for graph, ranges in block.workspaces.items() if writes else ():
+            if graph is not by and any(start < high and low < end for start, end in ranges):
+                graph.recycled = True
+
 
 class Memory:
     """All the allocations of one machine."""
@@ -161,6 +170,11 @@ class Memory:
         else:
             del self.device[block.start >> _WINDOW_BITS]
             self.reserved[block.card] -= padded(block.size)
+
+    def holds(self, block: Block) -> bool:
+        if block.card is None:
+            return self.pinned.get(block.start) is block
+        return self.device.get(block.start >> _WINDOW_BITS) is block
 
     def device_block(self, address: int, card: int) -> Block:
         block = self.device.get(address >> _WINDOW_BITS)

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from aclnn_array_sim import _status
+from aclnn_array_sim._graph import Graph
 from aclnn_array_sim._memory import Access, Block
 from aclnn_array_sim._status import DEVICE_OUT_OF_MEMORY, INTERNAL_ERROR, Failure, Violation
 
@@ -49,6 +51,8 @@ class Stream:
         self._tasks: deque[tuple[str, Callable[[], None]]] = deque()
         self.blocks: set[Block] = set()
         self._fault: Failure | None = None
+        #: The graph that its tasks go into, instead of running.
+        self.capture: Graph | None = None
 
     @property
     def busy(self) -> bool:
@@ -57,14 +61,31 @@ class Stream:
     def now(self) -> Moment:
         return {**self.after, self: self.submitted}
 
-    def submit(self, name: str, task: Callable[[], None], accesses: Sequence[Access]) -> None:
+    def check_not_capturing(self, action: str) -> None:
+        if self.capture:
+            raise self.capture.spoiled(action, _status.STREAM_CAPTURED)
+
+    def submit(
+        self,
+        name: str,
+        task: Callable[[], None],
+        accesses: Sequence[Access],
+        replayed: Graph | None = None,
+    ) -> None:
         self.context.check_running()
+        if self.capture:
+            if self.capture.invalidated:
+                raise Failure(_status.CAPTURE_INVALIDATED, "an error has invalidated the capture")
+            self.capture.record(name, task, accesses)
+            return
         for access in accesses:
             uses = access.block.uses
             if len(uses) > (self in uses) and access.races(self):
                 raise Violation(23, "memory is used on two streams with no event or wait between")
             if access.block.unwritten:
                 access.track_unwritten()
+            if access.block.workspaces:
+                access.track_recycling(replayed)
         self.submitted += 1
         for block, low, high, writes in accesses:
             if self not in block.uses:
@@ -91,15 +112,15 @@ class Stream:
             self.after[stream] = max(task, self.after.get(stream, 0))
 
     def run_until(self, last: int) -> None:
-        with np.errstate(all="ignore"):
-            while self.submitted - len(self._tasks) < last:
-                name, task = self._tasks.popleft()
-                if not self.context.stopped_by:
-                    self._run(name, task)
+        while self.submitted - len(self._tasks) < last:
+            name, task = self._tasks.popleft()
+            if not self.context.stopped_by:
+                self.run_now(name, task)
 
-    def _run(self, name: str, task: Callable[[], None]) -> None:
+    def run_now(self, name: str, task: Callable[[], None]) -> None:
         try:
-            task()
+            with np.errstate(all="ignore"):
+                task()
             return
         except Failure as failure:
             fault = Failure(failure.code, f"{name}: {failure}")
@@ -152,3 +173,5 @@ class Event:
     can_time: bool
     moment: Moment = field(default_factory=dict)
     polled: bool = False
+    #: The capture in which it was last recorded.
+    captured_in: Graph | None = None

@@ -1,5 +1,6 @@
 """A simulated CANN installation, seen through C function pointers."""
 
+import _thread
 import os
 import traceback
 import weakref
@@ -32,6 +33,8 @@ class _PlannedFailure:
     calls_left: int
     code: int | None
     symbol: str | None
+    #: The call succeeds, and Ctrl-C is pressed during it.
+    interrupts: bool = False
 
 
 class Simulator:
@@ -68,6 +71,7 @@ class Simulator:
                 "device blocks": len(machine.memory.device),
                 "pinned blocks": len(machine.memory.pinned),
                 "streams": len(machine.streams),
+                "graphs": len(machine.graphs),
                 "events": len(machine.events),
                 "contexts": list(machine.context_owners.values()).count(CALLER),
             }
@@ -86,6 +90,11 @@ class Simulator:
         with self._machine.lock:
             self.failed = None
             self._planned = _PlannedFailure(n, code, symbol)
+
+    def interrupt_call(self, n: int) -> None:
+        """Press Ctrl-C during the n-th call from now. The call itself succeeds."""
+        self.fail_call(n)
+        self._planned = _PlannedFailure(n, None, None, interrupts=True)
 
     def cancel_failure(self) -> None:
         """Forget a `fail_call` whose turn has not come."""
@@ -138,6 +147,9 @@ class Simulator:
         if planned.calls_left:
             return
         self._planned, self.failed = None, symbol
+        if planned.interrupts:
+            _thread.interrupt_main()
+            return
         if export.on_failure:
             export.on_failure(self._machine, *arguments)
         raise Failure(planned.code or export.fails_with, "injected failure")

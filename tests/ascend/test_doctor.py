@@ -42,6 +42,7 @@ def test_a_working_card(doctor, tiny_cann):
     facts = report["backends"]["ascend"]
     assert (facts["release"], facts["chip"], facts["cards"]) == ("8.1.tiny", "Ascend910B3", 1)
     assert facts["libraries"] == ["libascendcl.so", "libnnopbase.so", "libopapi.so"]
+    assert facts["graph capture"] == "this CANN has no aclmdlRICaptureBegin"
     assert "aclnnAdd" in facts["missing operators"]
     assert "aclnnTrace" not in facts["missing operators"]
     assert (report["devices"][0]["name"], codes) == ("ascend:0", {"missing-operators"})

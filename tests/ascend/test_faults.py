@@ -26,6 +26,7 @@ LEAK_OF = {
     "aclrtFreeHost": "pinned blocks",
     "aclrtDestroyEvent": "events",
     "aclrtDestroyStream": "streams",
+    "aclmdlRIDestroy": "graphs",
 }
 
 pytestmark = pytest.mark.usefixtures("unchecked")

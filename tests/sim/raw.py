@@ -66,6 +66,12 @@ PROTOTYPES = {
     "aclrtGetMemInfo": "int(*)(int, size_t*, size_t*)",
     "aclrtMemcpy": "int(*)(void*, size_t, const void*, size_t, int)",
     "aclrtMemcpyAsync": "int(*)(void*, size_t, const void*, size_t, int, void*)",
+    "aclmdlRICaptureBegin": "int(*)(void*, int)",
+    "aclmdlRICaptureEnd": "int(*)(void*, void**)",
+    "aclmdlRICaptureGetInfo": "int(*)(void*, int*, void**)",
+    "aclmdlRICaptureThreadExchangeMode": "int(*)(int*)",
+    "aclmdlRIExecuteAsync": "int(*)(void*, void*)",
+    "aclmdlRIDestroy": "int(*)(void*)",
     "aclGetRecentErrMsg": "const char*(*)(void)",
     "aclrtGetDeviceSatMode": "int(*)(int*)",
     "aclCreateTensor": "aclTensor*(*)(const int64_t*, uint64_t, aclDataType, const int64_t*,"

@@ -171,7 +171,7 @@ def _launch(
         buffers.append(workspace)
         if executor.workspace_size:
             scratch = Access(block, low, low + padded(executor.workspace_size), writes=True)
-            if scratch.races(stream):
+            if not stream.capture and scratch.races(stream):  # A replay is checked instead.
                 raise Violation(39, "the workspace is still in use on another stream")
             accesses.append(scratch)
     check_spare_bytes(buffers)
@@ -188,6 +188,13 @@ def _launch(
             scribble(scratch.bytes())
         executor.run()
 
+    if graph := stream.capture:
+        if executor.plan.data_dependent:
+            raise graph.spoiled("an operator whose shape needs a wait", _status.STREAM_CAPTURED)
+        if scratch:
+            graph.reserve(scratch)
+        if graph.defect == "drops_ai_cpu" and executor.plan.kernel.on_ai_cpu:
+            return
     stream.submit(operator, run, accesses)
     if executor.plan.data_dependent:
         wait(stream.now())

@@ -126,12 +126,14 @@ def _bytes_for_now(machine: Machine, address: int, count: int, *, writes: bool) 
     if access.races(None):
         raise Violation(19, "a synchronous copy touches memory that queued work still uses")
     access.track_unwritten()
+    access.track_recycling()
     return access.bytes()
 
 
 @export("aclrtMemcpy", _COPY_ARGUMENTS, fails_with=_status.DRIVER_ERROR)
 def copy(machine: Machine, target: int, room: int, source: int, count: int, kind: int) -> None:
     machine.context().check_running()
+    machine.check_synchronous_copy()
     _check_copy(target, room, source, count, kind)
     values = _bytes_for_now(machine, source, count, writes=False)
     _bytes_for_now(machine, target, count, writes=True)[:] = values
@@ -148,12 +150,16 @@ def copy_later(
     read = _access(machine, source, count, writes=False)
     write = _access(machine, target, count, writes=True)
     if read is None or write is None:
+        if stream.capture:
+            raise stream.capture.spoiled("copies pageable memory", _status.RT_PARAM_INVALID)
         raise Violation(20, "an asynchronous copy uses pageable memory")
     pinned = next((end for end in (read, write) if end.block.card is None), None)
     if pinned is None and (source % ALIGNMENT or target % ALIGNMENT):
         raise Violation(21, "an asynchronous copy within a device is not 64-byte aligned")
     # Only the host can change the buffer, unless a download into it is already queued.
     watched = pinned if pinned and not pinned._replace(writes=False).races(None) else None
+    if stream.capture:  # A replay copies whatever the buffer holds by then.
+        watched = None
     before = watched.bytes().tobytes() if watched else None
 
     def transfer() -> None:

@@ -8,7 +8,6 @@ from aclnn_array_sim._machine import Machine, look_up, new_handle
 from aclnn_array_sim._queue import Event, Stream, reach, wait
 from aclnn_array_sim._status import Failure, Violation
 
-_STREAMS_PER_CARD = 1984
 _EVENT_SYNC = 1
 _EVENT_TIME_LINE = 8
 _EVENT_FLAGS = _EVENT_SYNC | 2 | _EVENT_TIME_LINE | 32
@@ -17,9 +16,7 @@ _EVENT_FLAGS = _EVENT_SYNC | 2 | _EVENT_TIME_LINE | 32
 @export("aclrtCreateStream", "uintptr_t*", fails_with=_status.NO_STREAMS_LEFT)
 def create_stream(machine: Machine, handle: Pointer) -> None:
     context = machine.context()
-    in_use = sum(len(c.streams) for c in machine.contexts.values() if c.card == context.card)
-    if in_use >= _STREAMS_PER_CARD:
-        raise Failure(_status.NO_STREAMS_LEFT, f"card {context.card} has no streams left")
+    machine.check_stream_left(context.card)
     on_host(handle)[0] = new_handle()
     machine.streams[handle[0]] = stream = Stream(context)
     context.streams.append(stream)
@@ -30,6 +27,7 @@ def destroy_stream(machine: Machine, handle: int) -> None:
     stream = machine.stream(handle)
     if not handle:
         raise Violation(23, "the default stream cannot be destroyed", _status.INVALID_PARAM)
+    stream.check_not_capturing("destroys a stream")
     if stream.busy:
         raise Violation(13, "destroys a stream with work still queued")
     stream.context.streams.remove(stream)
@@ -38,12 +36,17 @@ def destroy_stream(machine: Machine, handle: int) -> None:
 
 @export("aclrtSynchronizeStream", "uintptr_t")
 def synchronize_stream(machine: Machine, handle: int) -> None:
-    wait(machine.stream(handle).now())
+    stream = machine.stream(handle)
+    stream.check_not_capturing("waits for a stream")
+    wait(stream.now())
 
 
 @export("aclrtSynchronizeDevice", "void")
 def synchronize_device(machine: Machine) -> None:
-    wait({stream: stream.submitted for stream in machine.context().streams})
+    streams = machine.context().streams
+    for stream in streams:
+        stream.check_not_capturing("waits for the device")
+    wait({stream: stream.submitted for stream in streams})
 
 
 def _add_event(machine: Machine, handle: Pointer, event: Event) -> None:
@@ -54,6 +57,13 @@ def _add_event(machine: Machine, handle: Pointer, event: Event) -> None:
 def _event(machine: Machine, handle: int) -> Event:
     machine.context()
     return look_up(machine.events, handle, "event", 24)
+
+
+def _uncaptured_event(machine: Machine, handle: int) -> Event:
+    event = _event(machine, handle)
+    if event.captured_in and event.captured_in.capturing:
+        raise event.captured_in.spoiled("asks about a captured event", _status.EVENT_CAPTURED)
+    return event
 
 
 @export("aclrtCreateEvent", "uintptr_t*", fails_with=_status.NO_EVENTS_LEFT)
@@ -86,13 +96,13 @@ def record_event(machine: Machine, handle: int, stream_handle: int) -> None:
     if event.moment and not event.can_record_again:
         raise Violation(24, "only an event from aclrtCreateEventExWithFlag can be recorded again")
     stream.context.check_running()
-    event.moment, event.polled = stream.now(), False
+    event.moment, event.polled, event.captured_in = stream.now(), False, stream.capture
 
 
 @export("aclrtQueryEventStatus", "uintptr_t, int*")
 def query_event(machine: Machine, handle: int, complete: Pointer) -> None:
     """Queued work is never done at the first look, and always at the second, so polling ends."""
-    event = _event(machine, handle)
+    event = _uncaptured_event(machine, handle)
     on_host(complete)
     if event.polled:
         reach(event.moment)
@@ -102,13 +112,13 @@ def query_event(machine: Machine, handle: int, complete: Pointer) -> None:
 
 @export("aclrtSynchronizeEvent", "uintptr_t")
 def synchronize_event(machine: Machine, handle: int) -> None:
-    wait(_event(machine, handle).moment)
+    wait(_uncaptured_event(machine, handle).moment)
 
 
 @export("aclrtEventElapsedTime", "float*, uintptr_t, uintptr_t")
 def elapsed_time(machine: Machine, milliseconds: Pointer, first: int, second: int) -> None:
     """The answer is NaN, so that nobody can take a simulated time for an NPU's."""
-    start, end = _event(machine, first), _event(machine, second)
+    start, end = _uncaptured_event(machine, first), _uncaptured_event(machine, second)
     for event in (start, end):
         if not event.can_time:
             raise Violation(24, "reads the time of an event made without ACL_EVENT_TIME_LINE")
@@ -124,4 +134,6 @@ def stream_wait_event(machine: Machine, stream_handle: int, handle: int) -> None
     stream, event = machine.stream(stream_handle), _event(machine, handle)
     if not event.can_hold_a_stream:
         raise Violation(24, "a stream waits for an event made without ACL_EVENT_SYNC")
+    if stream.capture or (event.captured_in and event.captured_in.capturing):
+        raise Failure(_status.NOT_SUPPORTED, "the simulator captures one stream at a time")
     stream.follow(event.moment)

@@ -51,6 +51,15 @@ warnings.filterwarnings("ignore", "(?s).*multiple CuPy packages")
 sys.modules["cupyx.scipy.fftpack"] = types.SimpleNamespace(get_fft_plan=None)
 """
 _VECTORS = "x, y, big, other = (xp.asarray(numpy.ones(n)) for n in (8, 8, 10**6, 10**6))"
+_CHAIN = """
+def chain(a, b):
+    for _ in range(10):
+        a = abs((a + b) * 0.5 - b) * b
+    return a
+compiled = xp.compile(chain, strict=True)
+assert "50 launches{}" in compiled.explain(a, b), compiled.explain(a, b)
+"""
+_EAGER, _COMPILED = "chain(a, b)", "compiled(a, b)"
 _IMPORT = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 
 # Each statement, and how many times the peer's time it may take.
@@ -96,9 +105,15 @@ def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
     ours, numpy = (_ARRAYS.format(module=name) for name in ("aclnn_array", "numpy"))
     cann = {"ASCEND_HOME_PATH": str(home), "LD_LIBRARY_PATH": str(home / "lib64")}
     strict = {"ACLNN_ARRAY_VERIFY": "0", "ACLNN_ARRAY_FALLBACK": "error"}
+    ascend = cann | strict | {"ACLNN_ARRAY_DEVICE": "ascend", "ACLNN_ARRAY_LAUNCH_BLOCKING": "0"}
     contenders = {
         "ascend": _Contender(
-            ours, [*_ASCEND, *_VIEWS], cann | strict | {"ACLNN_ARRAY_DEVICE": "ascend"}
+            ours + _CHAIN.format(" captured"),
+            [*_ASCEND, *_VIEWS, _EAGER, _COMPILED],
+            ascend | {"ACLNN_ARRAY_CAPTURE": "1"},
+        ),
+        "ascend, no capture": _Contender(
+            ours + _CHAIN.format(", planned"), [_COMPILED], ascend | {"ACLNN_ARRAY_CAPTURE": "0"}
         ),
         "cpu": _Contender(ours + _VECTORS, [*_CPU, *_VIEWS], {"ACLNN_ARRAY_DEVICE": "cpu"}),
         "NumPy": _Contender(numpy + _VECTORS, [*_CPU], {}),
@@ -130,6 +145,10 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
     rows += [
         (d, s, "cpu", "x + y", limit) for d in ("cpu", "ascend") for s, limit in _VIEWS.items()
     ]
+    rows += [
+        ("ascend", _COMPILED, "ascend", _EAGER, 0.1),
+        ("ascend, no capture", _COMPILED, "ascend", _EAGER, 1.0),
+    ]
     table = Table("device", "call", "µs", "peer", "its µs", "ratio", "target", "", box=None)
     table.caption = "ascend is a do-nothing CANN: host time only, not an NPU's"
     for device, statement, peer, theirs, limit in rows:
@@ -138,7 +157,8 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
             ratio = ours / best[peer, theirs]
             verdict = "met" if ratio <= limit else "MISSED"
             cells = [f"{best[peer, theirs] * 1e6:.2f}", f"{ratio:.2f}", f"{limit:g}", verdict]
-        label = "our x + y" if peer == "cpu" else peer
+        label = {"cpu": "our x + y", "ascend": "our eager code"}.get(peer, peer)
+        statement = "50 operations, compiled" if statement == _COMPILED else statement
         table.add_row(device, statement, f"{ours * 1e6:.2f}", label, *cells)
     return table
 

@@ -32,6 +32,7 @@ _BODIES = {
     "aclrtGetCurrentContext": "HANDLE(aclrtGetCurrentContext)",
     "aclrtCreateStream": "HANDLE(aclrtCreateStream)",
     "aclrtCreateEventExWithFlag": "HANDLE(aclrtCreateEventExWithFlag)",
+    "aclmdlRICaptureEnd": "int aclmdlRICaptureEnd(void *s, void **g) { *g = thing; return 0; }",
     "aclGetDataType": "int aclGetDataType(void *tensor, int *float32) { return *float32 = 0; }",
     "aclrtMalloc": "MEMORY(aclrtMalloc)",
     "aclrtMallocHost": "MEMORY(aclrtMallocHost)",

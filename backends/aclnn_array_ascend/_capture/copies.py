@@ -1,0 +1,99 @@
+"""The copies within a card that carry arrays into and out of a captured graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from aclnn_array import Array
+from aclnn_array._compile.graph import Graph, Ref, Step
+from aclnn_array._compile.replay import planned_task
+from aclnn_array._core import router
+from aclnn_array._core.call import describe
+from aclnn_array._core.movement import ASSIGN
+from aclnn_array.backend import Kernel, new_array, profiles, record
+from aclnn_array_ascend import _abi as abi
+from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._capture.models import NotCapturedError
+from aclnn_array_ascend._routes.movement import as_integers, moves_as_integers
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._stream import Stream
+
+#: Takes the own arrays of the target's memory and of the source's. The stream has been entered.
+Copy: TypeAlias = Callable[[Array, Array], None]
+
+_LABEL = "a copy for a compiled function"
+
+
+def copy_bytes(stream: Stream, target: Any, source: Any, count: int) -> None:
+    """Both addresses are aligned (R21)."""
+    stream.queued[_LABEL] = None
+    status = stream.cann.aclrtMemcpyAsync(
+        target, count, source, count, abi.DEVICE_TO_DEVICE, stream.handle
+    )
+    stream.queued[_LABEL] = None  # Again, since a finalizer of the user's may have waited.
+    if status:
+        stream.fail("aclrtMemcpyAsync", status)
+    if profiles:
+        record("launches", "aclrtMemcpyAsync")
+
+
+def _by_kernel(target: Ref, source: Ref) -> Copy:
+    device, blanks = target.layout.device, [new_array(None, x.layout) for x in (target, source)]
+    call = describe(ASSIGN, device, blanks, ())
+    if moves_as_integers(call):
+        call = describe(ASSIGN, device, [*map(as_integers, blanks)], ())
+        target, source = (
+            x._replace(layout=y) for x, y in zip((target, source), call.operands, strict=True)
+        )
+    choice = router.choose(call)
+    if not isinstance(choice.route, Kernel):
+        raise NotCapturedError(f"no kernel copies its arguments. {choice.reason}".strip())
+    launch = planned_task(Step(call, choice.route, (target, source), (target,), "")).run
+
+    def copy(to: Array, origin: Array) -> None:
+        launch(target.over(to), source.over(origin))
+
+    return copy
+
+
+def copier(stream: Stream, target: Ref, source: Ref) -> Copy:
+    """For views of one shape and dtype. Any first-use check happens here, outside the lock."""
+    by_kernel, count = _by_kernel(target, source), target.layout.nbytes
+    if not (target.layout.dense and source.layout.dense):
+        return by_kernel
+
+    def copy(to: Array, origin: Array) -> None:
+        written = to._offset * to._layout.dtype.itemsize + target.start
+        read = origin._offset * origin._layout.dtype.itemsize + source.start
+        if (written | read) % abi.COPY_ALIGNMENT:  # Every buffer is aligned.
+            return by_kernel(to, origin)
+        ends = ffi.cast("char*", to._buffer) + written, ffi.cast("char*", origin._buffer) + read
+        return copy_bytes(stream, *ends, count)
+
+    return copy
+
+
+def _addresses(x: Array, span: tuple[int, int]) -> tuple[int, int]:
+    first = int(ffi.cast("uintptr_t", x._buffer)) + x._offset * x._layout.dtype.itemsize
+    return first + span[0], first + span[1]
+
+
+def alias_detector(graph: Graph) -> Callable[[Sequence[Array]], bool] | None:
+    """Whether the arguments share memory unseen, as two imports of one tensor do.
+
+    A copy would then hide a write from the other array. None if the graph cannot be affected.
+    """
+    if len(graph.external) < 2 or graph.written.isdisjoint(graph.external):
+        return None
+    spans = graph.spans()
+    held = [_addresses(x, spans[memory]) for memory, x in graph.held.items()]
+    given = [spans[memory] for memory in graph.arguments]
+
+    def detect(arguments: Sequence[Array]) -> bool:
+        ranges = sorted([*held, *map(_addresses, arguments, given)])
+        return any(start < end for (_, end), (start, _) in pairwise(ranges))
+
+    return detect

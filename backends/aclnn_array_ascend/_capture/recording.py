@@ -1,0 +1,80 @@
+"""A graph's launches, bound to the capturing stream and a private pool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from aclnn_array import Array
+from aclnn_array._compile.graph import Graph
+from aclnn_array._compile.replay import Task, bare_task, replay
+from aclnn_array._core.profiling import unrecorded
+from aclnn_array.backend import Layout, new_array
+from aclnn_array_ascend._abi import COPY_ALIGNMENT
+from aclnn_array_ascend._capture.private_pool import PrivatePool
+from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._launch import Lane
+from aclnn_array_ascend._pool import block_size
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._backend import AscendBackend
+
+
+class Recording(NamedTuple):
+    """Where a replay reads and writes. None of these keeps its memory from the card's pool."""
+
+    #: By memory, for the graph's arguments.
+    slots: dict[int, Array]
+    #: The buffer of all the fed values, each taking the bytes that `fed_sizes` gives.
+    fed: Any
+    outputs: tuple[Array, ...]
+    reserved: int
+
+
+def fed_sizes(graph: Graph) -> list[int]:
+    sizes = (graph.memories[memory].nbytes for memory in graph.fed)
+    return [size + -size % COPY_ALIGNMENT for size in sizes]
+
+
+def _allocate(pool: PrivatePool, layout: Layout) -> Array:
+    return new_array(pool.take(block_size(layout.nbytes)), layout)
+
+
+def _tasks(graph: Graph, pool: PrivatePool, lane: Lane) -> Iterator[Task]:
+    """The steps, and the allocations that `replay` would otherwise make from the card's pool."""
+    present = set(graph.held)
+
+    def allocations(memories: list[int]) -> Iterator[Task]:
+        for memory in memories:
+            if memory not in present:
+                present.add(memory)
+                yield Task(partial(_allocate, pool, graph.memories[memory]), (), (memory,))
+
+    for step in graph.steps:
+        assert isinstance(step.kernel, Aclnn)
+        task = bare_task(step._replace(kernel=step.kernel.in_lane(lane)))
+        present.update(task.creates)
+        yield from allocations(task.memories)
+        yield task
+    yield from allocations([*graph.outputs])
+
+
+def prepare(
+    backend: AscendBackend, graph: Graph, buffers: list[Any], recorder: Any
+) -> Callable[[], Recording]:
+    """What launches the steps on `recorder`. All the memory that they use goes into `buffers`."""
+    pool, memories, sizes = PrivatePool(backend.pool, buffers), graph.memories, fed_sizes(graph)
+    slots = {memory: _allocate(pool, memories[memory]) for memory in graph.arguments}
+    fed = pool.take(block_size(sum(sizes))) if sizes else None
+    values = {
+        memory: new_array(fed, memories[memory], start // memories[memory].dtype.itemsize)
+        for memory, start in zip(graph.fed, accumulate([0, *sizes]), strict=False)
+    }
+    fixed = graph._replace(arguments=(), fed=(), held={**graph.held, **slots, **values})
+    tasks = [*_tasks(fixed, pool, Lane(recorder, pool.take, {}))]
+    constants = [x for task in tasks for x in task.operands if type(x) is Array]
+    buffers += [x._buffer for x in (*graph.held.values(), *constants)]
+    launch = unrecorded()(replay(fixed, tasks))
+    return lambda: Recording(slots, fed, tuple(launch()), pool.reserved)
