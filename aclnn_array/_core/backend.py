@@ -172,6 +172,10 @@ class Backend(ABC):
     def memory_info(self) -> MemoryInfo:
         return MemoryInfo(None, None, None)
 
+    def _capacity(self) -> int | None:
+        """The bytes of the card's memory, if it tells."""
+        return None
+
     def empty_cache(self) -> None:  # noqa: B027 - a backend need not cache
         """Give cached memory back to the driver."""
 

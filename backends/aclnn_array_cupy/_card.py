@@ -196,6 +196,10 @@ class Card(Backend):
         self._peak = max(self._peak, used)
         return MemoryInfo(used, cached, self._peak)
 
+    def _capacity(self) -> int:
+        _, total = self.entered(self.cupy.cuda.runtime.memGetInfo)()
+        return int(self._pool.get_limit() or total)
+
     def empty_cache(self) -> None:
         self.synchronize()
         self._release_staged()
