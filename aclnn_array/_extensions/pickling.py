@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from types import FrameType
 from typing import Any
 
 from aclnn_array._core.array import Array
@@ -13,8 +15,35 @@ from aclnn_array._extensions.storage import from_stored, to_stored
 FORMAT = 1
 
 
+def _pickling_call(module: str, function: str) -> FrameType | None:
+    """The call of this function, if it is the one that is pickling an array.
+
+    Dask uses the plain pickler for graphs, nested results and names, and has no hook for that.
+    """
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        name = frame.f_globals.get("__name__", "")
+        if name == module and frame.f_code.co_name == function:
+            return frame
+        if name != module and name.partition(".")[0] not in ("aclnn_array", "cloudpickle"):
+            break
+        frame = frame.f_back
+    return None
+
+
+def dask_sender() -> FrameType | None:
+    return _pickling_call("distributed.protocol.pickle", "dumps")
+
+
 def reduce(x: Array) -> tuple[Any, ...]:
     """`x.__reduce__`. The device goes by name, since unpickling a `Device` needs its backend."""
+    if dask_sender():  # The array is on its way to another process's default device.
+        from aclnn_array.dask import _wire
+
+        return _wire.reduce(x)
+    if x.size and (namer := _pickling_call("dask.tokenize", "_normalize_pickle")):
+        # To name a closure, Dask would copy its arrays to the host and back, twice.
+        return str, (namer.f_locals.setdefault("array token", x.__dask_tokenize__()),)
     return restore, (FORMAT, str(x.device), to_stored(x))
 
 

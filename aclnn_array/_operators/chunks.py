@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from importlib import import_module
 from typing import Any
 
@@ -17,3 +18,9 @@ def lazily(name: str, /, *args: Any, **keywords: Any) -> Array:
         *args, **keywords
     )
     return result
+
+
+def is_dtype_probe() -> bool:
+    """Whether Dask is calling a function on a single zero, only to learn the result's dtype."""
+    callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
+    return "apply_infer_dtype" in callers

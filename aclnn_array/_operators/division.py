@@ -10,6 +10,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.op import Op
+from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard.arithmetic import FLOOR_DIVIDE, divide
 from aclnn_array._standard.logic import where
 from aclnn_array._standard.rounding import floor, trunc
@@ -41,6 +42,8 @@ def div(
     """
     if rounding_mode not in MODES:
         raise ValueError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
+    if hasattr(x1, MARK) or hasattr(x2, MARK):
+        return lazily("elementwise", div, x1, x2, rounding_mode=rounding_mode, out=out)
     if out is None:
         return DIV(x1, x2, rounding_mode)
     if type(out) is not Array:

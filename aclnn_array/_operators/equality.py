@@ -9,6 +9,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.op import Op
+from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard import utility
 from aclnn_array._standard.classification import isnan
 from aclnn_array._standard.ufuncs import filled
@@ -33,6 +34,8 @@ def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Arra
 
     A NaN equals nothing, unless `equal_nan` is true. Nothing waits until the result is read.
     """
+    if hasattr(x1, MARK) or hasattr(x2, MARK):
+        return lazily("array_equal", x1, x2, bool(equal_nan))
     return ARRAY_EQUAL(x1, x2, bool(equal_nan))
 
 

@@ -13,7 +13,7 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import stays_on_device
 from aclnn_array._core.op import Op
-from aclnn_array._operators.chunks import MARK, lazily
+from aclnn_array._operators.chunks import MARK, is_dtype_probe, lazily
 from aclnn_array._standard import utility
 
 # Up to this many flags, reading them all is cheaper than one more launch to combine them.
@@ -74,6 +74,6 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     if hasattr(x, MARK):
         return lazily("inv", x, check)
     inverse, singular = INV.results(x)
-    if check:
+    if check and not (inverse.size == 1 and is_dtype_probe()):
         forbid_matrices(singular, "Singular matrix")
     return inverse

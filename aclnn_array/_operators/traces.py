@@ -11,6 +11,7 @@ from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import as_axes
+from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard.creation import diagonal_view, from_diagonal
 from aclnn_array._standard.data_types import convertible
 from aclnn_array._standard.manipulation import permute_dims
@@ -36,6 +37,8 @@ TRACE = Op("linalg.trace", _infer, ["dtype"], widens=False, identity=0)
 
 def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`."""
+    if hasattr(x, MARK):
+        return lazily("trace", x, offset, -2, -1, dtype)
     if type(offset) is not int or offset:
         x = as_array(x)
         _require_matrices(x.shape)
@@ -50,6 +53,8 @@ def trace(
     x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Array:
     """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy."""
+    if hasattr(x, MARK):
+        return lazily("trace", x, offset, axis1, axis2, dtype)
     source = x if type(x) is Array else as_array(x)
     if source._layout.ndim != 2 or axis1 != 0 or axis2 != 1:
         _require_matrices(source.shape)

@@ -25,6 +25,7 @@ _COMMANDS = {
     "compare": "run a script on each device, and find where the runs part",
     "profile": "count a script's launches, waits, transfers and fallbacks by line",
     "report": "merge result files into one page",
+    "worker": "start a Dask worker for each card, and join a scheduler",
 }
 _USAGE_ERROR = 2
 INTERRUPTED = 130

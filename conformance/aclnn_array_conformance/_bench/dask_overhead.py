@@ -33,6 +33,11 @@ def _chain(x: Any, namespace: Any) -> Any:
     return (np.exp(x) * x + 1).std()
 
 
+def _inverses(x: Any, namespace: Any) -> Any:
+    # Without a dtype, Dask would try NumPy's inv on a zero.
+    return abs(x.map_blocks(namespace.linalg.inv, dtype=x.dtype)).max()
+
+
 def _smooth(block: Any) -> Any:
     return np.roll(block, 1, 0) + np.roll(block, -1, 1) - block
 
@@ -41,7 +46,7 @@ _FEW, _MANY = "elementwise, std; few small", "elementwise, std; many small"
 _JOBS = {
     "elementwise, std": _Job(_chain, (6, 6), 1000),
     "matmul": _Job(lambda x, _: (x @ x.T).sum(), (3, 3), 800),
-    "map_blocks(inv)": _Job(lambda x, n: abs(x.map_blocks(n.linalg.inv)).max(), (4, 4), 600),
+    "map_blocks(inv)": _Job(_inverses, (4, 4), 600),
     "map_overlap": _Job(lambda x, _: x.map_overlap(_smooth, 1, "periodic").sum(), (5, 5), 1000),
     "rechunk": _Job(lambda x, _: x.rechunk((-1, x.chunksize[1] // 5)).sum(), (5, 5), 1000),
     _FEW: _Job(_chain, (10, 10), 100),
@@ -73,14 +78,12 @@ def _time(job: _Job, clients: Mapping[str, Any], rounds: int) -> tuple[dict[str,
     """The best seconds of each library, taking turns, and whether their answers agree."""
     import dask
     import dask.array as da
-    from distributed import wait
 
     inputs, answers, best = {}, {}, dict.fromkeys(clients, math.inf)
     shape = tuple(count * job.side for count in job.grid)
     for name, client in clients.items():
         with dask.config.set({"array.backend": name}):
             inputs[name] = client.persist(da.random.default_rng(0).random(shape, chunks=job.side))
-        wait(inputs[name])
     for turn in range(rounds + 1):
         for name in sorted(clients, reverse=bool(turn % 2)):
             with dask.config.set({"array.backend": name, "array.rechunk.method": "tasks"}):
@@ -88,7 +91,7 @@ def _time(job: _Job, clients: Mapping[str, Any], rounds: int) -> tuple[dict[str,
                 result = job.compute(inputs[name], xp if name == _OURS else np)
                 answers[name] = float(result.compute(scheduler=clients[name]))
                 seconds = time.perf_counter() - start
-            if turn:  # The first turn warms up.
+            if turn:  # The first turn warms up, and waits for the inputs.
                 best[name] = min(best[name], seconds)
     return best, math.isclose(answers[_OURS], answers[_PEER], rel_tol=1e-6)
 

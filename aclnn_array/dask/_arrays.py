@@ -1,0 +1,106 @@
+"""Our arrays as the chunks of Dask's, and the `array.backend` that creates them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.array import dispatch
+from dask.array.backends import ArrayBackendEntrypoint, array_creation_dispatch
+from dask.sizeof import sizeof
+from dask.tokenize import normalize_token
+
+import aclnn_array as xp
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array
+from aclnn_array._core.conversion import asnumpy
+
+BACKEND = "aclnn_array"
+
+
+def _sizeof(x: Array) -> int:
+    """What it would cost to send: a broadcast view is not expanded, and gaps are left out."""
+    layout = x._layout
+    return object.__sizeof__(x) + min(x.size, layout.high - layout.low) * x.itemsize
+
+
+def _token(x: Array) -> object:
+    """An empty array, such as a `meta`, has no values that would have to be downloaded."""
+    return os.urandom(16).hex() if x.size else (BACKEND, x.dtype.name, x.shape)
+
+
+def _count(x: Array, **keywords: Any) -> Array:
+    """How many elements each result of a reduction covers. NumPy's would be uploaded whole."""
+    counts = np.asarray(dispatch.numel_lookup.dispatch(np.ndarray)(x, **keywords))
+    count = xp.full((), counts.flat[0] if counts.size else 0, counts.dtype, device=x.device)
+    return xp.broadcast_to(count, counts.shape)
+
+
+def _to_default_device(chunk: Any) -> Array:
+    return xp.asarray(chunk, device=xp.__array_namespace_info__().default_device())
+
+
+class _PCG64(np.random.PCG64):
+    """Dask draws with `random.default_rng` of the package that a bit generator comes from."""
+
+
+def _creator(name: str, keyword: str) -> Any:
+    """Dask's own function, given one of our arrays as the model for its chunks."""
+    theirs = getattr(array_creation_dispatch.dispatch("numpy"), name)
+
+    def create(*args: Any, **keywords: Any) -> Any:
+        if keywords.get(keyword) is None and _is_ours(keywords.get("dtype")):
+            keywords[keyword] = xp.empty(0)
+        return theirs(*args, **keywords)
+
+    create.__name__ = name
+    return staticmethod(create)
+
+
+def _is_ours(dtype: Any) -> bool:
+    """Text, dates and objects stay NumPy's."""
+    try:
+        dt.optional_dtype(dtype)
+    except TypeError:
+        return False
+    return True
+
+
+class Backend(ArrayBackendEntrypoint):
+    """Creates chunks on the default device of the worker that computes them."""
+
+    ones = _creator("ones", "meta")
+    zeros = _creator("zeros", "meta")
+    empty = _creator("empty", "meta")
+    full = _creator("full", "meta")
+    arange = _creator("arange", "like")
+
+    @property
+    def RandomState(self) -> type:
+        return xp.random.RandomState
+
+    @property
+    def default_bit_generator(self) -> type:
+        return _PCG64
+
+    @classmethod
+    def to_backend_dispatch(cls) -> Callable[[Any], Array]:
+        return _to_default_device
+
+    @staticmethod
+    def to_backend(data: Any) -> Any:
+        if type(data._meta) is Array:
+            return data
+        return data.map_blocks(_to_default_device, meta=_to_default_device(data._meta))
+
+
+da.register_chunk_type(Array)
+sizeof.register(Array, _sizeof)
+normalize_token.register(Array, _token)
+dispatch.numel_lookup.register(Array, _count)
+dispatch.to_numpy_dispatch.register(Array, asnumpy)
+dispatch.percentile_lookup.register(Array, dispatch.percentile_lookup.dispatch(np.ndarray))
+array_creation_dispatch.register_backend(BACKEND, Backend())
