@@ -14,8 +14,6 @@ ffi.cdef("""
     typedef struct aclTensor aclTensor;
     typedef struct aclScalar aclScalar;
     typedef struct aclIntArray aclIntArray;
-    typedef struct aclFloatArray aclFloatArray;
-    typedef struct aclBoolArray aclBoolArray;
     typedef struct aclTensorList aclTensorList;
     typedef struct aclOpExecutor aclOpExecutor;
     typedef struct Context *aclrtContext;

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -31,10 +31,6 @@ if TYPE_CHECKING:
 _EXIT_PATIENCE_SECONDS = 5
 
 
-def fingerprint(cann: Cann, saturates: bool) -> str:
-    return repr((cann.soc_name(), cann.release(), saturates, cann.installation.identity()))
-
-
 class AscendBackend(Backend):
     table = TABLE
     units = (facts.AI_CORE, facts.AI_CPU)
@@ -57,7 +53,7 @@ class AscendBackend(Backend):
         cann.cards.append(self)
         self.chip = facts.chip_of(cann.soc_name())
         self.saturates = self.stream.saturates or self.chip in facts.SATURATING_CHIPS
-        self.fingerprint = fingerprint(cann, self.saturates)
+        self.fingerprint = repr((self.describe(), self.saturates, cann.installation.identity()))
         self.reopen = reopen
         self.dlpack_device = (abi.DLPACK_DEVICE_TYPE, index)
         self.warned_of_slow_work = False
@@ -100,7 +96,7 @@ class AscendBackend(Backend):
                 work()
                 stream.call("aclrtRecordEvent", end, stream.handle)
             finally:
-                stream.queued["aclrtRecordEvent"] = None
+                stream.queued["aclrtRecordEvent"] = True
                 stream.wait()
             stream.call("aclrtEventElapsedTime", milliseconds, start, end)
         return float(milliseconds[0]) / 1000
@@ -145,12 +141,6 @@ class AscendBackend(Backend):
 
     def import_dlpack(self, foreign: Any, device: Device, copy: bool | None) -> Array:
         return dlpack.borrow(self.stream, foreign, device)
-
-    def finish_copies(self) -> None:
-        """Before a fork, which must not meet a copy in flight (R14)."""
-        if "upload" in self.stream.queued:
-            with suppress(DeviceError):  # The card's next use will say so.
-                self.synchronize()
 
     def release(self) -> bool:
         """Release the card in the order of R13. False if it is left for the process's end to do."""

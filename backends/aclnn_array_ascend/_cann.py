@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import weakref
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from aclnn_array import DeviceError
@@ -41,9 +42,12 @@ def _disown_after_fork() -> None:
 
 
 def _finish_copies_before_fork() -> None:
+    """A fork must not meet a copy in flight (R14), and any operator may have queued one."""
     for cann in list(_instances):
-        for card in [] if cann.gone else cann.cards:
-            card.finish_copies()
+        for card in cann.cards:
+            if card.stream.queued:
+                with suppress(DeviceError):  # The card's next use will say so.
+                    card.synchronize()
 
 
 os.register_at_fork(before=_finish_copies_before_fork, after_in_child=_disown_after_fork)
@@ -145,6 +149,7 @@ class Cann:
         return not status
 
     def initialise(self) -> None:
+        """Precedes every call that is not a card's, since it also raises if none may be made."""
         if self.gone:
             raise DeviceError(self.gone)
         with self._lock:
@@ -168,6 +173,7 @@ class Cann:
         return 0 if status else int(count[0])
 
     def soc_name(self) -> str:
+        self.initialise()
         name = self.aclrtGetSocName()
         if not name:
             self.failure("aclrtGetSocName")
@@ -179,10 +185,10 @@ class Cann:
             if name.startswith("aclmdlRI") and not self.optional(name):
                 return f"this CANN has no {name}"
         chip = self.soc_name()
-        lacking = facts.chip_of(chip) in facts.CHIPS_WITHOUT_CAPTURE
-        return f"{chip} cannot capture graphs" if lacking else None
+        return f"{chip} cannot capture graphs" if facts.chip_of(chip) == "310b" else None  # R49
 
     def release(self) -> str:
+        self.initialise()
         package = ffi.new("aclCANNPackageVersion*")
         found = self.attempt(
             "aclsysGetVersionStr", ffi.new("char[]", b"runtime"), package.version

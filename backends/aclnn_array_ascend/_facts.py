@@ -21,7 +21,6 @@ _CHIP_NAMES = {
     "950": r"Ascend950",
 }
 SATURATING_CHIPS = ("910", "310p", "310b")
-CHIPS_WITHOUT_CAPTURE = ("910", "310b")  # R49
 
 
 class Support(NamedTuple):

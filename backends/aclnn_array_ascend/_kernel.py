@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from aclnn_array import PerformanceWarning
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType
-from aclnn_array.backend import Call, Kernel, Plan, Trust
+from aclnn_array.backend import Call, Kernel, Layout, Plan, Trust, layout_of
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._launch import Lane, Launch, launcher, tensors_among
@@ -41,6 +42,12 @@ def _holds(wide: DType, narrow: DType) -> bool:
     if narrow.kind in "iu" and dt.kind(wide) in "fc" and narrow.itemsize == 8:
         return False
     return dt.can_cast(narrow, wide, "safe")
+
+
+def _scratch(call: Call, arguments: Sequence[Any]) -> list[Layout]:
+    tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
+    unwanted = tensors[len(call.operands) : -len(call.results)]
+    return [layout_of(call.device, tensor.dtype, tensor.shape) for tensor in unwanted]
 
 
 class Aclnn(Kernel):
@@ -112,12 +119,13 @@ class Aclnn(Kernel):
         backend = backend_of(call)
         self._warn_of_slow_work(backend, call)
         allocates = call.out is None and not call.op.mutates
-        lane = self._lane or backend.lane
+        lane, arguments = self._lane or backend.lane, self._arguments(call)
         launch = Launch(
             self.name,
             label=f"{call.op.base.name} ({self.name}){lane.line and f' at {lane.line}'}",
-            arguments=self._arguments(call),
+            arguments=arguments,
             results=call.results if allocates else (),
+            scratch=_scratch(call, arguments) if allocates else (),
             returned=0 if call.op.mutates else -1,
             sized_by_data=call.op.sized_by_data,
             unit=self.unit(call) or "",

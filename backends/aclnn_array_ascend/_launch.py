@@ -17,6 +17,7 @@ import numpy as np
 from aclnn_array import Array, DeviceError, DeviceWarning, OutOfMemoryError
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.profiling import unrecorded
 from aclnn_array.backend import (
     KernelRefusedError,
     Layout,
@@ -43,7 +44,7 @@ class Lane(NamedTuple):
     handle: Any
     take: Callable[[int], Any]
     #: Gets the label of each launch.
-    queued: dict[str, None]
+    queued: dict[str, bool]
     #: Whether each launch is waited for.
     blocking: bool = False
     #: The user's line, for the label, where a traceback would not show it.
@@ -60,6 +61,8 @@ class Launch(NamedTuple):
     arguments: Sequence[Any]
     #: The arrays to allocate and return.
     results: Sequence[Layout]
+    #: Outputs that nobody wants. They count after the operands and before the results.
+    scratch: Sequence[Layout] = ()
     #: The operand to return if there are no results.
     returned: int = -1
     sized_by_data: bool = False
@@ -71,7 +74,7 @@ class Launch(NamedTuple):
 class Tensor(NamedTuple):
     """How one array is described to an operator."""
 
-    #: Counts through the operands, then the results (or `out`). Each is described at most once.
+    #: Counts through the operands, any scratch, and the results (or `out`). Each is described once.
     array: int
     dtype: DType
     shape: tuple[int, ...]
@@ -188,7 +191,7 @@ class _RoomWasMadeError(Exception):
 
 def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     cann, stream = backend.cann, backend.stream
-    operator, label, arguments, results, returned, sized_by_data, unit, dtype = launch
+    operator, label, arguments, results, scratch, returned, sized_by_data, unit, dtype = launch
     handle, take, queued, blocking, _ = lane
     phases = cann.operator(operator)
     assert phases is not None
@@ -196,7 +199,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     create_tensor, get_context = cann.aclCreateTensor, cann.aclrtGetCurrentContext
     lock, our_context = stream.lock, stream.context
     null, context = ffi.NULL, ffi.new("aclrtContext*")
-    wanted = [(block_size(layout.nbytes), layout) for layout in results]
+    wanted = [(block_size(layout.nbytes), layout) for layout in (*scratch, *results)]
     first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
     descriptors = _Descriptors(cann, arguments)
     columns, makers, destroyers = descriptors.columns, descriptors.makers, descriptors.destroyers
@@ -214,6 +217,8 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
         if nothing_written and abi.is_refusal(status):
             lasting = status == abi.PARAMETER_REFUSED
             raise KernelRefusedError(cann.failure(function, status), lasting)
+        if sized_by_data and function == operator and status == abi.RUNTIME_ERROR_IN_OPERATOR:
+            stream.fault(cann.failure(function, status))  # Its wait has failed.
         stream.fail(function, status)
 
     def run(*operands: Array) -> Any:
@@ -251,11 +256,11 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 size = workspace_size[0]
                 # It goes back to the pool at once, which is safe on one stream (R39).
                 workspace = take(block_size(size)) if size else null
-                queued[label] = None
+                queued[label] = True
                 ready, executor[0] = executor[0], null  # Phase 2 frees it, even if it fails (R34).
                 if status := phase_2(workspace, size, ready, handle):
                     fail(operator, status, bool(wanted))
-                queued[label] = None  # Again, since such a finalizer may have waited.
+                queued[label] = True  # Again, since such a finalizer may have waited.
                 if sized_by_data:
                     stream.wait()  # Phase 2 has waited out of sight. This one is counted.
                     arrays = descriptors.as_written(handles, arrays)
@@ -277,4 +282,11 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 stream.wait()
         return arrays[first_result]
 
-    return run
+    def run_when_idle(*operands: Array) -> Any:
+        """Or the operator's own wait might clear an earlier fault, and not name it (R42, R46)."""
+        with stream.entered():
+            with unrecorded():
+                stream.wait()
+            return run(*operands)
+
+    return run_when_idle if sized_by_data else run

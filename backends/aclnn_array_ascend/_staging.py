@@ -37,14 +37,14 @@ class Staging:
             piece = data[start : start + _SLAB_BYTES]
             pinned = self._reserve(piece.size)
             ffi.memmove(pinned, piece, piece.size)
-            stream.queued["upload"] = None
+            stream.queued["upload"] = True
             stream.call(
                 "aclrtMemcpyAsync",
                 *(target + start, piece.size, pinned, piece.size),
                 *(abi.HOST_TO_DEVICE, stream.handle),
             )
             # Again, since a finalizer of the user's may have waited in between.
-            stream.queued["upload"], self._drains_seen = None, stream.drains
+            stream.queued["upload"], self._drains_seen = True, stream.drains
 
     def _reserve(self, size: int) -> Any:
         if self._drains_seen != self._stream.drains:  # A wait has finished every copy.
@@ -64,7 +64,7 @@ class Staging:
         stream, full = self._stream, self._slabs[self._current]
         if not full.event[0]:
             stream.call("aclrtCreateEventExWithFlag", full.event, abi.EVENT_SYNC)
-        stream.queued["upload"] = None
+        stream.queued["upload"] = True
         stream.call("aclrtRecordEvent", full.event[0], stream.handle)
         following = (self._current + 1) % _SLABS
         slab = self._slabs[following]

@@ -24,7 +24,8 @@ class Stream:
         self.name = name
         self.lock = threading.RLock()
         #: The names of what has been queued since the last wait, in order. Empty means idle.
-        self.queued: dict[str, None] = {}
+        #: Each is set to True, and becomes False when a wait for it begins.
+        self.queued: dict[str, bool] = {}
         #: How many waits have emptied the stream.
         self.drains = 0
         #: What keeps memory alive that we and another library shared, and one of us has let go
@@ -105,10 +106,13 @@ class Stream:
 
     def wait(self) -> None:
         retired = self.retired.copy()
-        if self.queued:
+        queued, fresh = self.queued, self.queued.values()
+        while queued:
+            queued.update(dict.fromkeys(queued, False))
             self.wait_in("aclrtSynchronizeStream", self.handle)
-            self.drains += 1
-            self.queued.clear()
+            if True not in fresh:  # A signal handler runs as the wait ends, and may queue more.
+                self.drains += 1
+                queued.clear()
         if self.capturing:  # torch_npu would wait for the whole device (R50).
             return
         for graph in retired:
@@ -122,7 +126,10 @@ class Stream:
         """torch_npu queues launches on a host thread, so only it can wait for them (R52)."""
         if torch_npu := sys.modules.get("torch_npu"):
             record("waits")
-            torch_npu.npu.synchronize(self.index)
+            try:
+                torch_npu.npu.synchronize(self.index)
+            finally:  # It ends on the card that it remembers for this thread (R11).
+                self.cann.call("aclrtSetCurrentContext", self.context)
 
     def wait_in(self, function: str, handle: Any) -> None:
         record("waits")
@@ -132,7 +139,7 @@ class Stream:
 
     def _raise_failed_wait(self, function: str = "a wait") -> None:
         if self._failed_waits:
-            self._fault(self.cann.failure(function, self._failed_waits[0]))
+            self.fault(self.cann.failure(function, self._failed_waits[0]))
 
     def call(self, function: str, *arguments: Any) -> None:
         if status := getattr(self.cann, function)(*arguments):
@@ -142,14 +149,14 @@ class Stream:
         """Raise the error for a status that is not success."""
         message = self.cann.failure(function, status)
         if status in abi.FAULTS:
-            self._fault(message)
+            self.fault(message)
         if status == abi.RUNTIME_ERROR_IN_OPERATOR:
             self.wait()  # It may be the echo of an earlier fault.
         if status in abi.OUT_OF_MEMORY:
             raise OutOfMemoryError(f"on {self.name}, {message}")
         raise DeviceError(f"on {self.name}, {message}")
 
-    def _fault(self, message: str) -> NoReturn:
+    def fault(self, message: str) -> NoReturn:
         # CANN reports a fault once and carries on with whatever was left in memory (R46).
         self.ended = (
             DeviceFaultError,

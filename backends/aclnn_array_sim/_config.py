@@ -89,12 +89,12 @@ class Config:
     doubtful_faults: bool = False
     sticky_faults: bool = False
     null_messages: bool = False
-    capture: str | None = None
+    capture: str = "works"
 
     def __post_init__(self) -> None:
         _check_choice("chip", self.chip, CHIPS)
         _check_choice("CANN release", self.release, RELEASES)
-        _check_choice("kind of capture", self.capturing, CAPTURE_KINDS)
+        _check_choice("kind of capture", self.capture, CAPTURE_KINDS)
         if self.cards < 0:
             raise ValueError(f"cards must not be negative, got {self.cards}")
         if not 0 < self.memory <= MAX_MEMORY:
@@ -107,10 +107,6 @@ class Config:
     @property
     def saturates(self) -> bool:
         return self.chip in ("910", "310p") if self.saturate is None else self.saturate
-
-    @property
-    def capturing(self) -> str:
-        return self.capture or ("refused" if self.chip == "910" else "works")
 
     def __repr__(self) -> str:
         def show(value: object) -> str:

@@ -69,12 +69,15 @@ class Graph:
         self._workspaces.append(workspace)
         workspace.block.workspaces.setdefault(self, set()).add((workspace.low, workspace.high))
 
+    def frozen(self) -> list[Access]:
+        return [access for task in self._tasks for access in task.accesses]
+
     def release(self) -> None:
         for workspace in self._workspaces:
             workspace.block.workspaces.pop(self, None)
 
     def replay(self, stream: Stream, memory: Memory) -> None:
-        if not all(memory.holds(access.block) for task in self._tasks for access in task.accesses):
+        if not all(memory.holds(access.block) for access in self.frozen()):
             raise Violation(51, "replays a graph over memory that has been freed")
         if self.recycled:
             raise Violation(51, "replays a graph whose workspace has been given to other work")

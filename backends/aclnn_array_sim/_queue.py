@@ -47,6 +47,7 @@ class Stream:
         self.context = context
         self.submitted = 0
         self.waited = 0
+        self.last_copy = 0
         self.after: Moment = {}
         self._tasks: deque[tuple[str, Callable[[], None]]] = deque()
         self.blocks: set[Block] = set()

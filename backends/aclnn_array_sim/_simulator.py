@@ -24,8 +24,15 @@ def _mark_forked() -> None:
         machine.forked = machine.initialised_by is not None
 
 
+def _check_fork() -> None:
+    for machine in list(_machines):
+        for context in list(machine.contexts.values()):
+            if any(stream.waited < stream.last_copy for stream in context.streams):
+                machine.log("R14: forks while an asynchronous copy is in flight")
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_mark_forked)
+    os.register_at_fork(after_in_child=_mark_forked, after_in_parent=_check_fork)
 
 
 @dataclass
@@ -80,6 +87,12 @@ class Simulator:
     def reserved(self, card: int = 0) -> int:
         """Bytes allocated on a card, with aclrtMalloc's padding."""
         return self._machine.memory.reserved[card]
+
+    def frozen(self) -> set[tuple[int, int]]:
+        """The first address and the end of each range that a live graph reads or writes."""
+        with self._machine.lock:
+            accesses = [a for graph in self._machine.graphs.values() for a in graph.frozen()]
+        return {(block.start + low, block.start + high) for block, low, high, _ in accesses}
 
     def fail_call(self, n: int, code: int | None = None, symbol: str | None = None) -> None:
         """Fail the n-th call from now, counting from 1: of `symbol`, or of any function."""

@@ -2,12 +2,14 @@
 
 import gc
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import aclnn_array as xp
 from aclnn_array._core.array import new_array
+from aclnn_array._records.examples import example_call, public_functions
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._capture import choice, models, slots
 from aclnn_array_sim._config import Fault
@@ -225,6 +227,30 @@ def test_eager_work_never_gets_a_graphs_memory(card):
     assert all((xp.asnumpy(other) == 7).all() for other in others)
 
 
+def test_unwanted_outputs_are_not_written_over_later_arrays(card, always):
+    compiled, x = xp.compile(xp.linalg.solve), xp.asarray(np.float32([[4, 7], [2, 6]]))
+    compiled(x, x)
+    others = [xp.asarray(np.full(24, 7, "f4")) for _ in range(40)]
+    compiled(x, x)
+    assert all((xp.asnumpy(other) == 7).all() for other in others)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_function_reserves_all_that_its_graph_touches(card, always):
+    backend, captured = card._backend, 0
+    for name in public_functions():
+        example = example_call(name, [xp.float32], None)
+        compiled = xp.compile(example.func)
+        with suppress(Exception):
+            captured += "captured as" in compiled.explain(*example.args, **example.keywords)
+        blocks = [block for model in backend.models._live.values() for block in model.buffers]
+        held = [(int(ffi.cast("uintptr_t", b)), backend.pool._sizes[b]) for b in blocks]
+        for low, high in simulator_of(card).frozen():
+            assert any(start <= low and high <= start + size for start, size in held), name
+        xp.empty_cache()
+    assert captured > 150
+
+
 def test_a_dropped_function_gives_its_memory_back_after_a_wait(card):
     x = xp.asarray(VALUES)
     chain(x)
@@ -281,7 +307,6 @@ def test_exit_destroys_graphs_with_replays_queued(card):
     ("config", "reason"),
     [
         ({"missing": {"aclmdlRIDestroy"}}, "this CANN has no aclmdlRIDestroy"),
-        ({"chip": "910"}, "Ascend910B cannot capture graphs"),
         ({"capture": "refused"}, "aclmdlRICaptureBegin failed with status 207000"),
     ],
 )
@@ -290,6 +315,11 @@ def test_without_capture_the_launches_are_planned(config, reason, new_card, unch
     with xp.profile() as seen:
         assert_same(compiled(x), chain(VALUES))
     assert (len(seen.launches), reason in compiled.explain(x)) == (12, True)
+
+
+def test_a_310b_is_not_asked_to_capture(card, monkeypatch):
+    monkeypatch.setattr(card._backend.cann, "soc_name", lambda: "Ascend310B4")
+    assert "Ascend310B4 cannot capture graphs" in xp.compile(chain).explain(xp.asarray(VALUES))
 
 
 def test_capture_can_be_switched_off(card, monkeypatch):

@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import os
 import sys
 import threading
 import types
@@ -111,6 +112,41 @@ def test_a_finalizer_may_compute_in_the_middle_of_any_call(new_card, unchecked):
     assert_sound(card)
 
 
+def test_work_that_a_signal_handler_queues_after_a_wait_is_waited_for(
+    new_card, unchecked, monkeypatch
+):
+    card = new_card()
+    x, cann = xp.asarray(VALUES, device=card), card._backend.cann
+    wait, handlers = cann.aclrtSynchronizeStream, [lambda: x.__iadd__(1)]
+    x += 1
+
+    def interrupted_wait(stream):
+        status = wait(stream)
+        while handlers:
+            handlers.pop()()
+        return status
+
+    monkeypatch.setattr(cann, "aclrtSynchronizeStream", interrupted_wait)
+    xp.synchronize(card)
+    assert_same(x, VALUES + 2)
+
+
+def test_waiting_for_torch_may_change_the_context(new_card, unchecked, monkeypatch):
+    card = new_card()
+    x, other = xp.asarray(VALUES, device=card), simulator_of(card).other_client()
+    other.set_device(1)
+
+    def synchronize(index):  # As torch_npu does: to that card, and back to the one it remembers.
+        other.set_device(index)
+        other.set_device(1)
+
+    torch_npu = types.SimpleNamespace(npu=types.SimpleNamespace(synchronize=synchronize))
+    monkeypatch.setitem(sys.modules, "torch_npu", torch_npu)
+    x.__dlpack__()
+    assert_same(x, VALUES)
+    other.work()
+
+
 def test_two_cards_keep_apart(a2):
     first, second = xp.asarray(VALUES), xp.asarray(VALUES, device="sim:a2:1")
     for _ in range(3):
@@ -214,7 +250,8 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
         held.wait()
         if os.fork() == 0:
             other_card = lambda: xp.ones(1, device="sim:a2:1")
-            for use in (lambda: x + x, lambda: x - x, lambda: xp.asnumpy(x), other_card):
+            uses = [lambda: x + x, lambda: x - x, lambda: xp.asnumpy(x), other_card]
+            for use in (*uses, lambda: xp.compile(xp.add)(x, x), x.device._backend.describe):
                 try:
                     use()
                 except xp.DeviceError as error:
@@ -225,19 +262,17 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
         done.set()
         print(os.wait()[1], xp.asnumpy(x + x))
     """)
-    assert output.stdout.splitlines() == ["True"] * 4 + ["[] 2.0", "0 [2. 2. 2.]"]
+    assert output.stdout.splitlines() == ["True"] * 6 + ["[] 2.0", "0 [2. 2. 2.]"]
 
 
-def test_a_fork_meets_no_copy_in_flight(run_python):
-    output = run_python("""
-        import os
-        import aclnn_array as xp
-
-        queued = xp.asarray([1.0], device="sim:a2").device._backend.stream.queued
-        print(list(queued), flush=True)
-        if os.fork() == 0:
-            print(list(queued))
-        else:
-            os.wait()
-    """)
-    assert output.stdout.splitlines() == ["['upload']", "[]"]
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_fork_meets_no_copy_in_flight(new_card, unchecked):
+    card = new_card()
+    x, compiled = xp.asarray(VALUES, device=card), xp.compile(lambda x: abs(abs(x * x - x) * x - x))
+    for copy in (lambda: xp.asarray(VALUES, device=card), lambda: compiled(x)):
+        xp.synchronize(card)
+        simulator_of(card).calls.clear()
+        copy()
+        assert simulator_of(card).calls["aclrtMemcpyAsync"]
+        os.waitpid(os.fork() or os._exit(0), 0)
+        assert simulator_of(card).violations == []

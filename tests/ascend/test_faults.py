@@ -150,6 +150,15 @@ def test_a_fault_that_a_later_launch_reports_is_fatal_too(status, new_card):
         x - x
 
 
+@pytest.mark.parametrize("faulty", ["Mul", "NonzeroV2"])
+def test_a_fault_is_not_lost_in_an_operator_that_waits(faulty, new_card):
+    x = xp.asarray(VALUES, device=new_card(faults=[Fault(faulty, "kernel_fault")]))
+    for use in (lambda: xp.nonzero(x * x), lambda: xp.asnumpy(x)):
+        with pytest.raises(xp.DeviceError, match=rf"has faulted.*Queued.*aclnn{faulty}"):
+            use()
+    assert simulator_of(x.device).calls["aclnnNonzeroV2"] == (faulty == "NonzeroV2")
+
+
 def test_the_debugging_switch_finds_the_line(new_card, monkeypatch):
     monkeypatch.setenv("ACLNN_ARRAY_LAUNCH_BLOCKING", "1")
     x = xp.asarray(VALUES, device=new_card(faults=[Fault("Mul", "kernel_fault")]))

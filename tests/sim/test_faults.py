@@ -238,3 +238,12 @@ def test_ctrl_c_at_any_instant_is_delivered_and_harms_nothing(cann):
     for _ in range(rounds):
         with pytest.raises(KeyboardInterrupt):
             call_until_interrupted()
+
+
+def test_an_operator_that_waits_hides_a_fault_behind_its_own_code(start):
+    cann = start(faults=[Fault("Neg", "kernel_fault")])
+    x = cann.put(np.float32([1, 2]))
+    cann.launch("Neg", x, x)
+    with fails(361001):
+        cann.launch("NonzeroV2", x, cann.empty((1, 2), "int64"))
+    cann.sync()

@@ -228,6 +228,15 @@ def test_a_graph_uses_its_memory_when_replayed_and_not_when_captured(cann):
     same(cann.get(total), 2)
 
 
+def test_a_test_can_ask_what_graphs_have_frozen(cann):
+    x, y = cann.put(VALUES), cann.put(VALUES)
+    graph = captured(cann, ("Neg", x, y))
+    starts = [int(ffi.cast("uintptr_t", view.data)) for view in (x, y)]
+    assert cann.sim.frozen() == {(start, start + 16) for start in starts}
+    cann.ok(cann.aclmdlRIDestroy(graph))
+    assert not cann.sim.frozen()
+
+
 def test_a_fault_in_a_replay_shows_at_the_next_wait(start):
     cann = start(faults=[Fault("Neg", "kernel_fault")])
     x = cann.put(VALUES)
@@ -263,9 +272,8 @@ def test_capture_can_be_defective(kind, powers, start):
 
 
 def test_capture_can_be_refused_or_absent(start):
-    for cann in (start(capture="refused"), start(chip="910")):
-        with fails(207000):
-            begin(cann)
+    with fails(207000):
+        begin(start(capture="refused"))
     assert not hasattr(start(missing={"aclmdlRICaptureBegin"}), "aclmdlRICaptureBegin")
     with pytest.raises(ValueError, match="unknown kind of capture 'no'"):
         Config(capture="no")

@@ -11,7 +11,7 @@ import pytest
 
 from aclnn_array_sim._config import Config, Fault
 from aclnn_array_sim._simulator import Simulator
-from tests.sim.raw import NULL, PROTOTYPES, breaks, fails, ffi, on_a_thread
+from tests.sim.raw import NULL, PROTOTYPES, TO_DEVICE, breaks, fails, ffi, on_a_thread
 
 
 def homes(sim, symbol):
@@ -240,6 +240,19 @@ def test_a_forked_child(cann):
         os._exit(14 if cann.aclrtFree(block) and "R14" in cann.sim.violations[0] else 0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 14
     cann.ok(cann.aclrtFree(block))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_fork_must_not_meet_a_copy(cann):
+    def fork():
+        os.waitpid(os.fork() or os._exit(0), 0)
+
+    cann.ok(cann.aclrtMemcpyAsync(cann.malloc(8), 8, cann.pinned(8), 8, TO_DEVICE, cann.stream))
+    fork()
+    assert "R14" in cann.sim.violations.pop()
+    cann.sync()
+    fork()
+    assert not cann.sim.violations
 
 
 def test_messages_pile_up_on_their_thread_and_clear_on_read(cann):

@@ -29,11 +29,11 @@ _LABEL = "a copy for a compiled function"
 
 def copy_bytes(stream: Stream, target: Any, source: Any, count: int) -> None:
     """Both addresses are aligned (R21)."""
-    stream.queued[_LABEL] = None
+    stream.queued[_LABEL] = True
     status = stream.cann.aclrtMemcpyAsync(
         target, count, source, count, abi.DEVICE_TO_DEVICE, stream.handle
     )
-    stream.queued[_LABEL] = None  # Again, since a finalizer of the user's may have waited.
+    stream.queued[_LABEL] = True  # Again, since a finalizer of the user's may have waited.
     if status:
         stream.fail("aclrtMemcpyAsync", status)
     if profiles:

@@ -122,9 +122,9 @@ class Replayer:
             copy(slots[slot], inputs[position])
         if self._fed_sizes:
             self._feed(inputs[-len(self._fed_sizes) :])
-        stream.queued[self._label] = None
+        stream.queued[self._label] = True
         status = stream.cann.aclmdlRIExecuteAsync(self._model.handle[0], stream.handle)
-        stream.queued[self._label] = None  # Again, since a finalizer of the user's may have waited.
+        stream.queued[self._label] = True  # Again, since a finalizer of the user's may have waited.
         if status:
             self._give_up(status)
             return None

@@ -14,7 +14,6 @@ from aclnn_array._core.movement import (
     complex_parts,
     copy,
     dense,
-    empty_as,
     from_parts,
     part,
     reinterpret,
@@ -26,11 +25,11 @@ from aclnn_array._standard import factorisations as ops
 from aclnn_array._standard.creation import diagonal_view
 from aclnn_array._standard.linear_systems import BACK_SUBSTITUTION, DET, SLOGDET, SOLVE
 from aclnn_array._standard.matrices import conjugated, not_a_number
-from aclnn_array.backend import Call, Composition, Plan
+from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Tensor
-from aclnn_array_ascend._routes.inverse import screened
+from aclnn_array_ascend._routes.inverse import as_stack, screened
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds, on_host
 from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats, only
 
@@ -44,17 +43,8 @@ def _too_large(call: Call) -> str | None:
     return f"matrices are factorised on the NPU only up to {AI_CPU_WORK:,} multiply-adds"
 
 
-class _WithScratch(Aclnn):
-    """An operator with outputs that we do not want. They count after the operands, unread."""
-
-    def bind(self, call: Call) -> Plan:
-        launch, first = super().bind(call), len(call.operands)
-        tensors = sorted(a for a in self._arguments(call) if isinstance(a, Tensor))
-        shapes = [tensor.shape for tensor in tensors[first : -len(call.results)]]
-        return lambda *operands: launch(*operands, *(empty_as(operands[0], s) for s in shapes))
-
-
 def _scratch(call: Call, position: int, shape: tuple[int, ...]) -> Tensor:
+    """An output that we do not want."""
     return Tensor(position, call.dtype, shape, row_major(shape))
 
 
@@ -91,10 +81,6 @@ def _back_substitution_arguments(call: Call) -> list[Any]:
     return [b, triangle, upper, transpose, unit_diagonal, *outputs]
 
 
-def _stack(x: Array) -> Array:
-    return xp.reshape(x, (-1, *x.shape[-2:]))
-
-
 def _real(x: Array) -> Array:
     return part(x, dt.real_part(x.dtype), 0)
 
@@ -119,14 +105,14 @@ def _as_one_stack(op: Op) -> Composition:
         def unstacked(result: Array) -> Array:
             return xp.reshape(result, x.shape[:-2] + result.shape[1:])
 
-        results: Any = op(_stack(x), *params)
+        results: Any = op(as_stack(x), *params)
         return tuple(map(unstacked, results)) if type(results) is tuple else unstacked(results)
 
     return Composition(function, lambda call: call.operands[0].ndim > MAX_RANK)
 
 
 def _slogdet(x: Array) -> tuple[Array, Array]:
-    sign, log = FINITE_SLOGDET.results(_stack(x))
+    sign, log = FINITE_SLOGDET.results(as_stack(x))
     log = dense(_real(log))
     # CANN promises only the -inf of a singular matrix, not its sign.
     sign = xp.where(log > -math.inf, sign, 0)
@@ -141,7 +127,7 @@ def _det(x: Array) -> Array:
 
 def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     """By QR, since CANN has no LU. Rows are scaled alike first, as QR does not pivot."""
-    safe, good, singular = screened(_stack(a))
+    safe, good, singular = screened(as_stack(a))
     scale = _row_scales(safe)
     q, r = ops.QR.results(_divided(safe, scale), False)
     # Rounding can leave a zero here where the screen's LU met none.
@@ -156,7 +142,7 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     rotated = conjugated(unstacked(q)).mT @ _divided(b, unstacked(scale))
     finite = xp.all(xp.isfinite(rotated), axis=-2, keepdims=True)
     triangles = xp.broadcast_to(unstacked(r), broadcast(a.shape[:-2], b.shape[:-2]) + a.shape[-2:])
-    solution = BACK_SUBSTITUTION(_stack(triangles), _stack(xp.where(finite, rotated, 0)))
+    solution = BACK_SUBSTITUTION(as_stack(triangles), as_stack(xp.where(finite, rotated, 0)))
     solved = finite & unstacked(good & ~singular)[..., None, None]
     solution = xp.where(solved, xp.reshape(solution, rotated.shape), not_a_number(a.dtype))
     return solution, unstacked(singular)
@@ -164,7 +150,7 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
 
 def _cholesky(x: Array) -> tuple[Array, Array]:
     """By elimination, a column at a time. The pivots are left on the diagonal."""
-    work = copy(_stack(x))
+    work = copy(as_stack(x))
     for j in range(x.shape[-1] - 1):
         below, rest = work[:, j + 1 :, j : j + 1], work[:, j + 1 :, j + 1 :]
         rest -= _divided(below, _real(work[:, j : j + 1, j : j + 1])) * conjugated(below).mT
@@ -197,15 +183,15 @@ TABLE: Table = {
     ],
     ops.SVDVALS.name: [
         _as_one_stack(ops.SVDVALS),
-        _WithScratch("Svd", _svdvals_arguments, only("f"), _too_large),
+        Aclnn("Svd", _svdvals_arguments, only("f"), _too_large),
         *composed(_real_svdvals, only("c"), _too_large),
     ],
-    ops.COMPLEX_SVDVALS.name: [_WithScratch("Svd", _svdvals_arguments, only("c"))],
+    ops.COMPLEX_SVDVALS.name: [Aclnn("Svd", _svdvals_arguments, only("c"))],
     ops.CHOLESKY.name: composed(_cholesky, _too_many_columns, _too_large),
     SLOGDET.name: composed(_slogdet, _too_large),
     DET.name: composed(_det, _too_large),
     SOLVE.name: composed(_solve, half_floats, _too_large),
-    BACK_SUBSTITUTION.name: [_WithScratch("TriangularSolve", _back_substitution_arguments)],
+    BACK_SUBSTITUTION.name: [Aclnn("TriangularSolve", _back_substitution_arguments)],
     **{
         op.name: on_host("CANN has no eigensolver")
         for op in (ops.EIG, ops.EIGVALS, ops.EIGH, ops.EIGVALSH)

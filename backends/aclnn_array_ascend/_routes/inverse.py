@@ -26,7 +26,7 @@ from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._routes.rows import Table, as_they_are
 
 
-def _stacked(x: Array) -> Array:
+def as_stack(x: Array) -> Array:
     return reshape(x, (-1, *x.shape[-2:]))
 
 
@@ -46,7 +46,7 @@ def screened(x: Array) -> tuple[Array, Array, Array]:
 
 
 def _screened_on_device(x: Array) -> tuple[Array, Array]:
-    safe, good, singular = screened(_stacked(x))
+    safe, good, singular = screened(as_stack(x))
     nan = complex(math.nan, math.nan) if x.dtype.kind == "c" else math.nan
     inverse = where(good[:, None, None], REGULAR_INVERSE(safe), nan)
     return reshape(inverse, x.shape), reshape(singular, x.shape[:-2])
@@ -67,7 +67,7 @@ def _screened_on_host(x: Array) -> tuple[Array, ...]:
     matrices = read(x)
     if _is_safely_regular(matrices):
         source = x if x._layout.dense else from_host(matrices, x.device)
-        inverse = reshape(REGULAR_INVERSE(_stacked(source)), x.shape)
+        inverse = reshape(REGULAR_INVERSE(as_stack(source)), x.shape)
         return inverse, from_host(np.zeros(x.shape[:-2], bool), x.device)
     with unrecorded():
         results = INV.results(from_host(matrices, host_device(), share=True))
@@ -84,7 +84,7 @@ TABLE: Table = {
         Composition(
             _screened_on_host,
             _is_not_half,
-            device_part=lambda x: REGULAR_INVERSE(_stacked(empty_as(x))),
+            device_part=lambda x: REGULAR_INVERSE(as_stack(empty_as(x))),
         ),
     ],
     REGULAR_INVERSE.name: [Aclnn("Inverse", as_they_are)],

@@ -28,7 +28,7 @@ def _forget(machine: Machine, graph: Graph) -> None:
 @export("aclmdlRICaptureBegin", "uintptr_t, int", fails_with=_status.NO_STREAMS_LEFT)
 def begin(machine: Machine, stream_handle: int, mode: int) -> None:
     stream = machine.stream(stream_handle)
-    if machine.config.capturing == "refused":
+    if machine.config.capture == "refused":
         raise Failure(_status.NOT_SUPPORTED, "this chip or driver cannot capture")
     _check_mode(mode)
     if not stream_handle:
@@ -37,7 +37,7 @@ def begin(machine: Machine, stream_handle: int, mode: int) -> None:
         raise Violation(49, "the stream is already capturing", _status.STREAM_CAPTURED)
     stream.context.check_running()
     machine.check_stream_left(stream.context.card)
-    stream.capture = graph = Graph(new_handle(), stream, mode, machine.config.capturing)
+    stream.capture = graph = Graph(new_handle(), stream, mode, machine.config.capture)
     machine.graphs[graph.handle] = graph
 
 

@@ -23,7 +23,7 @@ from aclnn_array_sim._machine import Machine, look_up, new_handle
 from aclnn_array_sim._memory import Access, padded, scribble
 from aclnn_array_sim._operators import PLANNERS
 from aclnn_array_sim._operators.plan import Call
-from aclnn_array_sim._queue import wait
+from aclnn_array_sim._queue import Stream, wait
 from aclnn_array_sim._status import Failure, Refusal, Violation
 
 PHASE_1_SUFFIX = "GetWorkspaceSize"
@@ -197,4 +197,14 @@ def _launch(
             return
     stream.submit(operator, run, accesses)
     if executor.plan.data_dependent:
+        _wait_inside(stream)
+
+
+def _wait_inside(stream: Stream) -> None:
+    """A fault gets the operator's own code, and is then cleared like any other (R42, R46)."""
+    try:
         wait(stream.now())
+    except Violation:
+        raise
+    except Failure as fault:
+        raise Failure(_status.OP_RUNTIME_ERROR, str(fault)) from None

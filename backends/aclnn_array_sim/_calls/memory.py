@@ -169,3 +169,5 @@ def copy_later(
             raise Violation(20, "a pinned buffer was changed before its copy had ended")
 
     stream.submit("aclrtMemcpyAsync", transfer, (read, write))
+    if not stream.capture:
+        stream.last_copy = stream.submitted
