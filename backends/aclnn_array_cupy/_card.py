@@ -9,7 +9,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,9 @@ from aclnn_array.backend import (
     record,
 )
 from aclnn_array_cupy import _dlpack
+
+if TYPE_CHECKING:
+    from aclnn_array._compile.graph import Graph, Program
 
 #: An operation's entry in the `TABLE` of any module of `_routes`, best route first.
 Routes: TypeAlias = list[Kernel | Composition]
@@ -260,6 +263,16 @@ class Card(Backend):
         if shared is None:
             raise BufferError(f"this memory is said to be on {device}, but is on another card")
         return shared.__copy__() if read_only else shared
+
+    def _fuses(self, call: Call) -> bool:
+        from aclnn_array_cupy._fusion.formulas import obstacle
+
+        return obstacle(call) is None
+
+    def _compile(self, graph: Graph) -> Program:
+        from aclnn_array_cupy._fusion.program import compile_graph
+
+        return compile_graph(self, graph)
 
     def native(self, x: Array) -> Any:
         """A non-empty array as CuPy's view of its memory."""

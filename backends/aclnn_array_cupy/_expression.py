@@ -31,7 +31,7 @@ from aclnn_array_cupy._through_cupy import Condition, scalar_converter
 
 # Loads that a thread has in flight for each operand.
 _DEPTH = 4
-_NAMES = "abcdefgh"
+OPERAND_NAMES = "abcdefgh"
 
 
 def merged_walk(shape: Shape, layouts: Sequence[Layout]) -> tuple[Shape, list[tuple[int, ...]]]:
@@ -61,18 +61,26 @@ class Expression(OwnKernel):
 
     16-bit floats arrive as float32 if the operation widens, and the value is converted to the
     result's dtype. An operation that mutates has its first operand as the output, not as `a`.
+    `also_fuses` names the calls that eager code leaves to CuPy, but for which `text` is right too.
     """
 
     takes_scalars = writes_out = True
 
     def __init__(
-        self, name: str, text: str, when: Condition, variant: str = "", library: str = "arithmetic"
+        self,
+        name: str,
+        text: str,
+        when: Condition,
+        variant: str = "",
+        library: str = "arithmetic",
+        also_fuses: Condition = lambda call: False,
     ) -> None:
         self.name = f"cuda.{name}"
         self.text = text
         self.when = when
         self.variant = variant
         self.library = library
+        self.also_fuses = also_fuses
 
     def refuses(self, call: Call) -> str | None:
         takes_out = call.op.elementwise and not call.op.mutates
@@ -80,7 +88,7 @@ class Expression(OwnKernel):
 
     def _program(self, call: Call, positions: range, axes: int, width: int) -> Program:
         rows, arrays = [], 1
-        for name, position in zip(_NAMES, positions, strict=False):
+        for name, position in zip(OPERAND_NAMES, positions, strict=False):
             taken, scalar = call.dtypes[position], call.scalars[position]
             given = c_type(_by_value(taken)[0]) if scalar else f"const {c_type(taken)}*"
             working = c_type(widened(taken) if call.op.widens else taken)

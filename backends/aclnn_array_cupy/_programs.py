@@ -28,7 +28,7 @@ THREADS, WARP = 256, 32
 _THREADS_PER_MULTIPROCESSOR = 2048
 #: The bytes of the widest load. An address must be a multiple of it.
 PACK_BYTES = 16
-_MAX_BLOCKS = 2**31 - 1
+MAX_BLOCKS = 2**31 - 1
 _USUAL_AXES = 4
 _FOLDER = Path(__file__).with_name("kernels")
 
@@ -100,6 +100,8 @@ class Program(NamedTuple):
 
     files: tuple[str, ...]
     macros: tuple[tuple[str, str], ...]
+    #: Source that follows the files.
+    generated: str = ""
 
     @classmethod
     def of(cls, *files: str, **macros: object) -> Program:
@@ -113,7 +115,7 @@ class Program(NamedTuple):
             f"#define {name}{'' if value.startswith('(DO)') else ' '}{value}\n"
             for name, value in self.macros
         )
-        return "".join([_text("numbers"), macros, *map(_text, self.files)])
+        return "".join([_text("numbers"), macros, *map(_text, self.files), self.generated])
 
 
 def compile_source(cupy: Any, source: str) -> bytes:
@@ -137,14 +139,15 @@ def _binary(card: Card, source: str) -> bytes:
     return binary
 
 
-def _function(card: Card, program: Program, entry: str) -> Any:
+def loaded(card: Card, program: Program, entry: str, modules: dict[Program, Any]) -> Any:
+    """CuPy's function for an entry of a program, which is compiled unless `modules` has it."""
     cuda = card.cupy.cuda
     try:
-        if program not in card.modules:
+        if program not in modules:
             module = cuda.Module()
             module.load(_binary(card, program.source()))
-            card.modules.setdefault(program, module)
-        return card.modules[program].get_function(entry)
+            modules.setdefault(program, module)
+        return modules[program].get_function(entry)
     except (cuda.compiler.CompileException, cuda.driver.CUDADriverError) as error:
         raise KernelRefusedError(f"it cannot be compiled and loaded: {error}") from error
 
@@ -169,9 +172,9 @@ def launcher(
     def launch(*first: Any) -> None:
         nonlocal function
         if function is None:
-            if blocks > _MAX_BLOCKS:
+            if blocks > MAX_BLOCKS:
                 raise KernelRefusedError(f"{blocks:,} blocks are more than a launch can have")
-            function = _function(card, program, entry)
+            function = loaded(card, program, entry, card.modules)
         function(grid, block, first + last, 0, stream)
         card.queued = True
         if profiles:

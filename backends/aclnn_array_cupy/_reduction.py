@@ -25,7 +25,7 @@ from aclnn_array_cupy._programs import (
 
 # A thread is not worth starting for fewer terms than the first, nor a second launch the second.
 _TERMS_PER_THREAD, _TERMS_PER_PART = 4, 32
-_LARGEST_TOTAL_BYTES = 32
+LARGEST_TOTAL_BYTES = 32
 
 
 class Axis(NamedTuple):
@@ -74,15 +74,23 @@ class Fold(NamedTuple):
     result: DType
     divisor: float = 1.0
 
-    def program(self, axes: int) -> Program:
+    @property
+    def working(self) -> DType:
         # Unsigned integers wrap by definition, and so does the cast at the end.
-        wraps = self.name == "Sum" and self.taken.kind in "biu"
+        wraps = self.name in ("Sum", "Product") and self.taken.kind in "biu"
+        return dt.uint64 if wraps else widened(self.taken)
+
+    @property
+    def has_positions(self) -> bool:
+        return self.name.startswith(("Arg", "First"))
+
+    def program(self, axes: int) -> Program:
         return Program.of(
             *("folds", "reduce"),
             FOLD=self.name,
             Element=self.element,
             Taken=self.taken,
-            Working=dt.uint64 if wraps else widened(self.taken),
+            Working=self.working,
             Result=self.result,
             THREADS=THREADS,
             AXES=axes,
@@ -114,7 +122,7 @@ def reducer(
         if parts == 1:
             first(results.ptr, start, centres)
         else:
-            totals = card.reserve(parts * outputs * _LARGEST_TOTAL_BYTES)
+            totals = card.reserve(parts * outputs * LARGEST_TOTAL_BYTES)
             first(totals.ptr, start, centres)
             second(results.ptr, totals.ptr)
         return results

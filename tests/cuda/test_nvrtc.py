@@ -57,10 +57,10 @@ def programs(emulated, monkeypatch):
     """The programs that calls ask for. None of them is built or run."""
     asked = {}
 
-    def function(card, program, entry):
+    def function(card, program, entry, modules):
         return asked.setdefault(program, lambda *args: None)
 
-    monkeypatch.setattr(_programs, "_function", function)
+    monkeypatch.setattr(_programs, "loaded", function)
     return asked
 
 
@@ -88,6 +88,7 @@ def test_every_instantiation_compiles(nvrtc, programs, emulated):
             op(xp.empty(3, dtype), dtype.type(1), *[None] * len(op.params))
     xp.linalg.inv(xp.empty((64, 64), xp.complex64), check=False)
     xp.sum(xp.empty(10**5, xp.float16))
+    xp.compile(xp.sum)(xp.empty(10**5, xp.float16))
     files = {name for program in programs for name in ("numbers", *program.files)}
     assert files == {path.stem for path in _programs._FOLDER.glob("*.cu")}
     hurry = ("--Ofast-compile=max",) * (cupy.cuda.nvrtc.getVersion() >= (12, 9))

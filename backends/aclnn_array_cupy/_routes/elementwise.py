@@ -49,15 +49,18 @@ def row(
     """An operation that CuPy's `ufunc` answers rightly for dtypes of these kinds.
 
     The expression `text` serves the narrow floats among those kinds, and every dtype of the kinds
-    in `ours`. Narrow floats that have none go through a wider dtype.
+    in `ours`. Narrow floats that have none go through a wider dtype. Fused kernels use it for all.
     """
 
     def uses_text(call: Call) -> bool:
         kind = dt.kind(call.dtype)
         return kind in ours or (kind in kinds and is_narrow(call.dtype))
 
-    expression: Routes = [Expression(name, text, uses_text, library=library)] if text else []
-    return {name: [*expression, Ufunc(ufunc, kinds), in_double(name, kinds)]}
+    def suits(call: Call) -> bool:
+        return dt.kind(call.dtype) in kinds and len(set(call.dtypes)) == 1
+
+    expression = Expression(name, text, uses_text, library=library, also_fuses=suits)
+    return {name: [*[expression] * bool(text), Ufunc(ufunc, kinds), in_double(name, kinds)]}
 
 
 def _has_bfloat16(call: Call) -> bool:
@@ -98,7 +101,7 @@ TABLE: dict[str, Routes] = {
     ],
     # CuPy's cast is the last resort for narrow floats, since all other ways round rest on this one.
     "astype": [
-        Expression("astype", "a", has_narrow),
+        Expression("astype", "a", has_narrow, also_fuses=lambda call: True),
         Function("astype", lambda cupy, x, dtype: x.astype(dtype, order="C"), _has_bfloat16),
     ],
     "arange": [
@@ -107,25 +110,25 @@ TABLE: dict[str, Routes] = {
         )
     ],
     "where": [
-        Expression("where", "a ? b : c", has_narrow),
+        Expression("where", "a ? b : c", has_narrow, also_fuses=lambda call: True),
         Function("where", lambda cupy, *operands: cupy.where(*operands), _has_bfloat16),
     ],
-    **row("abs", "absolute", "biufc", "fabs(a)"),
+    **row("abs", "absolute", "biufc", "magnitude(a)"),
     **row("add", "add", "biufc", "a + b"),
-    **row("bitwise_and", "bitwise_and", "biu"),
-    **row("bitwise_invert", "invert", "biu"),
-    **row("bitwise_or", "bitwise_or", "biu"),
-    **row("bitwise_xor", "bitwise_xor", "biu"),
+    **row("bitwise_and", "bitwise_and", "biu", "a & b"),
+    **row("bitwise_invert", "invert", "biu", "complement(a)"),
+    **row("bitwise_or", "bitwise_or", "biu", "a | b"),
+    **row("bitwise_xor", "bitwise_xor", "biu", "a ^ b"),
     **row("ceil", "ceil", "f", "ceil(a)"),
     **row("equal", "equal", "biufc", "a == b"),
     **row("floor", "floor", "f", "floor(a)"),
     **row("isfinite", "isfinite", "fc", "isfinite(a)"),
     **row("isinf", "isinf", "fc", "isinf(a)"),
     **row("isnan", "isnan", "fc", "isnan(a)"),
-    **row("logical_and", "logical_and", "b"),
-    **row("logical_not", "logical_not", "b"),
-    **row("logical_or", "logical_or", "b"),
-    **row("logical_xor", "logical_xor", "b"),
+    **row("logical_and", "logical_and", "b", "a && b"),
+    **row("logical_not", "logical_not", "b", "!a"),
+    **row("logical_or", "logical_or", "b", "a || b"),
+    **row("logical_xor", "logical_xor", "b", "a != b"),
     **row("multiply", "multiply", "biufc", "a * b"),
     **row("negative", "negative", "iufc", "-a"),
     **row("not_equal", "not_equal", "biufc", "a != b"),
@@ -133,7 +136,7 @@ TABLE: dict[str, Routes] = {
     **row("trunc", "trunc", "f", "trunc(a)"),
     # CuPy's complex division, power and order differ from NumPy's at zero, infinity or NaN.
     **row("divide", "true_divide", "fc", "a / b", ours="c"),
-    **row("pow", "power", "iufc", "power(a, b)", ours="c"),
+    **row("pow", "power", "iufc", "power(a, b)", ours="fc"),
     **row("greater", "greater", "biufc", "a > b", ours="c"),
     **row("greater_equal", "greater_equal", "biufc", "a >= b", ours="c"),
     **row("less", "less", "biufc", "a < b", ours="c"),

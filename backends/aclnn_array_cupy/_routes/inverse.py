@@ -48,7 +48,7 @@ class Inverse(OwnKernel):
         # A tile of the smallest matrices needs more threads to keep enough loads in flight.
         threads = 4 * _THREADS if order**2 * call.dtype.itemsize <= 128 else _THREADS
         program = Program.of(
-            *("elimination", self.file),
+            *("pivoting", "elimination", self.file),
             Element=call.dtype,
             Real=dt.real_part(call.dtype),
             N=order,

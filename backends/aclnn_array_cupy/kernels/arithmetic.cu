@@ -1,5 +1,13 @@
 // What the table's expressions call where C++ and the namespace differ.
 
+// The smallest integer wraps.
+template <class T> DEVICE auto magnitude(T a) {
+  if constexpr (is_real<T> || is_complex<T>) return fabs(a);
+  else return a > T(0) ? a : T(0 - u64(a));
+}
+
+template <class T> DEVICE T complement(T a) { return same<T, bool> ? T(!a) : T(~u64(a)); }
+
 // Integer division rounded toward zero. By zero it gives 0, and the smallest integer by -1 wraps.
 template <class T> DEVICE T integer_quotient(T a, T b) {
   if (b == 0) return 0;
@@ -55,8 +63,22 @@ template <class T> DEVICE T by_squaring(T base, u64 exponent) {
   return result;
 }
 
+// The usual exponents take a few correctly rounded steps, at a fraction of the cost of `pow`. In a
+// fused kernel the exponent is often a constant, and only its own branch is left.
+template <class T> DEVICE T real_power(T a, T b) {
+  if (b == 2) return a * a;
+  if (b == 3) return a * a * a;
+  if (b == 4) return (a * a) * (a * a);
+  if (b == -1) return 1 / a;
+  if (fabs(b) != T(0.5) && fabs(b) != T(1.5)) return pow(a, b);
+  const T base = isinf(a) || a == 0 ? fabs(a) : a, root = sqrt(base);  // `pow` ignores their signs.
+  if (b > 0) return b < 1 ? root : base * root;
+  const T reciprocal = 1 / root;
+  return b > -1 ? reciprocal : reciprocal * reciprocal * reciprocal;
+}
+
 template <class T> DEVICE T power(T a, T b) {
-  if constexpr (is_real<T>) return pow(a, b);
+  if constexpr (is_real<T>) return real_power(a, b);
   else return T(by_squaring(u64(a), u64(b)));
 }
 

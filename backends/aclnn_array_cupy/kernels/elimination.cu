@@ -1,27 +1,5 @@
-// What the two Gauss-Jordan inverses share. The program defines Element, its Real part, the order
-// N, THREADS, and the MATRICES of a block.
-//
-// A pivot row is scaled only at the end, and a multiplier is a true quotient. So a row that repeats
-// another cancels exactly, and gives the zero pivot that it should.
-
-template <class T> DEVICE T weight(T a) { return fabs(a); }
-template <class T> DEVICE T weight(Complex<T> a) { return fabs(a.re) + fabs(a.im); }
-
-template <class T> DEVICE T multiplier(T a, T pivot) { return a / pivot; }
-template <class T> DEVICE Complex<T> multiplier(Complex<T> a, Complex<T> pivot) {
-  return a == pivot ? Complex<T>{1, 0} : a / pivot;
-}
-
-// a - factor * b
-template <class T> DEVICE T eliminate(T a, T factor, T b) { return fma(-factor, b, a); }
-template <class T> DEVICE Complex<T> eliminate(Complex<T> a, Complex<T> factor, Complex<T> b) {
-  return {fma(factor.im, b.im, fma(-factor.re, b.re, a.re)), fma(-factor.im, b.re, fma(-factor.re, b.im, a.im))};
-}
-
-// One over the pivot, or a NaN that spoils every part of what it multiplies.
-DEVICE Element row_scale(Element pivot, bool failed) {
-  return failed ? convert<Element>(__uint_as_float(0x7fc00000)) : convert<Element>(1) / pivot;
-}
+// What the two Gauss-Jordan kernels share. It follows pivoting.cu. The program defines Element, its
+// Real part, the order N, THREADS, and the MATRICES of a block.
 
 // A block's matrices in shared memory, as lines of LINE elements that each belong to one thread.
 // Global memory is read and written in order, and the odd pitch keeps lines in different banks.

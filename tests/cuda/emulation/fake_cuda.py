@@ -3,8 +3,10 @@
 Work runs at once. What a real card would get wrong in silence is noted in `violations`.
 """
 
+import copy
 import ctypes
 import threading
+import time
 import weakref
 from functools import partial
 from types import SimpleNamespace
@@ -12,7 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from tests.cuda.emulation import fake_lapack
-from tests.cuda.emulation.host_compiler import CompileException, run_kernel
+from tests.cuda.emulation.host_compiler import GENERATED, CompileException, run_kernel
 
 _GUARD, _JUNK = 512, 0xA5
 
@@ -41,6 +43,7 @@ class Memory:
         self.ptr = self._raw.ctypes.data + self._start
         cuda.used[self.device_id] += size
         cuda.live.add(self)
+        cuda.extents[self.ptr] = size
 
     def check(self):
         guards = self._raw[: self._start], self._raw[self._start + self.size :]
@@ -49,6 +52,7 @@ class Memory:
 
     def __del__(self):
         self.check()
+        del self.cuda.extents[self.ptr]
         self.cuda.used[self.device_id] -= self.size
         self.cuda.cached[self.device_id] += self.size
 
@@ -100,8 +104,10 @@ def _elapsed_time(start, end):
 class _Stream:
     """Its work counts as unfinished until someone waits."""
 
-    def __init__(self, cuda):
-        self.cuda, self.ptr = cuda, id(self)
+    def __init__(self, cuda, non_blocking=False):
+        self.cuda, self.ptr, self.is_non_blocking = cuda, id(self), non_blocking
+        #: The launches so far, while it is capturing.
+        self.captured = None
         self.queued = self.finished = 0
         #: The streams that it has been told to wait for.
         self.awaited = []
@@ -126,6 +132,32 @@ class _Stream:
     def use(self):
         self.cuda.current.streams[self.cuda.current.device] = self
         return self
+
+    def begin_capture(self, mode=None):
+        if not self.is_non_blocking:
+            self.cuda.violations.append("a capture that work on the null stream would spoil")
+        self.cuda.fail_if_told("begin_capture")
+        self.captured = []
+        self.cuda.capturing.add(self)
+
+    def end_capture(self):
+        launches, self.captured = self.captured, None
+        self.cuda.capturing.remove(self)
+        self.cuda.fail_if_told("end_capture")
+        return _Graph(self.cuda, launches)
+
+
+class _Graph:
+    """Like CUDA's, it has copies of its kernels' arguments, and does not keep their modules."""
+
+    def __init__(self, cuda, launches):
+        self.cuda, self.launches = cuda, launches
+        cuda.graphs.add(self)
+
+    def launch(self, stream=None):
+        time.sleep(0)  # A chance for another thread to get in first.
+        for module, *launch in self.launches:
+            module()._run(*launch, stream)
 
 
 class _Current(threading.local):
@@ -156,13 +188,22 @@ class _Module:
 
     def get_function(self, name):
         def function(grid, block, args, shared_mem=0, stream=None):
-            cuda = self.cuda
-            cuda.queue(self.device, stream)
-            cuda.entries.append(name)
-            if fault := run_kernel(self.library, name, *grid, *block, args):
-                cuda.violations.append(f"{name}: {fault}")
+            if stream is None or stream.captured is None:
+                self._run(name, grid, block, args, stream)
+            else:
+                self.cuda.fail_if_told("captured launch")
+                stream.captured.append((weakref.ref(self), name, grid, block, copy.deepcopy(args)))
 
         return function
+
+    def _run(self, name, grid, block, args, stream):
+        cuda = self.cuda
+        cuda.queue(self.device, stream)
+        cuda.entries.append(name)
+        extents = cuda.extents.copy().items() if name == GENERATED else ()
+        guards = [(x, x + _GUARD) for start, n in extents for x in (start - _GUARD, start + n)]
+        if fault := run_kernel(self.library, name, *grid, *block, args, guards):
+            cuda.violations.append(f"{name}: {fault}")
 
 
 class _Pool:
@@ -201,11 +242,15 @@ class FakeCuda:
         self.capacity, self.current, self.pool = capacity, _Current(), _Pool(self)
         self.used, self.cached, self.live = [0] * cards, [0] * cards, weakref.WeakSet()
         self.violations = []
+        #: The size of each allocation, by its address.
+        self.extents = {}
         #: The entry point of each launch, and the streams that memory or work has gone to.
         self.entries, self.streams_used = [], set()
         #: The status with which every wait fails.
         self.fault = None
-        self.Stream = lambda: _Stream(self)
+        #: The capturing streams, the graphs that exist, and the step of a capture that fails.
+        self.capturing, self.graphs, self.failing = set(), weakref.WeakSet(), None
+        self.Stream = lambda non_blocking=False: _Stream(self, non_blocking)
         self.Stream.null = _Stream(self)
         self.Event, self.get_elapsed_time = lambda: _Event(_Stream(self)), _elapsed_time
         self.Stream.null.ptr = 0
@@ -238,6 +283,10 @@ class FakeCuda:
     def get_current_stream(self, device_id):
         return self.current.streams.get(device_id, self.Stream.null)
 
+    def fail_if_told(self, step):
+        if self.failing == step:
+            raise CUDADriverError(step) if step == "captured launch" else CUDARuntimeError(901)
+
     def note_stream(self, stream):
         self.streams_used.add(stream)
 
@@ -253,3 +302,4 @@ class FakeCuda:
         for memory in list(self.live):
             memory.check()
         assert self.violations == []
+        assert not self.capturing

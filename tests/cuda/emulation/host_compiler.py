@@ -15,6 +15,12 @@ HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-shared", "-fPIC", "-w", "-pipe", "-ffp-contract=off"]
 # runtime.cpp has the sanitiser's handlers. Linking no library halves the time of a build.
 _KERNEL_FLAGS = ["-fsanitize=alignment,bounds", "-nostdlib", "-fno-exceptions", "-fno-gnu-unique"]
+#: The entry of generated kernels. They may load more than they use, so their reads are watched.
+GENERATED = "fused"
+_WATCH_READS = [
+    *("-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0"),
+    *("--param=asan-stack=0", "--param=asan-globals=0", "--param=asan-instrument-writes=0"),
+]
 _ENTRY = re.compile(r"__launch_bounds__\([^)]*\)\s+(\w+)\(")
 _one_grid_at_a_time = threading.Lock()
 
@@ -25,7 +31,8 @@ class CompileException(Exception):
 
 class _Launch(ctypes.Structure):
     _fields_ = [
-        *((name, ctypes.c_uint) for name in ("blocks", "threads", "count")),
+        *((name, ctypes.c_uint) for name in ("blocks", "threads", "count", "guard_count")),
+        ("guards", ctypes.c_void_p),
         ("arguments", ctypes.POINTER(ctypes.c_void_p)),
         ("sizes", ctypes.POINTER(ctypes.c_uint)),
     ]
@@ -70,16 +77,19 @@ class HostCompiler:
             f'extern "C" auto launch_{name}(const Launch& l) {{ return emulate({name}, l); }}'
             for name in _ENTRY.findall(source)
         )
-        return self._build(self._shim + source + entries, _KERNEL_FLAGS).encode()
+        flags = _KERNEL_FLAGS + _WATCH_READS * (GENERATED in _ENTRY.findall(source))
+        return self._build(self._shim + source + entries, flags).encode()
 
 
-def run_kernel(library, entry, blocks, threads, arguments):
-    """None, or what a GPU would have faulted on."""
+def run_kernel(library, entry, blocks, threads, arguments, guards=()):
+    """None, or what a GPU would have faulted on. `guards` are ranges that it must not read."""
+    ranges = np.array(guards, np.uint64)
     values = [_as_cupy_passes(argument) for argument in arguments]
     pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
     sizes = (ctypes.c_uint * len(values))(*(value.nbytes for value in values))
     function = getattr(library, f"launch_{entry}")
     function.restype = ctypes.c_char_p
+    launch = _Launch(blocks, threads, len(values), len(ranges), ranges.ctypes.data, pointers, sizes)
     with _one_grid_at_a_time:
-        fault = function(ctypes.byref(_Launch(blocks, threads, len(values), pointers, sizes)))
+        fault = function(ctypes.byref(launch))
     return fault and fault.decode()

@@ -6,7 +6,8 @@
 #include <ucontext.h>
 
 struct Index { unsigned x; } threadIdx, blockIdx, gridDim;
-struct Launch { unsigned blocks, threads; };
+struct Range { const char *start, *end; };
+struct Launch { unsigned blocks, threads, count, guard_count; const Range* guards; };
 
 namespace {
 constexpr unsigned MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 64 << 10;
@@ -23,6 +24,7 @@ unsigned long long exchanged[MAX_THREADS];
 void (*body)(void*);
 void* body_data;
 const char* fault;
+const Launch* running;
 
 void yield() {
   if (!_setjmp(fibers[threadIdx.x].place)) _longjmp(scheduler, 1);
@@ -105,20 +107,32 @@ unsigned long long exchange_in_warp(unsigned long long bits, int reach) {
 
 const char* run_grid(const Launch& launch, void (*thread)(void*), void* data, char* shared, char* end) {
   if (launch.threads > MAX_THREADS || launch.threads % WARP) return "a block that is not whole warps";
-  body = thread, body_data = data, fault = nullptr, gridDim.x = launch.blocks;
+  running = &launch, body = thread, body_data = data, fault = nullptr, gridDim.x = launch.blocks;
   for (blockIdx.x = 0; blockIdx.x < launch.blocks; ++blockIdx.x) {
     if (shared) memset(shared, 0xA5, end - shared);
     if (!run_block(launch.threads, blockIdx.x % 2)) {
       for (Fiber& fiber : fibers) fiber.started = false;
-      return "a barrier that some threads never reach";
+      fault = "a barrier that some threads never reach";
+      break;
     }
   }
+  running = nullptr;
   return fault;
 }
 
 // Called by code compiled with -fsanitize=alignment,bounds.
 extern "C" void __ubsan_handle_type_mismatch_v1(void*, void*) { fault = "a misaligned address"; }
 extern "C" void __ubsan_handle_out_of_bounds(void*, void*) { fault = "an index out of bounds"; }
+
+// Called by code compiled with -fsanitize=kernel-address.
+extern "C" void __asan_loadN_noabort(const char* start, unsigned long size) {
+  if (!running || (unsigned long)(start - stacks[0]) < sizeof stacks) return;
+  for (const Range* guard = running->guards; guard < running->guards + running->guard_count; ++guard) {
+    if (start < guard->end && guard->start < start + size) fault = "a read outside an allocation";
+  }
+}
+#define LOAD(size) extern "C" void __asan_load##size##_noabort(const char* start) { __asan_loadN_noabort(start, size); }
+LOAD(1) LOAD(2) LOAD(4) LOAD(8) LOAD(16)
 
 template <class To, class From> static To same_bits(From x) { To y; memcpy(&y, &x, sizeof y); return y; }
 float half_to_float(unsigned short bits) { return same_bits<_Float16>(bits); }

@@ -22,6 +22,8 @@ template <class T> T __shfl_xor_sync(unsigned, T value, int reach) {
   return value;
 }
 
+inline void memcpy(void* to, const void* from, unsigned long size) { __builtin_memcpy(to, from, size); }
+
 inline void atomicAdd(double* place, double value) { *place += value; }
 inline void atomicAdd(unsigned long long* place, unsigned long long value) { *place += value; }
 inline void atomicMax(long long* place, long long value) { if (*place < value) *place = value; }
@@ -52,7 +54,8 @@ extern "C" char __start_shared_memory[] __attribute__((weak, visibility("hidden"
 extern "C" char __stop_shared_memory[] __attribute__((weak, visibility("hidden")));
 
 struct Launch {
-  unsigned blocks, threads, count;
+  unsigned blocks, threads, count, guard_count;
+  const void* guards;
   void** arguments;
   const unsigned* sizes;
 };

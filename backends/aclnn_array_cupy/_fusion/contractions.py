@@ -1,0 +1,106 @@
+"""Values whose elements each take many elements: reductions, and small products and inverses."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from itertools import product
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.scalars import host_scalar
+from aclnn_array._core.shapes import Shape, row_major
+from aclnn_array_cupy._fusion.body import Body, Scalar
+from aclnn_array_cupy._fusion.indices import Index, Point, linear
+from aclnn_array_cupy._fusion.values import Value, View
+from aclnn_array_cupy._programs import c_type, widened
+from aclnn_array_cupy._reduction import Fold
+
+# A reduction of more terms is a loop, which threads share.
+_MAX_TERMS_WRITTEN_OUT = 16
+_LOOP_WEIGHT = 1000
+
+
+def _points(shape: Shape) -> list[Point]:
+    return list(product(*([*map(Index, range(length))] for length in shape)))
+
+
+class Folded(Value):
+    """`terms` has this value's axes, and then the folded ones. A spread reads its `centres` too."""
+
+    def __init__(self, shape: Shape, fold: Fold, terms: View, *centres: View) -> None:
+        super().__init__(shape, fold.result, terms, *centres)
+        self.fold, self.folded = fold, terms.shape[len(shape) :]
+        self.name = f"{fold.name}<{c_type(fold.working)}>"
+        self.weight = math.prod(self.folded)
+        if self.weight > _MAX_TERMS_WRITTEN_OUT:
+            self.loop, self.weight = self.folded, _LOOP_WEIGHT
+
+    def _term(self, body: Body, at: Point, within: Point) -> Scalar:
+        fold, (terms, *centres) = self.fold, self.reads
+        x = body.convert(body.convert(body.read(terms, at + within), fold.taken), fold.working)
+        if fold.name in ("Sum", "Mean", "Product", "Max", "Min"):
+            return x
+        position = linear(0, within, row_major(self.folded)) if fold.has_positions else Index(0)
+        zero = body.literal(host_scalar(0, fold.working))
+        centre = body.read(centres[0], at) if centres else zero
+        text = f"{self.name}::term({{}}, {{}}, {{}})"
+        return body.compute(f"{self.name}::Total", text, x, position, centre)
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        body.libraries.add("folds")
+        if self.loop:
+            total = body.total(self.name, self.loop, partial(self._term, body, at))
+        else:
+            total, *rest = [self._term(body, at, point) for point in _points(self.folded)]
+            for term in rest:
+                total = body.combine(self.name, total, term)
+        divisor = body.literal(host_scalar(self.fold.divisor, dt.float64))
+        text = f"convert<{c_type(self.dtype)}>({self.name}::finish({{}}, {{}}))"
+        return body.compute(c_type(self.dtype), text, total, divisor)
+
+
+class Product(Value):
+    """A matrix product. Both operands have this value's axes, and then the one that is summed."""
+
+    is_matrix = True
+
+    def __init__(self, dtype: DType, left: View, right: View) -> None:
+        super().__init__(left.shape[:-1], dtype, left, right)
+        self.weight = left.shape[-1]
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        working = widened(self.dtype)
+        if working.kind in "iu":  # Unsigned integers wrap by definition.
+            working = dt.uint64 if working.itemsize == 8 else dt.uint32
+        total = body.literal(host_scalar(0, working))
+        for within in _points((self.weight,)):
+            pair = [body.convert(body.read(view, at + within), self.dtype) for view in self.reads]
+            pair = [body.convert(x, working) for x in pair]
+            total = body.compute(total.type, "multiply_add({}, {}, {})", *pair, total)
+        return body.convert(total, self.dtype)
+
+
+class Inverse(Value):
+    """The inverses of matrices, or with `flags` which are singular. A kernel does both at once."""
+
+    is_matrix = True
+
+    def __init__(self, matrices: View, taken: DType, *, flags: bool) -> None:
+        shape = matrices.shape[:-2] if flags else matrices.shape
+        super().__init__(shape, dt.bool_ if flags else taken, matrices)
+        self.taken, self.is_by_product, self.order = taken, flags, matrices.shape[-1]
+        self.weight = 3 * self.order
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        (matrices,), order, element = self.reads, self.order, c_type(self.taken)
+        batch = at[: len(matrices.shape) - 2]
+        given = [body.read(matrices, batch + point) for point in _points((order, order))]
+        given = [body.convert(x, self.taken) for x in given]
+        body.libraries.add("pivoting")
+        kind = f"Inverted<{element}, {order}>"
+        text = f"inverted<{order}>({', '.join(['{}'] * len(given))})"
+        inverted = body.compute(kind, text, *given, weight=3 * order**3)
+        if self.is_by_product:
+            return body.compute("bool", "{}.singular", inverted)
+        return body.compute(element, "{}.at({}, {})", inverted, *at[-2:])

@@ -1,0 +1,144 @@
+"""Decides which values are stored. All others are computed by whichever kernel reads them."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from aclnn_array._core.shapes import Shape
+from aclnn_array_cupy._fusion.dataflow import Dataflow, Store
+from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
+from aclnn_array_cupy._fusion.values import Patched, Value, View
+
+# Costs are `Value.weight`s. A value that costs more than the first is not computed several times
+# by one kernel; nor, above the second, is a single number, or any value by a further kernel.
+_CHEAP, _AFFORDABLE = 6, 24
+_LOAD_COST = 2
+_MAX_REPEATS = 1.5
+# So many times larger than all that it is made from, a value is better computed again.
+_EXPANSION = 8
+_MAX_VALUES = 100
+TOO_LARGE = "one kernel would be too large"
+
+
+def is_computed(value: Value) -> bool:
+    return value.memory is None and bool(value.reads)
+
+
+def computed_for(roots: Iterable[Value], *, through_memory: bool = False) -> list[Value]:
+    """The roots and the values that are computed on the way to them, in the function's order."""
+    found = set(roots)
+    waiting = list(found)
+    while waiting:
+        for value in (view.value for view in waiting.pop().reads):
+            if value not in found and (through_memory or is_computed(value)):
+                found.add(value)
+                waiting.append(value)
+    return sorted(found, key=lambda value: value.time)
+
+
+class _Work(NamedTuple):
+    """What computing a value takes."""
+
+    computed: frozenset[Value]
+    loaded: frozenset[Value]
+
+    @property
+    def cost(self) -> int:
+        return sum(value.weight for value in self.computed) + _LOAD_COST * len(self.loaded)
+
+    @property
+    def loop(self) -> Shape | None:
+        return next((value.loop for value in self.computed if value.loop), None)
+
+
+def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, float]:
+    """How often each element of each value is asked for. Along short axes, a thread shares it."""
+    demands: defaultdict[Value, dict[Any, float]] = defaultdict(dict)
+
+    def note(view: View, scale: float = 1) -> None:
+        axes = list(zip(view.shape, view.strides, strict=True))
+        long = sorted(axis for axis in axes if axis[0] > SHORT_AXIS)
+        count = scale * math.prod(n for n, stride in axes if stride or n > SHORT_AXIS)
+        nearest = min((abs(stride) for _, stride in long if stride), default=view.value.size)
+        order = tuple(axis for axis in axes if axis in long)
+        key, known = (order, view.start // (nearest * view.dtype.itemsize)), demands[view.value]
+        known[key] = max(count, known.get(key, 0))
+
+    for value in values:
+        for view in value.reads:
+            if type(value) is Patched and view is value.reads[0]:  # It is computed everywhere.
+                pairs = zip(value.shape, value.stretches, strict=True)
+                note(view, math.prod(n / part.length for n, part in pairs if n > SHORT_AXIS))
+            else:
+                note(view)
+    for write in writes:
+        note(write.source)
+    return {value: sum(counts.values()) / value.size for value, counts in demands.items()}
+
+
+class _Cutter:
+    def __init__(self, flow: Dataflow) -> None:
+        self.flow = flow
+        stores = [action for action in flow.actions if type(action) is Store]
+        self.writes = [store for store in stores if store.step]
+        self.values = computed_for((store.source.value for store in stores), through_memory=True)
+        self.work: dict[Value, _Work] = {}
+
+    def work_for(self, views: Iterable[View]) -> _Work:
+        computed, loaded = set[Value](), set[Value]()
+        for value in (view.value for view in views):
+            if is_computed(value):
+                computed |= self.work[value].computed
+                loaded |= self.work[value].loaded
+            elif value.memory is not None:
+                loaded.add(value)
+        return _Work(frozenset(computed), frozenset(loaded))
+
+    def keep_if_stale(self, value: Value, time: float) -> None:
+        if is_computed(value) and any(x.overwritten < time for x in self.work[value].loaded):
+            self.flow.store(value, "what it is made from is overwritten before it is used")
+
+    def cut_operands(self, value: Value) -> None:
+        operands, loop = [view.value for view in value.reads], value.loop
+        for operand in operands:
+            self.keep_if_stale(operand, value.time)
+            if is_computed(operand) and (own := self.work[operand].loop):
+                if value.loop or loop not in (None, own):
+                    self.flow.store(operand, "it needs a reduction of its own")
+                loop = loop or own
+        while len(self.work_for(value.reads).computed) >= _MAX_VALUES:
+            largest = max(filter(is_computed, operands), key=lambda x: len(self.work[x].computed))
+            self.flow.store(largest, TOO_LARGE)
+
+    def forwards(self) -> None:
+        repeats = _repeats(self.values, self.writes)
+        for value in (value for value in self.values if value.reads):
+            self.cut_operands(value)
+            computed, loaded = self.work_for(value.reads)
+            self.work[value] = work = _Work(computed | {value}, loaded)
+            limit = _CHEAP if value.size > 1 else _AFFORDABLE
+            if repeats.get(value, 0) > _MAX_REPEATS and work.cost > limit:
+                self.flow.store(value, "each element is used several times")
+        for write in self.writes:
+            self.keep_if_stale(write.source.value, write.time)
+
+    def backwards(self) -> None:
+        users: defaultdict[Value, set[float]] = defaultdict(set)
+        for write in self.writes:
+            users[write.source.value].add(write.time)
+        for value in (value for value in reversed(self.values) if value.reads):
+            work, kernels = self.work[value], users.pop(value, set())
+            expands = value.size > _EXPANSION * max((x.size for x in work.loaded), default=0)
+            if work.cost * (len(kernels) - 1) > _AFFORDABLE and (work.loop or not expands):
+                self.flow.store(value, "several kernels use it")
+            for view in () if value.is_by_product else value.reads:
+                users[view.value] |= kernels if is_computed(value) else {value.time}
+
+
+def cut(flow: Dataflow) -> None:
+    cutter = _Cutter(flow)
+    cutter.forwards()
+    cutter.backwards()

@@ -1,0 +1,187 @@
+"""Turns a graph's steps into values, and the few actions that have to touch real memory.
+
+A write to a temporary is, where it can be, only a new value. Other writes happen in place.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from aclnn_array._compile.graph import Graph, Ref, Step
+from aclnn_array._core.shapes import row_major
+from aclnn_array_cupy._fusion.memories import Memories
+from aclnn_array_cupy._fusion.translation import values_of
+from aclnn_array_cupy._fusion.values import (
+    Constant,
+    Copy,
+    Counting,
+    Fed,
+    Patched,
+    Value,
+    View,
+    stretches_of,
+)
+
+# Every element of a patched array pays for all of its patches.
+_MAX_PATCHES = 8
+
+
+class Store(NamedTuple):
+    """Fills a view of a stored value. Neither view has axes of length 1."""
+
+    time: float
+    target: View
+    source: View
+    #: The write that it is, if it does not merely keep a value.
+    step: Step | None = None
+    #: The target repeats one flag, which any true element of the source raises.
+    raises: bool = False
+
+    @classmethod
+    def keeping(cls, value: Value) -> Store:
+        return cls(value.time, value.whole.squeezed(), value.whole.squeezed())
+
+
+class Launched(NamedTuple):
+    """A step that keeps its own kernel."""
+
+    time: float
+    step: Step
+
+
+def _superseded(steps: tuple[Step, ...]) -> set[int]:
+    """The writes that a later one replaces, with only fused reads of that very view in between."""
+    found, coming = set(), dict[int, Any]()
+    for number, step in reversed(list(enumerate(steps))):
+        reads = list(step.refs)
+        if step.kernel is None and not step.creates:
+            target, reads = step.results[0], reads[1:-1]
+            if coming.get(target.memory) == target.key:
+                found.add(number)
+            coming[target.memory] = target.key
+        for ref in reads:
+            if step.kernel is not None or coming.get(ref.memory) != ref.key:
+                coming.pop(ref.memory, None)
+    return found
+
+
+class Dataflow:
+    def __init__(self, graph: Graph) -> None:
+        self.memories = Memories(graph)
+        self.actions: list[Store | Launched] = []
+        #: The values that are stored whatever fusion decides.
+        self.pinned: set[Value] = set()
+        self._graph = graph
+        self._given = {*graph.external, *graph.fed}
+        self._current: dict[int, Value] = {}
+        self._unwritten: dict[int, Value] = {}
+        superseded = _superseded(graph.steps)
+        for number, step in enumerate(graph.steps):
+            if step.kernel is not None:
+                self._launch(step)
+            elif step.creates:
+                self._compute(step)
+            else:
+                self._write(step, number in superseded)
+        self.outputs = tuple(self._pin(self._value(memory)) for memory in graph.outputs)
+
+    def store(self, value: Value, reason: str) -> int:
+        """Give a value memory, and so a kernel that fills it, unless it has one."""
+        if value.memory is None:
+            value.memory, value.reason = self.memories.new(value.dtype, value.shape), reason
+            if type(value) is not Value:
+                self.actions.append(Store.keeping(value))
+        return value.memory
+
+    def _raise_flag(self, step: Step, source: View) -> None:
+        """`any` of an inverse's flags. They are seldom true, so no reduction is needed."""
+        memory = self.memories.new(source.dtype, step.call.result.shape)
+        self.memories.flags.add(memory)
+        flag = self._loaded(step.results[0].memory, memory)
+        self.pinned.add(flag)
+        target = flag.whole.squeezed().broadcast_to(source.shape)
+        self.actions.append(Store(flag.time, target, source, step, raises=True))
+
+    def _pin(self, value: Value, reason: str = "") -> int:
+        self.pinned.add(value)
+        return self.store(value, reason)
+
+    def _value(self, memory: int) -> Value:
+        if memory not in self._current:
+            self._loaded(memory, memory if memory in self._given else None)
+        return self._current[memory]
+
+    def _loaded(self, memory: int, place: int | None) -> Value:
+        """From now on, the graph's `memory` is whatever the real memory `place` holds."""
+        layout = self._graph.memories[memory]
+        value = self._current[memory] = Value(layout.shape, layout.dtype)
+        value.memory = place
+        return value
+
+    def _view(self, ref: Ref) -> View:
+        layout, own = ref.layout, self._graph.memories[ref.memory]
+        if ref.memory in self._unwritten:
+            return self._unwritten[ref.memory].whole
+        value = self._value(ref.memory)
+        if layout.dtype != own.dtype:
+            self._pin(value, "it is viewed as another dtype")
+        elif ref.memory in self._graph.fed and not own.ndim:
+            value = Fed(ref.memory, own.dtype)
+        return View(value, layout.dtype, layout.shape, layout.strides, ref.start)
+
+    def _operands(self, step: Step, first: int = 0) -> list[View]:
+        given = list(zip(step.operands, step.call.dtypes, strict=True))[first:]
+        return [self._view(x) if type(x) is Ref else Constant(x, t).whole for x, t in given]
+
+    def _compute(self, step: Step) -> None:
+        operands, call = self._operands(step), step.call
+        if call.op.name == "any" and operands[0].value.is_by_product and call.result.size == 1:
+            self._raise_flag(step, operands[0].squeezed())
+            return
+        for result, value in zip(step.results, values_of(step, operands), strict=True):
+            self._current[result.memory] = value
+
+    def _write(self, step: Step, is_superseded: bool) -> None:
+        ref = step.results[0]
+        layout, memory = ref.layout, ref.memory
+        if step.call.op.name == "arange":
+            counting = Counting((layout.size,), layout.dtype)
+            source = counting.whole._replace(shape=layout.shape, strides=row_major(layout.shape))
+        else:
+            source = self._operands(step, 1)[0].broadcast_to(layout.shape)
+        self._unwritten.pop(memory, None)
+        if is_superseded:
+            self._unwritten[memory] = Copy(layout.shape, layout.dtype, source)
+            self._unwritten[memory].step = step
+            return
+        base = self._value(memory)
+        target = View(base, layout.dtype, layout.shape, layout.strides, ref.start)
+        stretches = None if memory in self._given else stretches_of(target)
+        is_cheap = base.memory is None and getattr(base, "depth", 0) < _MAX_PATCHES
+        if stretches is not None and (is_cheap or layout.size == base.size):
+            self._current[memory] = Patched(base, stretches, source)
+            self._current[memory].step = step
+        else:
+            time = self._overwrite(memory)
+            self.actions.append(Store(time, target.squeezed(), source.squeezed(), step))
+
+    def _overwrite(self, memory: int) -> float:
+        old = self._value(memory)
+        time = self._loaded(memory, self._pin(old, "it is written to in place")).time
+        old.overwritten = time
+        return time
+
+    def _launch(self, step: Step) -> None:
+        def moved(x: Any) -> Any:
+            if type(x) is not Ref:
+                return x
+            reason = f"{step.call.op.base.name} needs it"
+            return x._replace(memory=self._pin(self._value(x.memory), reason))
+
+        step_here = step._replace(operands=tuple(map(moved, step.operands)))
+        if step.creates:
+            time = max(self._loaded(x.memory, x.memory).time for x in step.results)
+        else:
+            step_here = step_here._replace(results=tuple(map(moved, step.results)))
+            time = self._overwrite(step.results[0].memory)
+        self.actions.append(Launched(time, step_here))

@@ -1,0 +1,95 @@
+"""Which calls fuse, and their arithmetic, which is taken from the eager routes' table."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.dtypes import DType
+from aclnn_array._standard.reductions import reduced_axes
+from aclnn_array.backend import Call
+from aclnn_array_cupy._expression import OPERAND_NAMES, Expression
+from aclnn_array_cupy._programs import c_type, widened
+from aclnn_array_cupy._routes.reductions import Reduction
+from aclnn_array_cupy._solvers import PREFIXES
+
+#: One thread may take the whole of an axis that is no longer.
+SHORT_AXIS = 8
+# A thread has registers for about three matrices of this size.
+_MATRIX_BYTES = 288
+_MAX_JOINED = 8
+# C++ leaves the overflow of signed integers undefined, so these are computed unsigned.
+_WRAPPING = ("add", "subtract", "multiply", "negative")
+_COSTLY = re.compile(
+    r"/|exp|log|sqrt|erf|gamma|hypot|power|remainder|quotient|div_|\ba?(sin|cos|tan)"
+)
+_COSTLY_WEIGHT = 16
+
+
+class Formula(NamedTuple):
+    """An `Expression` for certain dtypes, as a C++ function."""
+
+    operation: str
+    text: str
+    library: str
+    working: tuple[DType, ...]
+    result: DType
+
+    @property
+    def name(self) -> str:
+        return "_".join([self.operation, *(dtype.name for dtype in (*self.working, self.result))])
+
+    @property
+    def weight(self) -> int:
+        """Roughly its instructions."""
+        return _COSTLY_WEIGHT if _COSTLY.search(self.text) else 1
+
+    def definition(self) -> str:
+        named = zip(self.working, OPERAND_NAMES, strict=False)
+        parameters = ", ".join(f"{c_type(dtype)} {name}" for dtype, name in named)
+        result = c_type(self.result)
+        statement = f"return convert<{result}>({self.text});"
+        return f"DEVICE {result} {self.name}({parameters}) {{ {statement} }}"
+
+
+def formula_of(call: Call) -> Formula | None:
+    def working(dtype: DType) -> DType:
+        if call.op.name in _WRAPPING and dtype.kind in "iu":
+            return dt.uint64 if dtype.itemsize == 8 else dt.uint32
+        return widened(dtype) if call.op.widens else dtype
+
+    for row in call.device._backend.table.get(call.op.name, ()):
+        if isinstance(row, Expression) and (row.when(call) or row.also_fuses(call)):
+            name, dtypes = call.op.name + row.variant, tuple(map(working, call.dtypes))
+            return Formula(name, row.text, row.library, dtypes, call.result.dtype)
+    return None
+
+
+def fold_of(call: Call) -> str | None:
+    """The fold of kernels/folds.cu that a reduction is."""
+    rows = [r for r in call.device._backend.table.get(call.op.name, ()) if isinstance(r, Reduction)]
+    if not rows or not reduced_axes(call):
+        return None
+    own = next((row.fold for row in rows if row.when(call)), None)
+    # What eager code leaves to CuPy or casts first, the last row's fold can do as well.
+    return own or (None if rows[-1].fold.startswith("Nan") else rows[-1].fold)
+
+
+def obstacle(call: Call) -> str | None:
+    """Why a call keeps its own kernel. None if it fuses."""
+    name, dtype = call.op.name, call.dtype
+    if name == "matmul":
+        if call.operands[0].shape[-1] > SHORT_AXIS:
+            return f"its sums have more than {SHORT_AXIS} terms"
+        return "it is of booleans" if dtype == dt.bool_ else None
+    if name == "linalg.inv" and dtype in PREFIXES:
+        order = call.result.shape[-1]
+        fits = order <= SHORT_AXIS and order**2 * dtype.itemsize <= _MATRIX_BYTES
+        return None if fits else "its matrices do not fit a thread's registers"
+    if name == "concat":
+        many = len(call.operands) > _MAX_JOINED
+        return f"it joins more than {_MAX_JOINED} arrays" if many else None
+    if name in ("linalg.trace", "arange", "roll") or (name == "vecdot" and dt.kind(dtype) in "iuf"):
+        return None
+    return None if formula_of(call) or fold_of(call) else "it has no fused form"

@@ -1,0 +1,127 @@
+"""Gathers stores into kernels, wherever no thread would touch what another one writes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from aclnn_array_cupy._fusion.body import Body, UnfitError
+from aclnn_array_cupy._fusion.cuts import TOO_LARGE, computed_for, is_computed
+from aclnn_array_cupy._fusion.dataflow import Dataflow, Launched, Store
+from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
+from aclnn_array_cupy._fusion.memories import Memories, Number
+from aclnn_array_cupy._fusion.sweeps import Sweep
+from aclnn_array_cupy._fusion.tiling import folds_columns
+
+_MAX_WEIGHT, _MAX_PARAMETERS, _MAX_STORES = 4096, 64, 16
+# The points that one thread may take: of matrices, and of anything else that is light enough.
+_MATRIX_POINTS, _PLAIN_POINTS, _PLAIN_WEIGHT = 64, 16, 1024
+# How many earlier launches a store may overtake to join a kernel.
+_LOOK_BACK = 4
+
+
+def _whole_axes(body: Body) -> set[int]:
+    """The short axes along which work is shared, if one thread takes all of them."""
+    shape, computed = body.kept.shape, [key for key in body.elements if key[0].weight]
+    whole = set(range(min(len(store.target.shape) for store in body.stores), len(shape)))
+    most = min(_PLAIN_POINTS, _PLAIN_WEIGHT // max(1, body.weight))
+    if any(value.is_matrix for value, _ in computed):
+        most = _MATRIX_POINTS
+    uses = {frozenset().union(*(index.variables for index in at)) for _, at in computed}
+    uses |= {load.at.variables for load in body.loads if load.at.terms}
+    uses |= {frozenset() for value, _ in computed if value.is_matrix and len(value.shape) <= 2}
+    for axis in reversed(range(len(shape))):
+        is_shared = shape[axis] <= SHORT_AXIS and any(f"i{axis}" not in used for used in uses)
+        if is_shared and math.prod(shape[other] for other in whole | {axis}) <= most:
+            whole.add(axis)
+    return whole
+
+
+def outline(memories: Memories, stores: Sequence[Store]) -> Body:
+    """The least that a thread has to do for these stores. `tiling` may give it several times that.
+
+    A store with fewer axes than another lacks only short ones, at the end.
+    """
+    shapes = sorted((store.target.shape for store in stores), key=len)
+    shape, extra = shapes[-1], shapes[-1][len(shapes[0]) :]
+    if any(shape[: len(other)] != other for other in shapes):
+        raise UnfitError
+    if max(extra, default=0) > SHORT_AXIS or math.prod(extra) > _MATRIX_POINTS:
+        raise UnfitError
+    body = Body(memories, stores, Sweep.plain("i", shape), max_weight=_MAX_WEIGHT)
+    if whole := _whole_axes(body):
+        body = Body(memories, stores, Sweep.plain("i", shape, whole), max_weight=_MAX_WEIGHT)
+    numbers = sum(type(scalar.source) is Number for scalar in body.scalars.values())
+    if numbers + len({x.pointer for x in (*body.loads, *body.writes)}) > _MAX_PARAMETERS:
+        raise UnfitError
+    return body
+
+
+def _alone(flow: Dataflow, store: Store) -> Body:
+    """The kernel of one store, after storing whatever else that takes."""
+    source = store.source.value
+    while True:
+        try:
+            body = outline(flow.memories, [store])
+        except UnfitError:
+            inner = [value for value in computed_for([source]) if is_computed(value)]
+            if not inner:
+                return Body(flow.memories, [store], Sweep.plain("i", store.target.shape))
+            flow.store(inner[len(inner) // 2], TOO_LARGE)
+            continue
+        # A plain copy has no race, since a step's operands do not overlap what it writes.
+        if not is_computed(source) or not body.has_race():
+            return body
+        flow.store(source, "it is made from memory that it is then written to")
+
+
+def _memories_of(stage: Body | Launched) -> tuple[set[int], set[int]]:
+    """Those that it uses, and those that it writes."""
+    if isinstance(stage, Launched):
+        return {x.memory for x in stage.step.refs}, {x.memory for x in stage.step.results}
+    written = {access.pointer.memory for access in stage.written}
+    return written | {access.pointer.memory for access in stage.loads}, written
+
+
+def _joined(kernel: Body, new: Body) -> Body | None:
+    if len(kernel.stores) >= _MAX_STORES:
+        return None
+    if kernel.folded and new.folded and folds_columns(kernel) != folds_columns(new):
+        return None  # One of the two would read memory out of order.
+    try:
+        body = outline(kernel.memories, [*kernel.stores, *new.stores])
+    except UnfitError:
+        return None
+    return body if body.is_sound() else None
+
+
+def _place(stages: list[Body | Launched], new: Body) -> None:
+    used, written = _memories_of(new)
+    for position in reversed(range(max(0, len(stages) - _LOOK_BACK), len(stages))):
+        stage = stages[position]
+        if isinstance(stage, Body) and (joined := _joined(stage, new)):
+            stages[position] = joined
+            return
+        their_used, their_written = _memories_of(stage)
+        if used & their_written or written & their_used:
+            break
+    stages.append(new)
+
+
+def stages_of(flow: Dataflow) -> list[Body | Launched]:
+    """The function's launches, in order."""
+    outlines: dict[float, tuple[Body, int]] = {}
+    for action in flow.actions:  # The list grows as values are stored.
+        if isinstance(action, Store):
+            outlines[action.time] = _alone(flow, action), len(flow.actions)
+    stages: list[Body | Launched] = []
+    for action in sorted(flow.actions, key=lambda action: action.time):
+        if isinstance(action, Launched):
+            stages.append(action)
+        else:
+            body, known = outlines[action.time]
+            stored_since = {later.time for later in flow.actions[known:]}
+            if any(value.time in stored_since for value, _ in body.elements):
+                body = _alone(flow, action)
+            _place(stages, body)
+    return stages

@@ -1,0 +1,50 @@
+"""Gathers a thread's loads and stores of neighbouring elements into wide ones."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from aclnn_array_cupy._fusion.body import Access
+from aclnn_array_cupy._fusion.indices import Index
+from aclnn_array_cupy._programs import PACK_BYTES
+
+
+class Pack(NamedTuple):
+    """`width` elements from `first` on, which is a multiple of it. It may have unwanted ones."""
+
+    first: Access
+    width: int
+    #: By their place in the pack.
+    members: dict[int, Access]
+
+    @property
+    def nbytes(self) -> int:
+        return self.width * self.first.pointer.dtype.itemsize
+
+
+def _split(pack: Pack, gaps: bool) -> list[Pack]:
+    """The narrowest packs that hold its members, without more instructions than `gaps` allow."""
+    half, (pointer, at) = pack.width // 2, pack.first
+    lower = {place: x for place, x in pack.members.items() if place < half}
+    upper = {place - half: x for place, x in pack.members.items() if place >= half}
+    if len(pack.members) == pack.width or (gaps and lower and upper):
+        return [pack]
+    halves = Pack(pack.first, half, lower), Pack(Access(pointer, at.plus(half)), half, upper)
+    return [part for whole in halves if whole.members for part in _split(whole, gaps)]
+
+
+def packs_of(accesses: Iterable[Access], *, gaps: bool) -> list[Pack]:
+    """With `gaps`, a pack may take in elements that nobody asked for, as only a load may."""
+    windows: defaultdict[tuple[Access, int], dict[int, Access]] = defaultdict(dict)
+    for access in accesses:
+        pointer, (constant, terms) = access
+        widest = PACK_BYTES // pointer.dtype.itemsize if pointer.aligned else 1
+        width = math.gcd(widest, *(factor for _, factor in terms))
+        place = constant % width
+        windows[Access(pointer, Index(constant - place, terms)), width][place] = access
+    return [
+        pack for window, members in windows.items() for pack in _split(Pack(*window, members), gaps)
+    ]

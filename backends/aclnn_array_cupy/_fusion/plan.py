@@ -1,0 +1,95 @@
+"""From a graph to its launches: generated kernels, and the steps that keep their own."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from aclnn_array import Array
+from aclnn_array._compile.graph import Graph, Step
+from aclnn_array._compile.replay import Task, planned_task
+from aclnn_array_cupy._card import Card
+from aclnn_array_cupy._fusion.body import Body
+from aclnn_array_cupy._fusion.capture import MIN_KERNELS, NotCapturedError, captured
+from aclnn_array_cupy._fusion.cuts import cut
+from aclnn_array_cupy._fusion.dataflow import Dataflow, Launched
+from aclnn_array_cupy._fusion.grouping import stages_of
+from aclnn_array_cupy._fusion.kernels import Generated, kernels_of
+from aclnn_array_cupy._fusion.script import Launch, LaunchScript
+from aclnn_array_cupy._fusion.tiling import Tiling, tiled
+from aclnn_array_cupy._programs import Program, resident_threads
+
+
+class Fused(NamedTuple):
+    tiling: Tiling
+    kernels: Sequence[Generated]
+
+
+def _unread(flow: Dataflow, bodies: Sequence[Body]) -> set[int]:
+    """The memories of stored values whose readers have all come to share their kernel."""
+    kept = (store.source.value for body in bodies for store in body.stores if not store.step)
+    memories = {x.memory for x in kept if x not in flow.pinned and x.memory is not None}
+    return memories - {x.pointer.memory for body in bodies for x in body.loads}
+
+
+def _memories_of(stages: Iterable[Fused | Step]) -> Counter[int]:
+    uses: Counter[int] = Counter()
+    for stage in stages:
+        if isinstance(stage, Fused):
+            uses.update(x.memory for kernel in stage.kernels for x in kernel.parameters)
+        else:
+            uses.update(x.memory for x in stage.refs)
+    return uses
+
+
+class Plan:
+    """Making one compiles nothing."""
+
+    def __init__(self, card: Card, graph: Graph) -> None:
+        self._card, self._graph, self._flow = card, graph, Dataflow(graph)
+        cut(self._flow)
+        resident = resident_threads(card)
+        stages = [
+            x.step if isinstance(x, Launched) else tiled(x, resident) for x in stages_of(self._flow)
+        ]
+        unread = _unread(self._flow, [x.body for x in stages if isinstance(x, Tiling)])
+        self.stages: list[Fused | Step] = [
+            Fused(x, kernels_of(x, unread, resident)) if isinstance(x, Tiling) else x
+            for x in stages
+        ]
+        #: After `load`: for each run of generated kernels, their number and why they are no graph.
+        self.runs: list[tuple[int, str | None]] = []
+
+    def load(self, graph_objection: Callable[[], str | None]) -> Callable[..., Sequence[Array]]:
+        """Compile and capture. Gives a `Program.run`, or raises `KernelRefusedError`."""
+        card, flow = self._card, self._flow
+        tasks = card.entered(self._tasks)(graph_objection)
+        graph = self._graph._replace(memories=tuple(flow.memories.layouts), outputs=flow.outputs)
+        return card.entered(LaunchScript(card, graph, tasks, flow.memories.flags).function())
+
+    def _tasks(self, graph_objection: Callable[[], str | None]) -> list[Task]:
+        card, graph, memories = self._card, self._graph, self._flow.memories
+        shared = {*graph.external, *graph.fed, *self._flow.outputs, *memories.flags}
+        uses, modules, tasks = _memories_of(self.stages), dict[Program, Any](), list[Task]()
+        for _, group in groupby(self.stages, type):
+            stages = list(group)
+            tasks += (planned_task(step) for step in stages if isinstance(step, Step))
+            kernels = [k for stage in stages if isinstance(stage, Fused) for k in stage.kernels]
+            if not kernels:
+                continue
+            few = len(kernels) < MIN_KERNELS
+            objection = f"a CUDA graph needs {MIN_KERNELS}" if few else graph_objection()
+            if not objection:
+                private = {m for m, count in _memories_of(stages).items() if count == uses[m]}
+                try:
+                    tasks.append(captured(card, kernels, private - shared, memories, modules))
+                except NotCapturedError as error:
+                    objection = str(error)
+            if objection:
+                tasks += (
+                    Launch.of(k.launcher(card, modules), k.parameters, memories) for k in kernels
+                )
+            self.runs.append((len(kernels), objection))
+        return tasks

@@ -1,0 +1,55 @@
+"""What `explain` says of a plan."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from aclnn_array._compile.graph import Step, describe_step
+from aclnn_array_cupy._fusion.formulas import obstacle
+from aclnn_array_cupy._fusion.plan import Fused, Plan
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _fused(stage: Fused) -> Iterator[str]:
+    (body, lanes, parts), kernels = stage
+    values = sorted({value for value, _ in body.elements}, key=lambda value: value.time)
+    sources = [*(value.step for value in values), *(store.step for store in body.stores)]
+    steps = {id(step): step for step in sources if step}
+    names = Counter(step.call.op.base.name for step in steps.values())
+    listed = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in names.items())
+    facts = [f"{kernels[0].widest}-byte loads"] * bool(kernels[0].widest)
+    facts += [f"{_counted(lanes * parts, 'thread')} for each total"] * bool(body.folded)
+    facts += ["a second kernel joins the parts"] * (len(kernels) > 1)
+    yield f"  fused: {listed}" + (f" ({'; '.join(facts)})" if facts else "")
+    written = {x.memory for kernel in kernels for x in kernel.written}
+    for store in body.stores:
+        target, value = store.target, store.target.value
+        if value.memory in written and (step := store.step or value.step):
+            writes = store.step and not store.raises
+            shape = step.results[0].layout.shape if writes else value.shape
+            reason = f", stored because {value.reason}" if value.reason and not writes else ""
+            verb = "writes" if writes else "gives"
+            yield f"    {verb} {target.dtype}{list(shape)} at {step.line}{reason}"
+
+
+def lines_of(plan: Plan) -> list[str]:
+    generated = sum(count for count, _ in plan.runs)
+    others = sum(isinstance(stage, Step) for stage in plan.stages)
+    lines = [
+        f"{_counted(generated, 'fused kernel')}, and {_counted(others, 'operation')} not fused"
+    ]
+    for stage in plan.stages:
+        if isinstance(stage, Fused):
+            lines += _fused(stage)
+        else:
+            lines.append(f"  not fused: {describe_step(stage)}: {obstacle(stage.call)}")
+    for count, objection in dict.fromkeys(plan.runs):
+        if not objection:
+            lines.append(f"{count} fused kernels in a row are replayed as one CUDA graph")
+        elif count > 1:
+            lines.append(f"{count} fused kernels in a row are launched one by one: {objection}")
+    return lines

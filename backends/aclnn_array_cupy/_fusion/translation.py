@@ -1,0 +1,110 @@
+"""The values that each kind of fused step makes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from aclnn_array._compile.graph import Step
+from aclnn_array._core.registry import OPS
+from aclnn_array._core.shapes import Shape, as_axis, broadcast
+from aclnn_array._standard.reductions import reduced_axes
+from aclnn_array.backend import Call, layout_of
+from aclnn_array_cupy._fusion.contractions import Folded, Inverse, Product
+from aclnn_array_cupy._fusion.formulas import fold_of, formula_of
+from aclnn_array_cupy._fusion.values import Copy, Elementwise, Patched, Rolled, Stretch, Value, View
+from aclnn_array_cupy._programs import widened
+from aclnn_array_cupy._reduction import Fold
+
+
+def _elementwise(call: Call, *operands: View) -> Value:
+    formula = formula_of(call)
+    assert formula is not None
+    return Elementwise(formula, call.dtypes, *(x.broadcast_to(call.result.shape) for x in operands))
+
+
+def _terms(x: View, axes: Sequence[int], shape: Shape) -> View:
+    """`x` with the axes of a result of this shape, and then its own folded `axes`."""
+    kept = (axis for axis, length in enumerate(x.shape) if axis not in axes and length > 1)
+    folded = [axis for axis in axes if x.shape[axis] > 1]
+    return x.arranged([*(next(kept) if length > 1 else None for length in shape), *folded])
+
+
+def _reduction(call: Call, x: View) -> Value:
+    name, shape = fold_of(call), call.result.shape
+    assert name is not None
+    terms = _terms(x, reduced_axes(call), shape)
+    count = math.prod(terms.shape[len(shape) :])
+    fold = Fold(name, x.dtype, call.dtype, call.result.dtype, float(count))
+    if "correction" not in call.op.params:
+        return Folded(shape, fold, terms)
+    means = Folded(shape, fold._replace(name="Mean", result=widened(call.dtype)), terms)
+    spread = fold._replace(divisor=count - call.param("correction"))
+    return Folded(shape, spread, terms, means.whole)
+
+
+def _sum_of_last_axis(call: Call, x: View) -> Value:
+    shape, dtype = call.result.shape, call.result.dtype
+    return Folded(shape, Fold("Sum", x.dtype, dtype, dtype), _terms(x, [len(shape)], shape))
+
+
+def _trace(call: Call, x: View) -> Value:
+    shape, strides = (*x.shape[:-2], min(x.shape[-2:])), (*x.strides[:-2], sum(x.strides[-2:]))
+    return _sum_of_last_axis(call, x._replace(shape=shape, strides=strides))
+
+
+def _vecdot(call: Call, *pair: View) -> Value:
+    shape, dtype = broadcast(*(x.shape for x in pair)), widened(call.dtype)
+    results = (layout_of(call.device, dtype, shape),)
+    products = _elementwise(call._replace(op=OPS["multiply"], results=results), *pair)
+    fold = Fold("Sum", dtype, dtype, call.dtype)
+    return Folded(shape[:-1], fold, _terms(products.whole, [len(shape) - 1], shape[:-1]))
+
+
+def _matmul(call: Call, left: View, right: View) -> Value:
+    shape, m, n = (*call.result.shape, left.shape[-1]), len(left.shape), len(right.shape)
+    if n > 1:
+        left = left.arranged([*range(m - 1), None, m - 1])
+        right = right.arranged([*range(n - 2), *[None] * (m > 1), n - 1, n - 2])
+    return Product(call.dtype, left.broadcast_to(shape), right.broadcast_to(shape))
+
+
+def _concat(call: Call, *parts: View) -> Value:
+    shape = call.result.shape
+    joined, first, axis = (
+        Value(shape, call.result.dtype),
+        0,
+        as_axis(call.param("axis"), len(shape)),
+    )
+    for part in parts:
+        stretches = [Stretch(first * (i == axis), 1, n, i) for i, n in enumerate(part.shape)]
+        joined, first = Patched(joined, stretches, part), first + part.shape[axis]
+    return joined
+
+
+_TRANSLATIONS: dict[str, Callable[..., Value]] = {
+    "astype": lambda call, x: Copy(x.shape, call.result.dtype, x),
+    "concat": _concat,
+    "linalg.trace": _trace,
+    "matmul": _matmul,
+    "roll": lambda call, x: Rolled(x, call.param("shifts")),
+    "vecdot": _vecdot,
+}
+
+
+def values_of(step: Step, operands: Sequence[View]) -> list[Value]:
+    """One for each result of a step that `fuses`, and creates them."""
+    call, name = step.call, step.call.op.name
+    values: list[Value]
+    if name == "linalg.inv":
+        values = [Inverse(operands[0], call.dtype, flags=flags) for flags in (False, True)]
+    else:
+        usual: Callable[..., Value] = _elementwise if call.op.elementwise else _reduction
+        translate = _TRANSLATIONS.get(name, usual)
+        values = [translate(call, *operands)]
+    unnamed, given = values.copy(), {x.value for x in operands}
+    while unnamed:
+        value = unnamed.pop()
+        value.step = step
+        unnamed += (x.value for x in value.reads if x.value not in given)
+    return values

@@ -1,0 +1,210 @@
+"""The arrays of a function as values that never change, each with the way to its elements."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from aclnn_array._compile.graph import Step
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.scalars import host_scalar
+from aclnn_array._core.shapes import Shape, broadcast_strides, row_major
+from aclnn_array_cupy._fusion.formulas import Formula
+from aclnn_array_cupy._fusion.indices import Index, Point, linear, locate, variable
+from aclnn_array_cupy._programs import c_type
+
+if TYPE_CHECKING:
+    from aclnn_array_cupy._fusion.body import Body, Scalar
+
+_serials = itertools.count()
+
+
+class View(NamedTuple):
+    """Elements of a value, as a `Ref` is of a memory."""
+
+    value: Value
+    dtype: DType
+    shape: Shape
+    strides: Shape
+    #: In bytes.
+    start: int = 0
+
+    def broadcast_to(self, shape: Shape) -> View:
+        return self._replace(
+            shape=shape, strides=broadcast_strides(self.shape, self.strides, shape)
+        )
+
+    def arranged(self, axes: Sequence[int | None]) -> View:
+        """With these of its axes, and a new one for each None."""
+        shape = tuple(1 if axis is None else self.shape[axis] for axis in axes)
+        strides = tuple(0 if axis is None else self.strides[axis] for axis in axes)
+        return self._replace(shape=shape, strides=strides)
+
+    def squeezed(self) -> View:
+        return self.arranged([axis for axis, length in enumerate(self.shape) if length > 1])
+
+    def locate(self, at: Point) -> Point:
+        first = self.start // self.dtype.itemsize
+        return locate(self.value.shape, first, self.shape, self.strides, at)
+
+
+class Value:
+    """A row-major array. This class itself is for one that is only ever loaded, or undefined."""
+
+    #: Roughly the instructions for one element, beside those of its operands.
+    weight = 0
+    #: The shape that a loop of the kernel has to run over.
+    loop: Shape | None = None
+    #: A thread should take whole matrices.
+    is_matrix = False
+    #: It comes for nothing with another value.
+    is_by_product = False
+
+    def __init__(self, shape: Shape, dtype: DType, *reads: View) -> None:
+        self.shape, self.dtype, self.reads = shape, dtype, reads
+        self.size = math.prod(shape)
+        #: Orders values and writes as the function did.
+        self.time: float = next(_serials)
+        self.step: Step | None = None
+        #: Where it is stored, and why. Without a memory it is computed wherever it is read.
+        self.memory: int | None = None
+        self.reason = ""
+        #: The time of the write that changes that memory.
+        self.overwritten = math.inf
+
+    @property
+    def whole(self) -> View:
+        return View(self, self.dtype, self.shape, row_major(self.shape))
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        return body.literal(host_scalar(0, self.dtype))
+
+
+class Constant(Value):
+    def __init__(self, number: Any, dtype: DType) -> None:
+        super().__init__((), dtype)
+        self.number = host_scalar(number, dtype)
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        return body.literal(self.number)
+
+
+class Fed(Value):
+    """A number that each call passes by value."""
+
+    def __init__(self, source: int, dtype: DType) -> None:
+        super().__init__((), dtype)
+        self.source = source
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        return body.fed(self.source, self.dtype)
+
+
+class Counting(Value):
+    weight = 1
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        return body.convert(body.compute("i64", "{}", *at), self.dtype)
+
+
+class Copy(Value):
+    """Its operand, converted. One is made only where something has to be stored."""
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        return body.convert(body.read(self.reads[0], at), self.dtype)
+
+
+class Rolled(Value):
+    weight = 1
+
+    def __init__(self, x: View, shifts: Sequence[int]) -> None:
+        super().__init__(x.shape, x.dtype, x)
+        self.shifts = shifts
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        point = []
+        for index, shift, length in zip(at, self.shifts, self.shape, strict=True):
+            moved = index.plus(-shift)
+            point.append(
+                linear(0, (moved, moved.quotient(length)), (1, -length)) if shift else index
+            )
+        return body.read(self.reads[0], tuple(point))
+
+
+class Elementwise(Value):
+    def __init__(self, formula: Formula, taken: Sequence[DType], *reads: View) -> None:
+        super().__init__(reads[0].shape, formula.result, *reads)
+        self.formula, self.taken, self.weight = formula, taken, formula.weight
+        last = reads[-1].value
+        if (
+            formula.operation == "pow"
+            and type(last) is Constant
+            and last.number.item() in (2, 3, 4)
+        ):
+            self.weight = 2
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        rows = zip(self.reads, self.taken, self.formula.working, strict=True)
+        operands = [
+            body.convert(body.convert(body.read(view, at), taken), working)
+            for view, taken, working in rows
+        ]
+        return body.apply(self.formula, operands, self.weight)
+
+
+class Stretch(NamedTuple):
+    """What a slice takes of one axis of an array, and which of the slice's own axes that is."""
+
+    first: int
+    step: int
+    length: int
+    axis: int | None
+
+
+def stretches_of(target: View) -> list[Stretch] | None:
+    """None unless the view is a slice of its value, with the axes in any order."""
+    if target.dtype != target.value.dtype:
+        return None
+    names = [str(axis) for axis in range(len(target.shape))]
+    stretches = []
+    for index in target.locate(tuple(map(variable, names, target.shape))):
+        if not index.terms:
+            stretches.append(Stretch(index.constant, 1, 1, None))
+            continue
+        (unknown, step), *more = index.terms
+        if more or unknown.text not in names:
+            return None
+        stretches.append(Stretch(index.constant, step, unknown.high + 1, int(unknown.text)))
+    is_slice = math.prod(stretch.length for stretch in stretches) == math.prod(target.shape)
+    return stretches if is_slice else None
+
+
+class Patched(Value):
+    """An array after a write to a slice of it: each element is chosen from `source` or `base`."""
+
+    def __init__(self, base: Value, stretches: Sequence[Stretch], source: View) -> None:
+        is_undefined = type(base) is Value and base.memory is None
+        is_hidden = is_undefined or math.prod(source.shape) == base.size
+        super().__init__(base.shape, base.dtype, source, *[base.whole] * (not is_hidden))
+        self.stretches = stretches
+        self.weight = int(not is_hidden)
+        self.depth: int = 0 if is_hidden else 1 + getattr(base, "depth", 0)
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        source, *base = self.reads
+        inner, limits = [Index(0)] * len(source.shape), []
+        for index, (first, step, length, axis) in zip(at, self.stretches, strict=True):
+            along = linear(-first if step > 0 else first, [index], [1 if step > 0 else -1])
+            count = along.quotient(abs(step))
+            limits += [(count, length), (linear(0, (along, count), (1, -abs(step))), 1)]
+            if axis is not None:
+                inner[axis] = count
+        if base and any(index.high < 0 or index.low >= end for index, end in limits):
+            return body.read(base[0], at)
+        # Outside the slice this gives junk, which is harmless: loads stay inside their memory.
+        new = body.convert(body.read(source, tuple(inner)), self.dtype)
+        if not base or (inside := body.within(limits)) is None:
+            return new
+        return body.compute(c_type(self.dtype), "{} ? {} : {}", inside, new, body.read(base[0], at))
