@@ -60,6 +60,7 @@ compiled = xp.compile(chain, strict=True)
 assert "50 launches{}" in compiled.explain(a, b), compiled.explain(a, b)
 """
 _EAGER, _COMPILED = "chain(a, b)", "compiled(a, b)"
+_PLANNED = "ascend, no capture"
 _IMPORT = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 
 # Each statement, and how many times the peer's time it may take.
@@ -112,7 +113,7 @@ def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
             [*_ASCEND, *_VIEWS, _EAGER, _COMPILED],
             ascend | {"ACLNN_ARRAY_CAPTURE": "1"},
         ),
-        "ascend, no capture": _Contender(
+        _PLANNED: _Contender(
             ours + _CHAIN.format(", planned"), [_COMPILED], ascend | {"ACLNN_ARRAY_CAPTURE": "0"}
         ),
         "cpu": _Contender(ours + _VECTORS, [*_CPU, *_VIEWS], {"ACLNN_ARRAY_DEVICE": "cpu"}),
@@ -147,9 +148,10 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
     ]
     rows += [
         ("ascend", _COMPILED, "ascend", _EAGER, 0.1),
-        ("ascend, no capture", _COMPILED, "ascend", _EAGER, 1.0),
+        (_PLANNED, _COMPILED, "ascend", _EAGER, 1.0),
     ]
     table = Table("device", "call", "µs", "peer", "its µs", "ratio", "target", "", box=None)
+    table.columns[1].overflow = "fold"
     table.caption = "ascend is a do-nothing CANN: host time only, not an NPU's"
     for device, statement, peer, theirs, limit in rows:
         ours, cells = best[device, statement], ["", "", f"{limit:g}", "no peer"]
@@ -157,8 +159,10 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
             ratio = ours / best[peer, theirs]
             verdict = "met" if ratio <= limit else "MISSED"
             cells = [f"{best[peer, theirs] * 1e6:.2f}", f"{ratio:.2f}", f"{limit:g}", verdict]
-        label = {"cpu": "our x + y", "ascend": "our eager code"}.get(peer, peer)
-        statement = "50 operations, compiled" if statement == _COMPILED else statement
+        label = {"cpu": "our x + y", "ascend": "eager"}.get(peer, peer)
+        if statement == _COMPILED:
+            statement = "50 ops, planned" if device == _PLANNED else "50 ops, captured"
+            device = "ascend"
         table.add_row(device, statement, f"{ours * 1e6:.2f}", label, *cells)
     return table
 
