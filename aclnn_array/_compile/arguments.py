@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
+from aclnn_array._compile.watching import Watch
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.device import Device
 from aclnn_array._core.nesting import members, rebuilder
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 #: Values that cannot change, and for which equal means interchangeable.
 IMMUTABLE = (
-    *(NoneType, EllipsisType, int, str, bytes, range, frozenset, type, Enum, Rational),
+    *(NoneType, EllipsisType, int, str, bytes, range, frozenset, Enum, Rational),
     *(np.dtype, np.integer, np.bool_, Device),
 )
 
@@ -34,25 +35,35 @@ def _start(x: Array) -> int:
 class Arguments:
     """The leaves of the arguments, in order and by kind."""
 
-    __slots__ = ("arrays", "foreign", "key", "numbers", "objects")
+    __slots__ = ("aliased", "arrays", "containers", "foreign", "key", "numbers", "objects")
 
     def __init__(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         self.arrays: list[Array] = []
         self.numbers: list[Any] = []
-        #: Told apart by identity, so whoever keeps the key must keep them alive.
+        #: Lists and dictionaries, inner ones first.
+        self.containers: list[Any] = []
+        #: Told apart by identity, so the key is good only while they live.
         self.objects: list[Any] = []
         #: The type of a leaf that holds data which no trace can follow.
         self.foreign: type | None = None
         key = self._describe(args)
         if keywords:
             key += (None, *self._describe([keywords]))
-        arrays = self.arrays
-        if len(arrays) > 1 and len({id(x._buffer) for x in arrays}) < len(arrays):
+        arrays, mutable = self.arrays, self.mutable
+        apart = {*[id(x._buffer) for x in arrays], *map(id, self.containers)}
+        #: Some arrays have one buffer, or a list or dictionary is there twice.
+        self.aliased = len(apart) < len(mutable)
+        if self.aliased:
             firsts: dict[int, int] = {}
-            for index, (x, owner) in enumerate(zip(arrays, self.owners(), strict=True)):
-                distance = _start(x) - _start(arrays[owner]) if x.size else 0
-                key += (owner, distance, firsts.setdefault(id(x), index))
+            key += (*(firsts.setdefault(id(x), index) for index, x in enumerate(mutable)),)
+            for x, owner in zip(arrays, self.owners(), strict=True):
+                key += (owner, _start(x) - _start(arrays[owner]) if x.size else 0)
         self.key: tuple[Hashable, ...] = key
+
+    @property
+    def mutable(self) -> list[Any]:
+        """The arrays, then the containers: a function that returns one returns that very one."""
+        return self.arrays + self.containers
 
     def _describe(self, values: Iterable[Any]) -> tuple[Hashable, ...]:
         key: list[Any] = []
@@ -64,11 +75,16 @@ class Arguments:
             elif kind in VARIABLE_TYPES or kind is Variable:
                 self.numbers.append(plain(x))
                 key.append(x.__class__)
-            elif isinstance(x, (*IMMUTABLE, MethodType)):
+            elif isinstance(x, IMMUTABLE):
                 key.append((kind, x))
             elif (parts := members(x)) is not None:
                 names = [(type(name), name) for name in x] if isinstance(x, dict) else ()
                 key.append((kind, *names, self._describe(parts)))
+                if not isinstance(x, tuple):
+                    self.containers.append(x)
+            elif kind is MethodType:  # Made anew each time that it is named.
+                self.objects += x.__func__, x.__self__
+                key.append((kind, id(x.__func__), id(x.__self__)))
             elif kind is slice:
                 key.append((kind, repr(x)))
             elif isinstance(x, Container | Iterator | float) or hasattr(kind, "__array__"):
@@ -105,31 +121,32 @@ class StandIns:
     def __init__(self, given: Arguments, tracer: Tracer, values: Sequence[Any]) -> None:
         owners = given.owners()
         buffers = {i: tracer.argument(given.arrays[i]) for i in owners if given.arrays[i].size}
-        made = {
-            id(x): new_array(buffers[owner], x._layout, x._offset) if x.size else x
-            for x, owner in zip(given.arrays, owners, strict=True)
-        }
-        #: For each argument memory, and for the id of each stand-in, the index of its array.
+        #: For each argument memory, the index of its array.
         self.sources = {buffer.memory: index for index, buffer in buffers.items()}
-        self.indices = {id(made[id(x)]): index for index, x in enumerate(given.arrays)}
-        self._arrays = made
-        self._numbers = (Variable(tracer.tape, *pair) for pair in enumerate(given.numbers))
-        self._originals: dict[int, Any] = {id(made[id(x)]): x for x in given.arrays}
+        self._made: dict[int, Any] = {}
+        for x, owner in zip(given.arrays, owners, strict=True):
+            self._made[id(x)] = new_array(buffers[owner], x._layout, x._offset) if x.size else x
+            tracer.note_array(self._made[id(x)])
+        self._numbers = iter([Variable(tracer.tape, *pair) for pair in enumerate(given.numbers)])
         self._copies: list[tuple[Any, list[Any], list[Any]]] = []
         self.values = [*map(self._stand_in, values)]
+        self._originals = {id(self._made[id(x)]): x for x in given.mutable}
+        #: For the id of each stand-in, the index of its argument in `Arguments.mutable`.
+        self.indices = {id(self._made[id(x)]): index for index, x in enumerate(given.mutable)}
 
     def _stand_in(self, x: Any) -> Any:
-        if type(x) is Array:
-            return self._arrays[id(x)]
         if type(x) in VARIABLE_TYPES or type(x) is Variable:
             return next(self._numbers)
         if (parts := members(x)) is None:
-            return x
+            return self._made.get(id(x), x)
         inner = [*map(self._stand_in, parts)]
-        copy = rebuilder(x)(inner)
-        self._originals[id(copy)] = x
-        self._copies.append((copy, [*copy], inner))
-        return copy
+        if id(x) not in self._made:
+            copy = rebuilder(x)(inner)
+            if isinstance(x, tuple):  # Equal tuples may be one object in this call alone.
+                return copy
+            self._made[id(x)] = copy
+            self._copies.append((copy, [*copy], inner))
+        return self._made[id(x)]
 
     def restored(self, x: Any) -> Any:
         """`x` with the real arguments in place of stand-ins."""
@@ -149,7 +166,11 @@ class StandIns:
             or not all(map(is_, [*copy, *(members(copy) or ())], [*keys, *inner]))
         ]
 
-    def pass_on_changes(self) -> None:
+    def pass_on_changes(self, watch: Watch) -> None:
+        """Leave the user's containers and names as the function would have, given the real ones."""
+        for binding in watch.changes():
+            if (real := self.restored(value := binding.read())) is not value:
+                binding.write(real)
         for copy in self.changed():
             original = self._originals[id(copy)]
             parts = rebuilder(copy)(map(self.restored, members(copy) or ()))

@@ -45,7 +45,7 @@ def nested(tape: Tape, data: Any, dtype: DType | None) -> Variable | None:
     template = mapped(data, take_out)
     if not variables:
         return None
-    chosen = host_data(mapped(data, plain), dtype).dtype
+    chosen = host_data(mapped(data, plain)).dtype if dtype is None else dtype
 
     def filled(*numbers: Any) -> Any:
         remaining = iter(numbers)

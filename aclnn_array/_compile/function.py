@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import lru_cache, partial, reduce, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, overload
-from weakref import WeakValueDictionary
 
-from aclnn_array._compile import randomness, watching
-from aclnn_array._compile.arguments import IMMUTABLE, Arguments
+from aclnn_array._compile import randomness
+from aclnn_array._compile.arguments import Arguments
 from aclnn_array._compile.attempt import UNANSWERED, Attempt
-from aclnn_array._compile.shortcut import MISSED, Shortcut, no_shortcut, shortcut
+from aclnn_array._compile.names import parts_of
+from aclnn_array._compile.shortcut import MISSED, no_shortcut, shortcut
 from aclnn_array._compile.tracer import Obstacle, Tracer
-from aclnn_array._compile.traces import Conditions, Trace
+from aclnn_array._compile.traces import Conditions, Shortcut, Trace, Traces
 from aclnn_array._compile.variables import Tape
 from aclnn_array._compile.watching import Watch
 from aclnn_array._core.callers import current_call, warn_at
 from aclnn_array._core.errors import PerformanceWarning, UnsupportedError
-from aclnn_array._core.tracing import DRAWS, current, tracers
+from aclnn_array._core.tracing import DRAWS, current, interrupt, tracers
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -41,66 +43,59 @@ class CompiledFunction(Generic[_P, _R]):
         update_wrapper(self, function, updated=())
         self._function, self._strict = function, strict
         self._name = getattr(function, "__name__", type(function).__name__)
-        self._functions, self._bound = watching.parts_of(function)
-        self._own_watches = [*map(watching.watch_names, self._functions)]
-        self._object_watches: WeakValueDictionary[int, Watch] = WeakValueDictionary()
-        self._traces: Callable[[Any], list[Trace]] = lru_cache(MAX_KEYS)(lambda key: [])
+        self._traces: Callable[[Any], Traces] = lru_cache(MAX_KEYS)(lambda key: Traces())
         self._shortcut: Shortcut = no_shortcut
         self._warned: set[str] = set()
-        self._kept_an_array = False
         self._misses: tuple[list[Any], int] | None = None
 
     def __call__(self, /, *args: _P.args, **keywords: _P.kwargs) -> _R:
-        if keywords or tracers or (result := self._shortcut(args)) is MISSED:
+        if tracers or (result := self._shortcut(args, keywords)) is MISSED:
             result = self._call(args, keywords)
         return result  # type: ignore[no-any-return]
 
     def explain(self, /, *args: _P.args, **keywords: _P.kwargs) -> str:
         """What a call with these arguments would fuse or capture, and what not and why.
 
-        It may trace the function, but changes no array.
+        It may trace the function, but changes no array, global or attribute.
         """
+        interrupt("explain needs a trace of its own")
         given = Arguments(args, keywords)
         found, _ = self._find(given)
-        while found is None:
-            found, _ = self._trace(given, args, keywords, acting=False)
+        with ExitStack() as afterwards:
+            while found is None:
+                afterwards.callback((watch := Watch()).undo_changes)
+                found, _ = self._trace(given, args, keywords, watch, acting=False)
         if isinstance(found.outcome, Obstacle):
             return self._message(found.outcome)
         return f"{self._name} is compiled: " + "\n".join(found.outcome.describe())
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        if instance is None:
-            return self
-        method: Any = partial(self, instance)
-        method.explain = partial(self.explain, instance)
-        return method
+        binds = instance is not None and hasattr(type(self._function), "__get__")
+        return _Method(self, instance) if binds else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         function: Any = self._function
-        path = getattr(function, "__qualname__", "").split(".")
-        module = sys.modules.get(getattr(function, "__module__", ""))
-        named: Any = reduce(lambda found, name: getattr(found, name, None), path, module)
-        if named is self:
+        if _named_like(function) is self:
             function.__qualname__ += ".__wrapped__"  # Where pickle finds a decorated function.
-        return partial(compile, strict=self._strict), (function,)
+        return _unpickled, (function, self._strict)
 
     def __repr__(self) -> str:
         return f"compile({self._function!r})"
 
-    def _find(self, given: Arguments) -> tuple[Trace | None, list[Any]]:
+    def _find(self, given: Arguments) -> tuple[Trace | None, Sequence[Any]]:
         """A trace that holds for these arguments, and the values of its tape."""
         for trace in self._traces(given.key):
-            if (
-                trace.conditions.hold()
-                and (values := trace.tape.evaluate(given.numbers)) is not None
-            ):
+            values = trace.tape.evaluate(*given.numbers) if trace.conditions.hold() else None
+            if values is not None:
                 return trace, values
         return None, []
 
     def _call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         given = Arguments(args, keywords)
         if tracers and (tracer := current()):
-            tracer.watches += self._watches(given)
+            functions = tracer.watch.add(self._function, given.objects)
+            if line := randomness.line_with_own_generator(functions, ()):
+                tracer.interrupt(DRAWS, line)
             return self._function(*args, **keywords)
         (trace, values), result = self._find(given), UNANSWERED
         if trace:
@@ -108,63 +103,55 @@ class CompiledFunction(Generic[_P, _R]):
         else:
             self._shortcut = no_shortcut
             self._note_miss(given)
-            trace, result = self._trace(given, args, keywords, acting=True)
+            trace, result = self._trace(given, args, keywords, Watch(), acting=True)
             if trace is None:
                 return result
-            values = trace.tape.evaluate(given.numbers) or []
+            values = trace.tape.evaluate(*given.numbers) or ()
         if not isinstance(trace.outcome, Obstacle):
-            return trace.outcome(given.arrays, values)
+            return trace.outcome(given.mutable, values)
         self._report(trace.outcome)
         if result is UNANSWERED:
             result = self._function(*args, **keywords)
-            trace.conditions.accept()
+        trace.conditions.watch.forget_changes()  # Its own state must not call for new traces.
         return result
 
     def _trace(
-        self, given: Arguments, args: Any, keywords: Any, *, acting: bool
+        self, given: Arguments, args: Any, keywords: Any, watch: Watch, *, acting: bool
     ) -> tuple[Trace | None, Any]:
         """The trace, unless the next call must try again, and the result if there is one yet."""
-        watches = self._watches(given)
-        conditions = Conditions(given, watches)
-        reachable = randomness.within_reach([*given.objects, *self._bound, *self._functions])
+        traces, functions = self._traces(given.key), watch.add(self._function, given.objects)
+        drop = partial(_drop, weakref.ref(self), given.key)
+        conditions = Conditions(watch, given.objects, drop)
+        roots = [self._function, *given.objects, *functions, *watch.values()]
+        reachable = randomness.within_reach(roots)
         has_drawn = randomness.draw_detector(reachable)
         tracer = Tracer(Tape(given.numbers), has_drawn, stops=self._strict or not acting)
+        tracer.watch = watch
         attempt = Attempt(tracer, given, self._line(), acting=acting)
         if objection := given.objection():
             tracer.obstacle = Obstacle(objection, current_call()[1])
-        elif line := randomness.line_with_own_generator(self._functions, reachable):
+        elif line := randomness.line_with_own_generator(functions, reachable):
             tracer.obstacle = Obstacle(DRAWS, line)
         else:
-            attempt.run(self._function, args, keywords, may_keep=not self._kept_an_array)
-        conditions.complete(tracer)
-        self._kept_an_array = attempt.kept_an_array
+            attempt.run(self._function, args, keywords, may_keep=not traces.left_state)
+        conditions.add_settings(tracer.consulted)
+        traces.left_state = attempt.left_state
         outcome = attempt.compiled or tracer.obstacle
         if outcome is None:
             return None, attempt.answer
         quick: Shortcut = no_shortcut
-        if attempt.compiled and not keywords:
-            quick = shortcut(args, given, conditions, tracer.tape, attempt.compiled)
-        trace, traces = Trace(conditions, tracer.tape, outcome, quick), self._traces(given.key)
-        lasting = [old for old in traces if old.conditions.hold(whatever_the_settings=True)]
+        if attempt.compiled:
+            quick = shortcut((args, keywords), given, conditions, tracer.tape, attempt.compiled)
+        trace = Trace(conditions, tracer.tape, outcome, quick)
+        lasting = [old for old in traces if not old.conditions.watch.changes()]
         traces[:] = [trace, *lasting[: MAX_TRACES_FOR_A_KEY - 1]]
         return trace, attempt.answer
 
-    def _watches(self, given: Arguments) -> list[Watch]:
-        """Each has looked for changes, so any that it sees later are the function's own."""
-        watches = self._own_watches.copy()
-        for owner in (x for x in (*self._bound, *given.objects) if not isinstance(x, IMMUTABLE)):
-            if (watch := self._object_watches.get(id(owner))) is None:
-                watch = watching.watch_attributes(owner, self._functions)
-                self._object_watches[id(owner)] = watch
-            watches.append(watch)
-        for watch in watches:
-            watch.version()
-        return watches
-
     def _line(self) -> str:
-        if not self._functions:
+        functions = parts_of(self._function)[0] or parts_of(type(self._function).__call__)[0]
+        if not functions:
             return current_call()[1]
-        code = self._functions[-1].__code__
+        code = functions[-1].__code__
         return f"{code.co_filename}:{code.co_firstlineno}"
 
     def _message(self, obstacle: Obstacle) -> str:
@@ -187,6 +174,41 @@ class CompiledFunction(Generic[_P, _R]):
         self._misses = layouts, count
         if count == RESTLESS_CALLS:
             self._warn_once(f"{self._name} {_RESTLESS}", current_call()[1])
+
+
+class _Method(partial[Any]):
+    """A compiled function, bound to an object."""
+
+    func: Any
+
+    def explain(self, /, *args: Any, **keywords: Any) -> Any:
+        return self.func.explain(*self.args, *args, **keywords)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("__name__", "__qualname__", "__doc__"):
+            return getattr(self.func, name)
+        return super().__getattribute__(name)
+
+
+def _drop(function: weakref.ref[CompiledFunction[..., Any]], key: Any, gone: Any) -> None:
+    if (compiled := function()) is not None:
+        compiled._shortcut = no_shortcut
+        compiled._traces(key).clear()
+
+
+def _named_like(function: Any) -> Any:
+    """What pickle would find under a function's name."""
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    path = getattr(function, "__qualname__", "").split(".")
+    return reduce(lambda found, name: getattr(found, name, None), path, module)
+
+
+_shared = lru_cache(MAX_KEYS)(CompiledFunction)
+
+
+def _unpickled(function: Any, strict: bool) -> Any:
+    """A worker unpickles a function for each task, and should trace it only once."""
+    return (_shared if _named_like(function) is function else CompiledFunction)(function, strict)
 
 
 @overload

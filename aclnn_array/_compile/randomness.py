@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import gc
 import pickle
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,26 +13,31 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.watching import codes_within, contents
+from aclnn_array._compile.names import codes_within, is_library, names_in
 from aclnn_array._core.nesting import members
 
-_MAKERS = ("default_rng", "RandomState", "SystemRandom", "Random")
-_MAX_DEPTH, _MAX_OBJECTS = 5, 2000
+_KINDS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
+_BITS = ("PCG64", "PCG64DXSM", "Philox", "SFC64", "MT19937")
+_MAKERS = frozenset(("default_rng", "RandomState", "Random", "SystemRandom", *_BITS))
+_MAX_DEPTH, _MAX_OBJECTS, _MAX_MEMBERS = 6, 5000, 200
 
 
 def _referred_to(x: Any) -> Iterable[Any]:
     if (parts := members(x)) is not None:
-        return parts
-    if isinstance(x, FunctionType):
-        if str(x.__module__).startswith(("aclnn_array.", "numpy.")):
+        return islice(parts, _MAX_MEMBERS)
+    if type(x) is FunctionType:
+        if is_library(x.__globals__.get("__name__")):
             return ()
-        names = (name for code in codes_within(x.__code__) for name in code.co_names)
-        return [*map(x.__globals__.get, names), *map(contents, x.__closure__ or ())]
-    if type(x).__name__.endswith("method"):  # Python's, Cython's or C's.
-        return [getattr(x, "__self__", None), getattr(x, "__func__", None)]
-    if isinstance(x, ModuleType | type) or type(x).__module__.startswith("aclnn_array._"):
+        variables, attributes = names_in(x.__code__)
+        named = [*map(x.__globals__.get, variables), *gc.get_referents(*x.__closure__ or ())]
+        spaces = [vars(y) for y in named if issubclass(type(y), ModuleType | type)]
+        qualified = [space.get(name) for space in spaces for name in attributes]
+        return [*named, *qualified, x.__defaults__, x.__kwdefaults__]
+    if issubclass(type(x), (ModuleType, type, *_KINDS)):
         return ()
-    return getattr(x, "__dict__", {}).values() if type(x).__dictoffset__ else ()
+    if str(type(x).__module__).startswith("aclnn_array._"):  # Of ours, only `compile` wraps.
+        return [getattr(x, "__dict__", {}).get("__wrapped__")]
+    return gc.get_referents(x)
 
 
 def within_reach(roots: Iterable[Any]) -> list[Any]:
@@ -47,7 +53,7 @@ def within_reach(roots: Iterable[Any]) -> list[Any]:
 
 
 def _lines_that_make_generators(code: CodeType) -> Iterator[str]:
-    for inner in (inner for inner in codes_within(code) if {*inner.co_names} & {*_MAKERS}):
+    for inner in (inner for inner in codes_within(code) if _MAKERS.intersection(inner.co_names)):
         for one in dis.get_instructions(inner):
             if one.opcode in dis.hasname and one.argval in _MAKERS and one.positions:
                 yield f"{inner.co_filename}:{one.positions.lineno}"
@@ -55,16 +61,15 @@ def _lines_that_make_generators(code: CodeType) -> Iterator[str]:
 
 def line_with_own_generator(own: Sequence[FunctionType], reachable: Iterable[Any]) -> str | None:
     """Where a function, or a helper from its module, makes a generator, which no state shows."""
-    modules = {function.__module__ for function in own}
-    helpers = [x for x in reachable if isinstance(x, FunctionType) and x.__module__ in modules]
+    modules = {id(function.__globals__) for function in own}
+    helpers = [x for x in reachable if type(x) is FunctionType and id(x.__globals__) in modules]
     lines = (line for f in (*own, *helpers) for line in _lines_that_make_generators(f.__code__))
     return next(lines, None)
 
 
 def draw_detector(reachable: Iterable[Any]) -> Callable[[], bool]:
     """Tells whether a global generator, or one among these objects, has been drawn from since."""
-    kinds = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
-    generators = [x for x in reachable if issubclass(type(x), kinds)]
+    generators = [x for x in reachable if issubclass(type(x), _KINDS)]
     if any(isinstance(x, random.SystemRandom) for x in generators):  # It has no state to look at.
         return lambda: True
 

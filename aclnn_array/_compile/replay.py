@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
 from aclnn_array._core.array import Array, allocate, may_overlap, new_array
 from aclnn_array._core.backend import Plan
@@ -48,10 +50,14 @@ def call_eagerly(call: Call, *args: Any) -> Any:
     return call.op(*args, *call.params)
 
 
+def under_errstate(step: Step, function: Callable[..., Any]) -> Callable[..., Any]:
+    return np.errstate(**dict(step.errstate))(function) if step.errstate else function
+
+
 def eager_task(step: Step) -> Task:
     operands = step.operands + (step.results if step.call.out is not None else ())
     creates = tuple(result.memory for result in step.results) if step.creates else ()
-    return Task(partial(call_eagerly, step.call), operands, creates)
+    return Task(under_errstate(step, partial(call_eagerly, step.call)), operands, creates)
 
 
 def bare_task(step: Step) -> Task:

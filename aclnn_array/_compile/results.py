@@ -11,10 +11,10 @@ from aclnn_array._compile.tracer import Tracer
 from aclnn_array._compile.variables import VARIABLE_TYPES
 from aclnn_array._core.array import Array, allocate
 from aclnn_array._core.nesting import mapped, members, rebuilder
-from aclnn_array._core.tracing import Placeholder, plain
+from aclnn_array._core.tracing import Placeholder, fixed, plain
 
-#: Takes the arrays of `Results.memories`, the array arguments, and the values of the tape.
-Builder: TypeAlias = Callable[[Sequence[Array], Sequence[Array], Sequence[Any]], Any]
+#: Takes the arrays of `Results.memories`, `Arguments.mutable`, and the values of the tape.
+Builder: TypeAlias = Callable[[Sequence[Array], Sequence[Any], Sequence[Any]], Any]
 
 
 def prepare(tracer: Tracer, given: Arguments, result: Any) -> str | None:
@@ -24,7 +24,7 @@ def prepare(tracer: Tracer, given: Arguments, result: Any) -> str | None:
     def look_at(x: Any) -> None:
         if type(x) is Array:
             tracer.make_own(x)
-        elif not (isinstance(x, (*IMMUTABLE, slice)) or type(plain(x)) in VARIABLE_TYPES):
+        elif not (isinstance(x, (*IMMUTABLE, slice, type)) or type(plain(x)) in VARIABLE_TYPES):
             strangers.append(x)
 
     mapped(result, look_at)
@@ -41,18 +41,21 @@ class Results:
         self._tracer, self._stand_ins = tracer, stand_ins
         #: The memories of the graph that results are views of.
         self.memories: list[int] = []
+        self._captured = {*map(id, tracer.watch.values())}
 
     def builder(self, x: Any) -> Builder:
-        if (parts := members(x)) is not None:
+        if (index := self._stand_ins.indices.get(id(x))) is not None:
+            return lambda made, arrays, values: arrays[index]
+        if (parts := members(x)) is not None and id(x) not in self._captured:
             make, builders = rebuilder(x), [*map(self.builder, parts)]
             return lambda made, arrays, values: make([b(made, arrays, values) for b in builders])
         if self._tracer.tape.owns(x):
             position = x.position
             return lambda made, arrays, values: values[position]
-        if (index := self._stand_ins.indices.get(id(x))) is not None:
-            return lambda made, arrays, values: arrays[index]
         if type(x) is not Array or type(x._buffer) is not Placeholder:
-            constant = plain(x)
+            constant = (
+                slice(*map(fixed, (x.start, x.stop, x.step))) if type(x) is slice else plain(x)
+            )
             return lambda made, arrays, values: constant
         if not x.size:
             layout = x._layout

@@ -2,70 +2,105 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
-from aclnn_array._compile.traces import Compiled, Conditions
+from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
 from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
 from aclnn_array._core.array import Array
+from aclnn_array._core.nesting import members
 
 MISSED = object()
-_MAX_ARGUMENTS = 12
-
-Shortcut = Callable[[tuple[Any, ...]], Any]
+_MAX_TESTS = 1000
 
 
-def no_shortcut(args: tuple[Any, ...]) -> Any:
+def no_shortcut(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     return MISSED
 
 
-def shortcut(
-    args: tuple[Any, ...], given: Arguments, conditions: Conditions, tape: Tape, compiled: Compiled
-) -> Shortcut:
-    """Answers calls with positional arguments like these, and gives `MISSED` for any others.
+class _Tests:
+    """What `Arguments` finds out about one call, as expressions that are true for calls like it."""
 
-    It does what `Arguments` and `Compiled` would, with their loops written out.
-    """
-    names: dict[str, Any] = {"__name__": __name__, "Array": Array, "MISSED": MISSED}
-    names.update(hold=conditions.hold, evaluate=tape.evaluate, compiled=compiled)
-    tests, arrays, numbers = [], [], []
-    for index, x in enumerate(args):
-        a, expected = f"a{index}", f"e{index}"
-        if type(x) is Array and x.size:
-            arrays.append(a)
-            tests.append(f"type({a}) is Array and {a}._layout is {expected}")
-            names[expected] = x._layout
-        elif type(x) in VARIABLE_TYPES:
-            numbers.append(a)
-            tests.append(f"type({a}) is {expected}")
-            names[expected] = type(x)
-        elif isinstance(x, IMMUTABLE) or any(x is known for known in given.objects):
-            tests.append(f"{a} is {expected}")
-            names[expected] = x
+    def __init__(self, given: Arguments) -> None:
+        self.names: dict[str, Any] = {"__name__": __name__, "MISSED": MISSED}
+        self.tests: list[str] = []
+        #: The variables that the tests bind, in the order of `Arguments`.
+        self.arrays: list[str] = []
+        self.numbers: list[str] = []
+        self.containers: list[str] = []
+        self.complete = True
+        self._objects = {*map(id, given.objects)}
+
+    def name(self, value: Any) -> str:
+        name = f"c{len(self.names)}"
+        self.names[name] = value
+        return name
+
+    def inside(self, a: str, container: Any) -> None:
+        keys: Sequence[Any] = range(len(container))
+        if container and isinstance(container, dict):
+            keys = [*container]
+            self.complete &= all(type(key) is str for key in keys)
+            self.tests.append(f"[*{a}] == {self.name(keys)}")
         else:
-            return no_shortcut
-    if len(args) > _MAX_ARGUMENTS or len({id(x._buffer) for x in given.arrays}) < len(arrays):
+            self.tests.append(f"len({a}) == {len(keys)}" if keys else f"not {a}")
+        for key in keys:
+            self._value(f"{a}[{self.name(key)}]", container[key])
+
+    def _value(self, source: str, x: Any) -> None:
+        a = f"a{len(self.tests)}"
+        self.tests.append(f"type({a} := {source}) is {self.name(type(x))}")
+        if type(x) is Array:
+            self.arrays.append(a)
+            self.tests.append(f"{a}._layout is {self.name(x._layout)}")
+        elif type(x) in VARIABLE_TYPES:
+            self.numbers.append(a)
+        elif isinstance(x, IMMUTABLE):
+            self.tests.append(f"{a} == {self.name(x)}")
+        elif id(x) in self._objects:
+            self.tests.append(f"id({a}) == {id(x)}")  # The trace goes when the object does.
+        elif members(x) is not None:
+            self.inside(a, x)
+            self.containers += [] if isinstance(x, tuple) else [a]
+        else:
+            self.complete = False
+
+    def distinct(self, values: Sequence[str]) -> None:
+        if len(values) > 6:
+            self.tests.append(f"len({{{', '.join(f'id({x})' for x in values)}}}) == {len(values)}")
+        else:
+            self.tests += [f"{a} is not {b}" for a, b in combinations(values, 2)]
+
+
+def shortcut(
+    call: tuple[Any, Any], given: Arguments, conditions: Conditions, tape: Tape, compiled: Compiled
+) -> Shortcut:
+    """Answers calls like `call`, its arguments and keywords, and gives `MISSED` for any others.
+
+    It does what `Arguments`, `Conditions` and `Compiled` would, with their loops written out.
+    """
+    found = _Tests(given)
+    found.inside("args", call[0])
+    found.inside("keywords", call[1])
+    tests, name, arrays = found.tests, found.name, found.arrays
+    if given.aliased or not found.complete or len(tests) > _MAX_TESTS:
         return no_shortcut
-    tests += [f"{a}._buffer is not {b}._buffer" for a, b in combinations(arrays, 2)]
-    tests.append("hold()")
-    values = "values" if numbers else "()"
-    if numbers:
-        tests.append(f"(values := evaluate([{', '.join(numbers)}])) is not None")
-    answer = f"compiled([{', '.join(arrays)}], {values})"
+    found.distinct([f"{a}._buffer" for a in arrays])
+    found.distinct(found.containers)
+    tests += [f"{name(x.read)}() is {name(x.value)}" for x in conditions.watch.names.values()]
+    equal = [*((x.read, x.value) for x in conditions.watch.contents.values()), *conditions.settings]
+    tests += [f"{name(read)}() == {name(value)}" for read, value in equal]
+    if found.numbers:
+        tests.append(f"(values := {name(tape.evaluate)}({', '.join(found.numbers)})) is not None")
+    rest = f"[{', '.join([*arrays, *found.containers])}], {'values' if found.numbers else '()'}"
+    answer = f"{name(compiled)}({rest})"
     if compiled.is_plain:
         inputs = [*(arrays[i] for i in compiled.sources), *(f"values[{i}]" for i in compiled.feeds)]
-        answer = f"build(run({', '.join(inputs)}), [{', '.join(arrays)}], {values})"
-        names.update(build=compiled.build, run=compiled.program.run)
-    source = (
-        f"def enter(args):\n"
-        f"    if len(args) == {len(args)}:\n"
-        f"        [{', '.join(f'a{index}' for index in range(len(args)))}] = args\n"
-        f"        if {' and '.join(tests)}:\n"
-        f"            return {answer}\n"
-        f"    return MISSED"
-    )
-    exec(compile(source, "<shortcut>", "exec"), names)
-    enter: Shortcut = names.pop("enter")
+        run = f"{name(compiled.program.run)}({', '.join(inputs)})"
+        answer = f"{name(compiled.build)}({run}, {rest})"
+    name(conditions)  # It must live to see an object die.
+    source = f"lambda args, keywords: {answer} if {' and '.join(tests)} else MISSED"
+    enter: Shortcut = eval(compile(source, "<shortcut>", "eval"), found.names)
     return enter

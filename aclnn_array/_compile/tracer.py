@@ -26,7 +26,7 @@ from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe
 from aclnn_array._core.callers import current_call
 from aclnn_array._core.device import Device
-from aclnn_array._core.dtypes import DType
+from aclnn_array._core.dtypes import DType, uint8
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
@@ -52,6 +52,16 @@ class Stop(BaseException):
     """Unwinds a function that may not go on eagerly, past its own `except` clauses."""
 
 
+def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
+    """Stand-ins for the user's memories that a graph writes to, with the same contents."""
+    copies, spans = {}, graph.spans()
+    for memory in graph.written & graph.external:
+        x = real[memory]
+        used = layout_of(x.device, uint8, (x._offset * x.itemsize + spans[memory][1],))
+        copies[memory] = new_array(copy(new_array(x._buffer, used))._buffer, x._layout, x._offset)
+    return copies
+
+
 class Tracer:
     def __init__(self, tape: Tape, has_drawn: Callable[[], bool], *, stops: bool) -> None:
         """One that `stops` raises `Stop` at an obstacle, instead of going on eagerly."""
@@ -60,8 +70,8 @@ class Tracer:
         self.active = False
         #: The names of the settings that were read.
         self.consulted: set[str] = set()
-        #: The watches of compiled functions that were called, and so became part of this one.
-        self.watches: list[Watch] = []
+        #: What the function takes from outside, and so do the compiled functions that it calls.
+        self.watch = Watch()
         self.checks: list[Check] = []
         self.feeds: dict[int, Variable] = {}
         self._device: Device | None = None
@@ -73,7 +83,6 @@ class Tracer:
         self._scalars: dict[tuple[int, DType], int] = {}
         self._steps: list[Step] = []
         self._placeholders: list[Placeholder] = []
-        self._errstate = np.geterr().items()
 
     def start(self) -> None:
         self.active, tracers[get_ident()] = True, self
@@ -200,7 +209,7 @@ class Tracer:
             return call_eagerly(call, *args)
         results = (*map(self.allocate, call.results),) if target is None else (target,)
         operands = (self.ref(x) if type(x) is Array else x for x in args[: len(call.operands)])
-        errstate = tuple(sorted(np.geterr().items() - self._errstate))
+        errstate = self.tape.errstate_changes()
         self._steps.append(
             Step(
                 call, kernel, (*operands,), (*map(self.ref, results),), current_call()[1], errstate
@@ -251,15 +260,17 @@ class Tracer:
         needed = [*wanted, *(buffer.memory for buffer, _ in survivors)]
         needed += [view.memory for check in checks for view in check.views]
         graph = self.graph(needed)
-        runs = graph and (acting or (graph.outputs and graph.written.isdisjoint(graph.external)))
+        runs = graph and (acting or graph.outputs)
         self._steps, self._placeholders, self.checks = [], [], []
         try:
             for memory, variable in self.feeds.items():
                 if runs or memory in needed:
                     real[memory] = from_host(variable.value, self._memories[memory].device)
             if graph and runs:
-                graph = without_dead_work(graph._replace(arguments=(), fed=(), held=real))
-                real.update(zip(graph.outputs, replay_eagerly(graph)(), strict=True))
+                held = real if acting else real | _private_copies(graph, real)
+                graph = without_dead_work(graph._replace(arguments=(), fed=(), held=held))
+                with np.errstate(**self.tape.errstate):
+                    real.update(zip(graph.outputs, replay_eagerly(graph)(), strict=True))
         finally:
             for buffer, x in survivors:
                 if buffer.memory in real:

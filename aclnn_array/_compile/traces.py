@@ -2,58 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from operator import attrgetter
-from typing import Any, NamedTuple
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeAlias
 
-from aclnn_array._compile.arguments import Arguments, StandIns
+from aclnn_array._compile.arguments import StandIns
 from aclnn_array._compile.graph import Graph, Program
 from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import replay_eagerly
 from aclnn_array._compile.results import Builder, Results
 from aclnn_array._compile.tracer import Obstacle, Tracer
 from aclnn_array._compile.variables import Tape
-from aclnn_array._compile.watching import SETTINGS, Watch
+from aclnn_array._compile.watching import Watch
 from aclnn_array._core import deferred
 from aclnn_array._core.array import Array
+from aclnn_array._core.device import chosen_default
+from aclnn_array._core.options import CHOICES, option
 from aclnn_array._core.registry import withdrawals
 
-_buffer_of = attrgetter("_buffer")
+#: Takes a call's arguments and keywords.
+Shortcut: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], Any]
+
+# What gives the present value of each setting that a trace may consult.
+_SETTINGS: dict[str, Callable[[], Any]] = {
+    "device": chosen_default,
+    **{name: partial(option, name) for name in CHOICES},
+}
+
+
+def _tie(x: Any, when_gone: Callable[[Any], None]) -> Any:
+    try:
+        return weakref.ref(x, when_gone)
+    except TypeError:
+        return x  # Kept alive instead, so that nothing else gets its id.
 
 
 class Conditions:
     """What a trace took for granted, beyond its key. Made before the function runs."""
 
-    def __init__(self, given: Arguments, watches: Sequence[Watch]) -> None:
-        self._objects = given.objects  # The key has their ids.
-        self._withdrawals = withdrawals[0]
-        self._settings_before = {name: read() for name, read in SETTINGS.items()}
-        self._settings: list[tuple[Callable[[], Any], Any]] = []
-        self._versions = [(watch, watch.version()) for watch in watches]
+    def __init__(self, watch: Watch, objects: Iterable[Any], drop: Callable[[Any], None]) -> None:
+        """`drop` is called when one of the `objects`, whose ids are in the key, is no more."""
+        self.watch = watch
+        self._ties = [_tie(x, drop) for x in objects]
+        self._before = {name: read() for name, read in _SETTINGS.items()}
+        #: Pairs of a function and what it must give.
+        self.settings: list[tuple[Callable[[], Any], Any]] = [
+            (partial(withdrawals.__getitem__, 0), withdrawals[0])
+        ]
 
-    def complete(self, tracer: Tracer) -> None:
-        """Add what was learnt while the function ran."""
-        before = self._settings_before
-        self._settings = [(SETTINGS[name], before[name]) for name in tracer.consulted]
-        known = dict(self._versions)
-        watches = [watch for watch in dict.fromkeys([*known, *tracer.watches]) if watch.values]
-        for watch in watches:
-            watch.accept()
-        self._versions = [(watch, known.get(watch, watch.version())) for watch in watches]
+    def add_settings(self, consulted: Iterable[str]) -> None:
+        self.settings += [(_SETTINGS[name], self._before[name]) for name in consulted]
 
-    def accept(self) -> None:
-        for watch, _ in self._versions:
-            watch.accept()
-
-    def hold(self, whatever_the_settings: bool = False) -> bool:
-        for watch, version in self._versions:
-            if watch.version() != version:
-                return False
-        for read, value in self._settings:
-            if read() != value and not whatever_the_settings:
-                return False
-        return self._withdrawals == withdrawals[0]
+    def hold(self) -> bool:
+        return all(read() == value for read, value in self.settings) and not self.watch.changes()
 
 
 class Compiled:
@@ -84,9 +86,10 @@ class Compiled:
         assert self.graph is not None
         return replay_eagerly(self.graph)
 
-    def __call__(self, arrays: Sequence[Array], values: Sequence[Any]) -> Any:
+    def __call__(self, arrays: Sequence[Any], values: Sequence[Any]) -> Any:
+        """Takes `Arguments.mutable` and the values of the tape."""
         run, captured = self.program.run, self._captured
-        if captured and not captured.isdisjoint(map(id, map(_buffer_of, arrays))):
+        if captured and any(type(x) is Array and id(x._buffer) in captured for x in arrays):
             run = self._run_overlapping  # An argument is also a captured array, and one is written.
         made = run(*map(arrays.__getitem__, self.sources), *map(values.__getitem__, self.feeds))
         for error, views in self._checks:
@@ -110,4 +113,11 @@ class Trace(NamedTuple):
     #: An obstacle means that the function runs eagerly.
     outcome: Compiled | Obstacle
     #: Tried first on the next call, once this trace has been used.
-    shortcut: Callable[[tuple[Any, ...]], Any]
+    shortcut: Shortcut
+
+
+class Traces(list[Trace]):
+    """Those for one key, the newest first."""
+
+    #: The last attempt left state behind, which may have been a cache.
+    left_state = False

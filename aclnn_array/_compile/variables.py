@@ -5,19 +5,19 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aclnn_array._core.array import Array
+from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import StandsForNumber, fixed, plain
 
 VARIABLE_TYPES = frozenset(
     (float, complex, np.float16, np.float32, np.float64, np.complex64, np.complex128)
 )
 _NUMBERS = (int, float, complex, np.number, np.bool_)
-_ANY = object()
 
 
 class _Slot(NamedTuple):
@@ -33,43 +33,63 @@ class Tape:
 
     def __init__(self, numbers: Sequence[Any]) -> None:
         self.recording = True
+        #: NumPy's, from before the function ran.
+        self.errstate: dict[str, Any] = {**np.geterr()}
         self._count = len(numbers)
-        self._entries: list[tuple[Callable[..., Any], tuple[Any, ...], Any]] = []
+        # A function, its operands, and if Python used its result, the text of that.
+        self._entries: list[tuple[Callable[..., Any], tuple[Any, ...], str | None]] = []
 
     def owns(self, x: Any) -> bool:
         return type(x) is Variable and x.tape is self and self.recording
 
-    def _note(self, function: Callable[..., Any], operands: Sequence[Any], outcome: Any) -> None:
-        slots = tuple(_Slot(x.position) if self.owns(x) else plain(x) for x in operands)
-        self._entries.append((function, slots, outcome))
+    def errstate_changes(self) -> tuple[tuple[str, Any], ...]:
+        return tuple(sorted(np.geterr().items() - self.errstate.items()))
+
+    def _apply(self, function: Callable[..., Any], operands: Sequence[Any], decides: bool) -> Any:
+        try:
+            value = function(*map(plain, operands))
+        except Exception:
+            for x in filter(self.owns, operands):
+                x.fixed()  # The function may catch this, and other values would not raise it.
+            raise
+        if self.recording:
+            if changes := self.errstate_changes():
+                function = np.errstate(**dict(changes))(function)
+            slots = tuple(_Slot(x.position) if self.owns(x) else plain(x) for x in operands)
+            self._entries.append((function, slots, repr(value) if decides else None))
+        return value
 
     def compute(self, function: Callable[..., Any], *operands: Any) -> Any:
         """`function(*operands)` as a variable."""
-        value = function(*map(plain, operands))
-        if not self.recording:
-            return value
-        self._note(function, operands, _ANY)
-        return Variable(self, self._count + len(self._entries) - 1, value)
+        value, position = self._apply(function, operands, False), self._count + len(self._entries)
+        return Variable(self, position - 1, value) if self.recording else value
 
     def decide(self, function: Callable[..., Any], *operands: Any) -> Any:
         """`function(*operands)` as a plain value, on which the trace now depends."""
-        outcome = function(*map(plain, operands))
-        if self.recording:
-            self._note(function, operands, outcome)
-        return outcome
+        return self._apply(function, operands, True)
 
-    def evaluate(self, numbers: list[Any]) -> list[Any] | None:
-        """Every variable's value for these arguments; None if the trace does not hold for them."""
-        values = numbers.copy()
-        for function, slots, outcome in self._entries:
-            try:
-                value = function(*[values[x.position] if type(x) is _Slot else x for x in slots])
-            except (ArithmeticError, ValueError):
-                return None  # A new trace raises it again, at the user's line.
-            if outcome is not _ANY and value is not outcome and repr(value) != repr(outcome):
-                return None
-            values.append(value)
-        return values
+    @cached_property
+    def evaluate(self) -> Callable[..., Sequence[Any] | None]:
+        """Takes the float arguments. Gives every variable, or None if the trace does not hold."""
+        names: dict[str, Any] = {"__name__": __name__}
+
+        def name(x: Any) -> str:
+            if type(x) is _Slot:
+                return f"v{x.position}"
+            names[label := f"c{len(names)}"] = x
+            return label
+
+        variables = [f"v{position}, " for position in range(self._count + len(self._entries))]
+        lines = [f"def evaluate({''.join(variables[: self._count])}):", "  try:"]
+        for position, (function, slots, outcome) in enumerate(self._entries, self._count):
+            lines.append(f"    v{position} = {name(function)}({', '.join(map(name, slots))})")
+            if outcome is not None:
+                lines.append(f"    if repr(v{position}) != {name(outcome)}: return None")
+        lines.append(f"    return ({''.join(variables)})")
+        lines.append("  except Exception: return None")  # A new trace raises it at the user's line.
+        exec(compile("\n".join(lines), "<tape>", "exec"), names)
+        evaluate: Callable[..., Sequence[Any] | None] = names.pop("evaluate")
+        return evaluate
 
 
 def _tape_of(*operands: Any) -> Tape:
@@ -145,9 +165,16 @@ class Variable(StandsForNumber):
         function = getattr(ufunc, method)
         if not keywords and all(isinstance(x, _NUMBERS) for x in inputs):
             tape = _tape_of(self, *inputs)
-            varies = type(function(*map(plain, inputs))) in VARIABLE_TYPES
-            return (tape.compute if varies else tape.decide)(function, *inputs)
+            result = tape.compute(function, *inputs)
+            varies = type(plain(result)) in VARIABLE_TYPES
+            return result if varies else tape.decide(lambda x: x, result)
         return function(*map(fixed, inputs), **keywords)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        if Array in types:
+            return NotImplemented
+        # Through `__array__` a Python float would count as a float64, and widen the result.
+        return function(*mapped(args, fixed), **mapped(keywords, fixed))
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return type(self.value), (self.fixed(),)

@@ -2,119 +2,160 @@
 
 from __future__ import annotations
 
-import dis
-import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from types import CellType, CodeType, FunctionType
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from types import CellType, FunctionType, MemberDescriptorType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from aclnn_array._core.device import chosen_default
-from aclnn_array._core.options import CHOICES, option
+from aclnn_array._compile.names import is_library, names_in, parts_of
 
 _UNBOUND = object()
-_GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
-_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
-
-#: What gives the present value of each setting that a trace may consult.
-SETTINGS: dict[str, Callable[[], Any]] = {
-    "device": chosen_default,
-    **{name: partial(option, name) for name in CHOICES},
-}
+_IMMUTABLE_TYPE = 1 << 8  # Of a class's `__flags__`.
+# Python calls these without their names being in the code.
+_IMPLICIT = ("__call__", "__getattr__", "__getitem__")
 
 
-class Watch:
-    """Names, and cells. It also sees writes to NumPy arrays bound to them."""
+class Binding(NamedTuple):
+    """A name and what it was bound to. It keeps no object alive whose dictionary has the name."""
 
-    def __init__(
-        self, get: Callable[[str], Any], names: Iterable[str], cells: Sequence[CellType] = ()
-    ) -> None:
-        self._get, self._names, self._cells = get, tuple(names), cells
-        self._version = 0
-        self.accept()
+    name: str
+    value: Any
+    read: Callable[[], Any]
+    write: Callable[[Any], None]
 
-    def accept(self) -> None:
-        """Take things as they are now for unchanged: the function itself has changed them."""
-        self.values = [*map(self._get, self._names), *map(contents, self._cells)]
-        self._bindings = [*zip(self._names, self.values, strict=False)]
-        self._enclosed = [*zip(self._cells, self.values[len(self._names) :], strict=True)]
-        self._contents = [(x, x.tobytes()) for x in self.values if isinstance(x, np.ndarray)]
-
-    def version(self) -> int:
-        """A number that grows whenever a change is seen."""
-        for name, value in self._bindings:
-            if self._get(name) is not value:
-                return self._changed()
-        for cell, value in self._enclosed:
-            if contents(cell) is not value:
-                return self._changed()
-        for x, before in self._contents:
-            if x.tobytes() != before:
-                return self._changed()
-        return self._version
-
-    def _changed(self) -> int:
-        self._version += 1
-        self.accept()
-        return self._version
+    def holds(self) -> bool:
+        now, before = self.read(), self.value
+        if now is before:
+            return True
+        kind = type(now)
+        return kind is type(before) and kind in (int, float, str) and repr(now) == repr(before)
 
 
-def contents(cell: CellType) -> Any:
+def _read_cell(cell: CellType) -> Any:
     try:
         return cell.cell_contents
     except ValueError:
         return _UNBOUND
 
 
-def codes_within(code: CodeType) -> Iterator[CodeType]:
-    """A function's code, and that of the functions and comprehensions in it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes_within(constant)
+def _write_item(space: dict[str, Any], name: str, value: Any) -> None:
+    if value is _UNBOUND:
+        del space[name]
+    else:
+        space[name] = value
 
 
-def _loaded_names(code: CodeType, opnames: Sequence[str]) -> Iterator[str]:
-    for inner in codes_within(code):
-        yield from (one.argval for one in dis.get_instructions(inner) if one.opname in opnames)
+def _write_attribute(owner: Any, name: str, value: Any) -> None:
+    if value is _UNBOUND:
+        delattr(owner, name)
+    else:
+        setattr(owner, name, value)
 
 
-def parts_of(function: Any) -> tuple[list[FunctionType], list[Any]]:
-    """The Python functions that make up a callable, and the objects that it has bound."""
-    if isinstance(function, partial):
-        functions, bound = parts_of(function.func)
-        return functions, [*bound, *function.args, *function.keywords.values()]
-    if inspect.ismethod(function):
-        return parts_of(function.__func__)[0], [function.__self__]
-    functions, bound = (
-        parts_of(function.__wrapped__) if hasattr(function, "__wrapped__") else ([], [])
-    )
-    if isinstance(function, FunctionType):
-        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        return [function, *functions], [*bound, *defaults]
-    if not functions and isinstance(call := type(function).__call__, FunctionType):
-        return [call], [function]
-    return functions, bound
+def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
+    x[...] = np.ndarray(x.shape, x.dtype, data)
 
 
-def watch_names(function: FunctionType) -> Watch:
-    """The globals and closure cells that a function reads."""
-    names = dict.fromkeys(_loaded_names(function.__code__, _GLOBAL_LOADS))
-    return Watch(function.__globals__.get, names, function.__closure__ or ())
+def _code_of(attribute: Any) -> list[FunctionType]:
+    if isinstance(attribute, property):
+        return [*parts_of(attribute.fget)[0], *parts_of(attribute.fset)[0]]
+    if isinstance(attribute, cached_property):
+        return parts_of(attribute.func)[0]
+    return parts_of(attribute.__func__ if isinstance(attribute, classmethod) else attribute)[0]
 
 
-def watch_attributes(owner: Any, functions: Sequence[FunctionType]) -> Watch:
-    """The attributes of an object, such as `self`, whose names these functions read."""
-    names = dict.fromkeys(n for f in functions for n in _loaded_names(f.__code__, _ATTRIBUTE_LOADS))
-    if isinstance(owner, np.ndarray):
-        return Watch(lambda name: owner, ["itself"])
-    # Only its own data, in its dictionary or in slots, so that no property is run to get it.
-    slots = {name for name in names if inspect.ismemberdescriptor(getattr(type(owner), name, None))}
-    own = getattr(owner, "__dict__", {})
+class Watch:
+    """Globals, closure cells, attributes and NumPy arrays, as they were before a function ran."""
 
-    def get(name: str) -> Any:
-        return getattr(owner, name, None) if name in slots else own.get(name)
+    def __init__(self) -> None:
+        #: By the id of what has the name, and the name.
+        self.names: dict[tuple[int, str], Binding] = {}
+        #: The bytes of NumPy arrays, by their ids.
+        self.contents: dict[int, Binding] = {}
 
-    return Watch(get, names if hasattr(owner, "__dict__") else slots)
+    def add(self, function: Any, objects: Iterable[Any]) -> list[FunctionType]:
+        """Watch a call with these among its arguments. Gives the functions that were followed.
+
+        They are the callable's, its arguments' and their methods, and helpers from their modules.
+        """
+        pending, owners = parts_of(function)
+        for x in objects:
+            functions, bound = parts_of(x)
+            pending, owners = [*pending, *functions], [*owners, x, *bound]
+        followed: dict[FunctionType, None] = {}
+        attributes = set(_IMPLICIT)
+        while True:
+            for owner in owners:
+                pending += (f for x in self._attributes(owner, attributes) for f in _code_of(x))
+            fresh = [f for f in pending if not is_library(f.__globals__.get("__name__"))]
+            if not (fresh := [f for f in fresh if f not in followed]):
+                return [*followed]
+            followed |= dict.fromkeys(fresh)
+            attributes.update(*(names_in(f.__code__).attributes for f in fresh))
+            pending = [helper for f in fresh for helper in self._helpers(f)]
+
+    def _helpers(self, function: FunctionType) -> list[FunctionType]:
+        """Watch a function's variables. Gives those of its module's functions that they name."""
+        code, space, helpers = function.__code__, function.__globals__, []
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        for name in sorted(names_in(code).variables):
+            if (cell := cells.get(name)) is not None:
+                write = partial(_write_attribute, cell, "cell_contents")
+                value = self._note(cell, name, partial(_read_cell, cell), write)
+            else:
+                value = self._item(space, name)
+            if any(f.__globals__ is space for f in parts_of(value)[0]):
+                helpers += parts_of(value)[0]
+        return helpers
+
+    def _attributes(self, owner: Any, names: set[str]) -> list[Any]:
+        """Watch the data of an object and of its classes. No property is run to get it."""
+        self._array("a NumPy array", owner)
+        kind = owner if isinstance(owner, type) else type(owner)
+        module = owner.__name__ if kind is ModuleType else kind.__module__
+        if kind is FunctionType or is_library(module):
+            return []
+        values = []
+        if type(own := getattr(owner, "__dict__", None)) is dict:
+            values += [self._item(own, name) for name in sorted(names.difference(_IMPLICIT))]
+        for base in (base for base in kind.__mro__ if not base.__flags__ & _IMMUTABLE_TYPE):
+            for name in sorted(names.intersection(vars(base))):
+                if type(vars(base)[name]) is MemberDescriptorType:  # A slot.
+                    holder, read = owner, partial(getattr, owner, name, _UNBOUND)
+                else:
+                    holder, read = base, partial(vars(base).get, name, _UNBOUND)
+                write = partial(_write_attribute, holder, name)
+                values.append(self._note(holder, name, read, write))
+        return values
+
+    def _item(self, space: dict[str, Any], name: str) -> Any:
+        read, write = partial(space.get, name, _UNBOUND), partial(_write_item, space, name)
+        return self._note(space, name, read, write)
+
+    def _note(self, holder: Any, name: str, read: Any, write: Any) -> Any:
+        value = self.names.setdefault((id(holder), name), Binding(name, read(), read, write)).value
+        self._array(name, value)
+        return value
+
+    def _array(self, name: str, x: Any) -> None:
+        if isinstance(x, np.ndarray) and id(x) not in self.contents:
+            self.contents[id(x)] = Binding(name, x.tobytes(), x.tobytes, partial(_write_bytes, x))
+
+    def values(self) -> list[Any]:
+        return [binding.value for binding in self.names.values()]
+
+    def changes(self) -> list[Binding]:
+        rebound = [binding for binding in self.names.values() if not binding.holds()]
+        return rebound + [x for x in self.contents.values() if x.read() != x.value]
+
+    def undo_changes(self) -> None:
+        for binding in self.changes():
+            binding.write(binding.value)
+
+    def forget_changes(self) -> None:
+        """Stop watching what has changed."""
+        if changed := {*map(id, self.changes())}:
+            self.names = {key: x for key, x in self.names.items() if id(x) not in changed}
+            self.contents = {key: x for key, x in self.contents.items() if id(x) not in changed}

@@ -6,6 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from aclnn_array._core.tracing import fixed
+
 _DICTIONARIES = (dict, OrderedDict)
 
 
@@ -22,7 +24,7 @@ def rebuilder(container: Any) -> Callable[[Iterable[Any]], Any]:
     """What makes a container like this one from other members. It holds none of the old ones."""
     kind = type(container)
     if kind in _DICTIONARIES:
-        keys = tuple(container)
+        keys = tuple(map(fixed, container))
         return lambda parts: kind(zip(keys, parts, strict=True))
     return getattr(kind, "_make", kind)
 

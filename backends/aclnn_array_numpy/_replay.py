@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
-from aclnn_array._compile.replay import Script, Task, eager_task
+from aclnn_array._compile.replay import Script, Task, eager_task, under_errstate
 from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array.backend import allocate, record
@@ -20,11 +19,6 @@ from aclnn_array_numpy._kernels import Function, Ufunc
 def _count(names: list[str]) -> None:
     for name in names:
         record("launches", name)
-
-
-def _under(errstate: dict[str, Any], function: Callable[..., Any], *args: Any, **out: Any) -> Any:
-    with np.errstate(**errstate):
-        return function(*args, **out)
 
 
 class _NumpyScript(Script):
@@ -95,9 +89,7 @@ class _NumpyScript(Script):
         elif isinstance(kernel, Ufunc) and (spare := self._spare(index, step)) is not None:
             arguments.append(f"out=m{spare}")
             self.reused += 1
-        function = kernel.on_numpy(call)
-        if step.errstate:
-            function = partial(_under, dict(step.errstate), function)
+        function = under_errstate(step, kernel.on_numpy(call))
         self.assign(task.creates, f"{self.name(function)}({', '.join(arguments)})")
 
 

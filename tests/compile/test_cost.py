@@ -5,6 +5,7 @@ import threading
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -167,3 +168,54 @@ def test_the_quick_way_in_tells_calls_apart(place):
         b = a if cut is None else xp.ones(2)[cut]
         result = compiled(a, b, factor)
         assert (a.tolist(), result.tolist()) == ([1 + factor] * 2, b.tolist())
+
+
+def test_the_quick_way_in_tells_nested_calls_apart(counted):
+    def f(items, **named):
+        return items[0] * len(items), type(items), [(k, v * 2) for k, v in named.items()]
+
+    compiled, x = counted(f), xp.ones(1, device="cpu")
+    calls = [
+        ([x], {"a": 1.0, "b": 1}),
+        ((x,), {"a": 1.0, "b": 1}),
+        ([x, None], {"a": 1.0, "b": 1}),
+        ([x], {"b": 1, "a": 1.0}),
+        ([x], {"a": 1.0, "c": 1}),
+        ([x], {"a": 1.0, "b": True}),
+        ([x], {"a": 1.0, "b": 2}),
+        ([x], {}),
+    ]
+    for first, second in product(calls, calls):
+        for items, named in (first, first, second):
+            assert repr(compiled(items, **named)) == repr(f(items, **named))
+    assert len(compiled.runs) == len(calls)
+
+
+def test_the_quick_way_in_sees_one_buffer_among_many_arrays():
+    def f(arrays):
+        arrays[0] += 1
+        return arrays[-1] + 0, arrays[0] is arrays[-1]
+
+    compiled, arrays = xp.compile(f), [xp.zeros(1, device="cpu") for _ in range(9)]
+    assert [compiled(arrays)[0].tolist() for _ in range(2)] == [[0], [0]]
+    last, same = compiled([*arrays[:-1], arrays[0]])
+    assert (last.tolist(), same) == ([3], True)
+
+
+def test_a_trace_goes_with_the_object_that_it_was_made_for(place):
+    class Model:
+        def __init__(self, gain):
+            self.gain = xp.full(1, gain)
+
+        @xp.compile
+        def apply(self, x):
+            return x * self.gain
+
+    gone = []
+    for gain in (1.0, 2.0, 3.0):  # Each is likely to get the id of the last.
+        model = Model(gain)
+        assert [model.apply(xp.ones(1)).tolist() for _ in range(2)] == [[gain]] * 2
+        gone += map(weakref.ref, (model, model.gain))
+        del model
+    gc.collect()
+    assert [weak() for weak in gone] == [None] * 6

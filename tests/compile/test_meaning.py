@@ -1,5 +1,6 @@
 """A compiled function means what the eager one does."""
 
+import inspect
 import math
 import pickle
 from collections import OrderedDict, namedtuple
@@ -251,6 +252,72 @@ def test_an_error_in_arithmetic_on_floats_is_the_eager_one(place):
         compiled(xp.ones(1), 0.0)
 
 
+@pytest.mark.parametrize("first", [0.0, 2.0, math.nan])
+def test_an_error_in_arithmetic_on_floats_may_be_caught(place, first):
+    def f(x, dt):
+        try:
+            return x * int(8 / dt)
+        except (ZeroDivisionError, ValueError):
+            return -x
+
+    compiled, steps = xp.compile(f), (first, 4.0, 0.0, math.nan)
+    assert [values(compiled(xp.ones(1), dt)) for dt in steps][1:] == [[2], [-1], [-1]]
+
+
+def test_numpy_takes_a_float_argument_for_the_weak_number_that_it_is(place):
+    def f(dt):
+        return A(np.where([True, False], dt, np.ones(2, "float16"))), np.result_type(dt, "float16")
+
+    compiled = xp.compile(f)
+    for dt in (2.0, 3.0):
+        result, dtype = compiled(dt)
+        assert (values(result), result.dtype, dtype) == ([dt, 1], "float16", "float16")
+
+
+def test_errstate_holds_for_arithmetic_on_floats(counted):
+    def f(dt):
+        with np.errstate(divide="ignore"):
+            return np.log(dt)
+
+    compiled = counted(f)
+    with np.errstate(all="raise"):
+        assert [compiled(1.0), compiled(0.0), len(compiled.runs)] == [0, -math.inf, 1]
+
+
+def test_a_float_may_be_a_key_of_the_result():
+    compiled = xp.compile(lambda dt: {dt / 2: 0})
+    keys = [key for dt in (1.0, 3.0) for key in compiled(dt)]
+    assert (keys, [*map(type, keys)]) == ([0.5, 1.5], [float, float])
+
+
+def test_a_container_that_it_was_given_or_captures_comes_back_itself(place, counted):
+    captured = [xp.ones(1)]
+
+    def f(state, more):
+        state["u"] += 1
+        return state, more[0], captured
+
+    compiled = counted(f)
+    for _ in range(3):
+        state, inner = {"u": xp.zeros(1)}, [2.0]
+        assert [*map(id, compiled(state, more=(inner,)))] == [*map(id, (state, inner, captured))]
+        assert values(state["u"]) == [1]
+    assert len(compiled.runs) == 1
+
+
+def test_two_arguments_may_be_one_list():
+    def f(a, b):
+        a.append(1)
+        b.append(2)
+
+    same, difference = [], xp.compile(lambda a, b: (a[0] - b[0], a is b))
+    with pytest.warns(xp.PerformanceWarning, match="changes a list"):
+        xp.compile(f)(same, same)
+    assert same == [1, 2]
+    calls = [([3.0],) * 2, ([3.0], [1.0]), ([5.0], [1.0]), ([4.0],) * 2]
+    assert [difference(*args) for args in calls] == [(0, True), (2, False), (4, False), (0, True)]
+
+
 def test_results_belong_to_their_call(place):
     def f(x):
         made = A([1.0, 2.0])
@@ -307,5 +374,33 @@ def test_it_is_a_well_behaved_decorator(place):
     for function in (doubled, xp.compile(partial(xp.multiply, 2))):
         for _ in range(2):
             assert values(pickle.loads(pickle.dumps(function))(xp.ones(1))) == [2]
+    assert str(inspect.signature(doubled)) == "(x)"
     with pytest.raises(TypeError, match="takes a function, not int"):
         xp.compile(3)
+
+
+def test_a_worker_traces_an_importable_function_once():
+    first, second = (pickle.loads(pickle.dumps(doubled)) for _ in range(2))
+    assert first is second
+
+
+def test_cloudpickle_takes_a_local_function_as_it_is_then():
+    cloudpickle, shift = pytest.importorskip("cloudpickle"), 0
+    compiled = xp.compile(lambda x: x + shift)
+    for shift in (1, 2):
+        copy = cloudpickle.loads(cloudpickle.dumps(compiled))
+        assert values(copy(xp.zeros(1, device="cpu"))) == [shift]
+
+
+def test_it_binds_as_the_function_would():
+    class Model:
+        twice = xp.compile(partial(xp.multiply, 2))
+
+        @xp.compile
+        def apply(self, x):
+            """Nothing."""
+
+    method = Model().apply
+    assert (method.__name__, method.__doc__) == ("apply", "Nothing.")
+    assert str(inspect.signature(method)) == "(x)"
+    assert values(Model().twice(xp.ones(1, device="cpu"))) == [2]

@@ -5,6 +5,8 @@ import inspect
 import random
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -16,6 +18,19 @@ A = xp.asarray
 OURS = xp.random.default_rng(0)
 NUMPYS = np.random.default_rng(0)
 HELD = {"draw": np.random.default_rng(1).random}
+PARTIAL = partial(np.random.Generator.random, np.random.default_rng(2))
+LONG = [float(number) for number in range(6000)]
+MODULE = ModuleType("elsewhere")
+MODULE.generator = np.random.default_rng(3)
+
+
+class Shared:
+    generator = np.random.default_rng(4)
+
+
+def with_default(generator=np.random.default_rng(5)):  # noqa: B008
+    return generator.random()
+
 
 OBSTACLES = {
     "branch": (lambda x: x * 2 if xp.sum(x) > 0 else x, "values"),
@@ -32,6 +47,12 @@ OBSTACLES = {
     "NumPy's random": (lambda x: x + 0 * NUMPYS.random(3), "random"),
     "a generator held deeper": (lambda x: x + 0 * HELD["draw"](3), "random"),
     "a generator of its own": (lambda x: x + 0 * np.random.default_rng().random(), "random"),
+    "its own bits": (lambda x: x + 0 * np.random.Generator(np.random.PCG64()).random(), "random"),
+    "a generator in a partial": (lambda x: x + 0 * PARTIAL(), "random"),
+    "a generator in a default": (lambda x: x + 0 * with_default(), "random"),
+    "a generator in a class": (lambda x: x + 0 * Shared.generator.random(), "random"),
+    "a generator in a module": (lambda x: x + 0 * MODULE.generator.random(), "random"),
+    "a generator beside a long list": (lambda x: x + LONG[0] * HELD["draw"](3), "random"),
     "NumPy's global random": (lambda x: x + 0 * np.random.rand(), "random"),
     "Python's random": (lambda x: x + 0 * random.random(), "random"),
 }
@@ -83,6 +104,13 @@ def test_strict_raises_instead_and_writes_nothing(place, name):
     assert values(x) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("generator", ["generator", "np.random.default_rng()"])
+def test_a_draw_in_a_compiled_function_of_another_module_is_seen(generator):
+    inner = [xp.compile(eval(f"lambda: {generator}.random()", {**vars(MODULE), "np": np}))]
+    with pytest.raises(xp.UnsupportedError, match="random"):
+        xp.compile(lambda: inner[0](), strict=True)()
+
+
 def test_strict_is_not_swallowed_by_the_function(place):
     def f(x):
         try:
@@ -123,20 +151,6 @@ def test_changes_to_a_given_container_reach_it(place):
         assert [compiled(state) for _ in range(3)] == [None] * 3
     assert (values(state["u"]), state["log"] is log) == ([3], True)
     assert [x is first for x in log] == [True] * 3
-
-
-def test_state_that_it_rebinds_is_not_frozen(place):
-    u = xp.zeros(1)
-
-    @xp.compile
-    def advance():
-        nonlocal u
-        u = u + 1
-        return u
-
-    with pytest.warns(xp.PerformanceWarning, match="keeps an array"):
-        assert [values(advance()) for _ in range(4)] == [[1], [2], [3], [4]]
-    assert values(u) == [4]
 
 
 @pytest.mark.parametrize("explained", [False, True])
@@ -240,6 +254,32 @@ def test_a_failed_trace_leaks_nothing(a2, error):
     gc.collect()
     assert xp.memory_info().in_use == before
     assert values(xp.ones(1) + 1) == [2]
+
+
+@pytest.mark.parametrize("error", [ValueError, SystemExit])
+def test_writes_before_an_exception_happen_once(place, error):
+    def f(x, fail):
+        x += 1
+        if fail > 0:
+            raise error
+        x += 10
+
+    compiled, x = xp.compile(f), xp.zeros(1)
+    for _ in range(2):
+        compiled(x, 0.0)
+        with pytest.raises(error):
+            compiled(x, 1.0)
+    assert values(x) == [24]
+
+
+def test_errstate_holds_for_the_work_before_an_obstacle():
+    def f(x):
+        with np.errstate(divide="ignore"):
+            y = 1 / x
+        return float(y)
+
+    with np.errstate(all="raise"), pytest.warns(xp.PerformanceWarning):
+        assert xp.compile(f)(xp.zeros((), device="cpu")) == np.inf
 
 
 def test_a_traced_array_on_another_thread_is_a_clear_error(place):
