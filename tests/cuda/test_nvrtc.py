@@ -4,7 +4,7 @@ import inspect
 import io
 import re
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,9 +14,12 @@ import aclnn_array as xp
 from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from aclnn_array._records.samples import Samples
+from aclnn_array.backend import layout_of, new_array
 from aclnn_array_cupy import _programs
 from aclnn_array_cupy._through_cupy import Ufunc
 from tests.cuda.emulation import cupy_functions as offered
+from tests.cuda.emulation import fake_cuda
+from tests.cuda.targets import PROGRAMS
 from tests.support import DTYPES
 
 cupy = pytest.importorskip("cupy", reason="CuPy is not installed")
@@ -118,6 +121,57 @@ def test_loads_are_128_bits_and_nothing_is_flushed_or_approximate(nvrtc, program
         assert not log.strip("\0 \n")
 
 
+def unfilled(device, dtype, *shapes):
+    """Arrays of any size, for `explain`."""
+    return [new_array(object(), layout_of(device, np.dtype(dtype), shape)) for shape in shapes]
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("haversine", [(2**24,)] * 4),
+        ("heat_step", [(8192, 8192)]),
+        ("n_body", [(8192, 3)]),
+        ("covariance_update", [(2**18, 4, 4)] * 2),
+    ],
+)
+def test_the_targets_of_compile_on_an_h100(nvrtc, programs, emulated, name, shapes):
+    emulated._backend.multiprocessors = 132
+    compiled = xp.compile(partial(PROGRAMS[name], xp), strict=True)
+    text = compiled.explain(*unfilled(emulated, "float32", *shapes))
+    (program,) = programs
+    ptx, log = nvrtc(program.source(), "compute_90")
+    assert not log.strip("\0 \n")
+    assert ptx.count(b"ld.global.nc.v4.f32") >= len(shapes)
+    assert b"st.global.v4.f32" in ptx
+    # CUDA's own sin, cos and asin hold fused and approximate steps.
+    assert name == "haversine" or not re.search(rb"\.ftz|\.approx|div\.full|\.local", ptx)
+    assert name not in ("heat_step", "n_body") or b"fma" not in ptx
+    _, log = nvrtc(program.source(), "sm_90", "--ptxas-options=-v")
+    assert " 0 bytes spill stores" in log
+    assert name == "haversine" or " 0 bytes stack frame" in log
+    assert name != "n_body" or "128 threads for each total" in text  # 262,144 in all.
+
+
+def test_generated_code_compiles_for_each_dtype(nvrtc, programs, emulated):
+    def mixture(x, y, number):
+        z = xp.where(x == y, abs(x), x * y + y)
+        z[1:] = xp.astype(xp.roll(z, 1)[:-1] * number, z.dtype)
+        square = xp.reshape(z[:16], (4, 4))
+        inverse = xp.linalg.inv(square) if x.dtype.kind in "fc" else square
+        return xp.argmax(xp.real(z * xp.sum(z))), xp.any(x), inverse * inverse
+
+    for dtype in DTYPES:
+        number = 0.5j if dtype.kind == "c" else 0.5
+        text = xp.compile(mixture).explain(*unfilled(emulated, dtype, (2**32,), (2**32,)), number)
+        assert "not fused:" not in text
+    assert any("Indirect p0" in program.generated for program in programs)
+    assert any("using Offset = i64" in program.generated for program in programs)
+    hurry = ("--Ofast-compile=max",) * (cupy.cuda.nvrtc.getVersion() >= (12, 9))
+    ptx, _ = nvrtc(as_one_source(programs), "compute_75", *hurry)
+    assert ptx.count(b".entry") == len(programs)
+
+
 def test_the_stand_in_offers_only_what_cupy_has(emulated):
     fake = emulated._backend.cupy.cuda
     for name in ("runtime", "memory", "driver", "nvrtc", "compiler", "device"):
@@ -128,6 +182,7 @@ def test_the_stand_in_offers_only_what_cupy_has(emulated):
         (fake.MemoryPointer, cupy.cuda.MemoryPointer),
         (type(fake.Stream.null), cupy.cuda.Stream),
         (type(fake.Module()), cupy.cuda.Module),
+        (fake_cuda._Graph, cupy.cuda.Graph),
     ]:
         assert {name for name in vars(ours) if name[0] != "_"} <= set(dir(theirs))
 

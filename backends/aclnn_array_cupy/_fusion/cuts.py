@@ -16,11 +16,14 @@ from aclnn_array_cupy._fusion.values import Patched, Value, View
 # by one kernel; nor, above the second, is a single number, or any value by a further kernel.
 _CHEAP, _AFFORDABLE = 6, 24
 _LOAD_COST = 2
-_MAX_REPEATS = 1.5
+MAX_REPEATS = 1.5
 # So many times larger than all that it is made from, a value is better computed again.
 _EXPANSION = 8
 _MAX_VALUES = 100
+#: The most points of short axes that one thread takes, unless they are a matrix.
+PLAIN_POINTS = 16
 TOO_LARGE = "one kernel would be too large"
+REPEATED = "each element is used several times"
 
 
 def is_computed(value: Value) -> bool:
@@ -61,7 +64,8 @@ def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, fl
     def note(view: View, scale: float = 1) -> None:
         axes = list(zip(view.shape, view.strides, strict=True))
         long = sorted(axis for axis in axes if axis[0] > SHORT_AXIS)
-        count = scale * math.prod(n for n, stride in axes if stride or n > SHORT_AXIS)
+        shared = math.prod(n for n, stride in axes if not stride and n <= SHORT_AXIS)
+        count = scale * math.prod(view.shape) / min(shared, PLAIN_POINTS)
         nearest = min((abs(stride) for _, stride in long if stride), default=view.value.size)
         order = tuple(axis for axis in axes if axis in long)
         key, known = (order, view.start // (nearest * view.dtype.itemsize)), demands[view.value]
@@ -120,8 +124,8 @@ class _Cutter:
             computed, loaded = self.work_for(value.reads)
             self.work[value] = work = _Work(computed | {value}, loaded)
             limit = _CHEAP if value.size > 1 else _AFFORDABLE
-            if repeats.get(value, 0) > _MAX_REPEATS and work.cost > limit:
-                self.flow.store(value, "each element is used several times")
+            if repeats.get(value, 0) > MAX_REPEATS and work.cost > limit:
+                self.flow.store(value, REPEATED)
         for write in self.writes:
             self.keep_if_stale(write.source.value, write.time)
 

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from aclnn_array_cupy._fusion.body import Body, UnfitError
-from aclnn_array_cupy._fusion.cuts import TOO_LARGE, computed_for, is_computed
+from aclnn_array_cupy._fusion.cuts import (
+    MAX_REPEATS,
+    PLAIN_POINTS,
+    REPEATED,
+    TOO_LARGE,
+    computed_for,
+    is_computed,
+)
 from aclnn_array_cupy._fusion.dataflow import Dataflow, Launched, Store
 from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
 from aclnn_array_cupy._fusion.memories import Memories, Number
 from aclnn_array_cupy._fusion.sweeps import Sweep
 from aclnn_array_cupy._fusion.tiling import folds_columns
+from aclnn_array_cupy._fusion.values import Value
 
 _MAX_WEIGHT, _MAX_PARAMETERS, _MAX_STORES = 4096, 64, 16
-# The points that one thread may take: of matrices, and of anything else that is light enough.
-_MATRIX_POINTS, _PLAIN_POINTS, _PLAIN_WEIGHT = 64, 16, 1024
+# What one thread may take: the points of matrices, and the instructions of anything else.
+_MATRIX_POINTS, _PLAIN_WEIGHT = 64, 1024
 # How many earlier launches a store may overtake to join a kernel.
 _LOOK_BACK = 4
 
@@ -24,7 +33,7 @@ def _whole_axes(body: Body) -> set[int]:
     """The short axes along which work is shared, if one thread takes all of them."""
     shape, computed = body.kept.shape, [key for key in body.elements if key[0].weight]
     whole = set(range(min(len(store.target.shape) for store in body.stores), len(shape)))
-    most = min(_PLAIN_POINTS, _PLAIN_WEIGHT // max(1, body.weight))
+    most = min(PLAIN_POINTS, _PLAIN_WEIGHT // max(1, body.weight))
     if any(value.is_matrix for value, _ in computed):
         most = _MATRIX_POINTS
     uses = {frozenset().union(*(index.variables for index in at)) for _, at in computed}
@@ -57,6 +66,12 @@ def outline(memories: Memories, stores: Sequence[Store]) -> Body:
     return body
 
 
+def _repeated_loop(body: Body) -> Value | None:
+    """A reduction that too many threads would each do, though `cuts` expected them to share it."""
+    counts = Counter(value for value, _ in body.elements if value.loop and is_computed(value))
+    return next((x for x, n in counts.items() if n * body.kept.tiles > MAX_REPEATS * x.size), None)
+
+
 def _alone(flow: Dataflow, store: Store) -> Body:
     """The kernel of one store, after storing whatever else that takes."""
     source = store.source.value
@@ -69,10 +84,13 @@ def _alone(flow: Dataflow, store: Store) -> Body:
                 return Body(flow.memories, [store], Sweep.plain("i", store.target.shape))
             flow.store(inner[len(inner) // 2], TOO_LARGE)
             continue
+        if repeated := _repeated_loop(body):
+            flow.store(repeated, REPEATED)
         # A plain copy has no race, since a step's operands do not overlap what it writes.
-        if not is_computed(source) or not body.has_race():
+        elif is_computed(source) and body.has_race():
+            flow.store(source, "it is made from memory that it is then written to")
+        else:
             return body
-        flow.store(source, "it is made from memory that it is then written to")
 
 
 def _memories_of(stage: Body | Launched) -> tuple[set[int], set[int]]:

@@ -55,10 +55,12 @@ class Plan:
             x.step if isinstance(x, Launched) else tiled(x, resident) for x in stages_of(self._flow)
         ]
         unread = _unread(self._flow, [x.body for x in stages if isinstance(x, Tiling)])
-        self.stages: list[Fused | Step] = [
-            Fused(x, kernels_of(x, unread, resident)) if isinstance(x, Tiling) else x
-            for x in stages
-        ]
+        self.stages: list[Fused | Step] = []
+        for stage in stages:
+            if isinstance(stage, Step):
+                self.stages.append(stage)
+            elif any(x.pointer.memory not in unread for x in stage.body.written):
+                self.stages.append(Fused(stage, kernels_of(stage, unread, resident)))
         #: After `load`: for each run of generated kernels, their number and why they are no graph.
         self.runs: list[tuple[int, str | None]] = []
 

@@ -110,7 +110,7 @@ class Counting(Value):
 
 
 class Copy(Value):
-    """Its operand, converted. One is made only where something has to be stored."""
+    """Its operand, converted."""
 
     def element(self, body: Body, at: Point) -> Scalar:
         return body.convert(body.read(self.reads[0], at), self.dtype)

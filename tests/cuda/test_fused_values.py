@@ -1,0 +1,175 @@
+"""What generated kernels compute, against NumPy."""
+
+from functools import partial
+from itertools import cycle
+
+import numpy as np
+import pytest
+
+import aclnn_array as xp
+from aclnn_array._core.call import describe
+from aclnn_array._core.registry import OPS
+from aclnn_array._records import records
+from aclnn_array._records.arrangements import ARRANGEMENTS
+from aclnn_array._records.samples import Samples
+from aclnn_array_cupy._fusion import tiling
+from tests.compile import random_programs
+from tests.support import DTYPES, assert_same, placed
+
+
+def fused_cases(device, dtype, wanted):
+    """The cases of the records that fuse: the call, its NumPy operands, and ours."""
+    layouts = cycle([*ARRANGEMENTS, "dense"])
+    for name, record in records().items():
+        op, found = OPS[name], []
+        for case in record.cases(Samples(dtype)):
+            values = case[: len(case) - len(op.params)]
+            operands = [placed(x, device, next(layouts), seed) for seed, x in enumerate(values)]
+            try:
+                call = describe(op, device, operands, case[len(values) :])
+            except TypeError:
+                continue  # The operation is not defined for this dtype.
+            if device._backend._fuses(call):
+                found.append((call, values, operands))
+        yield from wanted(op, found)
+
+
+def check_records(device, dtype, wanted=lambda op, cases: cases):
+    cases = sorted(fused_cases(device, dtype, wanted), key=lambda case: case[0].result.shape)
+    calls = [call for call, _, _ in cases]
+
+    def everything(operands):
+        pairs = zip(calls, operands, strict=True)
+        return [call.op(*arrays, *call.params) for call, arrays in pairs]
+
+    answers = xp.compile(everything, strict=True)([operands for _, _, operands in cases])
+    for (call, values, _), answer in zip(cases, answers, strict=True):
+        record = records()[call.op.name]
+        results = answer if isinstance(answer, tuple) else (answer,)
+        for result, expected in zip(results, record.expected(call, values), strict=True):
+            try:
+                assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)
+            except AssertionError as error:
+                error.add_note(f"{call.op.name} of {call.operands} with {call.params}")
+                raise
+    return {call.op.name for call in calls}
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_each_operation_that_fuses_meets_its_record(gpu, dtype):
+    def some(op, cases):
+        """Each dtype takes another of an operation's cases."""
+        return cases[:1] if op.elementwise else cases[DTYPES.index(dtype) % (len(cases) or 1) :][:1]
+
+    assert check_records(gpu, dtype, some) >= {"add", "abs", "where", "astype", "sum", "argmax"}
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_programs(gpu, seed):
+    random_programs.check_program(seed, length=4 + seed)
+
+
+def use_larger_shapes(patch, card):
+    """Loops, ragged tiles, tiles of rows and sums in parts then come with small arrays."""
+    shapes = ((18, 20), (40, 33), (3, 17, 20), (130,), (1500,), (35, 3), (17, 4, 4), (32, 32))
+    patch(random_programs, "_SHAPES", shapes)
+    patch(tiling, "_CACHED_TERMS", 0)
+    patch(tiling, "_TURNS_PER_PART", 1)
+    patch(card, "multiprocessors", 1)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1016))
+def test_random_programs_on_larger_arrays(gpu, seed, monkeypatch):
+    use_larger_shapes(monkeypatch.setattr, gpu._backend)
+    random_programs.check_program(seed, length=4 + seed % 16)
+
+
+def whole_numbers(*shape, dtype="float32"):
+    return np.random.default_rng(shape).integers(-9, 10, shape).astype(dtype)
+
+
+def assert_like_numpy(function, *values):
+    """On whole numbers, in results and in writes, with arrays that allow wide loads and without."""
+    compiled = xp.compile(partial(function, xp), strict=True)
+    for shift in (0, 1):
+        theirs = [x.copy() for x in values]
+        padded = [np.concatenate([x.ravel()[:shift], x.ravel()]) for x in values]
+        ours = [xp.asarray(p)[shift:].reshape(x.shape) for p, x in zip(padded, values, strict=True)]
+        pairs = zip([*compiled(*ours), *ours], [*function(np, *theirs), *theirs], strict=True)
+        for result, expected in pairs:
+            np.testing.assert_array_equal(xp.asnumpy(result), expected, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(70_001,), (3, 9000), (9000, 3), (700, 132), (20, 37, 95)])
+def test_reductions_along_each_axis(gpu, shape):
+    def totals(xp, x):
+        axes = [None, *range(len(shape))]
+        sums = [xp.sum(x * 2 + 1, axis=axis) - 1 for axis in axes]
+        return *sums, *(xp.argmin(x[::-1], axis=axis) for axis in axes)
+
+    assert_like_numpy(totals, whole_numbers(*shape))
+
+
+@pytest.mark.parametrize("shape", [(263, 256), (262, 255)])
+def test_stencils_and_transposes_in_tiles_of_rows(gpu, shape):
+    def step(xp, u, w):
+        v = u.copy()
+        v[1:-1, 1:-1] = u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] * u[1:-1, :-2]
+        u[1:] -= u[:-1] * 2
+        return v, w.T + u, xp.roll(w, (1, -2), (0, 1)) - w
+
+    assert_like_numpy(step, whole_numbers(*shape), whole_numbers(*shape[::-1]))
+
+
+def test_a_thread_reads_all_of_a_short_row_before_it_writes(gpu):
+    def reverse(xp, x, y):
+        x[...] = x[:, ::-1] + x.sum(axis=1, keepdims=True)
+        y[...] = y @ y
+        return ()
+
+    assert_like_numpy(reverse, whole_numbers(50, 4), whole_numbers(50, 3, 3))
+
+
+def test_views_of_another_dtype_and_float_arguments(gpu):
+    def rotate(z, turn, scale):
+        w = z * turn
+        w.real[::2] *= scale
+        return w, xp.astype(z.imag, xp.float16) * scale
+
+    z = whole_numbers(21) + 1j * whole_numbers(22)[1:]
+    compiled = xp.compile(rotate, strict=True)
+    for turn, scale in ((1j, 2.0), (2 - 1j, -0.5)):
+        expected = z * turn
+        expected.real[::2] *= scale
+        w, halves = compiled(xp.asarray(z), turn, scale)
+        assert_same(w, expected)
+        assert_same(halves, z.imag.astype(np.float16) * scale)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_each_step_is_rounded_as_in_eager_code(gpu, dtype):
+    def formula(a, b, c):
+        return a * b + c, (a / b) ** 2 - abs(c) ** -1.5, a * 1e-20 * 1e-20
+
+    draw = np.random.default_rng(0)
+    operands = [xp.asarray(draw.normal(size=1001), dtype=dtype) for _ in range(3)]
+    for fused, eager in zip(xp.compile(formula)(*operands), formula(*operands), strict=True):
+        assert xp.asnumpy(fused).tobytes() == xp.asnumpy(eager).tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_short_forms_of_pow_keep_its_special_cases(gpu, dtype):
+    limits, exponents = np.finfo(dtype), (2, 3, 4, -1, 0.5, -0.5, 1.5, -1.5)
+    sizes = [0, limits.smallest_subnormal, limits.tiny, 0.3, 1, 4, 7, limits.max**0.68, limits.max]
+    x = np.array([sign * size for size in (*sizes, np.inf, np.nan) for sign in (1, -1)], dtype)
+
+    def powers(x):
+        return [x**exponent for exponent in exponents]
+
+    for function in (powers, xp.compile(powers)):
+        for result, exponent in zip(function(xp.asarray(x)), exponents, strict=True):
+            # With a single exponent, NumPy takes a square root where the standard asks for `pow`.
+            expected = np.power(x.astype(np.longdouble), np.full(x.shape, exponent)).astype(dtype)
+            assert_same(result, expected, ulp=4)
+            numbers = ~np.isnan(expected)
+            assert np.array_equal(*(np.signbit(y[numbers]) for y in (xp.asnumpy(result), expected)))
