@@ -84,7 +84,7 @@ class Attempt:
     def _state(self) -> str | None:
         """What the function has left behind, which a replay would not."""
         if changes := self._tracer.watch.changes():
-            return _REBINDS.format(" and ".join(binding.name for binding in changes))
+            return _REBINDS.format(" and ".join(dict.fromkeys(x.name for x in changes)))
         if self._tracer.has_lost_arrays():
             gc.collect()  # Garbage in a cycle keeps nothing for the user.
         return _KEEPS if self._tracer.has_lost_arrays() else None

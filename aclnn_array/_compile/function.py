@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from functools import lru_cache, partial, reduce, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
@@ -61,10 +60,15 @@ class CompiledFunction(Generic[_P, _R]):
         interrupt("explain needs a trace of its own")
         given = Arguments(args, keywords)
         found, _ = self._find(given)
-        with ExitStack() as afterwards:
+        watches: list[Watch] = []
+        try:
             while found is None:
-                afterwards.callback((watch := Watch()).undo_changes)
-                found, _ = self._trace(given, args, keywords, watch, acting=False)
+                watches.append(Watch())
+                found, _ = self._trace(given, args, keywords, watches[-1], acting=False)
+        finally:
+            for watch in reversed(watches):
+                if watch.undo_changes():  # A later trace has relied on them.
+                    self._traces(given.key).clear()
         if isinstance(found.outcome, Obstacle):
             return self._message(found.outcome)
         return f"{self._name} is compiled: " + "\n".join(found.outcome.describe())
@@ -134,6 +138,8 @@ class CompiledFunction(Generic[_P, _R]):
             tracer.obstacle = Obstacle(DRAWS, line)
         else:
             attempt.run(self._function, args, keywords, may_keep=not traces.left_state)
+        if acting:  # Otherwise `explain` has yet to undo the changes.
+            watch.deeper = {}
         conditions.add_settings(tracer.consulted)
         traces.left_state = attempt.left_state
         outcome = attempt.compiled or tracer.obstacle

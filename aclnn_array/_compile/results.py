@@ -17,6 +17,11 @@ from aclnn_array._core.tracing import Placeholder, fixed, plain
 Builder: TypeAlias = Callable[[Sequence[Array], Sequence[Any], Sequence[Any]], Any]
 
 
+def first_output(made: Sequence[Array], arrays: Sequence[Any], values: Sequence[Any]) -> Array:
+    """The commonest builder, which a caller may do without."""
+    return made[0]
+
+
 def prepare(tracer: Tracer, given: Arguments, result: Any) -> str | None:
     """Give each returned array memory of its own. Says why `result` cannot be rebuilt, if so."""
     strangers = []
@@ -67,9 +72,7 @@ class Results:
             return lambda made, arrays, values: ref.over(arrays[source])
         if ref.memory not in self.memories:
             self.memories.append(ref.memory)
-        index, layout = self.memories.index(ref.memory), ref.layout
-        if ref.start:
+        index = self.memories.index(ref.memory)
+        if not self._tracer.is_whole(ref):
             return lambda made, arrays, values: ref.over(made[index])
-        return lambda made, arrays, values: (
-            made[index] if made[index]._layout is layout else ref.over(made[index])
-        )
+        return (lambda made, arrays, values: made[index]) if index else first_output

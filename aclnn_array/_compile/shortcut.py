@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
+from aclnn_array._compile.results import first_output
 from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
 from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
 from aclnn_array._core.array import Array
@@ -99,7 +100,8 @@ def shortcut(
     if compiled.is_plain:
         inputs = [*(arrays[i] for i in compiled.sources), *(f"values[{i}]" for i in compiled.feeds)]
         run = f"{name(compiled.program.run)}({', '.join(inputs)})"
-        answer = f"{name(compiled.build)}({run}, {rest})"
+        sole = compiled.build is first_output
+        answer = f"{run}[0]" if sole else f"{name(compiled.build)}({run}, {rest})"
     name(conditions)  # It must live to see an object die.
     source = f"lambda args, keywords: {answer} if {' and '.join(tests)} else MISSED"
     enter: Shortcut = eval(compile(source, "<shortcut>", "eval"), found.names)

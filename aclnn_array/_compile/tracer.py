@@ -161,6 +161,9 @@ class Tracer:
             origin = self._held[memory]._offset * self._held[memory].itemsize
         return Ref(memory, x._layout, x._offset * x.itemsize - origin)
 
+    def is_whole(self, ref: Ref) -> bool:
+        return ref.key == Ref(ref.memory, self._memories[ref.memory]).key
+
     def call(
         self, op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None
     ) -> Any:

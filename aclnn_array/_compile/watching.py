@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
+from itertools import islice
 from types import CellType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aclnn_array._compile.names import is_library, names_in, parts_of
+from aclnn_array._core.array import Array
+from aclnn_array._core.tracing import Placeholder, StandsForNumber
 
 _UNBOUND = object()
 _IMMUTABLE_TYPE = 1 << 8  # Of a class's `__flags__`.
 # Python calls these without their names being in the code.
 _IMPLICIT = ("__call__", "__getattr__", "__getitem__")
+_MAX_DEPTH, _MAX_ITEMS = 2, 100
 
 
 class Binding(NamedTuple):
@@ -58,6 +62,34 @@ def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
     x[...] = np.ndarray(x.shape, x.dtype, data)
 
 
+def _read_element(items: list[Any], index: int) -> Any:
+    return items[index] if index < len(items) else _UNBOUND
+
+
+def _write_element(items: list[Any], index: int, value: Any) -> None:
+    items[index : index + 1] = [value]
+
+
+def _items(x: Any) -> tuple[Any, list[tuple[Any, Any]]]:
+    """The sequence or dictionary that has the contents of `x`, and the first items of that."""
+    if type(x) in (list, tuple):
+        return x, [*enumerate(x[:_MAX_ITEMS])]
+    if type(x) is not dict and not issubclass(type(x), ModuleType | FunctionType):
+        x = getattr(x, "__dict__", None) if type(x).__dictoffset__ else None
+    return x, [*islice(x.items(), _MAX_ITEMS)] if type(x) is dict else []
+
+
+def _is_data(x: Any) -> bool:
+    return issubclass(type(x), (Array, StandsForNumber, float, complex, np.inexact))
+
+
+def _is_traced(x: Any, depth: int = _MAX_DEPTH) -> bool:
+    """Whether it is or holds an array of the running trace, and so is nothing from outside."""
+    if type(x) is Array:
+        return type(x._buffer) is Placeholder
+    return depth > 0 and any(_is_traced(item, depth - 1) for _, item in _items(x)[1])
+
+
 def _code_of(attribute: Any) -> list[FunctionType]:
     if isinstance(attribute, property):
         return [*parts_of(attribute.fget)[0], *parts_of(attribute.fset)[0]]
@@ -74,6 +106,8 @@ class Watch:
         self.names: dict[tuple[int, str], Binding] = {}
         #: The bytes of NumPy arrays, by their ids.
         self.contents: dict[int, Binding] = {}
+        #: Items a little deeper. Only a trace looks, for arrays and floats that it puts there.
+        self.deeper: dict[tuple[int, Any], Binding] = {}
 
     def add(self, function: Any, objects: Iterable[Any]) -> list[FunctionType]:
         """Watch a call with these among its arguments. Gives the functions that were followed.
@@ -84,6 +118,7 @@ class Watch:
         for x in objects:
             functions, bound = parts_of(x)
             pending, owners = [*pending, *functions], [*owners, x, *bound]
+        owners = [x for x in owners if not _is_traced(x)]
         followed: dict[FunctionType, None] = {}
         attributes = set(_IMPLICIT)
         while True:
@@ -135,9 +170,24 @@ class Watch:
         return self._note(space, name, read, write)
 
     def _note(self, holder: Any, name: str, read: Any, write: Any) -> Any:
-        value = self.names.setdefault((id(holder), name), Binding(name, read(), read, write)).value
-        self._array(name, value)
+        value = read()
+        if (id(holder), name) not in self.names and not _is_traced(value):
+            self.names[id(holder), name] = Binding(name, value, read, write)
+            self._array(name, value)
+            self._look_inside(name, value)
         return value
+
+    def _look_inside(self, name: str, x: Any, depth: int = _MAX_DEPTH) -> None:
+        holder, items = _items(x)
+        for key, value in items:
+            if not (_is_data(value) or value is None or type(value) is int):
+                if depth > 1:
+                    self._look_inside(name, value, depth - 1)
+            elif type(holder) is not tuple:
+                listed = type(holder) is list
+                read: Any = partial(_read_element if listed else dict.get, holder, key)
+                write: Any = partial(_write_element if listed else _write_item, holder, key)
+                self.deeper.setdefault((id(holder), key), Binding(name, value, read, write))
 
     def _array(self, name: str, x: Any) -> None:
         if isinstance(x, np.ndarray) and id(x) not in self.contents:
@@ -147,12 +197,16 @@ class Watch:
         return [binding.value for binding in self.names.values()]
 
     def changes(self) -> list[Binding]:
-        rebound = [binding for binding in self.names.values() if not binding.holds()]
+        deeper = [x for x in self.deeper.values() if _is_data(x.value) or _is_data(x.read())]
+        rebound = [x for x in (*self.names.values(), *deeper) if not x.holds()]
         return rebound + [x for x in self.contents.values() if x.read() != x.value]
 
-    def undo_changes(self) -> None:
-        for binding in self.changes():
+    def undo_changes(self) -> bool:
+        """Tells whether there were any."""
+        changes, self.deeper = self.changes(), {}
+        for binding in changes:
             binding.write(binding.value)
+        return bool(changes)
 
     def forget_changes(self) -> None:
         """Stop watching what has changed."""

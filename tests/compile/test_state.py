@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cache, cached_property, partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ class Solver:
     def __init__(self):
         self.u, self.spare, self.fields = xp.zeros(1), xp.ones(1), {"u": xp.zeros(1)}
         self.time, self.steps, self.host = 0.0, 0, np.zeros(1, "float32")
+        self.grid, self.history = SimpleNamespace(pair=[xp.zeros(1), xp.ones(1)], time=0), []
 
     def rebind(self, dt):
         self.spare += 1
@@ -51,16 +53,28 @@ class Solver:
         self.host += 1
         return self.u + self.host
 
-    def deeper(self, dt):
+    def in_a_dictionary(self, dt):
         self.fields["u"] = self.fields["u"] + dt
         return self.fields["u"]
 
+    def in_a_list(self, dt):
+        self.grid.pair[1][...] = self.grid.pair[0] + dt
+        self.grid.pair.append(self.grid.pair.pop(0))
+        return self.grid.pair[0]
+
+    def in_an_object(self, dt):
+        self.grid.time += dt
+        return self.u + self.grid.time
+
+    def append(self, dt):
+        self.history.append(self.u + dt)
+        return self.history[-1]
+
     def state(self):
+        arrays = (self.u, self.spare, self.host, self.fields["u"], *self.grid.pair, *self.history)
         return [
-            *map(values, (self.u, self.spare, self.host)),
-            type(self.time),
-            self.time,
-            self.steps,
+            *map(values, arrays),
+            *((type(x), x) for x in (self.time, self.grid.time, self.steps)),
         ]
 
 
@@ -72,10 +86,13 @@ CHANGES = {
     "count": "changes steps",
     "delegate": "changes time",
     "on_the_host": "changes host",
+    "in_a_dictionary": "changes fields",
+    "in_a_list": "changes grid",
+    "in_an_object": "changes grid",
 }
 
 
-@pytest.mark.parametrize(("name", "cause"), [*CHANGES.items(), ("deeper", "keeps an array")])
+@pytest.mark.parametrize(("name", "cause"), [*CHANGES.items(), ("append", "keeps an array")])
 def test_state_that_it_changes_is_not_frozen(place, name, cause):
     ours, theirs = Solver(), Solver()
     compiled = xp.compile(getattr(ours, name))
@@ -154,6 +171,40 @@ def test_explain_fills_a_cache_with_values_and_writes_nothing(place):
     x = xp.arange(3.0)
     assert "is compiled" in xp.compile(f).explain(x[1:])
     assert (values(x), values(kept["start"])) == ([0, 1, 2], [4, 6])
+
+
+def test_a_call_after_explain_starts_its_state_afresh(place):
+    state = {"total": None}
+
+    def f(x):
+        if state["total"] is None:
+            state["total"] = xp.zeros(1)
+        state["total"] += x
+
+    compiled = xp.compile(f, strict=True)
+    assert "is compiled" in compiled.explain(xp.ones(1))
+    assert state == {"total": None}
+    for _ in range(3):
+        compiled(xp.ones(1))
+    assert values(state["total"]) == [3]
+
+
+def test_what_it_makes_for_an_inner_compiled_function_is_no_state(place, counted):
+    class Layer:
+        def __init__(self, weights):
+            self.weights = weights
+
+        @xp.compile
+        def apply(self, x):
+            return x * self.weights[0]
+
+    def f(x):
+        y = Layer([x + 1]).apply(x)
+        return xp.compile(lambda z: z + y)(x)
+
+    compiled = counted(f, strict=True)
+    assert [values(compiled(xp.full(1, k))) for k in (1.0, 2.0, 3.0)] == [[3], [8], [15]]
+    assert len(compiled.runs) == 1
 
 
 def damped(x):
