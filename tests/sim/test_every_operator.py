@@ -121,6 +121,7 @@ def test_a_fault_applies_to_any_operator(start, kind):
     }
     # Indices that change places with the data may well be out of range.
     allowed = expected.get(kind, {0, 507015, 507018} if kind == "swap" else {0})
-    if kind == "kernel_fault":  # This one waits, and reports a fault with its own code.
-        assert {statuses.pop(key) for key in [*statuses] if "NonzeroV2" in key[0]} == {361001}
+    if kind == "kernel_fault":  # These wait, and report a fault with their own code.
+        waiting = [key for key in statuses if key[0] in ("aclnnNonzeroV2", "aclnnMaskedSelect")]
+        assert set(map(statuses.pop, waiting)) == {361001}
     assert {key: status for key, status in statuses.items() if status not in allowed} == {}
