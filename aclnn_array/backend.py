@@ -17,7 +17,7 @@ from aclnn_array._core.backend import (
 from aclnn_array._core.call import Call
 from aclnn_array._core.errors import DeviceFaultError, KernelRefusedError
 from aclnn_array._core.layout import Layout, layout_of
-from aclnn_array._core.profiling import profiles, record
+from aclnn_array._core.profiling import record
 
 __all__ = [
     "Backend",
@@ -38,7 +38,6 @@ __all__ = [
     "allocate",
     "layout_of",
     "new_array",
-    "profiles",
     "record",
     "view",
 ]

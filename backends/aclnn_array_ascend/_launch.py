@@ -17,14 +17,13 @@ import numpy as np
 from aclnn_array import Array, DeviceError, DeviceWarning, OutOfMemoryError
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.profiling import unrecorded
+from aclnn_array._core.profiling import profiles, unrecorded
 from aclnn_array.backend import (
     KernelRefusedError,
     Layout,
     Plan,
     layout_of,
     new_array,
-    profiles,
     record,
 )
 from aclnn_array_ascend import _abi as abi

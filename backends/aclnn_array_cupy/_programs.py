@@ -18,8 +18,9 @@ import numpy as np
 from aclnn_array._checks import verdict_cache
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.profiling import profiles
 from aclnn_array._core.shapes import Shape
-from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, profiles, record
+from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, record
 from aclnn_array_cupy._card import Card
 
 # Every rounding is the one that the source spells out: a fused multiply-add only where it says fma.

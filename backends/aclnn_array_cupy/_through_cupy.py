@@ -9,6 +9,7 @@ from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import bits, reinterpret
+from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array.backend import (
     Call,
@@ -17,7 +18,6 @@ from aclnn_array.backend import (
     Plan,
     Trust,
     layout_of,
-    profiles,
     record,
 )
 from aclnn_array_cupy._card import Card, card_of

@@ -12,7 +12,8 @@ from aclnn_array._compile.replay import planned_task
 from aclnn_array._core import router
 from aclnn_array._core.call import describe
 from aclnn_array._core.movement import ASSIGN
-from aclnn_array.backend import Kernel, new_array, profiles, record
+from aclnn_array._core.profiling import profiles
+from aclnn_array.backend import Kernel, new_array, record
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._capture.models import NotCapturedError

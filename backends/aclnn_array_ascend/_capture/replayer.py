@@ -10,7 +10,8 @@ import numpy as np
 from aclnn_array import Array, DeviceError, OutOfMemoryError
 from aclnn_array._compile.graph import Graph, Program, describe_step
 from aclnn_array._compile.replay import planned
-from aclnn_array.backend import DeviceFaultError, new_array, profiles, record
+from aclnn_array._core.profiling import profiles
+from aclnn_array.backend import DeviceFaultError, new_array, record
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._capture.copies import alias_detector, copier, copy_bytes
 from aclnn_array_ascend._capture.models import Model, NotCapturedError

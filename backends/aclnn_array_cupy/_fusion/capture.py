@@ -14,7 +14,8 @@ from contextlib import suppress
 from typing import Any
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array.backend import profiles, record
+from aclnn_array._core.profiling import profiles
+from aclnn_array.backend import record
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.kernels import Generated, table_filler
 from aclnn_array_cupy._fusion.memories import Memories, Number, Parameter, Pointer

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array.backend import KernelRefusedError, profiles, record
+from aclnn_array._core.profiling import profiles
+from aclnn_array.backend import KernelRefusedError, record
 from aclnn_array_cupy import _programs
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.body import Access, Body, Scalar, Total, needed_for
