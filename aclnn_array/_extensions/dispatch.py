@@ -14,7 +14,7 @@ import aclnn_array as xp
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import UnsupportedDtypeError
-from aclnn_array._core.tracing import plain
+from aclnn_array._core.tracing import StandsForNumber, plain
 from aclnn_array._extensions import ufunc_methods
 from aclnn_array._extensions.on_host import call_on_host, with_arrays_replaced
 from aclnn_array._standard.ufuncs import Keywords
@@ -142,7 +142,7 @@ def call_function(
     keywords: Mapping[str, Any],
 ) -> Any:
     """`x.__array_function__`."""
-    if not all(issubclass(kind, Array | np.ndarray) for kind in types):
+    if not all(issubclass(kind, Array | np.ndarray | StandsForNumber) for kind in types):
         return NotImplemented
     name = f"{function.__module__}.{function.__name__}"
     if not arrays_within([*args, *keywords.values()]):  # As in `numpy.zeros(3, like=x)`.

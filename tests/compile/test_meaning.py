@@ -197,6 +197,7 @@ def test_methods_notice_the_attributes_that_they_read(place, slots):
         lambda ns, x, dt: (0.5 * dt**2 - 1 / (dt + 4)) * x - abs(-dt) % 3,
         lambda ns, x, dt: ns.where(x > dt, dt, -dt) + ns.clip(x, 0.0, dt),
         lambda ns, x, dt: np.sqrt(dt) * x + np.multiply(dt, x),
+        lambda ns, x, dt: np.where(x > 1, dt, x) + np.clip(x, 0.0, dt),
         lambda ns, x, dt: ns.full(2, dt, x.dtype) + ns.asarray([[1, dt], [0, 2 * dt]], x.dtype),
         lambda ns, x, dt: x * max(dt, 0.125) if isinstance(dt, type(x.dtype.type(0).item())) else x,
         lambda ns, x, dt: x * (1j * dt).imag,
