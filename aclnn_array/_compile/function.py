@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial, reduce, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, overload
@@ -26,6 +27,7 @@ _R = TypeVar("_R")
 
 MAX_KEYS = 32
 MAX_TRACES_FOR_A_KEY = 4
+_MAX_SHORTCUTS = 8
 # So many calls in a row that each need a trace, for the same arrays, get a warning.
 RESTLESS_CALLS = 32
 _RESTLESS = (
@@ -44,6 +46,8 @@ class CompiledFunction(Generic[_P, _R]):
         self._name = getattr(function, "__name__", type(function).__name__)
         self._traces: Callable[[Any], Traces] = lru_cache(MAX_KEYS)(lambda key: Traces())
         self._shortcut: Shortcut = no_shortcut
+        # Tried next, for a loop that takes turns between a few kinds of arguments.
+        self._other_shortcuts: deque[Shortcut] = deque(maxlen=_MAX_SHORTCUTS)
         self._warned: set[str] = set()
         self._misses: tuple[list[Any], int] | None = None
 
@@ -95,17 +99,22 @@ class CompiledFunction(Generic[_P, _R]):
         return None, []
 
     def _call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        given = Arguments(args, keywords)
         if tracers and (tracer := current()):
-            functions = tracer.watch.add(self._function, given.objects)
+            functions = tracer.watch.add(self._function, Arguments(args, keywords).objects)
             if line := randomness.line_with_own_generator(functions, ()):
                 tracer.interrupt(DRAWS, line)
             return self._function(*args, **keywords)
+        for quick in tuple(self._other_shortcuts):
+            if (result := quick(args, keywords)) is not MISSED:
+                self._shortcut = quick
+                return result
+        given = Arguments(args, keywords)
         (trace, values), result = self._find(given), UNANSWERED
         if trace:
             self._misses, self._shortcut = None, trace.shortcut
+            if trace.shortcut not in (no_shortcut, *self._other_shortcuts):
+                self._other_shortcuts.appendleft(trace.shortcut)
         else:
-            self._shortcut = no_shortcut
             self._note_miss(given)
             trace, result = self._trace(given, args, keywords, Watch(), acting=True)
             if trace is None:
@@ -123,6 +132,7 @@ class CompiledFunction(Generic[_P, _R]):
         self, given: Arguments, args: Any, keywords: Any, watch: Watch, *, acting: bool
     ) -> tuple[Trace | None, Any]:
         """The trace, unless the next call must try again, and the result if there is one yet."""
+        self._drop_shortcuts()  # Their traces may be about to go.
         traces, functions = self._traces(given.key), watch.add(self._function, given.objects)
         drop = partial(_drop, weakref.ref(self), given.key)
         conditions = Conditions(watch, given.objects, drop)
@@ -152,6 +162,10 @@ class CompiledFunction(Generic[_P, _R]):
         lasting = [old for old in traces if not old.conditions.watch.changes()]
         traces[:] = [trace, *lasting[: MAX_TRACES_FOR_A_KEY - 1]]
         return trace, attempt.answer
+
+    def _drop_shortcuts(self) -> None:
+        self._shortcut = no_shortcut
+        self._other_shortcuts.clear()
 
     def _line(self) -> str:
         functions = parts_of(self._function)[0] or parts_of(type(self._function).__call__)[0]
@@ -198,7 +212,7 @@ class _Method(partial[Any]):
 
 def _drop(function: weakref.ref[CompiledFunction[..., Any]], key: Any, gone: Any) -> None:
     if (compiled := function()) is not None:
-        compiled._shortcut = no_shortcut
+        compiled._drop_shortcuts()
         compiled._traces(key).clear()
 
 

@@ -1,4 +1,4 @@
-"""The quick way into the trace that was used last, for a loop that calls one function."""
+"""The quick way into a trace that was used lately, for a loop that calls one function."""
 
 from __future__ import annotations
 
