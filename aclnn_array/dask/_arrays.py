@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array as da
@@ -35,8 +35,15 @@ def _token(x: Array) -> object:
 def _count(x: Array, **keywords: Any) -> Array:
     """How many elements each result of a reduction covers. NumPy's would be uploaded whole."""
     counts = np.asarray(dispatch.numel_lookup.dispatch(np.ndarray)(x, **keywords))
+    if counts.size == 1:
+        return xp.full(counts.shape, counts.item(), counts.dtype, device=x.device)
     count = xp.full((), counts.flat[0] if counts.size else 0, counts.dtype, device=x.device)
     return xp.broadcast_to(count, counts.shape)
+
+
+def _concatenate(chunks: Sequence[Any], axis: int = 0) -> Array:
+    """Reductions join many small results, for which NumPy's dispatch costs more than the work."""
+    return xp.concat(chunks, axis=axis)
 
 
 def _to_default_device(chunk: Any) -> Array:
@@ -101,6 +108,7 @@ da.register_chunk_type(Array)
 sizeof.register(Array, _sizeof)
 normalize_token.register(Array, _token)
 dispatch.numel_lookup.register(Array, _count)
+dispatch.concatenate_lookup.register(Array, _concatenate)
 dispatch.to_numpy_dispatch.register(Array, asnumpy)
 dispatch.percentile_lookup.register(Array, dispatch.percentile_lookup.dispatch(np.ndarray))
 array_creation_dispatch.register_backend(BACKEND, Backend())

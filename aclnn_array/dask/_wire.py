@@ -42,8 +42,14 @@ def on_host(data: NDArray[Any]) -> Array:
     return from_host(data, host_device(), share=data.flags.writeable)
 
 
-#: How arrays land in this process, outside a `landing` block. A card's worker sets its own.
-usual_landing: Landing = on_default_device
+def _outside_a_worker(data: NDArray[Any]) -> Array:
+    """A scheduler only passes arrays on. It may share a process with a client that has a card."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return on_host(data) if "distributed.scheduler" in modules else on_default_device(data)
+
+
+#: How arrays land in this process, outside a `landing` block. Our workers set their own.
+usual_landing: Landing = _outside_a_worker
 _scoped_landing: ContextVar[Landing | None] = ContextVar("landing", default=None)
 
 
@@ -95,12 +101,6 @@ def reduce(x: Array) -> tuple[Any, ...]:
     return arrive, (header, [data])
 
 
-def _for_scheduler() -> bool:
-    """A scheduler only passes arrays on. It may share a process with a client that has a card."""
-    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-    return "distributed.scheduler" in modules
-
-
 def arrive(header: Mapping[str, Any], frames: Sequence[Any]) -> Array:
     if header.get("version") != VERSION:
         raise UnpicklingError(
@@ -114,7 +114,7 @@ def arrive(header: Mapping[str, Any], frames: Sequence[Any]) -> Array:
     span = np.frombuffer(PickleBuffer(frame).raw(), np.uint8).view(dtype)
     if span.size != (layout.high - layout.low if layout.size else 0):
         raise UnpicklingError(f"{span.nbytes:,} bytes arrived, which do not fit {dict(header)}")
-    land = _scoped_landing.get() or (on_host if _for_scheduler() else usual_landing)
+    land = _scoped_landing.get() or usual_landing
     if not layout.size:
         return land(span.reshape(shape))
     return view(land(span), shape, strides, -layout.low)

@@ -37,6 +37,7 @@ class DeviceWorker(Worker):
         # Ctrl-C reaches every process of a terminal. The parent decides what it means.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         set_default_device(device)
+        _wire.usual_landing = _wire.on_default_device
         super().__init__(*args, **keywords)
         self.startup_information["device"] = lambda worker: device
 

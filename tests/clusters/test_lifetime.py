@@ -136,13 +136,14 @@ def test_a_script_opens_no_card_and_leaves_nothing_behind(run_python):
 
 def test_an_asynchronous_cluster_with_tls_scales_within_its_devices():
     async def use():
-        keywords = {"security": True, "asynchronous": True, "dashboard_address": None}
+        keywords = {"security": True, "asynchronous": True, "dashboard_address": 0}
         async with (
             LocalDeviceCluster(["cpu", "sim:a3"], threads_per_worker=3, **keywords) as cluster,
             Client(cluster, asynchronous=True) as client,
         ):
             assert cluster.scheduler_address.startswith("tls://127.0.0.1:")
             assert cluster.scheduler.http_server.address == "127.0.0.1"
+            assert cluster.scheduler.no_workers_timeout == 300
             assert list((await client.nthreads()).values()) == [3, 3]
             assert float(await client.compute(da.arange(9, chunks=2).sum())) == 36
             await cluster.scale_down([1])

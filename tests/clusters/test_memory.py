@@ -145,6 +145,12 @@ def test_a_view_counts_for_the_buffer_that_it_pins(card):
     assert xp.memory_info().in_use < 4096
 
 
+def test_a_bad_size_for_the_simulated_cards(run_python):
+    script = "import aclnn_array as xp; xp.ones(1, device='sim:a2')"
+    done = run_python(script, status=1, ACLNN_ARRAY_SIM_MEMORY="2GB")
+    assert "DeviceError: ACLNN_ARRAY_SIM_MEMORY is 1 to" in done.stderr
+
+
 def test_views_of_one_buffer_count_once(card):
     store, x = CardStore(card, MEGABYTE, {}), xp.zeros(CHUNK)
     store.update({n: x[n:] for n in range(9)})

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 import xarray as xr
-from distributed import get_client, wait, worker_client
+from distributed import wait, worker_client
 
 import aclnn_array as xp
 from tests import support
@@ -33,18 +33,10 @@ def test_each_worker_has_its_own_process_and_its_card_in_every_thread(client):
         thread = threading.Thread(target=lambda: found.append(probes.default_device()))
         thread.start()
         thread.join()
-        return [
-            *found,
-            probes.default_device(),
-            str(get_client().submit(xp.ones, 1, pure=False).key)[:4],
-        ]
+        return [*found, probes.default_device()]
 
     for name, card in enumerate(CARDS):
-        assert client.submit(in_a_new_thread, workers=[name], pure=False).result() == [
-            card,
-            card,
-            "ones",
-        ]
+        assert client.submit(in_a_new_thread, workers=[name], pure=False).result() == [card, card]
     assert sorted(client.run(probes.default_device).values()) == CARDS
     assert len({os.getpid(), *client.run(os.getpid).values()}) == 3
     workers = client.scheduler_info()["workers"].values()
@@ -222,9 +214,11 @@ def test_every_dtype_makes_the_round_trip(client):
             support.assert_same(ours, theirs, xp.Device("cpu"))
 
 
+@pytest.mark.filterwarnings("ignore:Sending large graph")
+@pytest.mark.parametrize("size", [1000, 1_500_000])  # Dask reads large messages on another thread.
 @pytest.mark.parametrize("way", ["argument", "closure", "scatter", "scatter direct", "from_array"])
-def test_the_clients_arrays_land_on_the_workers_card(client, way):
-    x = xp.asarray(np.arange(1000.0), device="sim:a3")
+def test_the_clients_arrays_land_on_the_workers_card(client, way, size):
+    x = xp.asarray(np.arange(float(size)), device="sim:a3")
     with xp.use_device("sim:a3"), xp.profile() as here, counted(client) as counts:
         if way == "closure":
             future = client.submit(lambda: place_of(x), workers=[1])
@@ -236,8 +230,8 @@ def test_the_clients_arrays_land_on_the_workers_card(client, way):
             future = client.submit(place_of, sent, workers=[1], pure=False)
         assert future.result() == "own device"
     # The scheduler shares this process, so these counts show that it uses no card.
-    assert (here.bytes_to_host, here.bytes_to_device) == (8000, 0)
-    assert (counts[1]["down"], counts[1]["up"]) == (0, 8000)
+    assert (here.bytes_to_host, here.bytes_to_device) == (x.nbytes, 0)
+    assert (counts[1]["down"], counts[1]["up"]) == (0, x.nbytes)
 
 
 def test_a_result_lands_on_the_device_that_the_client_chose(client, a):

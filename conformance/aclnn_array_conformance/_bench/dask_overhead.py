@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def _smooth(block: Any) -> Any:
     return np.roll(block, 1, 0) + np.roll(block, -1, 1) - block
 
 
-_FEW, _MANY = "elementwise, std; few small", "elementwise, std; many small"
+_FEW, _MANY = "std, few small", "std, many small"
 _JOBS = {
     "elementwise, std": _Job(_chain, (6, 6), 1000),
     "matmul": _Job(lambda x, _: (x @ x.T).sum(), (3, 3), 800),
@@ -63,10 +64,10 @@ def _clients() -> Iterator[dict[str, Any]]:
         raise UsageError(str(error)) from None
     from distributed import Client, LocalCluster
 
-    shared = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    shared: dict[str, Any] = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=_WORKERS, **shared) as theirs,
-        LocalDeviceCluster(["cpu"] * _WORKERS, **shared) as ours,  # type: ignore[arg-type]
+        LocalDeviceCluster(["cpu"] * _WORKERS, **shared) as ours,
         Client(theirs, set_as_default=False) as peer,
         Client(ours, set_as_default=False) as client,
         xp.use_device("cpu"),
@@ -74,32 +75,62 @@ def _clients() -> Iterator[dict[str, Any]]:
         yield {_OURS: client, _PEER: peer}
 
 
-def _time(job: _Job, clients: Mapping[str, Any], rounds: int) -> tuple[dict[str, float], bool]:
-    """The best seconds of each library, taking turns, and whether their answers agree."""
+class _Times(NamedTuple):
+    """Seconds of each round. Other load on the machine disturbs the processors' seconds less."""
+
+    wall: list[float]
+    processors: list[float]
+
+
+def _processor_seconds(client: Any) -> float:
+    """Of the workers and of this process, which holds the client and the scheduler."""
+    return float(sum(client.run(time.process_time).values())) + time.process_time()
+
+
+def _time(
+    jobs: Mapping[str, _Job], clients: Mapping[str, Any], rounds: int
+) -> tuple[dict[tuple[str, str], _Times], list[str]]:
+    """The times of each job and library, which all take turns, and the jobs that we got wrong."""
     import dask
     import dask.array as da
 
-    inputs, answers, best = {}, {}, dict.fromkeys(clients, math.inf)
-    shape = tuple(count * job.side for count in job.grid)
-    for name, client in clients.items():
+    runs = [(label, name) for label in jobs for name in clients]
+    inputs, answers, times = {}, {}, {run: _Times([], []) for run in runs}
+    for label, name in runs:
+        shape = tuple(count * jobs[label].side for count in jobs[label].grid)
         with dask.config.set({"array.backend": name}):
-            inputs[name] = client.persist(da.random.default_rng(0).random(shape, chunks=job.side))
+            values = da.random.default_rng(0).random(shape, chunks=jobs[label].side)
+        inputs[label, name] = clients[name].persist(values)
     for turn in range(rounds + 1):
-        for name in sorted(clients, reverse=bool(turn % 2)):
+        for label, name in runs[:: -1 if turn % 2 else 1]:
             with dask.config.set({"array.backend": name, "array.rechunk.method": "tasks"}):
-                start = time.perf_counter()
-                result = job.compute(inputs[name], xp if name == _OURS else np)
-                answers[name] = float(result.compute(scheduler=clients[name]))
+                used, start = _processor_seconds(clients[name]), time.perf_counter()
+                result = jobs[label].compute(inputs[label, name], xp if name == _OURS else np)
+                answers[label, name] = float(result.compute(scheduler=clients[name]))
                 seconds = time.perf_counter() - start
             if turn:  # The first turn warms up, and waits for the inputs.
-                best[name] = min(best[name], seconds)
-    return best, math.isclose(answers[_OURS], answers[_PEER], rel_tol=1e-6)
+                times[label, name].wall.append(seconds)
+                times[label, name].processors.append(_processor_seconds(clients[name]) - used)
+    return times, [
+        label
+        for label in jobs
+        if not math.isclose(answers[label, _OURS], answers[label, _PEER], rel_tol=1e-6)
+    ]
 
 
-def _cells(ours: float, peer: float, target: float) -> list[str]:
-    ratio = ours / peer
-    verdict = "met" if ratio <= target else "MISSED"
-    return [f"{ours:.3f}", f"{peer:.3f}", f"{ratio:.2f}", f"{target:g}", verdict]
+def _cells(ours: _Times, peer: _Times, target: float) -> list[str]:
+    """Ratios are taken within a round, whose runs meet much the same load."""
+    wall, processors = (
+        median(a / b for a, b in zip(mine, theirs, strict=True))
+        for mine, theirs in zip(ours, peer, strict=True)
+    )
+    seconds = [f"{median(times.wall):.3f}" for times in (ours, peer)]
+    verdict = "met" if wall <= target else "MISSED"
+    return [*seconds, f"{wall:.2f}", f"{processors:.2f}", f"{target:g}", verdict]
+
+
+def _shrunk(job: _Job) -> _Job:
+    return job._replace(grid=(max(2, job.grid[0] // 5), 2), side=20)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -110,19 +141,24 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     rounds = default if arguments.rounds is None else arguments.rounds
     if not 1 <= rounds <= 100:
         raise UsageError("--rounds is from 1 to 100")
-    table = Table("job", "chunks", "s", "peer's s", "ratio", "target", "", box=None)
-    table.caption = f"{_WORKERS} workers on cpu, best of {rounds}. The peer has NumPy's chunks"
-    ours, wrong = {}, []
+    table = Table("job", "chunks", "s", "peer's s", "ratio", "CPU", "target", "", box=None)
+    table.caption = (
+        f"{_WORKERS} workers on cpu, medians of {rounds} rounds. The peer has NumPy's chunks. "
+        "CPU is the ratio of processor time"
+    )
+    jobs = {label: _shrunk(job) if arguments.quick else job for label, job in _JOBS.items()}
+    groups = [*([label] for label in jobs if label not in (_FEW, _MANY)), [_FEW, _MANY]]
+    times, wrong = {}, []
     with _clients() as clients:
-        for label, job in _JOBS.items():
-            if arguments.quick:
-                job = job._replace(grid=(max(2, job.grid[0] // 5), 2), side=20)
-            best, agrees = _time(job, clients, rounds)
-            ours[label] = best[_OURS]
-            wrong += [] if agrees else [label]
-            cells = _cells(best[_OURS], best[_PEER], _OVERHEAD_TARGET)
-            table.add_row(label, str(math.prod(job.grid)), *cells)
-    table.add_row("many beside few", "", *_cells(ours[_MANY], ours[_FEW], _SCALING_TARGET))
+        for group in groups:
+            measured, differing = _time({label: jobs[label] for label in group}, clients, rounds)
+            times.update(measured)
+            wrong += differing
+    for label, job in jobs.items():
+        cells = _cells(times[label, _OURS], times[label, _PEER], _OVERHEAD_TARGET)
+        table.add_row(label, str(math.prod(job.grid)), *cells)
+    scaling = _cells(times[_MANY, _OURS], times[_FEW, _OURS], _SCALING_TARGET)
+    table.add_row("many beside few", "", *scaling)
     console.print(table)
     for label in wrong:
         console.print(f"WRONG: our answer to {label} differs from NumPy's")
