@@ -93,6 +93,16 @@ def test_a_total_is_not_repeated_along_many_short_axes(gpu):
     assert_same(xp.compile(normalised)(state), np.full(state.shape, 2**-12, np.float32))
 
 
+def test_turns_of_a_periodic_stencil_are_not_computed_again_for_each_neighbour(gpu):
+    def advect(u):
+        for _ in range(12):
+            u = u + 0.5 * (xp.roll(u, 1) - u)
+        return u
+
+    # The first turn of each pair is cheap enough to be computed twice.
+    assert "6 fused kernels, and 0" in xp.compile(advect).explain(xp.ones(100, xp.float32))
+
+
 def test_small_traces_and_products_share_a_kernel(gpu):
     values = np.arange(30 * 9.0).reshape(30, 3, 3)
 

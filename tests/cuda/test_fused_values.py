@@ -121,6 +121,15 @@ def test_stencils_and_transposes_in_tiles_of_rows(gpu, shape):
     assert_like_numpy(step, whole_numbers(*shape), whole_numbers(*shape[::-1]))
 
 
+def test_many_reshapes_of_transposes(gpu):
+    def shuffle(xp, x):
+        for rows in (6, 35, 10, 21, 15, 14) * 5:
+            x = xp.reshape(x.T + 1, (rows, -1))
+        return (x,)
+
+    assert_like_numpy(shuffle, whole_numbers(30, 7))
+
+
 def test_a_thread_reads_all_of_a_short_row_before_it_writes(gpu):
     def reverse(xp, x, y):
         x[...] = x[:, ::-1] + x.sum(axis=1, keepdims=True)

@@ -156,6 +156,8 @@ class Body:
             return written.scalar if written else self._scalar(c_type(view.dtype), access)
         key = (value, view.locate(at))
         if key not in self.elements:
+            if self._max_weight < np.inf and any(index.is_unwieldy for index in key[1]):
+                raise UnfitError
             self.elements[key] = value.element(self, key[1])
         return self.elements[key]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from aclnn_array._core.shapes import Shape
 from aclnn_array_cupy._fusion.dataflow import Dataflow, Store
 from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
-from aclnn_array_cupy._fusion.values import Patched, Value, View
+from aclnn_array_cupy._fusion.values import Patched, Rolled, Value, View
 
 # Costs are `Value.weight`s. A value that costs more than the first is not computed several times
 # by one kernel; nor, above the second, is a single number, or any value by a further kernel.
@@ -61,14 +61,16 @@ def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, fl
     """How often each element of each value is asked for. Along short axes, a thread shares it."""
     demands: defaultdict[Value, dict[Any, float]] = defaultdict(dict)
 
-    def note(view: View, scale: float = 1) -> None:
+    def note(view: View, scale: float = 1, shifts: Sequence[int] = ()) -> None:
         axes = list(zip(view.shape, view.strides, strict=True))
         long = sorted(axis for axis in axes if axis[0] > SHORT_AXIS)
         shared = math.prod(n for n, stride in axes if not stride and n <= SHORT_AXIS)
         count = scale * math.prod(view.shape) / min(shared, PLAIN_POINTS)
         nearest = min((abs(stride) for _, stride in long if stride), default=view.value.size)
         order = tuple(axis for axis in axes if axis in long)
-        key, known = (order, view.start // (nearest * view.dtype.itemsize)), demands[view.value]
+        turns = [(axis, n) for axis, n in enumerate(shifts) if n and axes[axis] in long]
+        key = (order, view.start // (nearest * view.dtype.itemsize), *turns)
+        known = demands[view.value]
         known[key] = max(count, known.get(key, 0))
 
     for value in values:
@@ -77,7 +79,7 @@ def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, fl
                 pairs = zip(value.shape, value.stretches, strict=True)
                 note(view, math.prod(n / part.length for n, part in pairs if n > SHORT_AXIS))
             else:
-                note(view)
+                note(view, shifts=value.shifts if type(value) is Rolled else ())
     for write in writes:
         note(write.source)
     return {value: sum(counts.values()) / value.size for value, counts in demands.items()}

@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from aclnn_array._core.shapes import Shape, row_major
 
+_MAX_TEXT, _MAX_MAGNITUDE = 600, 1 << 48
+
 
 class Unknown(NamedTuple):
     """A variable of the kernel, or a quotient of variables. It lies in [0, high]."""
@@ -44,6 +46,12 @@ class Index(NamedTuple):
     @property
     def variables(self) -> frozenset[str]:
         return frozenset().union(*(x.variables for x, _ in self.terms))
+
+    @property
+    def is_unwieldy(self) -> bool:
+        """Reshapes of transposes nest quotients, whose text and bounds grow with each one."""
+        text = sum(len(x.text) for x, _ in self.terms)
+        return text > _MAX_TEXT or self.magnitude > _MAX_MAGNITUDE
 
     def step(self, name: str) -> int | None:
         """How far it moves when a variable grows by one. None if that varies."""
