@@ -129,6 +129,14 @@ def test_launches_and_waits(gpu, function, launches, waits):
     assert (seen.launches, seen.syncs) == (launches, waits)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_real_transform_of_an_array_at_an_odd_offset(gpu, dtype):
+    values = whole_numbers((2, 5, 5), dtype)
+    x = xp.asarray(values)
+    assert_same(xp.fft.rfftn(x[1]), np.fft.rfftn(values[1]), ulp=8, normwise=True)
+    assert_same(xp.fft.rfft(x[0, 1]), np.fft.rfft(values[0, 1]), ulp=8, normwise=True)
+
+
 def test_cupys_tf32_switch_does_not_lower_precision(emulated, monkeypatch):
     monkeypatch.setenv("CUPY_TF32", "1")
     seen, cupy = [], emulated._backend.cupy

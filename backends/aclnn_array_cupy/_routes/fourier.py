@@ -10,7 +10,7 @@ from aclnn_array._core.movement import ASSIGN, complex_parts, copy, reinterpret
 from aclnn_array._standard.fourier import IFFTN, IRFFTN
 from aclnn_array._standard.joining import along
 from aclnn_array.backend import Call, Plan
-from aclnn_array_cupy._card import Routes, card_of
+from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel
 from aclnn_array_cupy._through_cupy import cupy_plan
 
@@ -44,6 +44,7 @@ class Transform(OwnKernel):
     def bind(self, call: Call) -> Plan:
         card, layout, (lengths, axes, norm) = card_of(call), call.result, call.params
         function, to_real = getattr(card.cupy.fft, self.function), call.op is IRFFTN
+        from_real = self.function == "rfftn"
         unscaled = "forward" if call.op in (IFFTN, IRFFTN) else "backward"
         points = math.prod(lengths)
         divisor = 1 if norm == unscaled else math.sqrt(points) if norm == "ortho" else points
@@ -53,6 +54,9 @@ class Transform(OwnKernel):
         )
 
         def run(x: Array) -> Array:
+            # cuFFT wants real input aligned like its complex output. CuPy 14.2 does not see to it.
+            if from_real and address(x) % (2 * x.itemsize):
+                x = copy(x)
             result: Array = transform(_hermitian(x, lengths, axes) if to_real else x)
             if divisor != 1:
                 parts = reinterpret(result, dt.real_part(layout.dtype))

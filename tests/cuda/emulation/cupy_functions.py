@@ -44,6 +44,12 @@ def _sort(self, axis=-1):
     self[...] = np.take_along_axis(self, _argsort(self, axis), axis)
 
 
+def _rfftn(a, s=None, axes=None, norm=None):
+    if a.flags.forc and a.ctypes.data % (2 * a.itemsize):  # CuPy 14.2 passes it on as it is.
+        raise RuntimeError("CUFFT_INVALID_VALUE")
+    return np.fft.rfftn(a, s, axes, norm)
+
+
 def _irfftn(a, s=None, axes=None, norm=None):
     (length,), (axis,) = s, axes
     ends = [0, length // 2] if length % 2 == 0 and length // 2 < a.shape[axis] else [0]
@@ -90,7 +96,7 @@ FUNCTIONS = {
     "fft.fftn": lambda a, s=None, axes=None, norm=None: np.fft.fftn(a, s, axes, norm),
     "fft.ifftn": lambda a, s=None, axes=None, norm=None: np.fft.ifftn(a, s, axes, norm),
     "fft.irfftn": _irfftn,
-    "fft.rfftn": lambda a, s=None, axes=None, norm=None: np.fft.rfftn(a, s, axes, norm),
+    "fft.rfftn": _rfftn,
     "linalg.eig": lambda a: _iterative("eig", a),
     "linalg.eigh": lambda a, UPLO="L": _iterative("eigh", a, UPLO),
     "linalg.eigvals": lambda a: _iterative("eigvals", a),
