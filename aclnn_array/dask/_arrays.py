@@ -43,7 +43,8 @@ def _count(x: Array, **keywords: Any) -> Array:
 
 def _concatenate(chunks: Sequence[Any], axis: int = 0) -> Array:
     """Reductions join many small results, for which NumPy's dispatch costs more than the work."""
-    return xp.concat(chunks, axis=axis)
+    # Dask joins a grid of chunks one axis at a time, also along axes where it has only one.
+    return chunks[0] if len(chunks) == 1 else xp.concat(chunks, axis=axis)
 
 
 def _to_default_device(chunk: Any) -> Array:

@@ -18,9 +18,10 @@ VALUES = np.arange(64, dtype=np.float32)
 
 @pytest.fixture(scope="module")
 def cluster_client():
-    # A replacement that comes after Dask's patience has run out must be kept all the same.
     settings = {
         "distributed.scheduler.allowed-failures": 1,
+        "distributed.scheduler.work-stealing": False,  # A task must meet the fault planted for it.
+        # A replacement that comes after Dask's patience has run out must be kept all the same.
         "distributed.deploy.lost-worker-timeout": "10ms",
     }
     environment = {"ACLNN_ARRAY_SIM_FAULTS": "Tanh:kernel_fault", "ACLNN_ARRAY_VERIFY": "0"}
@@ -35,14 +36,19 @@ def pids(client):
     return dict(client.run(lambda dask_worker: (dask_worker.name, os.getpid())).values())
 
 
+def wait_for_sound_workers(client):
+    """The scheduler's count may still include a worker that is about to exit."""
+    probes.until(lambda: len(client.run(xp.synchronize, on_error="ignore")) == 2)
+
+
 @pytest.fixture
 def client(cluster_client):
-    cluster_client.wait_for_workers(2, timeout=probes.PATIENCE_SECONDS)
+    wait_for_sound_workers(cluster_client)
     return cluster_client
 
 
 def assert_replaced(client, before):
-    client.wait_for_workers(2, timeout=probes.PATIENCE_SECONDS)
+    wait_for_sound_workers(client)
     assert pids(client) != before
     assert sorted(client.run(probes.default_device).values()) == CARDS
 

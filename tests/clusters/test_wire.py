@@ -4,6 +4,7 @@ import pickle
 import tracemalloc
 
 import dask
+import dask.array as da
 import numpy as np
 import pytest
 from dask.sizeof import sizeof
@@ -107,6 +108,14 @@ def test_another_format_or_a_short_frame_is_refused(a2):
     header["sub-header"]["version"] = 2
     with pytest.raises(pickle.UnpicklingError, match=r"format 2.*every machine"):
         deserialize(header, frames)
+
+
+def test_joining_a_column_of_chunks_is_one_launch(a2):
+    x = da.from_array(xp.asarray(VALUES, xp.float32), (1, 6)).persist(scheduler="sync")
+    with xp.profile() as seen:
+        joined = x.compute(scheduler="sync")
+    assert len(seen.launches) == 1
+    support.assert_same(joined, VALUES.astype(np.float32), a2)
 
 
 def test_sizes_and_names(a2):
