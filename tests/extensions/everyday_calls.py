@@ -220,5 +220,6 @@ SUBSCRIPTS = {
 }
 ARRANGING["einsum"] = lambda ns, a: [
     *(ns.einsum(text, *(a(*shape) for shape in shapes)) for text, shapes in SUBSCRIPTS.items()),
-    ns.einsum(a(2, 3), [0, 27], a(4, 3), [..., 27], [..., 0], dtype=complex, optimize=True),
+    # NumPy 2.3 forgets the dtype when it optimises.
+    ns.einsum(a(2, 3), [0, 27], a(4, 3), [..., 27], [..., 0], dtype=complex, optimize=ns is not np),
 ]
