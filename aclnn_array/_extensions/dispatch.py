@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,12 +50,20 @@ def _ours(modules: Sequence[str], name: str) -> Function | None:
     return found if inspect.isfunction(found) else None
 
 
-@cache
-def _signature(function: Function) -> inspect.Signature | None:
+@lru_cache(maxsize=4096)
+def _parameters(
+    function: Function, count: int, names: tuple[str, ...]
+) -> list[tuple[_Parameter, Any]] | None:
+    """Each parameter that such a call fills, with the position or name of its argument or
+    arguments. None if NumPy does not say: before 2.4 its compiled functions have no signature, and
+    `arange` takes more than it declares, such as a dtype by position.
+    """
     try:
-        return inspect.signature(function)
-    except ValueError:  # Before 2.4, NumPy's compiled functions have none.
+        signature = inspect.signature(function)
+        bound = signature.bind(*range(count), **{name: name for name in names})
+    except (TypeError, ValueError):
         return None
+    return [(signature.parameters[name], source) for name, source in bound.arguments.items()]
 
 
 @cache
@@ -81,27 +89,25 @@ def _in_our_terms(
     function: Function, args: Sequence[Any], keywords: Mapping[str, Any]
 ) -> tuple[Sequence[Any], Mapping[str, Any]]:
     """The call with its options by name, since ours may have fewer and in other positions."""
-    signature = _signature(function)
-    if signature is None:
-        return args, keywords
-    try:
-        bound = signature.bind(*args, **keywords)
-    except TypeError:  # NumPy's `arange` takes more than it declares, such as a dtype by position.
+    parameters = _parameters(function, len(args), tuple(keywords))
+    if parameters is None:
         return args, keywords
     positional: list[Any] = []
     named: dict[str, Any] = {}
-    for name, value in bound.arguments.items():
-        parameter = signature.parameters[name]
-        if parameter.kind is _Parameter.VAR_POSITIONAL:
-            positional += value
-        elif parameter.kind is _Parameter.VAR_KEYWORD:
-            named |= value
-        elif parameter.kind is _Parameter.POSITIONAL_ONLY or (
-            parameter.default is parameter.empty and parameter.kind is not _Parameter.KEYWORD_ONLY
-        ):
-            positional.append(value)
-        elif not _says_nothing(parameter, value):
-            named[name] = value
+    for parameter, source in parameters:
+        kind = parameter.kind
+        if kind is _Parameter.VAR_POSITIONAL:
+            positional += [args[position] for position in source]
+        elif kind is _Parameter.VAR_KEYWORD:
+            named |= {name: keywords[name] for name in source}
+        else:
+            value = args[source] if type(source) is int else keywords[source]
+            if kind is _Parameter.POSITIONAL_ONLY or (
+                parameter.default is parameter.empty and kind is not _Parameter.KEYWORD_ONLY
+            ):
+                positional.append(value)
+            elif not _says_nothing(parameter, value):
+                named[parameter.name] = value
     return positional, named
 
 
