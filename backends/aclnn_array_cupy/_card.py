@@ -55,6 +55,8 @@ class Card(Backend):
         self.table = collected("aclnn_array_cupy._routes", "TABLE")
         #: Our kernels that are loaded on this card, by program.
         self.modules: dict[Any, Any] = {}
+        #: The modules of dropped functions. They are unloaded at a wait, when none of them runs.
+        self.retired: set[Any] = set()
         #: Whether work was queued since the last wait. Whoever queues some sets it, afterwards.
         self.queued = False
         with cupy.cuda.Device(index) as device:
@@ -167,11 +169,13 @@ class Card(Backend):
         self.entered(self._wait)()
 
     def _wait(self) -> None:
+        retired = self.retired.copy()
         # The stream is asked too, for CuPy's own work and for another thread's unfinished wait.
         if self.queued or not self.stream.done:
             self.queued = False
             record("waits")
             self.stream.synchronize()
+        self.retired.difference_update(retired)
 
     def describe(self) -> dict[str, str]:
         from aclnn_array_cupy._provider import card_name, software

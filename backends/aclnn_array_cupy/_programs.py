@@ -52,6 +52,7 @@ _C_TYPES = {
 }
 
 
+@cache  # NumPy takes microseconds to name a dtype.
 def c_type(dtype: DType) -> str:
     return _C_TYPES[dtype.name]
 

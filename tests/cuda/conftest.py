@@ -30,12 +30,12 @@ def new_gpu(host_compiler, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupyx", cupy_functions.cupyx)
 
     def make(index=0, *, cupy=None, fingerprint=None, **config):
-        made.append(cupy or FakeCupy(host_compiler, **config))
-        return unlisted_device(f"cuda:{index}", Card(made[-1], index, fingerprint))
+        made.append(Card(cupy or FakeCupy(host_compiler, **config), index, fingerprint))
+        return unlisted_device(f"cuda:{index}", made[-1])
 
     yield make
-    for cupy in made:
-        cupy.cuda.assert_sound()
+    for card in made:
+        card.cupy.cuda.assert_sound()
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The first-use checks of generated code, its next route, and its cache on disk."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -37,7 +39,7 @@ def test_every_check_passes_unseen(gpu, monkeypatch):
     [
         ("= {{elements...}}", "= {}", "kernel fusion"),
         ("reach < LANES &&", "reach < 4 &&", "fusion of reductions"),
-        ("source[j] == column", "j == column", "fusion of small matrices"),
+        ("rows.source[j] == column", "j == column", "fusion of small matrices"),
     ],
 )
 def test_wrong_generated_code_is_dropped_for_eager_kernels(new_gpu, edit_source, old, new, ability):
@@ -55,6 +57,36 @@ def test_a_graph_that_replays_wrongly_is_dropped_for_plain_launches(new_gpu, edi
         launches, text = run_on(new_gpu())
     assert set(launches) == {"cuda.fused"}
     assert "launched one by one: replay as a CUDA graph failed" in text
+
+
+@pytest.mark.parametrize("process", ["the same", "another"])
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [("sqrt(a)", "sqrt(a) + 1", "sqrt"), ("return a * b; }", "return a + b; }", "prod")],
+)
+def test_the_arithmetic_of_a_failed_kernel_is_not_fused(
+    new_gpu, edit_source, monkeypatch, tmp_path, process, old, new, name
+):
+    monkeypatch.setenv("ACLNN_ARRAY_CACHE_DIR", str(tmp_path))
+    values, device = np.array([[1, 4], [9, 16]], np.float32), new_gpu(fingerprint="a card")
+    compiled = xp.compile(lambda x: getattr(xp, name)(x * 4) - 1, strict=True)
+    with warnings.catch_warnings(action="ignore", category=xp.DeviceWarning):
+        xp.compile(xp.sum)(xp.ones(20, xp.float32, device=device))  # The checks of fusion pass.
+        edit_source(old, new)
+        getattr(xp, name)(xp.asarray(values, device=device))
+        device = new_gpu(fingerprint="a card") if process == "another" else device
+        x = xp.asarray(values, device=device)
+        assert_same(compiled(x), getattr(np, name)(values * 4) - 1)
+    assert f"the arithmetic of cuda.{name}, which failed its check" in compiled.explain(x)
+
+
+def test_a_check_that_needs_a_failed_kernel_leaves_the_function_unfused(new_gpu, edit_source):
+    edit_source("return total.position;", "return 0;")
+    x = xp.asarray(np.arange(20, dtype=np.float32), device=new_gpu())
+    with pytest.warns(xp.DeviceWarning, match="cuda.argmax of float32"):
+        xp.argmax(x)
+    with pytest.warns(xp.DeviceWarning, match="fusion of reductions failed its check: it needs"):
+        assert float(xp.compile(xp.sum, strict=True)(x)) == 190
 
 
 def test_a_kernel_that_does_not_compile_leaves_the_function_unfused(

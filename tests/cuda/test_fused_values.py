@@ -12,8 +12,10 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS
 from aclnn_array._records.samples import Samples
+from aclnn_array.backend import layout_of, new_array
 from aclnn_array_cupy._fusion import tiling
 from tests.compile import random_programs
+from tests.cuda.emulation import fake_cuda
 from tests.support import DTYPES, assert_same, placed
 
 
@@ -137,6 +139,40 @@ def test_a_thread_reads_all_of_a_short_row_before_it_writes(gpu):
         return ()
 
     assert_like_numpy(reverse, whole_numbers(50, 4), whole_numbers(50, 3, 3))
+
+
+def test_parts_of_inverses(gpu):
+    def parts(xp, x, y):
+        inverses = xp.linalg.inv(x)
+        y[:, 1:, 1:] = inverses
+        return xp.reshape(xp.linalg.inv(x.mT), (-1,))[::7], xp.roll(inverses, 1, axis=2)
+
+    # Permutations times powers of 2, whose inverses are exact.
+    matrices = np.eye(3)[[[0, 1, 2], [2, 0, 1], [1, 0, 2]] * 7] * 2.0 ** whole_numbers(21, 1, 3)
+    assert_like_numpy(parts, matrices.astype(np.float32), whole_numbers(21, 4, 4))
+
+
+@pytest.mark.parametrize("size", [2**31 - 300, 2**31 + 300, 2**32 + 300])
+def test_the_last_blocks_of_a_huge_array(emulated, edit_source, monkeypatch, tmp_path, size):
+    def mirror(x, y):
+        y[...] = x[::-1] + xp.roll(x, 5)
+
+    card, run_kernel = emulated._backend, fake_cuda.run_kernel
+    first_block = size // (16 * 128) - 1  # A thread takes 16 elements.
+    edit_source("Unsigned(blockIdx.x)", f"Unsigned(blockIdx.x + {first_block})")
+    monkeypatch.setattr(
+        fake_cuda,
+        "run_kernel",
+        lambda *launch: run_kernel(*launch[:2], launch[2] - first_block, *launch[3:]),
+    )
+    x, y = (np.memmap(tmp_path / name, np.int8, "w+", shape=size) for name in "xy")  # Sparse files.
+    x[:2000], x[-2005:] = whole_numbers(2000), whole_numbers(2005)
+    buffers = [card.cupy.cuda.UnownedMemory(z.ctypes.data, size, z, 0) for z in (x, y)]
+    layout = layout_of(emulated, x.dtype, (size,))
+    xp.compile(mirror, strict=True)(*(new_array(buffer, layout) for buffer in buffers))
+    np.testing.assert_array_equal(y[-2000:], x[:2000][::-1] + x[-2005:-5])
+    for name in "xy":
+        (tmp_path / name).unlink()
 
 
 def test_views_of_another_dtype_and_float_arguments(gpu):

@@ -73,6 +73,17 @@ def test_a_dropped_function_frees_its_graph(emulated):
     assert (len(cuda.graphs), xp.memory_info().in_use) == (0, u.nbytes)
 
 
+@pytest.mark.parametrize("function", [partial(smooth, xp), xp.add], ids=["graph", "one kernel"])
+def test_a_dropped_functions_kernels_are_unloaded_at_the_next_wait(new_gpu, unchecked, function):
+    device = new_gpu(1, cards=2)
+    u, cuda = xp.asarray(start(0), device=device), device._backend.cupy.cuda
+    xp.compile(function)(u, 1.0)
+    gc.collect()
+    assert cuda.modules
+    xp.synchronize(device)
+    assert not cuda.modules
+
+
 def test_two_threads(gpu, compiled):
     def work(seed):
         u = xp.asarray(start(seed), device=gpu)

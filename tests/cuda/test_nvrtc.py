@@ -153,6 +153,32 @@ def test_the_targets_of_compile_on_an_h100(nvrtc, programs, emulated, name, shap
     assert name != "n_body" or "128 threads for each total" in text  # 262,144 in all.
 
 
+def test_a_fused_inverse_divides_once_for_each_element(nvrtc, programs, emulated):
+    xp.compile(xp.linalg.inv).explain(*unfilled(emulated, "float32", (1000, 4, 4)))
+    (program,) = programs
+    assert len(re.findall(rb"(div|rcp)\.rn", nvrtc(program.source(), "compute_90")[0])) == 16
+
+
+def test_kernels_in_a_graph_know_that_their_arrays_are_global(nvrtc, programs, emulated):
+    def centred(x):
+        return reduce(lambda x, _: x - xp.max(x), range(3), x)
+
+    assert "one CUDA graph" in xp.compile(centred).explain(*unfilled(emulated, "float32", (4096,)))
+    ptx, _ = nvrtc(as_one_source(programs), "compute_90")
+    assert set(re.findall(rb"\s(?:ld|st)\.(\w+)", ptx)) == {b"param", b"global", b"shared"}
+
+
+def test_a_long_function_is_compiled_once_however_often_it_is_used(nvrtc, programs, emulated):
+    def chain(x, turns):
+        return reduce(lambda x, _: xp.sin(x) ** 2, range(turns), x)
+
+    for turns in (1, 30):
+        xp.compile(chain).explain(*unfilled(emulated, "float32", (2**20,)), turns)
+    short, long = (nvrtc(program.source(), "compute_90")[0] for program in programs)
+    assert b"call" not in short
+    assert long.count(b"fma") <= short.count(b"fma")
+
+
 def test_generated_code_compiles_for_each_dtype(nvrtc, programs, emulated):
     def mixture(x, y, number):
         z = xp.where(x == y, abs(x), x * y + y)

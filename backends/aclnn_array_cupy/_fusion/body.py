@@ -79,10 +79,13 @@ class Body:
     ) -> None:
         self.memories, self.stores, self.kept, self.folded = memories, stores, kept, folded
         self.weight, self._max_weight = 0, max_weight
-        self.formulas: dict[Formula, None] = {}
+        #: The calls of each, but for those that a constant operand may shorten.
+        self.formulas: dict[Formula, set[Scalar]] = {}
         self.libraries: set[str] = set()
         self.scalars: dict[Any, Scalar] = {}
         self.elements: dict[tuple[Value, Point], Scalar] = {}
+        #: The whole matrix behind the elements of an inverse, for each place in its batch.
+        self.inverses: dict[tuple[Value, Point], Scalar] = {}
         self.writes: dict[Access, Write] = {}
         #: What each store writes.
         self.targets: list[set[Access]] = []
@@ -129,11 +132,14 @@ class Body:
         kind = c_type(dtype)
         return x if x.type == kind else self.compute(kind, f"convert<{kind}>({{}})", x, weight=0)
 
-    def apply(self, formula: Formula, operands: Sequence[Scalar], weight: int) -> Scalar:
-        self.formulas[formula] = None
+    def apply(
+        self, formula: Formula, operands: Sequence[Scalar], weight: int, *, has_constant: bool
+    ) -> Scalar:
         self.libraries.add(formula.library)
         text = f"{formula.name}({', '.join(['{}'] * len(operands))})"
-        return self.compute(c_type(formula.result), text, *operands, weight=weight)
+        result = self.compute(c_type(formula.result), text, *operands, weight=weight)
+        self.formulas.setdefault(formula, set()).update([result] * (not has_constant))
+        return result
 
     def within(self, limits: Limits) -> Scalar | None:
         """Whether all the limits hold. None if they always do."""

@@ -92,15 +92,22 @@ class Inverse(Value):
         self.taken, self.is_by_product, self.order = taken, flags, matrices.shape[-1]
         self.weight = 3 * self.order
 
-    def element(self, body: Body, at: Point) -> Scalar:
-        (matrices,), order, element = self.reads, self.order, c_type(self.taken)
-        batch = at[: len(matrices.shape) - 2]
+    def _inverted(self, body: Body, batch: Point) -> Scalar:
+        (matrices,), order = self.reads, self.order
         given = [body.read(matrices, batch + point) for point in _points((order, order))]
         given = [body.convert(x, self.taken) for x in given]
         body.libraries.add("pivoting")
-        kind = f"Inverted<{element}, {order}>"
-        text = f"inverted<{order}>({', '.join(['{}'] * len(given))})"
-        inverted = body.compute(kind, text, *given, weight=3 * order**3)
+        kind = f"Inverse<{c_type(self.taken)}, {order}>"
+        text = f"inverse_of<{order}>({', '.join(['{}'] * len(given))})"
+        return body.compute(kind, text, *given, weight=3 * order**3)
+
+    def element(self, body: Body, at: Point) -> Scalar:
+        batch = at[: len(self.reads[0].shape) - 2]
+        if (self, batch) not in body.inverses:
+            body.inverses[self, batch] = self._inverted(body, batch)
+        inverse, place = body.inverses[self, batch], at[-2:]
         if self.is_by_product:
-            return body.compute("bool", "{}.singular", inverted)
-        return body.compute(element, "{}.at({}, {})", inverted, *at[-2:])
+            return body.compute("bool", "{}.singular", inverse)
+        is_known = all(not index.terms and 0 <= index.constant < self.order for index in place)
+        text = "{}.elements[{}][{}]" if is_known else "{}.at({}, {})"
+        return body.compute(c_type(self.taken), text, inverse, *place)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
+from aclnn_array import Device
+from aclnn_array._checks import verdict_cache
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._standard.reductions import reduced_axes
 from aclnn_array.backend import Call
 from aclnn_array_cupy._expression import OPERAND_NAMES, Expression
 from aclnn_array_cupy._programs import c_type, widened
-from aclnn_array_cupy._routes.reductions import Reduction
+from aclnn_array_cupy._routes.inverse import Inverse
+from aclnn_array_cupy._routes.reductions import Reduction, Trace
 from aclnn_array_cupy._solvers import PREFIXES
 
 #: One thread may take the whole of an axis that is no longer.
@@ -25,9 +29,15 @@ _COSTLY = re.compile(
     r"/|exp|log|sqrt|erf|gamma|hypot|power|remainder|quotient|div_|\ba?(sin|cos|tan)"
 )
 _COSTLY_WEIGHT = 16
+# Hundreds of instructions. Each copy takes NVRTC 10 to 100 ms, and crowds the instruction cache.
+_LONG = re.compile(
+    r"\b(sin|cos|tan|a(sin|cos|tan)h|power)\(|gamma|remainder|quotient|complex_(?!conj|round)"
+)
+_MAX_COPIES = 8
 
 
-class Formula(NamedTuple):
+@dataclass(frozen=True)
+class Formula:
     """An `Expression` for certain dtypes, as a C++ function."""
 
     operation: str
@@ -36,7 +46,7 @@ class Formula(NamedTuple):
     working: tuple[DType, ...]
     result: DType
 
-    @property
+    @cached_property
     def name(self) -> str:
         return "_".join([self.operation, *(dtype.name for dtype in (*self.working, self.result))])
 
@@ -45,12 +55,15 @@ class Formula(NamedTuple):
         """Roughly its instructions."""
         return _COSTLY_WEIGHT if _COSTLY.search(self.text) else 1
 
-    def definition(self) -> str:
+    def definition(self, calls: int) -> str:
+        """For a kernel that calls it so many times, not counting calls with a constant."""
+        is_shared = calls > _MAX_COPIES and _LONG.search(self.text)
+        kind = "__device__ __noinline__" if is_shared else "DEVICE"
         named = zip(self.working, OPERAND_NAMES, strict=False)
         parameters = ", ".join(f"{c_type(dtype)} {name}" for dtype, name in named)
         result = c_type(self.result)
         statement = f"return convert<{result}>({self.text});"
-        return f"DEVICE {result} {self.name}({parameters}) {{ {statement} }}"
+        return f"{kind} {result} {self.name}({parameters}) {{ {statement} }}"
 
 
 def formula_of(call: Call) -> Formula | None:
@@ -76,9 +89,22 @@ def fold_of(call: Call) -> str | None:
     return own or (None if rows[-1].fold.startswith("Nan") else rows[-1].fold)
 
 
+def _failed_kernels(device: Device) -> set[str]:
+    """Those known to have failed a first-use check, for any dtype. No check is made here."""
+    stored, fingerprint = device._memo("stored failures"), device._backend.fingerprint
+    if fingerprint and fingerprint not in stored:
+        stored[fingerprint] = {text.split()[0] for text in verdict_cache.dropped(fingerprint)}
+    verdicts = tuple(device._memo("verdicts").items())
+    return {x.kernel for x, verdict in verdicts if verdict.problem}.union(*stored.values())
+
+
 def obstacle(call: Call) -> str | None:
     """Why a call keeps its own kernel. None if it fuses."""
     name, dtype = call.op.name, call.dtype
+    if failed := _failed_kernels(call.device):
+        for row in call.device._backend.table.get(name, ()):
+            if isinstance(row, Expression | Reduction | Trace | Inverse) and row.name in failed:
+                return f"it would share the arithmetic of {row.name}, which failed its check"
     if name == "matmul":
         if call.operands[0].shape[-1] > SHORT_AXIS:
             return f"its sums have more than {SHORT_AXIS} terms"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from aclnn_array._core.shapes import Shape, row_major
@@ -96,8 +97,11 @@ def variable(name: str, count: int) -> Index:
 
 
 def linear(constant: int, indices: Iterable[Index], factors: Iterable[int]) -> Index:
+    used = [pair for pair in zip(indices, factors, strict=True) if pair[1]]
+    if len(used) == 1 and used[0][1] == 1:
+        return used[0][0].plus(constant) if constant else used[0][0]
     terms: dict[Unknown, int] = {}
-    for index, factor in zip(indices, factors, strict=True):
+    for index, factor in used:
         constant += factor * index.constant
         for unknown, own in index.terms:
             terms[unknown] = terms.get(unknown, 0) + factor * own
@@ -113,19 +117,30 @@ def split(number: Index, shape: Shape) -> Point:
     return tuple(point)
 
 
-def locate(shape: Shape, first: int, lengths: Shape, strides: Sequence[int], at: Point) -> Point:
+@lru_cache(1024)
+def _axes_apart(
+    shape: Shape, first: int, lengths: Shape, strides: Shape
+) -> tuple[list[tuple[int, Shape]], int, Shape]:
+    """The start and steps along each leading axis that needs no division, and what they leave."""
+    axes = []
+    for pitch in row_major(shape):
+        whole = tuple(_toward_zero(stride, pitch) for stride in strides)
+        rest = tuple(stride - part * pitch for stride, part in zip(strides, whole, strict=True))
+        reaches = [stride * (length - 1) for stride, length in zip(rest, lengths, strict=True)]
+        base = (first + sum(reach for reach in reaches if reach < 0)) // pitch
+        if base != (first + sum(reach for reach in reaches if reach > 0)) // pitch:
+            break
+        axes.append((base, whole))
+        first, strides = first - base * pitch, rest
+    return axes, first, strides
+
+
+def locate(shape: Shape, first: int, lengths: Shape, strides: Shape, at: Point) -> Point:
     """Which element of a row-major array of `shape` a view of it has `at` a point.
 
     Slices and transposes need no division. A point outside the view gives any point.
     """
-    point: list[Index] = []
-    for axis, pitch in enumerate(row_major(shape)):
-        whole = [_toward_zero(stride, pitch) for stride in strides]
-        rest = [stride - part * pitch for stride, part in zip(strides, whole, strict=True)]
-        reaches = [stride * (length - 1) for stride, length in zip(rest, lengths, strict=True)]
-        base = (first + sum(reach for reach in reaches if reach < 0)) // pitch
-        if base != (first + sum(reach for reach in reaches if reach > 0)) // pitch:
-            return (*point, *split(linear(first, at, strides), shape[axis:]))
-        point.append(linear(base, at, whole))
-        first, strides = first - base * pitch, rest
-    return tuple(point)
+    axes, first, strides = _axes_apart(shape, first, lengths, strides)
+    point = tuple([linear(base, at, steps) for base, steps in axes])
+    rest = shape[len(axes) :]
+    return point + split(linear(first, at, strides), rest) if rest else point

@@ -158,7 +158,7 @@ class _Writer:
         reaches += (max(-x.low, x.high) for x in listing.parameters if isinstance(x, Pointer))
         offset, unsigned = ("int", "unsigned") if max(reaches) <= _MAX_INT else ("i64", "u64")
         preamble = [f"using Offset = {offset};", f"using Unsigned = {unsigned};"]
-        preamble += (formula.definition() for formula in body.formulas)
+        preamble += (formula.definition(len(calls)) for formula, calls in body.formulas.items())
         if self.totals:
             fields = " ".join(f"{x.type} {name_of(x)};" for x in self.totals)
             preamble.append(f"struct Totals {{ {fields} }};")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
@@ -67,14 +68,19 @@ class Plan:
     def load(self, graph_objection: Callable[[], str | None]) -> Callable[..., Sequence[Array]]:
         """Compile and capture. Gives a `Program.run`, or raises `KernelRefusedError`."""
         card, flow = self._card, self._flow
-        tasks = card.entered(self._tasks)(graph_objection)
+        modules: dict[Program, Any] = {}
+        tasks = card.entered(self._tasks)(graph_objection, modules)
         graph = self._graph._replace(memories=tuple(flow.memories.layouts), outputs=flow.outputs)
-        return card.entered(LaunchScript(card, graph, tasks, flow.memories.flags).function())
+        run = card.entered(LaunchScript(card, graph, tasks, flow.memories.flags).function())
+        weakref.finalize(run, card.retired.update, tuple(modules.values()))
+        return run
 
-    def _tasks(self, graph_objection: Callable[[], str | None]) -> list[Task]:
+    def _tasks(
+        self, graph_objection: Callable[[], str | None], modules: dict[Program, Any]
+    ) -> list[Task]:
         card, graph, memories = self._card, self._graph, self._flow.memories
         shared = {*graph.external, *graph.fed, *self._flow.outputs, *memories.flags}
-        uses, modules, tasks = _memories_of(self.stages), dict[Program, Any](), list[Task]()
+        uses, tasks = _memories_of(self.stages), list[Task]()
         for _, group in groupby(self.stages, type):
             stages = list(group)
             tasks += (planned_task(step) for step in stages if isinstance(step, Step))

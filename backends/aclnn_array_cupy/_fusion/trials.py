@@ -11,7 +11,7 @@ import aclnn_array as xp
 from aclnn_array._checks.trial import Verdict
 from aclnn_array._compile.graph import Graph
 from aclnn_array._compile.passes import simplified
-from aclnn_array._compile.tracer import Tracer
+from aclnn_array._compile.tracer import Stop, Tracer
 from aclnn_array._compile.variables import Tape
 from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import KernelRefusedError, new_array
@@ -75,13 +75,17 @@ def examine(card: Card, device: xp.Device, trial: Trial) -> Verdict:
     numbers = ((np.arange(size + 1) ** 2 % 83) % 9 - 4).astype(np.float32)
     memory = from_host(numbers, device)
     given = [xp.reshape(memory[start : start + size], trial.shape) for start in (0, 1)]
-    plan = Plan(card, _traced(trial, given[0]))
+    try:
+        plan = Plan(card, _traced(trial, given[0]))
+    except Stop:
+        return Verdict("it needs an operation that no longer runs on the card", lasting=False)
     try:
         run = plan.load(lambda: None if trial is GRAPHS else "it is not being checked")
     except KernelRefusedError as error:
         return Verdict(str(error), lasting=False)
-    if trial is GRAPHS and (objection := plan.runs[0][1]):
-        return Verdict(objection, lasting=False)
+    objections = [objection for _, objection in plan.runs] or ["nothing in it could be fused"]
+    if trial is GRAPHS and all(objections):
+        return Verdict(objections[0], lasting=False)
     for start, results in enumerate([run(x) for x in given]):
         with np.errstate(all="ignore"):
             expected = trial.function(np, numbers[start : start + size].reshape(trial.shape))

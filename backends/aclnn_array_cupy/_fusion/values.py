@@ -151,7 +151,8 @@ class Elementwise(Value):
             body.convert(body.convert(body.read(view, at), taken), working)
             for view, taken, working in rows
         ]
-        return body.apply(self.formula, operands, self.weight)
+        has_constant = any(type(view.value) is Constant for view in self.reads)
+        return body.apply(self.formula, operands, self.weight, has_constant=has_constant)
 
 
 class Stretch(NamedTuple):

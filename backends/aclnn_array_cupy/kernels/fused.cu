@@ -54,6 +54,12 @@ struct Indirect {
   i64 shift;
 
   template <class T> DEVICE T number() const { return *reinterpret_cast<const T*>(slot); }
-  template <class T> DEVICE T* array() const { return reinterpret_cast<T*>(number<char*>() + shift); }
+  template <class T> DEVICE T* array() const {
+    T* first = reinterpret_cast<T*>(number<char*>() + shift);
+#ifdef __CUDACC__
+    __builtin_assume(__isGlobal(first));  // Or each access has to find out which memory it is in.
+#endif
+    return first;
+  }
 };
 template <class T> DEVICE void fill(Slot& slot, T value) { *reinterpret_cast<T*>(&slot) = value; }

@@ -181,7 +181,15 @@ class _Device:
 
 class _Module:
     def __init__(self, cuda):
-        self.cuda = cuda
+        self.cuda, self.last_launch = cuda, None
+        cuda.modules.add(self)
+
+    def __del__(self):
+        """CuPy unloads it at once, from whichever context is current."""
+        if self.last_launch and not self.last_launch.done:
+            self.cuda.violations.append("a module is unloaded while its kernel is queued")
+        elif self.last_launch and self.device != self.cuda.current.device:
+            self.cuda.violations.append("a module is unloaded while another card is current")
 
     def load(self, cubin):
         self.library, self.device = ctypes.CDLL(cubin.decode()), self.cuda.current.device
@@ -200,6 +208,7 @@ class _Module:
         cuda = self.cuda
         cuda.queue(self.device, stream)
         cuda.entries.append(name)
+        self.last_launch = _Event(stream or cuda.get_current_stream(self.device))
         extents = cuda.extents.copy().items() if name == GENERATED else ()
         guards = [(x, x + _GUARD) for start, n in extents for x in (start - _GUARD, start + n)]
         if fault := run_kernel(self.library, name, *grid, *block, args, guards):
@@ -241,7 +250,7 @@ class FakeCuda:
     def __init__(self, compiler, cards, capacity):
         self.capacity, self.current, self.pool = capacity, _Current(), _Pool(self)
         self.used, self.cached, self.live = [0] * cards, [0] * cards, weakref.WeakSet()
-        self.violations = []
+        self.violations, self.modules = [], weakref.WeakSet()
         #: The size of each allocation, by its address.
         self.extents = {}
         #: The entry point of each launch, and the streams that memory or work has gone to.

@@ -14,7 +14,10 @@ import numpy as np
 HERE = Path(__file__).parent
 _FLAGS = ["-std=c++17", "-shared", "-fPIC", "-w", "-pipe", "-ffp-contract=off"]
 # runtime.cpp has the sanitiser's handlers. Linking no library halves the time of a build.
-_KERNEL_FLAGS = ["-fsanitize=alignment,bounds", "-nostdlib", "-fno-exceptions", "-fno-gnu-unique"]
+_KERNEL_FLAGS = [
+    "-fsanitize=alignment,bounds,signed-integer-overflow,shift",
+    *("-nostdlib", "-fno-exceptions", "-fno-gnu-unique"),
+]
 #: The entry of generated kernels. They may load more than they use, so their reads are watched.
 GENERATED = "fused"
 _WATCH_READS = [

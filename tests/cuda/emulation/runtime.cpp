@@ -1,9 +1,11 @@
-// Runs a block's threads as fibers. Each runs alone as far as its next barrier, forwards in one
-// block and backwards in the next, so a missing barrier gives a wrong answer.
+// Runs a block's threads as fibers. Each runs alone as far as its next barrier. Blocks, warps and
+// lanes come in a scattered order, so a race or a missing barrier gives a wrong answer.
 #undef _FORTIFY_SOURCE  // It forbids a jump to another stack.
 #include <setjmp.h>
 #include <string.h>
 #include <ucontext.h>
+
+#include <numeric>
 
 struct Index { unsigned x; } threadIdx, blockIdx, gridDim;
 struct Range { const char *start, *end; };
@@ -68,17 +70,28 @@ bool can_run(const Fiber& fiber) {
   return !fiber.done && (!fiber.awaited || fiber.awaited->round != fiber.round);
 }
 
+// Visits [0, count) so that, of the pairs at one distance, some come in each order.
+struct Scattered {
+  unsigned long count, stride;
+  explicit Scattered(unsigned count) : count(count), stride(count * 0.618 + 0.5) {
+    while (std::gcd(stride, this->count) > 1) ++stride;
+  }
+  unsigned operator[](unsigned i) const { return (i * stride + count / 2) % count; }
+};
+
 // A warp goes as far as it can before the next one starts, so warps really do drift apart.
 bool run_block(unsigned threads, bool backwards) {
   block = {threads};
   for (Barrier& warp : warps) warp = {WARP};
   for (unsigned i = 0; i < threads; ++i) fibers[i].done = false, fibers[i].awaited = nullptr;
+  const Scattered warp_order(threads / WARP), lane_order(WARP);
   for (unsigned left = threads; left;) {
     bool moved = false;
-    for (unsigned first = 0; first < threads; first += WARP) {
+    for (unsigned warp = 0; warp < threads / WARP; ++warp) {
       for (bool again = true; again;) {
         again = false;
-        for (unsigned i = first; i < first + WARP; ++i) {
+        for (unsigned lane = 0; lane < WARP; ++lane) {
+          const unsigned i = warp_order[warp] * WARP + lane_order[lane];
           const unsigned thread = backwards ? threads - 1 - i : i;
           if (!can_run(fibers[thread])) continue;
           resume(thread);
@@ -108,7 +121,9 @@ unsigned long long exchange_in_warp(unsigned long long bits, int reach) {
 const char* run_grid(const Launch& launch, void (*thread)(void*), void* data, char* shared, char* end) {
   if (launch.threads > MAX_THREADS || launch.threads % WARP) return "a block that is not whole warps";
   running = &launch, body = thread, body_data = data, fault = nullptr, gridDim.x = launch.blocks;
-  for (blockIdx.x = 0; blockIdx.x < launch.blocks; ++blockIdx.x) {
+  const Scattered block_order(launch.blocks);
+  for (unsigned i = 0; i < launch.blocks; ++i) {
+    blockIdx.x = block_order[i];
     if (shared) memset(shared, 0xA5, end - shared);
     if (!run_block(launch.threads, blockIdx.x % 2)) {
       for (Fiber& fiber : fibers) fiber.started = false;
@@ -120,9 +135,12 @@ const char* run_grid(const Launch& launch, void (*thread)(void*), void* data, ch
   return fault;
 }
 
-// Called by code compiled with -fsanitize=alignment,bounds.
-extern "C" void __ubsan_handle_type_mismatch_v1(void*, void*) { fault = "a misaligned address"; }
-extern "C" void __ubsan_handle_out_of_bounds(void*, void*) { fault = "an index out of bounds"; }
+// Called by code compiled with -fsanitize. NVRTC optimises as if none of these happened.
+#define UNDEFINED(what, text) extern "C" void __ubsan_handle_##what() { fault = text; }
+UNDEFINED(add_overflow, "a signed overflow") UNDEFINED(sub_overflow, "a signed overflow")
+UNDEFINED(mul_overflow, "a signed overflow") UNDEFINED(negate_overflow, "a signed overflow")
+UNDEFINED(divrem_overflow, "an undefined division") UNDEFINED(shift_out_of_bounds, "an undefined shift")
+UNDEFINED(type_mismatch_v1, "a misaligned address") UNDEFINED(out_of_bounds, "an index out of bounds")
 
 // Called by code compiled with -fsanitize=kernel-address.
 extern "C" void __asan_loadN_noabort(const char* start, unsigned long size) {

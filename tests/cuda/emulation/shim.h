@@ -2,6 +2,7 @@
 #define __device__
 #define __global__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 // Blocks run one after another. The section lets the runtime fill it with junk before each.
 #define __shared__ static __attribute__((section("shared_memory")))
