@@ -161,7 +161,7 @@ def _dispatched(
     name: str, function: Function, x: Array, args: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
     package, *modules = function.__module__.split(".")
-    ours = _ours(modules, function.__name__) if package == "numpy" else None
+    ours = _ours(modules, function.__name__.replace("asany", "as")) if package == "numpy" else None
     positional, named = _in_our_terms(function, args, keywords)
     target = positional[0] if function in _WRITERS else named.get("out")
     if _writes_to_numpy(target) or _has_subclass(args):

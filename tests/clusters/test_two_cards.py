@@ -59,6 +59,13 @@ def roll(block):
     return np.roll(block, 1, 0) + block
 
 
+def assigned(a):
+    a = a + 0
+    a[a > 1] = 0
+    a[0] = a[9]
+    return a
+
+
 JOBS = {
     "ones": lambda a, _: da.ones((6, 4), chunks=3),
     "zeros": lambda a, _: da.zeros(7, chunks=3, dtype="i2"),
@@ -88,6 +95,7 @@ JOBS = {
     "map_overlap reflecting": lambda a, _: a.map_overlap(roll, depth=2, boundary="reflect"),
     "rechunk": lambda a, _: a.rechunk((24, 1)).rechunk((1, 16)),
     "indexing": lambda a, _: a[::-2, [9, 0]],
+    "assignment": lambda a, _: assigned(a),
     "concatenate": lambda a, _: da.concatenate([a, da.ones((3, 16))]),
     "qr": lambda a, _: abs(da.linalg.qr(a[:, :4])[1]),
     "div": lambda a, n: xp.div(a, 0.25, rounding_mode="floor") if n is xp else a // 0.25,
