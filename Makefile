@@ -4,8 +4,8 @@ BIN := $(VENV)/bin
 
 # CuPy is installed for the driver's CUDA version. Without a GPU the tests still need its NVRTC.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/\1/p')
-DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14')
-NVRTC := 'cupy-cuda12x>=14' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
+DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14.1')
+NVRTC := 'cupy-cuda12x>=14.1' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
 TEST_PACKAGES := $(if $(CUDA),,$(if $(filter Linux,$(shell uname)),$(NVRTC)))
 
 .PHONY: demo test lint support-table array-api-tests library-suites

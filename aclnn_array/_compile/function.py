@@ -7,6 +7,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial, reduce, update_wrapper
+from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from aclnn_array._compile import randomness
@@ -78,7 +79,10 @@ class CompiledFunction(Generic[_P, _R]):
         return f"{self._name} is compiled: " + "\n".join(found.outcome.describe())
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        binds = instance is not None and hasattr(type(self._function), "__get__")
+        bind = getattr(type(self._function), "__get__", None)
+        if instance is None or bind is None:
+            return self
+        binds = type(bind(self._function, instance, owner)) in (MethodType, _Method)
         return _Method(self, instance) if binds else self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import operator
 import pickle
 from collections import OrderedDict, namedtuple
 from dataclasses import dataclass
@@ -395,7 +396,8 @@ def test_cloudpickle_takes_a_local_function_as_it_is_then():
 
 def test_it_binds_as_the_function_would():
     class Model:
-        twice = xp.compile(partial(xp.multiply, 2))
+        twice = xp.compile(staticmethod(partial(xp.multiply, 2)))
+        double = xp.compile(operator.methodcaller("__mul__", 2))
 
         @xp.compile
         def apply(self, x):
@@ -405,3 +407,4 @@ def test_it_binds_as_the_function_would():
     assert (method.__name__, method.__doc__) == ("apply", "Nothing.")
     assert str(inspect.signature(method)) == "(x)"
     assert values(Model().twice(xp.ones(1, device="cpu"))) == [2]
+    assert values(Model().double(xp.ones(1, device="cpu"))) == [2]

@@ -231,10 +231,11 @@ def parameters(function):
 def test_the_stand_in_has_cupys_functions_with_their_signatures(emulated):
     fake = emulated._backend.cupy
     assert {name for name in dir(fake) if name[0] != "_"} <= set(dir(cupy))
-    assert set(offered.ATTRIBUTES) | set(vars(fake.ndarray)) - {"__getattr__"} <= {
-        *dir(cupy.ndarray),
-        *vars(type("Plain", (), {})),
-    }
+
+    class Plain:
+        def __getattr__(self, name): ...
+
+    assert {*offered.ATTRIBUTES, *vars(fake.ndarray)} <= {*dir(cupy.ndarray), *vars(Plain)}
     assert all(isinstance(resolved(name), cupy.ufunc) for name in offered.UFUNCS)
     functions = {
         **offered.FUNCTIONS,

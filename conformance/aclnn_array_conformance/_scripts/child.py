@@ -114,8 +114,9 @@ def main() -> None:
         __cached__=None,
         __loader__=SourceFileLoader("__main__", code.path),
         __builtins__=builtins,
-        __annotations__={},
     )
+    if sys.version_info < (3, 14):
+        module.__annotations__ = {}
     sys.argv = [job.script, *job.arguments]
     # This runs after the script's threads and exit hooks, and before devices are released.
     atexit.register(_answer, job, vars(module), os.getpid())
