@@ -28,10 +28,6 @@ IMMUTABLE = (
 )
 
 
-def _start(x: Array) -> int:
-    return x._offset * x._layout.dtype.itemsize
-
-
 class Arguments:
     """The leaves of the arguments, in order and by kind."""
 
@@ -54,10 +50,10 @@ class Arguments:
         #: Some arrays have one buffer, or a list or dictionary is there twice.
         self.aliased = len(apart) < len(mutable)
         if self.aliased:
-            firsts: dict[int, int] = {}
-            key += (*(firsts.setdefault(id(x), index) for index, x in enumerate(mutable)),)
-            for x, owner in zip(arrays, self.owners(), strict=True):
-                key += (owner, _start(x) - _start(arrays[owner]) if x.size else 0)
+            key += (
+                *self.firsts(),
+                *((j, self.distance(i, j)) for i, j in enumerate(self.owners())),
+            )
         self.key: tuple[Hashable, ...] = key
 
     @property
@@ -94,6 +90,16 @@ class Arguments:
                 self.objects.append(x)
                 key.append((kind, id(x)))
         return tuple(key)
+
+    def firsts(self) -> list[int]:
+        """For each of `mutable`, the first place that holds the same object."""
+        firsts: dict[int, int] = {}
+        return [firsts.setdefault(id(x), index) for index, x in enumerate(self.mutable)]
+
+    def distance(self, index: int, owner: int) -> int:
+        """Bytes from the first element of one array to that of another in its buffer."""
+        x, y = self.arrays[index], self.arrays[owner]
+        return x._offset * x.itemsize - y._offset * y.itemsize
 
     def owners(self) -> list[int]:
         """For each array, the one that speaks for its buffer: the first of the widest dtype."""

@@ -68,7 +68,23 @@ class _Tests:
         else:
             self.complete = False
 
-    def distinct(self, values: Sequence[str]) -> None:
+    def sharing(self, given: Arguments) -> None:
+        """The same arguments are one object, and the same arrays lie as far apart in one buffer."""
+        mutable, firsts = [*self.arrays, *self.containers], given.firsts()
+        self.tests += [f"{mutable[i]} is {mutable[j]}" for i, j in enumerate(firsts) if i != j]
+        unique = [a for i, a in enumerate(mutable) if firsts[i] == i]
+        self._distinct([a for a in unique if given.aliased or a in self.containers])
+        owners = given.owners()
+        self._distinct([f"{self.arrays[i]}._buffer" for i in set(owners)])
+        starts = [
+            f"{a}._offset * {x.itemsize}" for a, x in zip(self.arrays, given.arrays, strict=True)
+        ]
+        for i, j in enumerate(owners):
+            if i != j:
+                self.tests.append(f"{self.arrays[i]}._buffer is {self.arrays[j]}._buffer")
+                self.tests.append(f"{starts[i]} - {starts[j]} == {given.distance(i, j)}")
+
+    def _distinct(self, values: Sequence[str]) -> None:
         if len(values) > 6:
             self.tests.append(f"len({{{', '.join(f'id({x})' for x in values)}}}) == {len(values)}")
         else:
@@ -86,10 +102,9 @@ def shortcut(
     found.inside("args", call[0])
     found.inside("keywords", call[1])
     tests, name, arrays = found.tests, found.name, found.arrays
-    if given.aliased or not found.complete or len(tests) > _MAX_TESTS:
+    if not found.complete or len(tests) > _MAX_TESTS:
         return no_shortcut
-    found.distinct([f"{a}._buffer" for a in arrays])
-    found.distinct(found.containers)
+    found.sharing(given)
     tests += [f"{name(x.read)}() is {name(x.value)}" for x in conditions.watch.names.values()]
     equal = [*((x.read, x.value) for x in conditions.watch.contents.values()), *conditions.settings]
     tests += [f"{name(read)}() == {name(value)}" for read, value in equal]

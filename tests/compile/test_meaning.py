@@ -80,6 +80,29 @@ def test_two_arguments_may_share_memory(place, cut):
         assert [*map(values, [*results, *ours]), same] == [*map(values, expected + theirs), is_same]
 
 
+def test_a_loop_may_change_how_its_arguments_share_memory(place):
+    def f(a, b):
+        a += 1
+        return a * b, a is b
+
+    cuts = [
+        lambda x, y: (x[:3], y[:3]),
+        lambda x, y: (x[:3],) * 2,
+        lambda x, y: (x[:3], x[:3]),
+        lambda x, y: (x[:3], x[1:4]),
+        lambda x, y: (x[:3], y[1:4]),
+        lambda x, y: (y[2:5], y[3:]),
+        lambda x, y: (x[1:4], x[:3]),
+        lambda x, y: (x[:3], x[3:]),
+    ]
+    compiled = xp.compile(f, strict=True)
+    theirs = np.arange(6, dtype="float32"), np.ones(6, "float32")
+    ours = [A(x, device=place, copy=True) for x in theirs]
+    for cut in [*cuts, *cuts, *cuts[::-1], *cuts]:
+        (product, same), expected = compiled(*cut(*ours)), f(*cut(*theirs))
+        assert (values(product), same) == (expected[0].tolist(), expected[1])
+
+
 def test_the_parts_of_a_complex_argument_share_its_memory(place):
     def f(imag, z):
         imag *= 2
