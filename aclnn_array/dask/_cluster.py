@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
@@ -14,7 +15,12 @@ from aclnn_array._core.device import DeviceLike
 from aclnn_array.dask._client_defaults import client_defaults
 from aclnn_array.dask._devices import worker_devices
 from aclnn_array.dask._limits import DEFAULT_LIMIT, Limit, parse_limit
-from aclnn_array.dask._nanny import default_threads, device_nanny, require_fresh_processes
+from aclnn_array.dask._nanny import (
+    default_threads,
+    device_nanny,
+    inherited_options,
+    require_fresh_processes,
+)
 
 _DECIDED_BY_DEVICES = ("n_workers", "processes", "worker_class")
 # If no card can be opened again after a fault, a job fails after this long instead of hanging.
@@ -23,12 +29,12 @@ _NO_WORKERS_SECONDS = 300
 
 def _on_loopback(address: str | int | None) -> str | None:
     """Dask takes a dashboard address without a host to mean every interface."""
-    if address is None:
+    if address is None or address is False or address == "":
         return None
-    parts = (part.strip().rpartition(":") for part in str(address).split(","))
+    parts = (part.strip() for part in str(address).split(","))
     return ",".join(
-        f"127.0.0.1:{port}" if not host and port.isdecimal() else host + colon + port
-        for host, colon, port in parts
+        f"127.0.0.1:{part.lstrip(':') or 0}" if re.fullmatch(r":?\d*", part) else part
+        for part in parts
     )
 
 
@@ -66,6 +72,11 @@ class LocalDeviceCluster(LocalCluster):
         self._devices = worker_devices(devices)
         self._threads = threads_per_worker
         self._defaults = ExitStack()
+        # Read once, so that workers which are added later behave like the first.
+        keywords["env"] = inherited_options() | (keywords.get("env") or {})
+        if "dashboard_address" in (given := keywords.get("scheduler_kwargs") or {}):
+            address = _on_loopback(given["dashboard_address"])
+            keywords["scheduler_kwargs"] = given | {"dashboard_address": address}
         super().__init__(
             n_workers=len(self._devices),
             processes=True,
@@ -101,6 +112,18 @@ class LocalDeviceCluster(LocalCluster):
             if index not in self.worker_spec:
                 return {index: self._spec_of(index)}
         raise ValueError(f"each of this cluster's {len(self._devices)} devices has its one worker")
+
+    def scale(self, *args: Any, **keywords: Any) -> Any:
+        """As `LocalCluster.scale`. More workers than devices is an error, and changes nothing."""
+        before = dict(self.worker_spec)
+        try:
+            return super().scale(*args, **keywords)
+        except ValueError:
+            self.worker_spec.clear()
+            self.worker_spec.update(before)
+            raise
+
+    scale_up = scale
 
     def adapt(self, *args: Any, maximum: float = math.inf, **keywords: Any) -> Any:
         """As `LocalCluster.adapt`, with at most one worker for each device."""

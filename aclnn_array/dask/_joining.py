@@ -19,7 +19,12 @@ from distributed.worker_memory import parse_memory_limit
 
 from aclnn_array.dask._devices import worker_devices
 from aclnn_array.dask._limits import Limit, parse_limit
-from aclnn_array.dask._nanny import default_threads, device_nanny, require_fresh_processes
+from aclnn_array.dask._nanny import (
+    default_threads,
+    device_nanny,
+    inherited_options,
+    require_fresh_processes,
+)
 
 logger = logging.getLogger("distributed.nanny")
 
@@ -38,6 +43,8 @@ def tls(ca_file: Path | None, cert: Path | None, key: Path | None) -> Security:
     if any(given.values()) and not (security.tls_ca_file and security.tls_worker_cert):
         raise ValueError("TLS needs both the authority's file and the workers' certificate")
     try:
+        if (secret := key or cert) and b"ENCRYPTED" in secret.read_bytes():
+            raise ValueError(f"the key in {secret} has a passphrase, which workers cannot ask for")
         security.get_connection_args("worker")
     except OSError as error:
         raise ValueError(f"the TLS files cannot be used: {error}") from None
@@ -89,10 +96,14 @@ class Workers:
         self._host = get_ip_interface(interface) if interface else host
         limit = parse_limit(device_memory_limit)
         self._devices = worker_devices(devices)
+        host_limit = parse_memory_limit(memory_limit, 1, len(self._devices), logger=logger)
+        if host_limit is not None and host_limit < 0:
+            raise ValueError(f"a memory limit is a positive size, or 0 for none: {memory_limit}")
         self._keywords = {
             "device_memory_limit": limit,
-            "memory_limit": parse_memory_limit(memory_limit, 1, len(self._devices), logger=logger),
+            "memory_limit": host_limit,
             "local_directory": local_directory,
+            "env": inherited_options(),
         }
         self._nannies: list[Nanny] = []
 
@@ -119,7 +130,10 @@ class Workers:
 
     async def _serve(self, tell: Callable[[str], object]) -> None:
         await self._reach_scheduler()
-        self._nannies = [self._nanny(index) for index in range(len(self._devices))]
+        try:
+            self._nannies = [self._nanny(index) for index in range(len(self._devices))]
+        except OSError as error:  # Such as a local directory that cannot be made.
+            raise JoinError(f"the workers did not start: {error}") from None
         starting = asyncio.gather(*self._nannies, return_exceptions=True)
         try:
             outcomes = await asyncio.shield(starting)

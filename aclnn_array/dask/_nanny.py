@@ -27,19 +27,22 @@ def default_threads(device: Device, devices: Sequence[Device]) -> int:
     return max(1, CPU_COUNT // len(devices)) if device is host_device() else 1
 
 
+def inherited_options() -> dict[str, str]:
+    """The options in force here, as a worker's environment."""
+    return {f"ACLNN_ARRAY_{name.upper()}": options.option(name) for name in options.CHOICES}
+
+
 def device_nanny(
     scheduler: str,
     *,
     device: Device,
     device_memory_limit: float | None,
-    env: dict[str, str] | None = None,
+    env: dict[str, str],
     **keywords: Any,
 ) -> Nanny:
-    """The worker inherits the options in force here, as its environment."""
-    inherited = {f"ACLNN_ARRAY_{name.upper()}": options.option(name) for name in options.CHOICES}
     if device is host_device():
         keywords["worker_class"] = DeviceWorker
     else:
         keywords |= {"worker_class": CardWorker, "device_memory_limit": device_memory_limit}
-    environment = inherited | (env or {}) | {"ACLNN_ARRAY_DEVICE": str(device)}
+    environment = env | {"ACLNN_ARRAY_DEVICE": str(device)}
     return Nanny(scheduler, device=str(device), env=environment, **keywords)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +11,7 @@ from dask.typing import Key
 
 from aclnn_array._core.controls import empty_cache, synchronize
 from aclnn_array._core.errors import DeviceFaultError, OutOfMemoryError
+from aclnn_array.dask._checked import CheckedTask
 from aclnn_array.dask._store import CardStore, as_held
 
 # Tasks may be waiting for each other, so no task waits for its turn for ever.
@@ -52,23 +53,16 @@ class Turns:
                 self._changed.notify_all()
 
 
-class CardTask:
-    """Stands in for a task while Dask's worker runs it."""
-
+class CardTask(CheckedTask):
     def __init__(self, task: Any, store: CardStore, turns: Turns, repeatable: bool) -> None:
-        self._task, self._store, self._turns, self._repeatable = task, store, turns, repeatable
+        super().__init__(task, store.device)
+        self._store, self._turns, self._repeatable = store, turns, repeatable
         self.fault: DeviceFaultError | None = None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._task, name)
-
-    def __repr__(self) -> str:
-        return repr(self._task)
 
     def __call__(self, held: dict[Key, Any]) -> Any:
         as_held.set(False)  # Each task has a context of its own.
         if self._task.is_coro:  # It runs on the event loop, which must not wait for a turn.
-            return self._task(self._inputs(held))
+            return super().__call__(self._inputs(held))
         try:
             result = self._run_with_room(held)
             held.clear()  # Or the worker's reference would keep spilled inputs on the card.
@@ -93,7 +87,7 @@ class CardTask:
             for key in held:  # The inputs too: they may lie scattered, or pin larger buffers.
                 held[key] = self._store.put_away(key, held[key])
             self._store.spill_all()
-            empty_cache(self._store.device)
+            empty_cache(self._device)
             try:
                 return self._run(held)
             except OutOfMemoryError as error:
@@ -101,10 +95,9 @@ class CardTask:
                 raise
 
     def _run(self, held: dict[Key, Any]) -> Any:
-        task: Callable[[dict[Key, Any]], Any] = self._task
         with self._store.pinned(tuple(held)):
             try:
-                return task(self._inputs(held))
+                return self._task(self._inputs(held))
             finally:
                 # A kernel's fault shows only at a wait, and must not be blamed on another task.
-                synchronize(self._store.device)
+                synchronize(self._device)

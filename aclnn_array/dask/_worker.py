@@ -13,12 +13,13 @@ from dask.typing import Key
 from distributed import Worker
 from distributed.protocol import to_serialize
 from distributed.utils import offload
-from distributed.worker_state_machine import ExecuteFailureEvent, GatherDepSuccessEvent
+from distributed.worker_state_machine import ExecuteFailureEvent, GatherDepSuccessEvent, TaskState
 
 from aclnn_array._core.device import opened, set_default_device
 from aclnn_array._core.errors import DeviceFaultError
 from aclnn_array.dask import _faults, _wire
 from aclnn_array.dask._arrivals import Arrivals
+from aclnn_array.dask._checked import CheckedTask, separate_threads
 from aclnn_array.dask._limits import limit_in_bytes
 from aclnn_array.dask._spilled import Spilled, may_hold_arrays, spill
 from aclnn_array.dask._store import CardStore, as_held
@@ -39,7 +40,28 @@ class DeviceWorker(Worker):
         set_default_device(device)
         _wire.usual_landing = _wire.on_default_device
         super().__init__(*args, **keywords)
+        self._device = opened(None)
+        if self.state.nthreads > 1:
+            separate_threads(self._device)
         self.startup_information["device"] = lambda worker: device
+
+    async def execute(self, key: Key, *, stimulus_id: str) -> Any:
+        state = self.state.tasks[key]
+        executor = self.executors.get((state.annotations or {}).get("executor", "default"))
+        if "ThreadPoolExecutor" not in type(executor).__name__:  # It runs in another process.
+            return await super().execute(key, stimulus_id=stimulus_id)
+        return await self._execute_here(state, stimulus_id)
+
+    async def _execute_here(self, state: TaskState, stimulus_id: str) -> Any:
+        return await self._execute_as(CheckedTask(state.run_spec, self._device), state, stimulus_id)
+
+    async def _execute_as(self, stand_in: Any, state: TaskState, stimulus_id: str) -> Any:
+        task, state.run_spec = state.run_spec, stand_in
+        try:
+            return await super().execute(state.key, stimulus_id=stimulus_id)
+        finally:
+            if state.run_spec is stand_in:
+                state.run_spec = task
 
 
 class _Reply:
@@ -66,10 +88,10 @@ class CardWorker(DeviceWorker):
 
     def __init__(self, *args: Any, device_memory_limit: float | None, **keywords: Any) -> None:
         super().__init__(*args, **keywords)
-        device = opened(None)
-        self._store = CardStore(device, limit_in_bytes(device_memory_limit, device), self.data)
+        limit = limit_in_bytes(device_memory_limit, self._device)
+        self._store = CardStore(self._device, limit, self.data)
         self.memory_manager.data = self.state.data = self._store
-        self.startup_information["device_memory_limit"] = lambda worker: self._store.limit
+        self.startup_information["device_memory_limit"] = lambda worker: limit
         self._turns = Turns()
         self._faults = _faults.FaultLog(self.scheduler)
         self._leaving = asyncio.Lock()
@@ -79,25 +101,20 @@ class CardWorker(DeviceWorker):
         self.handlers["update_data"] = self._take_scattered
         _wire.usual_landing = self._arrivals.land
 
-    async def execute(self, key: Key, *, stimulus_id: str) -> Any:
-        state = self.state.tasks[key]
-        task, run_id, annotations = state.run_spec, state.run_id, state.annotations or {}
+    async def _execute_here(self, state: TaskState, stimulus_id: str) -> Any:
+        key, run_id, annotations = state.key, state.run_id, state.annotations or {}
         if (error := await self._faults.verdict(key)) is not None:
             return ExecuteFailureEvent.from_exception(
                 error, key=key, run_id=run_id, stimulus_id=stimulus_id
             )
-        executor = self.executors.get(annotations.get("executor", "default"))
-        if "ThreadPoolExecutor" not in type(executor).__name__:
-            return await super().execute(key, stimulus_id=stimulus_id)
-        guarded: Any = CardTask(task, self._store, self._turns, annotations.get("retries") != 0)
-        state.run_spec = guarded
+        guarded = CardTask(
+            state.run_spec, self._store, self._turns, annotations.get("retries") != 0
+        )
         as_held.set(True)  # This coroutine has a context of its own.
         try:
-            outcome = await super().execute(key, stimulus_id=stimulus_id)
+            outcome = await self._execute_as(guarded, state, stimulus_id)
         finally:
             as_held.set(False)
-            if state.run_spec is guarded:
-                state.run_spec = task
         if guarded.fault is not None:
             await self._leave(guarded.fault, [_faults.running(key)], (key, run_id))
         return outcome

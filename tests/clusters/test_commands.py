@@ -144,6 +144,14 @@ def test_workers_end_with_their_scheduler():
         assert_stops(command, cluster.close, 0)
 
 
+def test_a_local_directory_that_cannot_be_made(tmp_path, capfd):
+    (tmp_path / "file").touch()
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster:
+        options = ["--devices=cpu", f"--local-directory={tmp_path / 'file' / 'spill'}"]
+        assert main(["worker", cluster.scheduler_address, *options]) == 1
+    assert "aclnn-array: the workers did not start" in capfd.readouterr().err
+
+
 @pytest.fixture
 def nobody():
     """An address that is ours, and where nothing listens."""
@@ -178,12 +186,16 @@ def test_an_unreachable_scheduler(capfd, nobody):
         ("{} --death-timeout=0", "positive"),
         ("{} --device-memory-limit=lots", "device memory limit"),
         ("{} --memory-limit=lots", "lots"),
+        ("{} --memory-limit=-1", "positive size"),
+        ("{} --tls-cert=junk --tls-ca-file=junk --tls-key=locked", "has a passphrase"),
+        ("{} --tls-cert=locked --tls-ca-file=junk", "has a passphrase"),
         ("{} --interface=absent0", "absent0"),
     ],
 )
 def test_bad_arguments(arguments, text, capfd, tmp_path, monkeypatch, nobody):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "junk").write_text("no certificate")
+    (tmp_path / "locked").write_text("-----BEGIN ENCRYPTED PRIVATE KEY-----")
     assert main(["worker", *arguments.format(nobody).split()]) == 2
     assert text in capfd.readouterr().err
 
