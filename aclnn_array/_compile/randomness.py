@@ -6,6 +6,8 @@ import dis
 import gc
 import pickle
 import random
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from types import CodeType, FunctionType, ModuleType
@@ -20,6 +22,7 @@ _KINDS = (random.Random, np.random.Generator, np.random.RandomState, np.random.B
 _BITS = ("PCG64", "PCG64DXSM", "Philox", "SFC64", "MT19937")
 _MAKERS = frozenset(("default_rng", "RandomState", "Random", "SystemRandom", *_BITS))
 _MAX_DEPTH, _MAX_OBJECTS, _MAX_MEMBERS = 6, 5000, 200
+_PYTHONS_GLOBAL = random.random.__self__  # type: ignore[attr-defined]
 
 
 def _referred_to(x: Any) -> Iterable[Any]:
@@ -67,14 +70,39 @@ def line_with_own_generator(own: Sequence[FunctionType], reachable: Iterable[Any
     return next(lines, None)
 
 
+def _until_a_draw(frame: Any, event: str, callee: Any) -> None:
+    if event == "c_call":
+        if getattr(callee, "__self__", None) is _PYTHONS_GLOBAL:
+            sys.setprofile(None)
+    elif frame.f_code is random.Random.gauss.__code__:  # Every second number is one that it kept.
+        sys.setprofile(None)
+
+
+def ignore_other_threads() -> None:
+    """They draw from Python's global generator for ends of their own, as Dask's `sizeof` does.
+
+    For as long as our profile function stays in place, this thread has not drawn from it.
+    """
+    if threading.active_count() > 1 and sys.getprofile() is None:
+        sys.setprofile(_until_a_draw)
+
+
+def stop_ignoring() -> None:
+    if sys.getprofile() is _until_a_draw:
+        sys.setprofile(None)
+
+
 def draw_detector(reachable: Iterable[Any]) -> Callable[[], bool]:
     """Tells whether a global generator, or one among these objects, has been drawn from since."""
     generators = [x for x in reachable if issubclass(type(x), _KINDS)]
     if any(isinstance(x, random.SystemRandom) for x in generators):  # It has no state to look at.
         return lambda: True
 
-    def snapshot() -> list[Any]:
-        return [random.getstate(), *map(pickle.dumps, (np.random.get_state(), *generators))]
+    def snapshot() -> list[bytes]:
+        return [*map(pickle.dumps, (np.random.get_state(), *generators))]
 
-    before = snapshot()
-    return lambda: snapshot() != before
+    before, pythons = snapshot(), random.getstate()
+    return lambda: (
+        snapshot() != before
+        or (sys.getprofile() is not _until_a_draw and random.getstate() != pythons)
+    )

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aclnn_array._compile import feeding
+from aclnn_array._compile import feeding, randomness
 from aclnn_array._compile.graph import Graph, Ref, Step
 from aclnn_array._compile.passes import without_dead_work
 from aclnn_array._compile.replay import call_eagerly, replay_eagerly
@@ -86,11 +86,13 @@ class Tracer:
 
     def start(self) -> None:
         self.active, tracers[get_ident()] = True, self
+        randomness.ignore_other_threads()
 
     def stop(self) -> None:
         if self.active:
             self.active = self.tape.recording = False
             del tracers[get_ident()]
+            randomness.stop_ignoring()
 
     def _new_memory(self, layout: Layout) -> int:
         self._memories.append(layout)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import threading
+from collections import UserDict
 from collections.abc import Callable
 from itertools import count
+from typing import Any
 
 from aclnn_array._core import tracing
 from aclnn_array._core.array import Array
@@ -13,6 +16,7 @@ from aclnn_array._core.transfer import read
 
 # Each pending check keeps its arrays alive, so a program that never waits is made to.
 _MAX_PENDING = 1024
+_PENDING = "pending checks"
 _serials = count()
 
 
@@ -35,8 +39,17 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
         _raise_if_flagged(error, flags, *details)
 
 
+class _OfEachThread(threading.local, UserDict[int, Any]):
+    pass
+
+
+def separate_threads(device: Device) -> None:
+    """From now on a wait raises only its own thread's errors, for threads with unrelated work."""
+    device._memos[_PENDING] = _OfEachThread()  # type: ignore[assignment]
+
+
 def defer(error: Callable[..., Exception], flags: Array, *details: Array) -> None:
-    pending = flags.device._memo("pending checks")
+    pending = flags.device._memo(_PENDING)
     pending[next(_serials)] = (error, flags, *details)
     if len(pending) >= _MAX_PENDING:
         settle(flags.device)
@@ -49,7 +62,7 @@ def _raise_if_flagged(error: Callable[..., Exception], flags: Array, *details: A
 
 def settle(device: Device) -> None:
     """Raise the first deferred error, if there is one. Later ones may follow from it."""
-    pending = device._memo("pending checks")
+    pending = device._memo(_PENDING)
     if not pending:
         return
     checks = [pending.pop(serial, None) for serial in tuple(pending)]

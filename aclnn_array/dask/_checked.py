@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-import threading
-from collections import UserDict
 from typing import Any
 
 from dask.typing import Key
 
 from aclnn_array._core import deferred
 from aclnn_array._core.device import Device
-
-
-class _OfEachThread(threading.local, UserDict[int, Any]):
-    pass
-
-
-def separate_threads(device: Device) -> None:
-    """Or one task's wait would take another task's error, and leave that with a wrong result."""
-    device._memos["pending checks"] = _OfEachThread()  # type: ignore[assignment]
 
 
 class CheckedTask:

@@ -15,11 +15,12 @@ from distributed.protocol import to_serialize
 from distributed.utils import offload
 from distributed.worker_state_machine import ExecuteFailureEvent, GatherDepSuccessEvent, TaskState
 
+from aclnn_array._core.deferred import separate_threads
 from aclnn_array._core.device import opened, set_default_device
 from aclnn_array._core.errors import DeviceFaultError
 from aclnn_array.dask import _faults, _wire
 from aclnn_array.dask._arrivals import Arrivals
-from aclnn_array.dask._checked import CheckedTask, separate_threads
+from aclnn_array.dask._checked import CheckedTask
 from aclnn_array.dask._limits import limit_in_bytes
 from aclnn_array.dask._spilled import Spilled, may_hold_arrays, spill
 from aclnn_array.dask._store import CardStore, as_held
@@ -42,7 +43,7 @@ class DeviceWorker(Worker):
         super().__init__(*args, **keywords)
         self._device = opened(None)
         if self.state.nthreads > 1:
-            separate_threads(self._device)
+            separate_threads(self._device)  # Or one task's wait would take another's error.
         self.startup_information["device"] = lambda worker: device
 
     async def execute(self, key: Key, *, stimulus_id: str) -> Any:

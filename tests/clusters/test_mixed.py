@@ -35,8 +35,7 @@ def test_the_keywords_reach_dask(client):
 
 
 def invert_a_singular_matrix():
-    with xp.options(checks="deferred"):  # Also if the function has to run eagerly.
-        return xp.compile(xp.linalg.inv)(xp.zeros((2, 2)))
+    return xp.compile(xp.linalg.inv, strict=True)(xp.zeros((2, 2)))
 
 
 @on_each_worker

@@ -3,6 +3,7 @@
 import gc
 import inspect
 import random
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -109,6 +110,22 @@ def test_a_draw_in_a_compiled_function_of_another_module_is_seen(generator):
     inner = [xp.compile(eval(f"lambda: {generator}.random()", {**vars(MODULE), "np": np}))]
     with pytest.raises(xp.UnsupportedError, match="random"):
         xp.compile(lambda: inner[0](), strict=True)()
+
+
+@pytest.mark.parametrize("draw", ["random.random()", "random.gauss()", "random.randrange(9)"])
+def test_only_its_own_thread_draws_for_a_function(draw):
+    x, code = xp.ones(1, device="cpu"), compile(draw, "<library>", "eval")
+    with ThreadPoolExecutor(1) as pool:
+
+        def beside(x):
+            pool.submit(eval, code, globals()).result()
+            return x + 1
+
+        pool.submit(int).result()
+        assert values(xp.compile(beside, strict=True)(x)) == [2]
+        with pytest.raises(xp.UnsupportedError, match="random"):
+            xp.compile(lambda x: x * eval(code), strict=True)(x)
+    assert sys.getprofile() is None
 
 
 def test_strict_is_not_swallowed_by_the_function(place):
