@@ -137,12 +137,14 @@ def test_a_script_opens_no_card_and_leaves_nothing_behind(run_python):
     """)
 
 
-def test_an_asynchronous_cluster():
+def test_an_asynchronous_cluster_with_tls():
     async def use():
+        keywords = {"asynchronous": True, "security": True, "dashboard_address": 0}
         async with (
-            LocalDeviceCluster("cpu", asynchronous=True, dashboard_address=0) as cluster,
+            LocalDeviceCluster("cpu", **keywords) as cluster,
             Client(cluster, asynchronous=True) as client,
         ):
+            assert cluster.scheduler_address.startswith("tls://127.0.0.1:")
             assert cluster.scheduler.http_server.address == "127.0.0.1"
             assert float(await client.compute(da.arange(9, chunks=2).sum())) == 36
             return list((await client.run(os.getpid)).values())

@@ -1,4 +1,4 @@
-"""One cluster with TLS, of the CPU and a card with two threads each, started under options."""
+"""One cluster of the CPU and a card with two threads each, started under options."""
 
 import os
 from contextlib import ExitStack
@@ -17,7 +17,7 @@ on_each_worker = pytest.mark.parametrize("worker", [0, 1], ids=DEVICES)
 
 @pytest.fixture(scope="module")
 def client():
-    keywords = {"security": True, "scheduler_kwargs": {"dashboard_address": ":0"}}
+    keywords = {"scheduler_kwargs": {"dashboard_address": ":0"}}
     with ExitStack() as stack:
         with xp.options(default_float="float32"):
             client = stack.enter_context(
@@ -28,7 +28,7 @@ def client():
 
 def test_the_keywords_reach_dask(client):
     scheduler = client.cluster.scheduler
-    assert scheduler.address.startswith("tls://127.0.0.1:")
+    assert scheduler.address.startswith("tcp://127.0.0.1:")
     assert scheduler.http_server.address == "127.0.0.1"
     assert scheduler.no_workers_timeout == 300
     assert list(client.nthreads().values()) == [2, 2]
