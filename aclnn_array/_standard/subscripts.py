@@ -45,7 +45,7 @@ def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
                 raise too_many_indices(count, ndim)
             elif type(part) is slice:
                 start, stop, step = part.indices(old_shape[axis])
-                length = stop - start if step == 1 else len(range(start, stop, step))
+                length = -((start - stop) // step)
                 stride = old_strides[axis]
                 if length > 0:
                     offset += start * stride
