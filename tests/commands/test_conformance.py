@@ -152,3 +152,12 @@ def test_usage_errors(conformance, arguments, message):
 def test_a_file_that_cannot_be_written_is_refused_first(tmp_path, capsys):
     assert main(["conformance", "--json", str(tmp_path / "absent" / "run.json")]) == 2
     assert "cannot write" in capsys.readouterr().err
+
+
+def test_without_scipy_what_needs_it_is_untested_and_no_failure(tmp_path, monkeypatch, capsys):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['scipy'] = None\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert main(["conformance", "--quick", "--devices=cpu,sim:a2", "--ops=erf,ndtri"]) == 0
+    printed = capsys.readouterr().out
+    assert "Not tested on cpu: erf, ndtri: it needs scipy" in printed
+    assert "Not tested on sim:a2: ndtri: it needs scipy" in printed

@@ -69,7 +69,7 @@ def serve(connection: Connection) -> None:
             else:
                 answer = _probe(device, traps[request])
         except ImportError as error:
-            answer = f"its reference needs {(error.name or 'another library').partition('.')[0]}"
+            answer = f"it needs {(error.name or 'another library').partition('.')[0]}"
         signal.setitimer(signal.ITIMER_REAL, 0)
         connection.send(answer)
 

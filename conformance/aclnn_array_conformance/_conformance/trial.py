@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from aclnn_array._core import dry_run
 from aclnn_array._core.call import Call, describe
 from aclnn_array._core.routes import Route, route_of
 from aclnn_array._core.transfer import read
+from aclnn_array._extensions.special_ops import SPECIAL
 from aclnn_array._records.samples import Values
 from aclnn_array_conformance._conformance import accuracy
 from aclnn_array_conformance._conformance.accuracy import Measure
@@ -147,7 +149,7 @@ def examine(
 ) -> Result | None:
     """None if the operation has no case of the dtype. `announce` precedes whatever might crash.
 
-    ImportError means that the reference needs a library that is not installed.
+    ImportError means that its reference or host route needs a library that is not installed.
     """
     recorded = recorded_cases(subject)
     if not recorded:
@@ -170,6 +172,8 @@ def examine(
                     _note_wrong_answer(result, device, subject, case, problem)
             result["inputs"] = _digest(cases)
         except Exception as error:
+            if isinstance(error, xp.UnsupportedError) and subject.op.base.name in SPECIAL:
+                import_module("scipy")  # Its host route is SciPy's, which is optional.
             result["status"] = "error"
             add_failure(result, subject, case, f"{type(error).__name__}: {error}")
     result["notes"] = list(dict.fromkeys(anonymous(warning.message) for warning in caught))
