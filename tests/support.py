@@ -92,3 +92,12 @@ def assert_same(actual, expected, device=None, *, ulp=0, normwise=False):
         finite = np.isfinite(expected)
         np.testing.assert_array_equal(values[finite], expected[finite])
         np.testing.assert_array_equal(np.signbit(values[finite]), np.signbit(expected[finite]))
+
+
+def assert_meets_record(results, record, call, values, device):
+    for result, expected in zip(results, record.expected(call, values), strict=True):
+        try:
+            assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)
+        except AssertionError as error:
+            error.add_note(f"{call.op.name} of {call.operands} with {call.params}")
+            raise

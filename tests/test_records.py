@@ -10,7 +10,7 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS
 from aclnn_array._records.samples import Samples
-from tests.support import DTYPES, assert_same, placed, saturates
+from tests.support import DTYPES, assert_meets_record, placed, saturates
 
 
 def test_every_operation_has_a_record():
@@ -34,11 +34,6 @@ def test_operation_matches_numpy(name, device):
             results = results if isinstance(results, tuple) else (results,)
             if record.canonical:
                 results = map(xp.asarray, record.comparable(list(map(xp.asnumpy, results))))
-            for result, expected in zip(results, record.expected(call, values), strict=True):
-                try:
-                    assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)
-                except AssertionError as error:
-                    error.add_note(f"{name} of {call.operands} with {params}")
-                    raise
+            assert_meets_record(results, record, call, values, device)
             compared += 1
     assert compared

@@ -30,6 +30,11 @@ def _check_seconds() -> float:
     raise ValueError(f"ACLNN_ARRAY_CHECK_TIMEOUT must be a number of seconds, not {text!r}")
 
 
+def child_environment() -> dict[str, str]:
+    """For a Python process that must import what this one does."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+
+
 class _Child:
     """One process with the device open, used for check after check until it dies or idles."""
 
@@ -48,7 +53,7 @@ class _Child:
             backend.synchronize()
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "aclnn_array._checks.child", str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env=child_environment(),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

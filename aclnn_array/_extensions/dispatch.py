@@ -24,6 +24,8 @@ _Parameter = inspect.Parameter
 
 # NumPy's names for parameters that ours spell differently.
 _RENAMED = {"a_min": "min", "a_max": "max", "newshape": "shape", "rcond": "rtol"}
+# NumPy's functions that are ours under another name, since our arrays have no subclasses.
+_SAME_AS = {"asanyarray": "asarray"}
 # Arguments that ask for what we do anyway: arrays are row-major and have no subclasses.
 _IMPLIED = {"order": ("C",), "subok": (True, False)}
 # Calls that fit the signature of our function, but that only NumPy's can serve.
@@ -45,7 +47,7 @@ _OTHER_FOR_INTEGERS = ("reciprocal",)
 def _ours(modules: Sequence[str], name: str) -> Function | None:
     """Our function of this name, in the namespace or in its submodules."""
     found: Any = xp
-    for part in (*modules, name):
+    for part in (*modules, _SAME_AS.get(name, name)):
         found = getattr(found, part, None)
     return found if inspect.isfunction(found) else None
 
@@ -161,7 +163,7 @@ def _dispatched(
     name: str, function: Function, x: Array, args: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
     package, *modules = function.__module__.split(".")
-    ours = _ours(modules, function.__name__.replace("asany", "as")) if package == "numpy" else None
+    ours = _ours(modules, function.__name__) if package == "numpy" else None
     positional, named = _in_our_terms(function, args, keywords)
     target = positional[0] if function in _WRITERS else named.get("out")
     if _writes_to_numpy(target) or _has_subclass(args):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterable
 
+from aclnn_array._checks.isolation import child_environment
 from aclnn_array._core.device import Device, DeviceLike, host_device, present_devices, provider_of
 from aclnn_array._core.errors import DeviceError
 
@@ -49,7 +49,7 @@ def _require(names: list[str]) -> None:
         return
     child = subprocess.run(
         [sys.executable, "-P", "-W", "ignore", "-c", _OPEN_EACH, *names],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        env=child_environment(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

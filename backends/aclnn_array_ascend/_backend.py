@@ -123,10 +123,9 @@ class AscendBackend(Backend):
         return program_for(self, graph)
 
     def _capacity(self) -> int | None:
-        free, total = ffi.new("size_t*"), ffi.new("size_t*")
         with self.stream.entered():
-            known = self.cann.attempt("aclrtGetMemInfo", abi.HBM_MEMORY, free, total)
-        return int(total[0]) if known else None
+            memory = self.stream.card_memory()
+        return memory[1] if memory else None
 
     def adopt(self, foreign: Any, device: Device) -> Array | None:
         if isinstance(foreign, np.ndarray):

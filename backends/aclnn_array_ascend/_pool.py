@@ -142,9 +142,8 @@ class Pool:
         return cann.failure("aclrtMalloc", status) if status else None
 
     def shortage(self, wanted: str, failure: str) -> str:
-        info, free, total = self.info(), ffi.new("size_t*"), ffi.new("size_t*")
-        known = self._stream.cann.attempt("aclrtGetMemInfo", abi.HBM_MEMORY, free, total)
-        card = f", and the card has {free[0]:,} of {total[0]:,} free" if known else ""
+        info, memory = self.info(), self._stream.card_memory()
+        card = ", and the card has {:,} of {:,} free".format(*memory) if memory else ""
         return (
             f"{self._stream.name} has no room for {wanted}: arrays hold {info.in_use:,}, "
             f"{info.cached:,} are cached between them{card} ({failure})"

@@ -62,6 +62,12 @@ class Stream:
             self.cann.attempt("aclrtGetDeviceSatMode", mode) and mode[0] == abi.OVERFLOW_SATURATES
         )
 
+    def card_memory(self) -> tuple[int, int] | None:
+        """The card's free and total bytes, if CANN tells."""
+        free, total = ffi.new("size_t*"), ffi.new("size_t*")
+        known = self.cann.attempt("aclrtGetMemInfo", abi.HBM_MEMORY, free, total)
+        return (free[0], total[0]) if known else None
+
     def _current_context(self) -> Any:
         """Null on a thread that has none yet (R10)."""
         slot = ffi.new("aclrtContext*")

@@ -16,7 +16,7 @@ from aclnn_array.backend import layout_of, new_array
 from aclnn_array_cupy._fusion import tiling
 from tests.compile import random_programs
 from tests.cuda.emulation import fake_cuda
-from tests.support import DTYPES, assert_same, placed
+from tests.support import DTYPES, assert_meets_record, assert_same, placed
 
 
 def fused_cases(device, dtype, wanted):
@@ -48,12 +48,7 @@ def check_records(device, dtype, wanted=lambda op, cases: cases):
     for (call, values, _), answer in zip(cases, answers, strict=True):
         record = records()[call.op.name]
         results = answer if isinstance(answer, tuple) else (answer,)
-        for result, expected in zip(results, record.expected(call, values), strict=True):
-            try:
-                assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)
-            except AssertionError as error:
-                error.add_note(f"{call.op.name} of {call.operands} with {call.params}")
-                raise
+        assert_meets_record(results, record, call, values, device)
     return {call.op.name for call in calls}
 
 

@@ -11,6 +11,7 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, row_major
 from aclnn_array_cupy._fusion.body import Body, Scalar
+from aclnn_array_cupy._fusion.formulas import wrapping
 from aclnn_array_cupy._fusion.indices import Index, Point, linear
 from aclnn_array_cupy._fusion.values import Value, View
 from aclnn_array_cupy._programs import c_type, widened
@@ -70,9 +71,7 @@ class Product(Value):
         self.weight = left.shape[-1]
 
     def element(self, body: Body, at: Point) -> Scalar:
-        working = widened(self.dtype)
-        if working.kind in "iu":  # Unsigned integers wrap by definition.
-            working = dt.uint64 if working.itemsize == 8 else dt.uint32
+        working = wrapping(self.dtype) if self.dtype.kind in "iu" else widened(self.dtype)
         total = body.literal(host_scalar(0, working))
         for within in _points((self.weight,)):
             pair = [body.convert(body.read(view, at + within), self.dtype) for view in self.reads]

@@ -66,10 +66,15 @@ class Formula:
         return f"{kind} {result} {self.name}({parameters}) {{ {statement} }}"
 
 
+def wrapping(dtype: DType) -> DType:
+    """The unsigned type in which an integer's arithmetic wraps by definition."""
+    return dt.uint64 if dtype.itemsize == 8 else dt.uint32
+
+
 def formula_of(call: Call) -> Formula | None:
     def working(dtype: DType) -> DType:
         if call.op.name in _WRAPPING and dtype.kind in "iu":
-            return dt.uint64 if dtype.itemsize == 8 else dt.uint32
+            return wrapping(dtype)
         return widened(dtype) if call.op.widens else dtype
 
     for row in call.device._backend.table.get(call.op.name, ()):

@@ -12,6 +12,7 @@ from multiprocessing import Pipe
 from typing import Any, NamedTuple
 
 import aclnn_array as xp
+from aclnn_array._checks.isolation import child_environment
 from aclnn_array._checks.trial import Subject as Check
 from aclnn_array_conformance._conformance.cases import Case, Subject
 from aclnn_array_conformance._conformance.trial import Result, add_failure, new_result
@@ -43,7 +44,7 @@ class _Child:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env=child_environment(),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
