@@ -203,6 +203,10 @@ class Backend(ABC):
         """
         raise BufferError(f"memory on {device} cannot be imported through DLPack")
 
+    def _cuda_array_interface(self, x: Array) -> dict[str, Any]:
+        """`x.__cuda_array_interface__`. Consumers test for it with `hasattr`."""
+        raise AttributeError(f"an array on {x.device} has no __cuda_array_interface__")
+
     # The two hooks of `compile` are private, so that the graph may change between releases.
 
     def _fuses(self, call: Call) -> bool:
