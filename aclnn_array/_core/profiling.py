@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
@@ -20,13 +20,33 @@ _KINDS: tuple[EventKind, ...] = (
 )
 
 
+class KernelRun(NamedTuple):
+    """A kernel that ran, launched by itself or inside a replayed graph."""
+
+    name: str
+    #: The compute unit, on a device that has several: on Ascend, "AI Core" or "AI CPU".
+    unit: str | None = None
+
+
+class Work(NamedTuple):
+    """A kernel's run, with the details that `aclnn-array profile` bases its advice on."""
+
+    name: str
+    unit: str = ""
+    dtype: str = ""
+    result_dtype: str = ""
+    #: Inside a graph, the operation that it is a step of, and the user's `file:line`.
+    operation: str = ""
+    line: str = ""
+
+
 class _Event(NamedTuple):
     kind: EventKind
     name: str
     amount: int
-    unit: str
     dtype: str
     reason: str
+    work: Sequence[Work]
     operation: str
     line: str
 
@@ -48,8 +68,13 @@ class Profile:
 
     @property
     def launches(self) -> list[str]:
-        """The kernels that were launched, in order."""
+        """What the host launched, in order. A replayed graph is one launch."""
         return self._names("launches")
+
+    @property
+    def kernels(self) -> list[KernelRun]:
+        """Every kernel that ran, in order, those inside a replayed graph too."""
+        return [KernelRun(x.name, x.unit or None) for event in self._events for x in event.work]
 
     @property
     def host_fallbacks(self) -> list[str]:
@@ -102,11 +127,18 @@ def record(
     *,
     unit: str = "",
     dtype: str = "",
+    result_dtype: str = "",
     reason: str = "",
+    kernels: Sequence[Work] | None = None,
 ) -> None:
-    """Count an event in every open profile. The keywords are details for `aclnn-array profile`."""
+    """Count an event in every open profile. The keywords are details for `aclnn-array profile`.
+
+    A launch runs the kernel of its name, unless `kernels` lists what it runs, as for a graph.
+    """
     if profiles and not _muting.depth:
-        event = _Event(kind, name, amount, unit, dtype, reason, *current_call())
+        if kernels is None:
+            kernels = [Work(name, unit, dtype, result_dtype)] * amount if kind == "launches" else ()
+        event = _Event(kind, name, amount, dtype, reason, kernels, *current_call())
         for open_profile in tuple(profiles):
             open_profile._add(event)
 

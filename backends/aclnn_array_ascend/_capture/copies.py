@@ -38,7 +38,7 @@ def copy_bytes(stream: Stream, target: Any, source: Any, count: int) -> None:
     if status:
         stream.fail("aclrtMemcpyAsync", status)
     if profiles:
-        record("launches", "aclrtMemcpyAsync")
+        record("launches", "aclrtMemcpyAsync", kernels=())
 
 
 def _by_kernel(target: Ref, source: Ref) -> Copy:

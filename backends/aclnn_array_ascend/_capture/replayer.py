@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array import Array, DeviceError, OutOfMemoryError
-from aclnn_array._compile.graph import Graph, Program, describe_step
+from aclnn_array._compile.graph import Graph, Program, Step, describe_step
 from aclnn_array._compile.replay import planned
-from aclnn_array._core.profiling import profiles
+from aclnn_array._core.profiling import Work, profiles
 from aclnn_array.backend import DeviceFaultError, new_array, record
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._capture.copies import alias_detector, copier, copy_bytes
 from aclnn_array_ascend._capture.models import Model, NotCapturedError
 from aclnn_array_ascend._capture.recording import Recording, fed_sizes, prepare
 from aclnn_array_ascend._capture.slots import Slots
-from aclnn_array_ascend._facts import AI_CORE, AI_CPU
 from aclnn_array_ascend._pool import block_size
 
 if TYPE_CHECKING:
@@ -31,13 +30,11 @@ _MAX_EVICTIONS = 3
 _REPLAY = "aclmdlRIExecuteAsync"
 
 
-def _work_of(graph: Graph) -> dict[str, str]:
-    """A replay counts in profiles as its slowest kind of work."""
-    slow = [s.call.dtype for s in graph.steps if s.kernel and s.kernel.unit(s.call) == AI_CPU]
-    if not slow:
-        return {"unit": AI_CORE}
-    dtype = max(slow, key=lambda dtype: (dtype.kind in "fc", dtype.itemsize))
-    return {"unit": AI_CPU, "dtype": dtype.name}
+def _work_of(step: Step) -> Work:
+    call, kernel = step.call, step.kernel
+    assert kernel is not None
+    dtypes = call.dtype.name, step.results[0].layout.dtype.name
+    return Work(kernel.name, kernel.unit(call) or "", *dtypes, call.op.base.name, step.line)
 
 
 def _label_of(graph: Graph) -> str:
@@ -61,7 +58,7 @@ class Replayer:
         self._outputs = [(block_size(layout.nbytes), layout) for layout in layouts]
         self._aliased = alias_detector(graph)
         self._fed_sizes = fed_sizes(graph)
-        self._label, self._work = _label_of(graph), _work_of(slots.graph)
+        self._label, self._work = _label_of(graph), [*map(_work_of, slots.graph.steps)]
         self._model = Model()
         self._owner = backend.models.owner_of(self._model)
         self._recording = Recording({}, None, (), 0)
@@ -130,7 +127,7 @@ class Replayer:
             self._give_up(status)
             return None
         if profiles:
-            record("launches", _REPLAY, 1, **self._work)
+            record("launches", _REPLAY, kernels=self._work)
         for copy, slot, position in self._stores:
             copy(inputs[position], slots[slot])
         for output, result in zip(outputs, results, strict=True):

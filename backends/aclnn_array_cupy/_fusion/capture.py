@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.profiling import profiles
+from aclnn_array._core.profiling import Work, profiles
 from aclnn_array.backend import record
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.kernels import Generated, table_filler
@@ -108,6 +108,7 @@ def captured(
         for function, kernel in zip(functions, kernels, strict=True)
     ]
     graph, stream, lock = _recorded(card.cupy.cuda, launches), card.stream, threading.Lock()
+    work = [Work("cuda.fused")] * len(kernels)
 
     # A graph does not keep its kernels' modules loaded.
     def replay(*values: Any, kept: Any = functions) -> None:
@@ -116,6 +117,6 @@ def captured(
             graph.launch(stream)
         card.queued = True
         if profiles:
-            record("launches", "cuda.graph")
+            record("launches", "cuda.graph", kernels=work)
 
     return Launch.of(replay, entries, memories)

@@ -63,7 +63,7 @@ class LineCounter(Profile):
         return (main and self._code.site_above(main)) or NO_SITE
 
     def _add(self, event: _Event) -> None:
-        slow_unit = event.unit if event.unit and event.unit in self._slow_units() else ""
+        slow_unit = next((x.unit for x in event.work if x.unit in self._slow_units()), "")
         activity = Activity(
             self._site(), event.operation, event.kind, event.name, slow_unit, event.dtype
         )
