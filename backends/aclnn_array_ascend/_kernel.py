@@ -11,10 +11,12 @@ from aclnn_array import PerformanceWarning
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.shapes import broadcast_strides, merge_axes
 from aclnn_array.backend import Call, Kernel, Layout, Plan, Trust, layout_of
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
-from aclnn_array_ascend._launch import Lane, Launch, launcher, tensors_among
+from aclnn_array_ascend._launch import Lane, Launch, Tensor, launcher, tensors_among
+from aclnn_array_ascend._units import is_dense, moves_to_ai_cpu
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -48,6 +50,33 @@ def _scratch(call: Call, arguments: Sequence[Any]) -> list[Layout]:
     tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
     unwanted = tensors[len(call.operands) : -len(call.results)]
     return [layout_of(call.device, tensor.dtype, tensor.shape) for tensor in unwanted]
+
+
+def _written(call: Call, arguments: Sequence[Any]) -> list[Tensor]:
+    """The outputs that may be strided: the others are new arrays."""
+    if call.out is None and not call.op.mutates:
+        return []
+    tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
+    # An in-place operator is not given `out` a second time.
+    return [tensors[0 if call.op.mutates or len(tensors) == len(call.operands) else -1]]
+
+
+def _along_output(arguments: Sequence[Any], out: Tensor) -> list[Any]:
+    """Elementwise arguments with the fewest axes, in the order of the output's memory.
+
+    CANN leaves a strided write to the AI CPU if an axis has length 1 or is out of order.
+    """
+    tensors = tensors_among(arguments)
+    order = sorted(range(len(out.shape)), key=out.strides.__getitem__, reverse=True)
+    rows = (out.shape, *(broadcast_strides(x.shape, x.strides, out.shape) for x in tensors))
+    shape, strides = merge_axes(*(tuple(row[axis] for axis in order) for row in rows))
+    merged = {}
+    for tensor, steps in zip(tensors, strides, strict=True):
+        # What the operator was to broadcast itself, it still does: that needs no hidden copy.
+        lengths = tuple(n if step else 1 for n, step in zip(shape, steps, strict=True))
+        repeats = 0 in merge_axes(tensor.shape, tensor.strides)[1][0]
+        merged[tensor.array] = tensor._replace(shape=shape if repeats else lengths, strides=steps)
+    return [merged[x.array] if isinstance(x, Tensor) else x for x in arguments]
 
 
 class Aclnn(Kernel):
@@ -85,6 +114,11 @@ class Aclnn(Kernel):
         row = self._row if isinstance(self._row, str) else self._row(call)
         return facts.support(self.name, row, backend_of(call).chip, call.dtype.name)
 
+    def _described(self, call: Call) -> Sequence[Any]:
+        arguments = self._arguments(call)
+        strided = [out for out in _written(call, arguments) if not is_dense(out)]
+        return _along_output(arguments, *strided) if strided and call.op.elementwise else arguments
+
     def refuses(self, call: Call) -> str | None:
         layouts = [*call.operands, *filter(None, [call.out])]
         if not self._reads_reversed and not all(layout.forward for layout in layouts):
@@ -98,7 +132,7 @@ class Aclnn(Kernel):
             return f"{self.name} would compute {call.dtype} in {support.computes_as}"
         if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
             return ""  # R41
-        ranks = [len(tensor.shape) for tensor in tensors_among(self._arguments(call))]
+        ranks = [len(tensor.shape) for tensor in tensors_among(self._described(call))]
         if max(ranks) > abi.MAX_RANK:
             return f"aclnn takes at most {abi.MAX_RANK} axes, and these cannot be merged"
         if not facts.is_in_every_release(self.name) and self.trust(call) is Trust.MISSING:
@@ -113,13 +147,18 @@ class Aclnn(Kernel):
 
     def unit(self, call: Call) -> str | None:
         support = self._support(call)
-        return support.unit if support else None
+        if support is None:
+            return None
+        arguments = self._described(call)
+        if moves_to_ai_cpu(self.name, backend_of(call).chip, arguments, _written(call, arguments)):
+            return facts.AI_CPU
+        return support.unit
 
     def bind(self, call: Call) -> Plan:
         backend = backend_of(call)
         self._warn_of_slow_work(backend, call)
         allocates = call.out is None and not call.op.mutates
-        lane, arguments = self._lane or backend.lane, self._arguments(call)
+        lane, arguments = self._lane or backend.lane, self._described(call)
         launch = Launch(
             self.name,
             label=f"{call.op.base.name} ({self.name}){lane.line and f' at {lane.line}'}",
@@ -130,6 +169,7 @@ class Aclnn(Kernel):
             sized_by_data=call.op.sized_by_data,
             unit=self.unit(call) or "",
             dtype=call.dtype.name,
+            result_dtype=call.result.dtype.name,
         )
         return launcher(backend, lane, launch)
 

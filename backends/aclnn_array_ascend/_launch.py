@@ -68,6 +68,7 @@ class Launch(NamedTuple):
     #: For profiles.
     unit: str = ""
     dtype: str = ""
+    result_dtype: str = ""
 
 
 class Tensor(NamedTuple):
@@ -190,7 +191,8 @@ class _RoomWasMadeError(Exception):
 
 def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     cann, stream = backend.cann, backend.stream
-    operator, label, arguments, results, scratch, returned, sized_by_data, unit, dtype = launch
+    operator, label, arguments, results, scratch, returned, sized_by_data = launch[:7]
+    details = {"unit": launch.unit, "dtype": launch.dtype, "result_dtype": launch.result_dtype}
     handle, take, queued, blocking, _ = lane
     phases = cann.operator(operator)
     assert phases is not None
@@ -276,7 +278,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 if sum(destroying):
                     warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
             if profiles:
-                record("launches", operator, 1, unit=unit, dtype=dtype)
+                record("launches", operator, 1, **details)
             if blocking:
                 stream.wait()
         return arrays[first_result]

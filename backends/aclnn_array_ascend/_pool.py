@@ -26,6 +26,12 @@ _SMALL_BYTES = _MIB
 
 # `ffi.gc` without its Python wrapper.
 _with_finalizer = _cffi_backend.FFI().gc
+_BYTES = ffi.typeof("char[]")
+
+
+def sized(block: Any, nbytes: int) -> Any:
+    """A block as an array's buffer, which keeps it alive, and whose `len` is `nbytes` (R26)."""
+    return _cffi_backend.from_buffer(_BYTES, _cffi_backend.buffer(block, nbytes))
 
 
 def block_size(nbytes: int) -> int:

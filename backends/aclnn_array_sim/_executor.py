@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aclnn_array_sim import _faults
+from aclnn_array_sim import _ai_cpu, _faults
 from aclnn_array_sim._config import Config
 from aclnn_array_sim._descriptors import Descriptor, Tensor
 from aclnn_array_sim._dtypes import (
@@ -44,6 +44,12 @@ class Executor:
         # Whether a kernel runs at all, and the constant that it stores if its input is empty.
         self.launches = bool(self.writes)
         self._fill: float | None = None
+        # Whether the AI CPU runs the kernel or one of its hidden copies.
+        self.uses_ai_cpu = (
+            plan.kernel.on_ai_cpu
+            or _ai_cpu.takes_operands(operator, self.reads)
+            or any(_ai_cpu.takes_strided_write(out, config.chip) for out in self.writes)
+        )
         self._faults = faults
         self._saturates = config.saturates
         self._doomed = config.doubtful_faults and plan.kernel.doubtful
@@ -132,6 +138,8 @@ def _check_strided_output(out: Tensor, plan: Plan) -> None:
         raise Violation(40, "an output overlaps itself")
     strides = [stride for _, stride in out.layout.runs]
     awkward = len(strides) > 2 or strides != sorted(strides, reverse=True)
-    if awkward and out.dtype in WIDE_UNSIGNED:
+    if out.dtype in WIDE_UNSIGNED and (
+        awkward or _ai_cpu.takes_strided_write(out, plan.kernel.chip)
+    ):
         message = f"this layout is scattered on the AI CPU, which has no {out.dtype} kernel (R41)"
         raise Failure(OP_INNER_NULLPTR, message)

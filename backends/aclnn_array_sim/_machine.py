@@ -52,6 +52,7 @@ class Machine:
         self.lock = threading.RLock()
         self.thread = ThreadState()
         self.violations: list[str] = []
+        self.units: Counter[tuple[str, str]] = Counter()
         self.memory = Memory(config.memory)
         self.initialised_by: str | None = None
         self.finalised_by: str | None = None

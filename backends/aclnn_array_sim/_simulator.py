@@ -54,6 +54,7 @@ class Simulator:
         self.failed: str | None = None
         self._machine = Machine(self.config)
         self.violations = self._machine.violations
+        self.units = self._machine.units
         self._callbacks: dict[str, Any] = {}
         self._planned: _PlannedFailure | None = None
         _machines.add(self._machine)

@@ -183,6 +183,8 @@ def _launch(
             out.buffer.block.unwritten.append((out.low, out.high, operator))
         return
 
+    machine.units[operator, "AI CPU" if executor.uses_ai_cpu else "AI Core"] += 1
+
     def run() -> None:
         if scratch:
             scribble(scratch.bytes())
@@ -193,7 +195,7 @@ def _launch(
             raise graph.spoiled("an operator whose shape needs a wait", _status.STREAM_CAPTURED)
         if scratch:
             graph.reserve(scratch)
-        if graph.defect == "drops_ai_cpu" and executor.plan.kernel.on_ai_cpu:
+        if graph.defect == "drops_ai_cpu" and executor.uses_ai_cpu:
             return
     stream.submit(operator, run, accesses)
     if executor.plan.data_dependent:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array_sim import _ai_cpu
 from aclnn_array_sim._descriptors import Tensor
 from aclnn_array_sim._dtypes import Values, widen
 from aclnn_array_sim._facts import Kernel
@@ -138,6 +139,8 @@ def _index_put(
         fits = tensor.layout.dense or len(tensor.shape) <= _MAX_STRIDED_PUT_RANK
         require(fits, f"a strided operand has rank above {_MAX_STRIDED_PUT_RANK}")
     axes = _check_put_indices(target, indices)
+    if _ai_cpu.takes_put(target, indices, accumulate, call.chip):
+        kernel = kernel._replace(on_ai_cpu=True)
     # An index of shape [0] takes its axis whole.
     given = [slot for slot, index in enumerate(indices) if index.shape != (0,)]
 
