@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from numbers import Number
+from sys import getrefcount
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final
 
@@ -16,6 +18,15 @@ from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.layout import MAX_RANK, Layout, layout_of
 from aclnn_array._core.methods import NumpyMethods
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS
+from aclnn_array._core.scalar_results import (
+    CHANGED_IN_PLACE,
+    MULTIPLIES_SEQUENCE,
+    TEMPORARY_REFERENCES,
+    ScalarLayout,
+    acts_as_numpy,
+    is_immutable,
+    scalar_layout,
+)
 from aclnn_array._core.shapes import Shape
 from aclnn_array._core.tracing import current, tracers
 
@@ -27,6 +38,7 @@ Operand: TypeAlias = "Array | Scalar | NDArray[Any]"
 SCALAR_TYPES = (int, float, complex, np.generic)
 HOST_TYPES = (*SCALAR_TYPES, np.ndarray, list, tuple)
 _SEQUENCES = (list, tuple)
+_PYTHON_NUMBERS = frozenset((bool, int, float, complex))
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -39,6 +51,42 @@ def _named(operator: _Function, name: str) -> _Function:
     return operator
 
 
+def _operand(other: Any, *, in_place: bool = False) -> Any:
+    """Another library's object as an operand, or NotImplemented to leave the operator to it."""
+    kind = type(other)
+    if hasattr(other, "__cuda_array_interface__"):
+        return xp.asarray(other)
+    if getattr(kind, "__array_ufunc__", True) is None or isinstance(other, str | bytes):
+        return NotImplemented
+    is_array = hasattr(kind, "__array__") or hasattr(other, "__array_interface__")
+    # A Series or a Dask array makes the result, as with NumPy. But only we can write to our array.
+    takes_over = hasattr(kind, "__array_ufunc__") or getattr(kind, "__array_priority__", 0) > 0
+    if is_array and (in_place or not takes_over):
+        return np.asarray(other)
+    return other if isinstance(other, Sequence) and not takes_over else NotImplemented
+
+
+def _may_repeat(name: str, x: Array, other: Any) -> bool:
+    """Whether NumPy's scalar in the place of `x` would repeat `other`."""
+    return (
+        type(x._layout) is ScalarLayout
+        and name == "multiply"
+        and isinstance(other, Sequence)
+        and x.dtype.kind in "iu"
+    )
+
+
+def _compared_with_stranger(name: str, x: Array, other: Any) -> Any:
+    """Python would answer `==` with one bool, which as a mask selects all or nothing."""
+    if name not in ("equal", "not_equal"):
+        return NotImplemented
+    if other is None or isinstance(other, str | bytes):
+        return as_scalar(xp.full_like(x, name == "not_equal", dtype=bool))
+    if isinstance(other, Number):
+        raise TypeError(f"an array cannot be compared with a {type(other).__name__}: use float()")
+    return NotImplemented
+
+
 def _forward(name: str) -> _Operator:
     plans = PLANS[name]
 
@@ -49,7 +97,12 @@ def _forward(name: str) -> _Operator:
                 return plan(self, other)
             except KernelRefusedError:
                 pass  # The full path below finds the next route.
-        return OPS[name](self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+        operand = other if isinstance(other, _OPERAND_TYPES) else _operand(other)
+        if operand is NotImplemented:
+            return _compared_with_stranger(name, self, other)
+        if _may_repeat(name, self, other) and acts_as_numpy(MULTIPLIES_SEQUENCE):
+            return NotImplemented
+        return OPS[name](self, operand)
 
     return _named(operator, name)
 
@@ -71,7 +124,14 @@ def _unary(name: str) -> Callable[[Array], Array]:
 
 def _reflected(name: str) -> _Operator:
     def operator(self: Array, other: Any) -> Any:
-        return OPS[name](other, self) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+        if type(other) not in _PYTHON_NUMBERS:
+            if _may_repeat(name, self, other) and acts_as_numpy(MULTIPLIES_SEQUENCE):
+                return NotImplemented
+            if not isinstance(other, _OPERAND_TYPES):
+                other = _operand(other)
+            if other is NotImplemented:
+                return NotImplemented
+        return OPS[name](other, self)
 
     return _named(operator, name)
 
@@ -80,6 +140,11 @@ def _in_place(name: str) -> _Operator:
     plans = IN_PLACE_PLANS[name]
 
     def operator(self: Array, other: Any) -> Any:
+        if type(self._layout) is ScalarLayout:
+            # In `x[i] += 1` nothing else holds the element, so there is nothing to warn of.
+            danger = CHANGED_IN_PLACE if getrefcount(self) > TEMPORARY_REFERENCES else None
+            if acts_as_numpy(danger):
+                return NotImplemented  # Python goes on to `self = self + other`.
         if type(other) is not Array:
             plan = plans.get((self._layout, type(other)))
         elif other._buffer is not self._buffer:
@@ -92,7 +157,9 @@ def _in_place(name: str) -> _Operator:
             except KernelRefusedError:
                 pass  # The full path below finds the next route.
         if not isinstance(other, _OPERAND_TYPES):
-            return NotImplemented
+            other = _operand(other, in_place=True)
+            if other is NotImplemented:
+                return NotImplemented
         return OPS[name].into(self, self, other)
 
     return _named(operator, name)
@@ -145,7 +212,8 @@ class Array(NumpyMethods):
     @property
     def T(self) -> Array:
         """A view with the axes reversed."""
-        return view(self, self._layout.shape[::-1], self._layout.strides[::-1])
+        layout = self._layout
+        return view(self, layout.shape[::-1], layout.strides[::-1]) if layout.ndim else self
 
     @property
     def mT(self) -> Array:
@@ -165,6 +233,10 @@ class Array(NumpyMethods):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return xp._core.conversion.to_numpy(self, dtype, copy)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return self.device._backend._cuda_array_interface(self)
 
     def __dlpack__(
         self,
@@ -210,6 +282,9 @@ class Array(NumpyMethods):
         value = self.item()
         return hash(value) if value == value else id(self)
 
+    def __bytes__(self) -> bytes:
+        return self.tobytes()
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("a 0-d array has no length and cannot be iterated over")
@@ -234,10 +309,10 @@ class Array(NumpyMethods):
         )
 
     def __copy__(self) -> Array:
-        return xp.asarray(self, copy=True)
+        return marked_like(self, xp.asarray(self, copy=True))
 
     def __deepcopy__(self, memo: Any) -> Array:
-        return xp.asarray(self, copy=True)
+        return marked_like(self, xp.asarray(self, copy=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         from aclnn_array._extensions.pickling import reduce
@@ -306,6 +381,31 @@ def view(x: Array, shape: Shape, strides: Shape, shift: int = 0) -> Array:
     return new_array(
         x._buffer, layout_of(layout.device, layout.dtype, shape, strides), x._offset + shift
     )
+
+
+def as_scalar(x: Array) -> Array:
+    """`x`, marked as a result that NumPy gives as a scalar if it is 0-d."""
+    layout = x._layout
+    if layout.shape or type(layout) is ScalarLayout:
+        return x
+    return new_array(x._buffer, scalar_layout(layout.device, layout.dtype), x._offset)
+
+
+def not_scalar(x: Array) -> Array:
+    """`x`, without the mark of a scalar."""
+    return view(x, (), ()) if type(x._layout) is ScalarLayout else x
+
+
+def marked_like(source: Array, result: Array) -> Array:
+    """`result`, which is a scalar only if `source` is one."""
+    return as_scalar(result) if type(source._layout) is ScalarLayout else not_scalar(result)
+
+
+def viewable(x: Array) -> Array:
+    """What to take a writable view of: `x`, or a copy if it is a scalar that must never change."""
+    if not is_immutable(x._layout):
+        return x
+    return OPS["assign"](allocate(layout_of(x.device, x.dtype, ())), x)
 
 
 def same_view(a: Array, b: Array) -> bool:

@@ -12,6 +12,7 @@ from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import Device
 from aclnn_array._core.dtypes import DType, Promotable
 from aclnn_array._core.layout import Layout, layout_of
+from aclnn_array._core.scalar_results import scalar_layout
 from aclnn_array._core.shapes import Shape
 
 if TYPE_CHECKING:
@@ -117,7 +118,10 @@ def describe(op: Op, device: Device, operands: Sequence[Any], params: Sequence[A
         layout_of(device, dtype, ()) if scalar else x._layout
         for x, scalar, dtype in zip(operands, scalars, dtypes, strict=True)
     )
-    outputs = tuple(layout_of(device, dtype, shape) for shape, dtype in results)
+    outputs = tuple(
+        layout_of(device, dtype, shape) if shape or op.mutates else scalar_layout(device, dtype)
+        for shape, dtype in results
+    )
     return Call(op, device, layouts, scalars, dtypes, tuple(params), outputs)
 
 

@@ -11,7 +11,7 @@ _OUR_PREFIXES = ("aclnn_array", "contextlib")
 _USER_LIKE = "aclnn_array_conformance"
 
 
-def _is_ours(frame: FrameType) -> bool:
+def is_ours(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
     return module.startswith(_OUR_PREFIXES) and not module.startswith(_USER_LIKE)
 
@@ -19,7 +19,7 @@ def _is_ours(frame: FrameType) -> bool:
 def _entry() -> tuple[FrameType, int]:
     """Our outermost frame in the current call, and how far it is above this function's caller."""
     frame, depth = sys._getframe(1), 0
-    while frame.f_back is not None and _is_ours(frame.f_back):
+    while frame.f_back is not None and is_ours(frame.f_back):
         frame, depth = frame.f_back, depth + 1
     return frame, depth
 

@@ -137,7 +137,7 @@ class NumpyMethods:
         return xp.astype(self, dtype, copy=copy)
 
     def copy(self: Any, order: Literal["C", "K"] = "C") -> Array:
-        return xp.copy(self, order)
+        return xp._core.array.marked_like(self, xp.copy(self, order))
 
     def reshape(
         self: Any,
@@ -148,7 +148,8 @@ class NumpyMethods:
         return xp.reshape(self, _unpacked(shape), order, copy=copy)
 
     def ravel(self: Any, order: Literal["C", "F"] = "C") -> Array:
-        return xp.reshape(self, -1, order)
+        in_order = order == "C" and self._layout.dense
+        return xp.reshape(self, -1) if in_order else xp.ravel(self, order)
 
     def flatten(self: Any, order: Literal["C", "F"] = "C") -> Array:
         return xp.reshape(self, -1, order, copy=True)
@@ -174,7 +175,7 @@ class NumpyMethods:
         return xp.dot(self, other)
 
     def conj(self: Any) -> Array:
-        return xp.conj(self)
+        return xp.conj(self) if self.dtype.kind == "c" else self  # type: ignore[no-any-return]
 
     conjugate = conj
 

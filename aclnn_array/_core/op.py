@@ -11,6 +11,7 @@ from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call, Signature
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS, remember
+from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.tracing import tracers
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -101,7 +102,9 @@ class Op:
         plan = self._plans.get(key)
         if plan is None:
             plan = planning.plan(self, operands, args[count:])
-            remember(self._plans, key, plan)
+            # The operators try cached plans first, and `scalar * list` may mean repetition.
+            if type(key[0]) is not ScalarLayout or planning.are_ready(self, operands):
+                remember(self._plans, key, plan)
         try:
             return plan(*operands)  # type: ignore[no-any-return]
         except KernelRefusedError as refusal:

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from aclnn_array._core.tracing import current, tracers
 
 Policy = Literal["allow", "warn", "error"]
 Checks = Literal["immediate", "deferred"]
+Scalars = Literal["warn", "numpy", "mutable"]
 
 # The first choice of each is its default.
 CHOICES = {
@@ -22,7 +24,12 @@ CHOICES = {
     "implicit_transfer": ("allow", "warn", "error"),
     "checks": ("immediate", "deferred"),
     "default_float": ("float64", "float32"),
+    "scalars": ("warn", "numpy", "mutable"),
 }
+# `s += 1` reads an option, and `os.environ.get` of an unset variable would double its cost. So
+# options are looked up in the dictionary behind it.
+_environment: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
+_VARIABLES = {name: os.environ.encodekey(f"ACLNN_ARRAY_{name.upper()}") for name in CHOICES}
 _process: dict[str, str] = {}
 _scoped: ContextVar[Mapping[str, str] | None] = ContextVar("options", default=None)
 
@@ -51,11 +58,16 @@ def option(name: str) -> str:
     """The value in force."""
     if tracers and (tracer := current()):
         tracer.consulted.add(name)
-    return (
-        (_scoped.get() or _process).get(name)
-        or _process.get(name)
-        or _from_environment(f"ACLNN_ARRAY_{name.upper()}", CHOICES[name])
-    )
+    chosen = (_scoped.get() or _process).get(name) or _process.get(name)
+    if chosen:
+        return chosen
+    text = _environment.get(_VARIABLES[name])
+    return _parsed(name, text) if text else CHOICES[name][0]
+
+
+@lru_cache(maxsize=64)
+def _parsed(name: str, text: str | bytes) -> str:
+    return _chosen(f"ACLNN_ARRAY_{name.upper()}", os.fsdecode(text), CHOICES[name])
 
 
 def switch(variable: str, default: bool) -> bool:
@@ -69,9 +81,10 @@ def set_options(
     implicit_transfer: Policy | None = None,
     checks: Checks | None = None,
     default_float: DTypeLike | None = None,
+    scalars: Scalars | None = None,
 ) -> None:
     """Set options for the whole process. See `options` for their meaning."""
-    _process.update(_validated(fallback, implicit_transfer, checks, default_float))
+    _process.update(_validated(fallback, implicit_transfer, checks, default_float, scalars))
 
 
 @contextmanager
@@ -81,6 +94,7 @@ def options(
     implicit_transfer: Policy | None = None,
     checks: Checks | None = None,
     default_float: DTypeLike | None = None,
+    scalars: Scalars | None = None,
 ) -> Iterator[None]:
     """Set options inside a `with` block, for this thread or task.
 
@@ -88,8 +102,10 @@ def options(
     implicit_transfer: what happens when `np.asarray(x)` copies an array to the host.
     checks: "deferred" raises errors that depend on device data at the next wait, not at once.
     default_float: the dtype of new floating arrays, float64 or float32.
+    scalars: with "numpy", `s += 1` makes a new value where NumPy's `s` would be a scalar, as from
+        a reduction. With "mutable" it changes `s` in place, and "warn" says so the first time.
     """
-    changes = _validated(fallback, implicit_transfer, checks, default_float)
+    changes = _validated(fallback, implicit_transfer, checks, default_float, scalars)
     token = _scoped.set({**(_scoped.get() or {}), **changes})
     try:
         yield

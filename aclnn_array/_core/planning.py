@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array._core import dry_run, host_route, router, tracing
-from aclnn_array._core.array import Array, allocate, same_view
+from aclnn_array._core.array import Array, allocate, as_scalar, same_view
 from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe, with_out
 from aclnn_array._core.device import opened
@@ -96,6 +96,15 @@ def _plan_call(call: Call) -> Plan:
     return call.op.guard(call, run) if call.op.guard else run
 
 
+def _giving_scalars(call: Call, run: Plan) -> Plan:
+    """For a route that does not make its results with the call's layouts, as a kernel does."""
+    if call.op.mutates or all(layout.shape for layout in call.results):
+        return run
+    if len(call.results) == 1:
+        return lambda *args: as_scalar(run(*args))
+    return lambda *args: tuple(map(as_scalar, run(*args)))
+
+
 def _kernel_for_out(call: Call) -> Kernel | None:
     assert call.out is not None
     if not call.op.elementwise or call.out.dtype != call.result.dtype or not call.out.size:
@@ -112,19 +121,19 @@ def _compute_then_store(compute: Plan) -> Plan:
 
 def _unguarded(call: Call) -> Plan:
     if call.op.shortcut and (shortcut := call.op.shortcut(call)):
-        return shortcut
+        return _giving_scalars(call, shortcut)
     if not all(layout.size for layout in (*call.operands, *call.results)):
         return partial(_for_empty, call)
     if call.device._real is not None:
         return partial(dry_run.step, call, partial(router.choose, call.moved_to(call.device._real)))
     if tracer := tracing.current():
-        return tracer.plan(call)
+        return tracer.plan(call) if call.out else _giving_scalars(call, tracer.plan(call))
     choice = router.choose(call)
     if isinstance(choice.route, Kernel):
         return bind_kernel(call, choice.route)
     if isinstance(choice.route, Composition):
-        return router.bind_composition(call, choice.route)
-    return partial(host_route.run, call, choice.reason)
+        return _giving_scalars(call, router.bind_composition(call, choice.route))
+    return _giving_scalars(call, partial(host_route.run, call, choice.reason))
 
 
 def bind_kernel(call: Call, kernel: Kernel) -> Plan:

@@ -100,7 +100,7 @@ def as_operand(data: Any, device: Device) -> Array:
     """
     if type(data) is Array:
         return data
-    if arrays_within(data):
+    if arrays_within(data) or hasattr(data, "__cuda_array_interface__"):
         return xp.asarray(data)
     if (x := fed(data, None, device)) is not None:
         return x

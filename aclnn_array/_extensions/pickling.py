@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from types import FrameType
 from typing import Any
 
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, not_scalar
 from aclnn_array._core.callers import warn
 from aclnn_array._core.device import opened
 from aclnn_array._core.errors import DeviceError, DeviceWarning
@@ -44,6 +45,8 @@ def reduce(x: Array) -> tuple[Any, ...]:
     if x.size and (namer := _pickling_call("dask.tokenize", "_normalize_pickle")):
         # To name a closure, Dask would copy its arrays to the host and back, twice.
         return str, (namer.f_locals.setdefault("array token", x.__dask_tokenize__()),)
+    if (array := not_scalar(x)) is not x:
+        return operator.getitem, (array, ())
     return restore, (FORMAT, str(x.device), to_stored(x))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Unpack
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand, new_array, view
+from aclnn_array._core.array import Array, Operand, marked_like, new_array, view
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import as_array, complex_parts, copy, from_parts, reinterpret
@@ -25,13 +25,14 @@ CONJ = dtype_keeping_op("conj")
 def real(x: Operand, /) -> Array:
     """A view of the real parts."""
     x = as_array(x)
-    return complex_parts(x)[0] if x.dtype.kind == "c" else view(x, x.shape, x._layout.strides)
+    part = complex_parts(x)[0] if x.dtype.kind == "c" else view(x, x.shape, x._layout.strides)
+    return marked_like(x, part)
 
 
 def imag(x: Operand, /) -> Array:
     """A view of the imaginary parts. For a real array, new zeros."""
     x = as_array(x)
-    return complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype)
+    return marked_like(x, complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype))
 
 
 def conj(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:

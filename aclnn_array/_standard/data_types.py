@@ -9,7 +9,7 @@ from numpy.exceptions import ComplexWarning
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core import movement
-from aclnn_array._core.array import SCALAR_TYPES, Array, Operand
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, marked_like
 from aclnn_array._core.call import promotable
 from aclnn_array._core.callers import warn
 from aclnn_array._core.conversion import asnumpy
@@ -69,10 +69,12 @@ def astype(
     source, target = movement.as_array(x), dt.as_dtype(dtype)
     result = movement.cast(convertible(source, target), target)
     if device is not None and opened(device) is not source.device:
-        return from_host(asnumpy(result), opened(device), share=True)
-    if result is source and not copy:
+        result = from_host(asnumpy(result), opened(device), share=True)
+    elif result is source and not copy:
         return source
-    return movement.copy(result) if result._buffer is source._buffer else result
+    elif result._buffer is source._buffer:
+        result = movement.copy(result)
+    return marked_like(source, result)
 
 
 def _dtype_of(x: Any) -> DType:

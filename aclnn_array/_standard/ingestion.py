@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import HOST_TYPES, Array, arrays_within
+from aclnn_array._core.array import HOST_TYPES, Array, arrays_within, not_scalar, viewable
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, DeviceLike, opened, providers
 from aclnn_array._core.dtypes import DType, DTypeLike
@@ -46,7 +46,10 @@ def asarray(
             f"copy=False, but {obj.dtype} on {obj.device} cannot become "
             f"{chosen or obj.dtype} on {target} without a copy"
         )
-    return astype(obj, chosen or obj.dtype, copy=bool(copy), device=target)
+    result = astype(obj, chosen or obj.dtype, copy=bool(copy), device=target)
+    if result is not obj:
+        return not_scalar(result)
+    return obj if copy is False else viewable(obj)
 
 
 def _stacked(items: Iterable[Any], dtype: DType | None, device: Device) -> Array:

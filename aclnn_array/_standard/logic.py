@@ -8,7 +8,7 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, not_scalar
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.op import Op
 from aclnn_array._standard.ufuncs import (
@@ -103,4 +103,5 @@ def where(
         if x1 is not x2:
             raise ValueError("where takes both x1 and x2, or neither")
         return xp.nonzero(condition)
-    return WHERE(condition, x1, x2)
+    result = WHERE(condition, x1, x2)
+    return result if result._layout.shape else not_scalar(result)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Literal
 
 from aclnn_array._core import movement
-from aclnn_array._core.array import Array, Operand, new_array, view
+from aclnn_array._core.array import Array, Operand, marked_like, new_array, view, viewable
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import opened
 from aclnn_array._core.layout import Layout, layout_of
@@ -60,6 +60,10 @@ def reshape(
             raise ValueError(f"order must be 'C' or 'F', not {order!r}")
         return reshape(source.T, as_integers(shape)[::-1], copy=copy).T
     layout, is_view = _reshaped(source._layout, as_integers(shape))
+    if not source._layout.shape and not copy:
+        if not layout.shape:
+            return marked_like(source, view(source, (), ()))
+        source = source if copy is False else viewable(source)
     if is_view and not copy:
         return new_array(source._buffer, layout, source._offset)
     if copy is False:
@@ -128,6 +132,7 @@ def _expanded(old: Layout, axes: tuple[int, ...]) -> Layout:
 def expand_dims(x: Operand, /, axis: int | Sequence[int] = 0) -> Array:
     """A view with axes of length 1 at these positions of the result."""
     source = x if type(x) is Array else as_array(x)
+    source = source if source._layout.shape else viewable(source)
     return new_array(source._buffer, _expanded(source._layout, as_integers(axis)), source._offset)
 
 
@@ -147,7 +152,7 @@ def squeeze(x: Operand, /, axis: Axes = None) -> Array:
     """A view without the given axes of length 1, by default without all of them."""
     source = x if type(x) is Array else as_array(x)
     layout = _squeezed(source._layout, None if axis is None else as_integers(axis))
-    return new_array(source._buffer, layout, source._offset)
+    return new_array(source._buffer, layout, source._offset) if source._layout.shape else source
 
 
 @lru_cache(maxsize=2048)

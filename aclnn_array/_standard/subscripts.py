@@ -10,10 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._core.array import SCALAR_TYPES, Array, arrays_within, new_array
+from aclnn_array._core.array import (
+    SCALAR_TYPES,
+    Array,
+    allocate,
+    arrays_within,
+    as_scalar,
+    new_array,
+    not_scalar,
+    viewable,
+)
 from aclnn_array._core.call import common_device
 from aclnn_array._core.layout import layout_of
-from aclnn_array._core.movement import assign, copy
+from aclnn_array._core.movement import ASSIGN, assign
+from aclnn_array._core.scalar_results import is_immutable, scalar_layout
 from aclnn_array._core.transfer import fed, from_host, host_data
 from aclnn_array._standard.data_types import convertible
 from aclnn_array._standard.ingestion import asarray
@@ -65,13 +75,40 @@ def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
             raise
         axis = -1
     if axis < 0:
-        picked: Array = _array_keys().get_picked(x, parts)
-        return picked
+        return _picked(x, parts)
     if axis < ndim:
         shape += old_shape[axis:]
         strides += old_strides[axis:]
     result = new_array(x._buffer, layout_of(layout.device, layout.dtype, shape, strides), offset)
-    return result if shape or not copy_element or Ellipsis in parts else copy(result)
+    if not copy_element:
+        return result
+    if not shape and Ellipsis not in parts:
+        return ASSIGN(allocate(scalar_layout(layout.device, layout.dtype)), result)
+    return result if ndim else get_item(viewable(x), key)
+
+
+def _picked(x: Array, parts: tuple[Any, ...]) -> Array:
+    arrays = [part for part in parts if isinstance(part, ARRAY_PARTS)]
+    has_ellipsis = any(part is Ellipsis for part in parts)
+    gives_element = len(parts) == x.ndim and all(map(_is_integer, parts))
+    if not gives_element and all(map(_stands_for_int, arrays)):
+        # NumPy's scalars are basic indices. A view is worth the wait; an element needs none.
+        return get_item(x, tuple(int(part) if type(part) is Array else part for part in parts))
+    picked: Array = _array_keys().get_picked(x, parts)
+    return not_scalar(picked) if has_ellipsis else as_scalar(picked)
+
+
+def _is_integer(part: Any) -> bool:
+    return type(part) is Array or isinstance(part, int | np.integer)
+
+
+def _stands_for_int(part: Any) -> bool:
+    return (
+        type(part) is Array
+        and part.dtype.kind in "iu"
+        and part.device._real is None
+        and is_immutable(part._layout)
+    )
 
 
 @cache

@@ -66,7 +66,7 @@ def test_an_unknown_operand_gets_its_turn(device):
 
     x = xp.ones(1)
     assert x + Other() == "theirs"
-    assert operator.eq(x, None) is False
+    assert operator.eq(x, Other()) is False
     with pytest.raises(TypeError):
         x * "3"
 
