@@ -1,10 +1,9 @@
-"""Matrix products, factorisations, determinants and linear systems."""
+"""Factorisations, determinants and linear systems."""
 
 from __future__ import annotations
 
 import importlib
 import math
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -17,13 +16,11 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._standard.creation import diagonal_view
 from aclnn_array._standard.matrices import not_a_number
-from aclnn_array._standard.products import summed_products
 from aclnn_array.backend import Call, Composition, KernelRefusedError, Plan
 from aclnn_array_cupy._card import Routes, card_of
 from aclnn_array_cupy._programs import OwnKernel
-from aclnn_array_cupy._routes.elementwise import in_double
 from aclnn_array_cupy._solvers import LU, PREFIXES, cholesky_in_place
-from aclnn_array_cupy._through_cupy import Function, cupy_plan, is_narrow
+from aclnn_array_cupy._through_cupy import Function, cupy_plan
 
 
 class Solver(OwnKernel):
@@ -105,22 +102,6 @@ def _qr(cupy: Any, x: Any, complete: bool) -> Any:
     return cupy.linalg.qr(x, "complete" if complete else "reduced")
 
 
-def _is_narrow_dot(call: Call) -> bool:
-    """CuPy multiplies one row by one column in a kernel of its own, which flushes subnormals."""
-    return call.result.size == 1 and is_narrow(call.dtype) and not _is_half(call)
-
-
-def _dot(x1: Array, x2: Array) -> Array:
-    shape = (1,) * (max(x1.ndim, x2.ndim, 2) - (x1.ndim == 1) - (x2.ndim == 1))
-    return xp.reshape(summed_products(xp.reshape(x1, -1), xp.reshape(x2, -1)), shape)
-
-
-def _loses_precision(call: Call) -> bool:
-    """cuBLAS may round the partial sums of 16-bit floats, and CUPY_TF32 has it round operands."""
-    uses_tf32 = is_narrow(call.dtype) and int(os.environ.get("CUPY_TF32", "0")) > 0
-    return _is_half(call) or uses_tf32
-
-
 def _slogdet_in_one_dtype(x: Array) -> tuple[Array, ...]:
     return tuple(cast(result, x.dtype) for result in OPS["linalg.slogdet"].results(x))
 
@@ -130,11 +111,6 @@ def _complex_svdvals(x: Array) -> Array:
 
 
 TABLE: dict[str, Routes] = {
-    "matmul": [
-        Composition(_dot, _is_narrow_dot),
-        Function("matmul", lambda cupy, a, b: cupy.matmul(a, b), _loses_precision, checked=True),
-        in_double("matmul"),
-    ],
     "linalg.cholesky": [Solver("potrf", _cholesky)],
     "linalg.det": [Solver("getrf", _det)],
     "linalg.slogdet": [Solver("getrf", _slogdet)],
