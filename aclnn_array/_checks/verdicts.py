@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from aclnn_array._checks import isolation, verdict_cache
+from aclnn_array._checks import isolation, unfinished, verdict_cache
 from aclnn_array._checks.trial import Subject, Verdict, examine, subject_of
 from aclnn_array._core.backend import Kernel, Trust
 from aclnn_array._core.call import Call
 from aclnn_array._core.callers import warn
 from aclnn_array._core.device import Device
-from aclnn_array._core.errors import DeviceWarning
+from aclnn_array._core.errors import DeviceFaultError, DeviceWarning
 from aclnn_array._core.options import switch
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.registry import remember
@@ -39,10 +41,12 @@ def objection(call: Call, kernel: Kernel) -> str | None:
             f"{subject} is doubtful, and ACLNN_ARRAY_VERIFY=0 bars its check" if doubtful else None
         )
     if trust is Trust.DOUBTFUL:
-        trial = partial(isolation.examine_in_child, device, subject)
+        check = partial(isolation.examine_in_child, device, subject)
     else:
         trial = partial(examine, device, subject, kernel)
-    problem = _verdict(device, subject, trial).problem
+        isolable = device._backend.reopen is not None
+        check = partial(_check_isolable if isolable else _check_only_here, device, subject, trial)
+    problem = _verdict(device, subject, check).problem
     if problem == "":
         return f"no test case covers {subject}"
     return problem and _drop(device, subject, f"{subject} failed its check: {problem}")
@@ -53,7 +57,8 @@ def ability_objection(device: Device, ability: str, trial: Callable[[], Verdict]
     if not switch("ACLNN_ARRAY_VERIFY", default=True):
         return None
     subject = Subject("compile", ability, "", ("float32",), ("float32",))
-    problem = _verdict(device, subject, unrecorded()(trial)).problem
+    check = partial(_check_only_here, device, subject, unrecorded()(trial))
+    problem = _verdict(device, subject, check).problem
     return problem and _drop(device, subject, f"{ability} failed its check: {problem}")
 
 
@@ -78,23 +83,71 @@ def _drop(device: Device, topic: object, reason: str) -> str:
     return reason
 
 
-def _verdict(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
+def _verdict(device: Device, subject: Subject, check: Callable[[], Verdict]) -> Verdict:
     known: dict[Subject, Verdict] = device._memo("verdicts")
     if subject not in known:
         # By process, since a forked child would inherit a lock that nothing will release.
         with device._memo("check lock").setdefault(os.getpid(), threading.RLock()):
             if subject not in known:
-                known[subject] = _look_up_or_check(device, subject, trial)
+                known[subject] = _look_up_or_check(device, subject, check)
     return known[subject]
 
 
-def _look_up_or_check(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
+def _look_up_or_check(device: Device, subject: Subject, check: Callable[[], Verdict]) -> Verdict:
     fingerprint = device._backend.fingerprint
     if fingerprint and (stored := verdict_cache.load(fingerprint, subject)):
         return stored
     for watcher in watchers:
         watcher(subject)
-    verdict = trial()
+    verdict = check()
     if fingerprint and verdict.lasting:
         verdict_cache.store(fingerprint, subject, verdict)
+        if not verdict.provisional:
+            unfinished.forget(fingerprint, subject)
     return verdict
+
+
+def _check_isolable(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
+    """Check here, unless that once went wrong.
+
+    The cause may have been other queued work, or a signal from outside. A child process finds out,
+    at no risk to this one.
+    """
+    fingerprint = device._backend.fingerprint
+    if fingerprint and unfinished.notes(fingerprint, subject):
+        return isolation.examine_in_child(device, subject)
+    device._backend.allocate(1)  # It raises if the device has faulted already.
+    outlook = "The next run tries it in a child process first, and avoids it if it faults there"
+    return _run_noted(device, subject, trial, outlook)
+
+
+def _check_only_here(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
+    """Where no child process can help, an unfinished check counts as failed for a day.
+
+    Its process may have been killed from outside, so it is then made once more. If that one does
+    not finish either, the verdict lasts.
+    """
+    fingerprint = device._backend.fingerprint
+    began = [note.began for note in unfinished.notes(fingerprint, subject)] if fingerprint else []
+    if began:
+        # Workers that were killed together have left several notes, but are one occasion.
+        twice = max(began) - min(began) >= verdict_cache.PROVISIONAL_SECONDS
+        if twice or time.time() - min(began) < verdict_cache.PROVISIONAL_SECONDS:
+            return Verdict(unfinished.PROBLEM, lasting=twice)
+    with unrecorded():
+        device._backend.synchronize()  # So that no fault of earlier work is put down to the check.
+    return _run_noted(device, subject, trial, "The next run avoids it")
+
+
+def _run_noted(
+    device: Device, subject: Subject, trial: Callable[[], Verdict], outlook: str
+) -> Verdict:
+    fingerprint = device._backend.fingerprint
+    try:
+        with unfinished.noted(fingerprint, subject) if fingerprint else nullcontext():
+            return trial()
+    except unfinished.CheckFaultError:
+        raise
+    except DeviceFaultError as fault:
+        message = f"{fault}. It happened in the first-use check of {subject}"
+        raise unfinished.CheckFaultError(message + f". {outlook}" * bool(fingerprint)) from fault

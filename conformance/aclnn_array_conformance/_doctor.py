@@ -11,11 +11,19 @@ from typing import Any
 from rich.console import Console
 
 import aclnn_array as xp
-from aclnn_array._checks import verdict_cache
+from aclnn_array._checks import unfinished, verdict_cache
 from aclnn_array._core.device import entry_points, opened, provider_of
 from aclnn_array.backend import Finding, Provider
 
 FORMAT = 1
+_WITHOUT_A_CARD = (
+    "To try an NPU's routes here, use the simulator: `aclnn-array demo`, or "
+    "`aclnn-array profile your_script.py --device sim:a2`.",
+    "If this machine has an Ascend NPU, check that `npu-smi info` lists it, install CANN, and "
+    "source its set_env.sh before starting Python.",
+    "If it has an NVIDIA GPU, check that `nvidia-smi` lists it, and install CuPy for your CUDA: "
+    "`pip install cupy-cuda12x` or `pip install cupy-cuda13x`.",
+)
 
 
 def _providers(findings: list[Finding]) -> list[Provider]:
@@ -30,6 +38,11 @@ def _providers(findings: list[Finding]) -> list[Provider]:
     return sorted(real, key=lambda provider: provider.default_rank or 0)
 
 
+def _dropped(fingerprint: str) -> dict[str, str]:
+    suspects = {note.subject: unfinished.PROBLEM for note in unfinished.notes(fingerprint)}
+    return suspects | verdict_cache.dropped(fingerprint)
+
+
 def _device(name: str, findings: list[Finding]) -> dict[str, Any] | None:
     try:
         backend = opened(name)._backend
@@ -37,11 +50,11 @@ def _device(name: str, findings: list[Finding]) -> dict[str, Any] | None:
         fix = "Check the card with the vendor's tool, and that this user may use it."
         findings.append(Finding("device-does-not-open", f"{name}: {error}", fix))
         return None
-    dropped = verdict_cache.dropped(backend.fingerprint) if backend.fingerprint else {}
+    dropped = _dropped(backend.fingerprint) if backend.fingerprint else {}
     if backend.fingerprint and dropped:
         problem = f"On {name}, these failed their checks and are not used: {', '.join(dropped)}."
         fix = (
-            "Results are still right, by other routes. To check again after an upgrade, delete "
+            "Results are still right, by other routes. To check them again, delete "
             f"{verdict_cache.folder(backend.fingerprint)}."
         )
         findings.append(Finding("dropped-kernels", problem, fix))
@@ -60,13 +73,16 @@ def _report() -> dict[str, Any]:
         findings += diagnosis.findings
         with suppress(xp.DeviceError):  # The diagnosis has said why.
             devices += [_device(name, findings) for name in provider.present()]
+    usable = list(filter(None, devices))
+    no_card = all(device["name"] == "cpu" for device in usable)
     return {
         "format": FORMAT,
         "aclnn-array": xp.__version__,
         "python": platform.python_version(),
-        "devices": list(filter(None, devices)),
+        "devices": usable,
         "backends": backends,
         "findings": [finding._asdict() for finding in findings],
+        "next steps": list(_WITHOUT_A_CARD) if no_card else [],
     }
 
 
@@ -94,7 +110,10 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             lines.append(f"\nDropped on {device['name']}: {kernel}: {problem}")
     for finding in report["findings"]:
         lines += ["", f"[{finding['code']}] {finding['problem']}", f"  Fix: {finding['fix']}"]
-    if not report["findings"]:
+    if report["next steps"]:
+        lines += ["", "No card can be used, so programs run on the CPU. What to try next:"]
+        lines += (f"  {step}" for step in report["next steps"])
+    elif not report["findings"]:
         lines += ["", "No problems found."]
     console.print("\n".join(lines), soft_wrap=True)
     return 0

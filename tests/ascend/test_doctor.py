@@ -25,6 +25,7 @@ def doctor(run_python):
         for finding in report["findings"]:
             assert f"[{finding['code']}] {finding['problem']}" in text
             assert f"Fix: {finding['fix']}" in text
+        assert all(f"  {step}\n" in text for step in report["next steps"])
         return report, {f["code"] for f in report["findings"] if "cupy" not in f["code"]}
 
     return run
@@ -35,6 +36,8 @@ def test_a_machine_without_cann(doctor, tmp_path):
     assert (report["format"], report["aclnn-array"]) == (1, xp.__version__)
     assert report["devices"][-1]["name"] == "cpu"
     assert codes == set() or report["backends"]["ascend"]["CANN"]
+    if len(report["devices"]) == 1:
+        assert all(hint in str(report["next steps"]) for hint in ("sim:a2", "set_env.sh", "cupy"))
 
 
 def test_a_working_card(doctor, tiny_cann):
@@ -46,6 +49,7 @@ def test_a_working_card(doctor, tiny_cann):
     assert "aclnnAdd" in facts["missing operators"]
     assert "aclnnTrace" not in facts["missing operators"]
     assert (report["devices"][0]["name"], codes) == ("ascend:0", {"missing-operators"})
+    assert report["next steps"] == []
 
 
 @pytest.mark.parametrize(
