@@ -28,6 +28,8 @@ PRODUCT = "aclnn-array"
 FORMAT = 1
 KINDS = ("conformance", "bench", "compare")
 MAX_BYTES = 64 << 20
+#: The `unit` of a route that stays on an NPU, but is slow there.
+SLOW_UNIT = "AI CPU"
 
 _ENVELOPE = {
     "kind": str,

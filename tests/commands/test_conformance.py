@@ -37,12 +37,13 @@ def statuses(run):
 def test_a_clean_run(conformance, tmp_path):
     status, output, run = conformance("--devices cpu,sim:a2 --ops isposinf,exp --quick --seed 3")
     assert status == 0
-    assert (run["seed"], run["partial"], len(run["results"])) == (3, False, 12)
+    assert (run["seed"], run["partial"], len(run["results"])) == (3, False, 16)
     assert [device["simulated"] for device in run["devices"]] == [False, True]
     assert re.search(r"sim:a2 .*\n  Simulated", output)
     assert re.search("isposinf +float32 +pass +native: aclnnIsPosInf", output)
+    assert re.search("exp +float64 +pass .*native, AI CPU: aclnnExp", output)
     assert "\x1b" not in output
-    assert [r["inputs"] for r in run["results"][:6]] == [r["inputs"] for r in run["results"][6:]]
+    assert [r["inputs"] for r in run["results"][:8]] == [r["inputs"] for r in run["results"][8:]]
     assert not re.search(r"/\w+/", (tmp_path / "run.json").read_text())
 
 
@@ -121,7 +122,7 @@ def test_a_third_party_backend_needs_only_its_entry_point(tmp_path, run_python):
     (metadata / "entry_points.txt").write_text("[aclnn_array.backends]\ntoy = toy_backend:provider")
     arguments = ["conformance", "--devices", "toy", "--ops", "add,sum", "--quick"]
     script = f"from aclnn_array_conformance._cli import main; exit(main({json.dumps(arguments)}))"
-    assert re.search("toy:0\n(.*\n)*6 passed", run_python(script).stdout)
+    assert re.search("toy:0\n(.*\n)*8 passed", run_python(script).stdout)
 
 
 def test_a_device_that_does_not_open_fails_the_run(conformance, plant):

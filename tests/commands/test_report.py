@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from aclnn_array_conformance._cli import UsageError, main
+from aclnn_array_conformance._conformance.cases import all_records, public_name
+from aclnn_array_conformance._report.names import known_as
 from aclnn_array_conformance._report.page import page
 from aclnn_array_conformance._report.reading import read_runs
 from aclnn_array_conformance._report.sheet import sheet
@@ -40,6 +42,21 @@ def test_it_reads_what_the_commands_write(capsys):
     assert {"aclnn-array", "NumPy"} <= {r["library"] for r in rows}
     assert "Ascend910B3" in html
     assert not re.search(r"https?:|src=|url\(|@import", html)
+
+
+def test_ai_cpu_routes_are_marked_and_operations_have_their_users_names():
+    chosen = ["--quick", "--ops", "exp,gather_along,erf", "--dtypes", "float32,float64"]
+    assert main(["conformance", "--devices", "sim:a2", *chosen, "--json", "c.json"]) == 0
+    html, rows = report("c.json")
+    marks = dict(re.findall(r'title="(exp, \w+):[^>]*data-mark="([^"]*)"', html))
+    assert marks == {"exp, float32": "native", "exp, float64": "slow native"}
+    assert re.findall('scope="row">([^<]*)', html) == ["exp", "special.erf", "take_along_axis"]
+    assert [row["unit"] for row in rows if row["operation"] == "exp"] == ["AI Core", "AI CPU"]
+
+
+def test_every_operation_has_a_name_of_its_own_that_users_know():
+    assert [o for o in all_records() if known_as(o) == o and not public_name(o)] == []
+    assert len({*map(known_as, all_records())}) == len(all_records())
 
 
 def test_ratios_and_rates(tmp_path):

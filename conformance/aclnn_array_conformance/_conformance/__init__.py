@@ -18,7 +18,7 @@ from aclnn_array_conformance._conformance.cases import Subject, all_records
 from aclnn_array_conformance._conformance.supervision import Supervisor
 from aclnn_array_conformance._results import new_run, require_writable, write_run
 
-_QUICK_DTYPES = "bool,int64,float32"
+_QUICK_DTYPES = "bool,int64,float32,float64"
 _SOUND = ("pass", "present", "absent", "refused")
 _LONGEST_TIMEOUT = 86_400
 

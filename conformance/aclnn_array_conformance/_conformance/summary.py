@@ -9,6 +9,7 @@ from typing import Any
 
 from aclnn_array_conformance._conformance.accuracy import SAME_PRECISION
 from aclnn_array_conformance._conformance.trial import Result
+from aclnn_array_conformance._results import SLOW_UNIT
 
 _NAMES_SHOWN = 8
 _FAILURES_IN_FULL = 10
@@ -37,7 +38,8 @@ def _route(result: Result) -> str:
     if route is None:
         return "route unknown"
     detail = route["reason"] if route["kind"] == "host" else _some(route["kernels"])
-    return f"{route['kind']}: {detail}" if detail else str(route["kind"])
+    kind: str = route["kind"] + (f", {SLOW_UNIT}" if route["unit"] == SLOW_UNIT else "")
+    return f"{kind}: {detail}" if detail else kind
 
 
 def _row(result: Result) -> list[str]:

@@ -91,8 +91,11 @@ def _route(call: Call) -> Route:
 
 
 def _least_direct_route(device: xp.Device, subject: Subject, cases: Sequence[Case]) -> Route:
+    """With the slowest unit that any of the cases needs."""
     routes = [_route(case.call(subject.op, device)) for case in cases]
-    return max(routes, key=lambda route: (_MOST_DIRECT_FIRST.index(route.kind), len(route.kernels)))
+    least = max(routes, key=lambda r: (_MOST_DIRECT_FIRST.index(r.kind), len(r.kernels)))
+    used = [unit for unit in device._backend.units if any(r.unit == unit for r in routes)]
+    return least._replace(unit=used[-1]) if least.unit else least
 
 
 def _simplest(device: xp.Device, subject: Subject, case: Case) -> Case:

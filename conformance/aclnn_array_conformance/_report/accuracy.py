@@ -8,8 +8,10 @@ from xml.etree.ElementTree import Element
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array_conformance._report.markup import figure, filters, place_name, table, tag
+from aclnn_array_conformance._report.names import known_as
 from aclnn_array_conformance._report.plots import dot_plot, legend
 from aclnn_array_conformance._report.reading import Outcome, Place, Run
+from aclnn_array_conformance._results import SLOW_UNIT
 
 _PLOTTED_OPERATIONS = 12
 _LEAST_PLOTTED_ULP = 0.1
@@ -17,6 +19,7 @@ _LEAST_PLOTTED_ULP = 0.1
 _STATES = {
     "native": ("●", "one kernel"),
     "composed": ("○", "composed on the device"),
+    "slow": ("A", f"on the slow {SLOW_UNIT}"),
     "host": ("H", "through the host"),
     "unknown": ("?", "passed, route unknown"),
     "failed": ("✕", "failed"),
@@ -24,7 +27,9 @@ _STATES = {
 
 
 def _state(outcome: Outcome) -> str:
-    return (outcome.route or "unknown") if outcome.status == "pass" else "failed"
+    if outcome.status != "pass":
+        return "failed"
+    return "slow" if outcome.unit == SLOW_UNIT else outcome.route or "unknown"
 
 
 def _chip(outcome: Outcome | None, dtype: str) -> Element:
@@ -32,18 +37,20 @@ def _chip(outcome: Outcome | None, dtype: str) -> Element:
         return tag("i", data_dtype=dtype)
     state = _state(outcome)
     facts = [
-        f"{outcome.operation}, {dtype}: {outcome.status}, {outcome.cases} cases",
+        f"{known_as(outcome.operation)}, {dtype}: {outcome.status}, {outcome.cases} cases",
         "" if outcome.max_ulp is None else f"{figure(outcome.max_ulp)} ulp",
         " ".join([outcome.route, *outcome.kernels]),
+        outcome.unit,
         outcome.reason,
         *outcome.notes,
+        f"--ops {outcome.operation}" * (known_as(outcome.operation) != outcome.operation),
     ]
     return tag(
         f"i.{state}",
         _STATES[state][0],
         title=" · ".join(filter(None, facts)),
         data_dtype=dtype,
-        data_mark=state,
+        data_mark=f"slow {outcome.route}" if state == "slow" else state,
         data_ulp=None if outcome.max_ulp is None else f"{outcome.max_ulp:.3g}",
     )
 
@@ -51,13 +58,14 @@ def _chip(outcome: Outcome | None, dtype: str) -> Element:
 def _totals(place: Place, outcomes: Sequence[Outcome]) -> Element:
     counts = Counter(_state(outcome) for outcome in outcomes if outcome.place is place)
     present = [state for state in _STATES if counts[state]]
+    words = {"slow": f"on the {SLOW_UNIT}"}
     return tag(
         "div.card",
         place_name(place),
         tag("small", ", ".join(map(str, place.facts.values())) or "\N{NO-BREAK SPACE}"),
         tag("p.big", f"{counts.total() - counts['failed']:,} of {counts.total():,} pass"),
         tag("div.bar", *(tag(f"span.{s}", style=f"flex-grow:{counts[s]}") for s in present)),
-        tag("p.note", ", ".join(f"{counts[state]:,} {state}" for state in present)),
+        tag("p.note", ", ".join(f"{counts[s]:,} {words.get(s, s)}" for s in present)),
     )
 
 
@@ -74,16 +82,24 @@ def _matrix(outcomes: Sequence[Outcome], places: Sequence[Place]) -> Element:
         chips = (_chip(found.get((operation, place, dtype)), dtype) for dtype in dtypes)
         return tag("td", tag("div.strip", *chips, tag("span.ulp")))
 
-    rows = (
-        tag("tr", tag("th", name, scope="row"), *(cell(name, p) for p in places), data_name=name)
-        for name in sorted({outcome.operation for outcome in outcomes})
-    )
+    def row(operation: str) -> Element:
+        name, cells = known_as(operation), (cell(operation, place) for place in places)
+        searched = " ".join(dict.fromkeys([name, operation]))
+        return tag("tr", tag("th", name, scope="row"), *cells, data_name=searched)
+
+    rows = map(row, sorted({o.operation for o in outcomes}, key=lambda o: (known_as(o), o)))
+    shows = {
+        "failed": "failures",
+        "host": "host routes",
+        "slow": f"{SLOW_UNIT} routes",
+        "composed": "compositions",
+    }
     keys = (tag("li", tag(f"i.{s}", sign), text) for s, (sign, text) in _STATES.items())
     return tag(
         "section",
         tag("h2", "Support and accuracy"),
         tag("div.cards", *(_totals(place, outcomes) for place in places)),
-        filters(dtypes, failed="failures", host="host routes", composed="compositions"),
+        filters(dtypes, **shows),
         tag("ul.legend", *keys, tag("li", tag("i"), "not defined, or not run")),
         table([tag("th", "Operation"), *map(head, places)], rows, id="matrix"),
         tag("p.note", "Click a square for its kernels and error.", id="detail", aria_live="polite"),
@@ -98,7 +114,7 @@ def _error_plot(dtype: str, outcomes: Sequence[Outcome], series: Mapping[Place, 
         errors[outcome.operation][series[outcome.place]] = outcome.max_ulp or 0
         inputs[outcome.operation].add(outcome.inputs)
     worst = sorted(errors, key=lambda name: -max(errors[name].values()))[:_PLOTTED_OPERATIONS]
-    rows = {"† " * (len(inputs[name]) > 1) + name: errors[name] for name in worst}
+    rows = {"† " * (len(inputs[name]) > 1) + known_as(name): errors[name] for name in worst}
     return dot_plot(dtype, "ulp", rows, _LEAST_PLOTTED_ULP)
 
 
@@ -126,7 +142,7 @@ def _errors(outcomes: Sequence[Outcome], places: Sequence[Place]) -> Iterator[El
 
 
 def _failure(outcome: Outcome) -> Element:
-    what = f" {outcome.operation}, {outcome.dtype}: {outcome.status}"
+    what = f" {known_as(outcome.operation)}, {outcome.dtype}: {outcome.status}"
     details = tag("details", tag("summary", place_name(outcome.place), what))
     details.extend(tag("p", note) for note in outcome.notes)
     for failure in outcome.failures:

@@ -47,6 +47,8 @@ class Outcome(NamedTuple):
     #: One of `ROUTES`, or "" if it is not known.
     route: str
     kernels: list[str]
+    #: The slowest compute unit involved, on a device that has several.
+    unit: str
     reason: str
     max_ulp: float | None
     cases: int
@@ -165,6 +167,7 @@ def _outcome(result: _Part, place: Place, dtypes: Collection[str]) -> Outcome:
         result.choice("status", _STATUSES),
         route.choice("kind", ROUTES) if route.fields else "",
         route.texts("kernels"),
+        route.get("unit", str | None) or "",
         route.get("reason", str | None) or "",
         result.number("max_ulp", high=sys.float_info.max),
         int(result.number("cases") or 0),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from aclnn_array_conformance._choices import printable
+from aclnn_array_conformance._report.names import known_as
 from aclnn_array_conformance._report.ratios import billions_a_second, by_workload, ratios
 from aclnn_array_conformance._report.reading import Place, Run
 
@@ -15,6 +16,7 @@ _COLUMNS = (
     *("file", "kind", "device", "chip", "simulated", "partial", "operation", "case", "dtype"),
     *("status", "route", "kernels", "max_ulp", "library", "shapes", "conditions", "wall_s"),
     *("spread", "device_s", "gb_per_s", "gflop_per_s", "speedup", "baseline", "detail"),
+    *("unit", "known_as"),
 )
 
 
@@ -43,6 +45,8 @@ def _rows(runs: Sequence[Run]) -> Iterator[dict[str, Any]]:
                 status=outcome.status,
                 route=outcome.route,
                 kernels=" ".join(outcome.kernels),
+                unit=outcome.unit,
+                known_as=known_as(outcome.operation),
                 max_ulp=outcome.max_ulp,
                 detail="; ".join(filter(None, [*problems, *outcome.notes, outcome.reason])),
             )
