@@ -371,14 +371,16 @@ def test_the_check_takes_one_wait_and_is_cached_on_disk(new_card):
         assert (seen.launches, seen.syncs, graphs_on(x.device)) == ([COPY, REPLAY, COPY], 0, 1)
 
 
-def test_a_replay_with_ai_cpu_work_is_counted_as_such(card):
-    compiled = xp.compile(chain)
-    for dtype, unit in (("float32", "AI Core"), ("float64", "AI CPU")):
-        with xp.profile() as seen:
-            compiled(xp.asarray(VALUES, dtype=dtype))
-        (event,) = (event for event in seen._events if event.name == REPLAY)
-        assert event.unit == unit
-    assert event.dtype == "float64"
+@pytest.mark.parametrize(("dtype", "unit"), [("float32", "AI Core"), ("float64", "AI CPU")])
+def test_a_profile_lists_the_kernels_inside_a_replay(dtype, unit, card):
+    x = xp.asarray(VALUES, dtype=dtype)
+    with xp.profile() as eager:
+        chain(x)
+    with xp.profile() as seen:
+        xp.compile(chain)(x)
+    assert seen.launches == [COPY, REPLAY, COPY]
+    assert [kernel.name for kernel in seen.kernels] == eager.launches
+    assert (seen.kernels, seen.kernels[0]) == (eager.kernels, ("aclnnMul", unit))
 
 
 def test_a_fault_in_a_replay_names_the_compiled_work(new_card, unchecked):

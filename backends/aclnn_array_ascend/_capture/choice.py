@@ -42,8 +42,7 @@ def _require_gain(graph: Graph, slots: Slots) -> None:
 
 
 def _may_use_ai_cpu(step: Step) -> bool:
-    scatters = not step.results[0].layout.dense  # R41
-    return scatters or bool(step.kernel and step.kernel.unit(step.call) == AI_CPU)
+    return bool(step.kernel and step.kernel.unit(step.call) == AI_CPU)
 
 
 def _require_checks(backend: AscendBackend, graph: Graph) -> None:

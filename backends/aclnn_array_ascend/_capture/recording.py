@@ -16,7 +16,7 @@ from aclnn_array_ascend._abi import COPY_ALIGNMENT
 from aclnn_array_ascend._capture.private_pool import PrivatePool
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Lane
-from aclnn_array_ascend._pool import block_size
+from aclnn_array_ascend._pool import block_size, sized
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -39,7 +39,7 @@ def fed_sizes(graph: Graph) -> list[int]:
 
 
 def _allocate(pool: PrivatePool, layout: Layout) -> Array:
-    return new_array(pool.take(block_size(layout.nbytes)), layout)
+    return new_array(sized(pool.take(block_size(layout.nbytes)), layout.nbytes), layout)
 
 
 def _tasks(graph: Graph, pool: PrivatePool, lane: Lane) -> Iterator[Task]:
@@ -67,7 +67,7 @@ def prepare(
     """What launches the steps on `recorder`. All the memory that they use goes into `buffers`."""
     pool, memories, sizes = PrivatePool(backend.pool, buffers), graph.memories, fed_sizes(graph)
     slots = {memory: _allocate(pool, memories[memory]) for memory in graph.arguments}
-    fed = pool.take(block_size(sum(sizes))) if sizes else None
+    fed = sized(pool.take(block_size(sum(sizes))), sum(sizes)) if sizes else None
     values = {
         memory: new_array(fed, memories[memory], start // memories[memory].dtype.itemsize)
         for memory, start in zip(graph.fed, accumulate([0, *sizes]), strict=False)

@@ -17,7 +17,7 @@ from aclnn_array_ascend._capture.copies import alias_detector, copier, copy_byte
 from aclnn_array_ascend._capture.models import Model, NotCapturedError
 from aclnn_array_ascend._capture.recording import Recording, fed_sizes, prepare
 from aclnn_array_ascend._capture.slots import Slots
-from aclnn_array_ascend._pool import block_size
+from aclnn_array_ascend._pool import block_size, sized
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -115,7 +115,7 @@ class Replayer:
         """None if CANN would not replay, and nothing of the user's has been written."""
         stream, take = self._stream, self._backend.pool.take
         slots, _, results, _ = self._recording
-        outputs = [new_array(take(size), layout) for size, layout in self._outputs]
+        outputs = [new_array(sized(take(size), x.nbytes), x) for size, x in self._outputs]
         for copy, slot, position in self._loads:
             copy(slots[slot], inputs[position])
         if self._fed_sizes:
