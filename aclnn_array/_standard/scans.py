@@ -12,6 +12,7 @@ from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._standard.joining import along, resized
 from aclnn_array._standard.reductions import accumulator, with_accumulator
+from aclnn_array._standard.summation import is_long_scan, scan_in_blocks
 from aclnn_array._standard.ufuncs import of_kind
 
 
@@ -29,6 +30,11 @@ def _scan_op(name: str, identity: int) -> Op:
 
 CUMULATIVE_SUM = _scan_op("cumulative_sum", 0)
 CUMULATIVE_PROD = _scan_op("cumulative_prod", 1)
+
+
+@CUMULATIVE_SUM.composition(is_long_scan)
+def _running_sum_in_blocks(x: Array, axis: int, _: object) -> Array:
+    return scan_in_blocks(CUMULATIVE_SUM, x, axis)
 
 
 def cumulative_sum(

@@ -21,6 +21,7 @@ from aclnn_array._standard.reductions import (
     terms,
     with_accumulator,
 )
+from aclnn_array._standard.summation import is_long_sum, sum_in_blocks
 from aclnn_array._standard.ufuncs import filled, of_kind
 from aclnn_array._standard.utility import ALL, ANY
 
@@ -147,6 +148,11 @@ def _is_wide_float(call: Call) -> bool:
 
 SUM.compositions.append(Composition(lambda x, axes, keep, _: ANY(x, axes, keep), of_kind("b")))
 PROD.compositions.append(Composition(lambda x, axes, keep, _: ALL(x, axes, keep), of_kind("b")))
+
+
+@SUM.composition(is_long_sum)
+def _sum_in_blocks(x: Array, axes: tuple[int, ...] | None, keepdims: bool, _: object) -> Array:
+    return sum_in_blocks(SUM, x, axes, keepdims)
 
 
 @MEAN.composition(_is_wide_float)

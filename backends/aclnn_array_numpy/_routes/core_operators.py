@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from aclnn_array._core import dtypes as dt
 from aclnn_array.backend import Call, Kernel
 from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, is_half
+from aclnn_array_numpy._summation import MAX_SEQUENTIAL
 
 
 def _inverse(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -42,8 +43,11 @@ def _is_integer_floor(call: Call) -> bool:
     return call.dtype.kind in "iu" and call.param("mode") == "floor"
 
 
-def _trace_in_half(call: Call) -> bool:
-    return is_half(call) or dt.is_half(call.result.dtype)
+def _trace_needs_sum(call: Call) -> bool:
+    """`sum` rounds 16-bit floats once, and adds the long diagonals of a stack accurately."""
+    x, result = call.operands[0], call.result
+    is_long = result.size > 1 and min(x.shape[-2:]) > MAX_SEQUENTIAL and result.dtype.kind in "fc"
+    return is_long or is_half(call) or dt.is_half(result.dtype)
 
 
 def _array_equal(x1: NDArray[Any], x2: NDArray[Any], equal_nan: bool) -> Any:
@@ -55,7 +59,9 @@ TABLE: dict[str, list[Kernel]] = {
     "linalg.inv": [Function("linalg.inv", _inverse)],
     "inverse of regular matrices": [Function("linalg.inv", np.linalg.inv)],
     "slogdet of finite matrices": [Function("linalg.slogdet", np.linalg.slogdet)],
-    "linalg.trace": [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_in_half)],
+    "linalg.trace": [
+        Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)
+    ],
     "div": [
         Ufunc(np.divide, lambda call: bool(call.param("mode")) or is_bfloat16(call)),
         Ufunc(np.floor_divide, lambda call: not _is_integer_floor(call)),

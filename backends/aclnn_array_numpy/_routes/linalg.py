@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from aclnn_array._standard.matrices import not_a_number
 from aclnn_array.backend import Kernel
-from aclnn_array_numpy._kernels import Function
+from aclnn_array_numpy._kernels import Function, is_half
+from aclnn_array_numpy._summation import drifts
 
 
 def _cholesky(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -60,7 +61,9 @@ TABLE: dict[str, list[Kernel]] = {
     "linalg.cholesky": [Function("linalg.cholesky", _cholesky)],
     "linalg.qr": [Function("linalg.qr", _qr)],
     "linalg.solve": [Function("linalg.solve", _solve)],
-    "linalg.vector_norm": [Function("linalg.vector_norm", _vector_norm)],
+    "linalg.vector_norm": [
+        Function("linalg.vector_norm", _vector_norm, lambda call: is_half(call) or drifts(call))
+    ],
     "back substitution": [Function("linalg.solve", np.linalg.solve)],
     "singular values as complex numbers": [Function("linalg.svdvals", np.linalg.svdvals)],
 }
