@@ -17,9 +17,11 @@ from aclnn_array._core.movement import cast, part, reinterpret
 from aclnn_array._core.shapes import Shape, as_shape, broadcast
 from aclnn_array._core.tracing import DRAWS, interrupt
 from aclnn_array._core.transfer import default_float
+from aclnn_array._standard.clipping import clip, maximum, minimum
 from aclnn_array._standard.creation import iota
 from aclnn_array._standard.exponentials import log, sqrt
 from aclnn_array._standard.manipulation import reshape
+from aclnn_array._standard.searching import beside
 from aclnn_array._standard.trigonometry import cos
 
 Size = int | Shape | None
@@ -98,9 +100,14 @@ class DeviceGenerator:
         return cast(words & (1 << digits) - 1, chosen) * 2.0**-digits
 
     def uniform(self, low: Operand = 0.0, high: Operand = 1.0, size: Size = None) -> Array:
-        """Floats spread evenly between `low` and `high`."""
+        """Floats spread evenly between `low` and `high`, and never outside them."""
         fractions = self.random(_shape_for(size, low, high))
-        return (1 - fractions) * low + fractions * high
+        values = (1 - fractions) * low + fractions * high  # `high - low` could overflow.
+        # Rounding may overshoot either end.
+        if isinstance(low, int | float) and isinstance(high, int | float):
+            return clip(values, min(low, high), max(low, high))
+        ends = beside(values, low), beside(values, high)
+        return clip(values, minimum(*ends), maximum(*ends))
 
     def standard_exponential(self, size: Size = None, dtype: DTypeLike | None = None) -> Array:
         """Exponential variables of mean 1."""

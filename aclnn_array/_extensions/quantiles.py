@@ -10,7 +10,7 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, dense
 from aclnn_array._core.shapes import Axes, Shape, as_axes, reduced
 from aclnn_array._core.tracing import plain
@@ -22,6 +22,8 @@ from aclnn_array._standard.ufuncs import filled
 
 # Where quantile `q` lies among `n` sorted values, counted from 0. `ns` is NumPy or our namespace.
 _Position = Callable[[Any, Any, Any], Any]
+# The relative error that working out a position can leave in it.
+_ROUNDING = 2.0**-50
 
 
 def _plotting_position(alpha: float, beta: float) -> _Position:
@@ -67,19 +69,29 @@ def _spoilt_by_nan(results: Array, lanes: Array) -> Array:
     return xp.where(xp.isnan(last), last, results) if is_inexact(lanes) else results
 
 
+def _midpoint(low: Array, high: Array) -> Array:
+    """Halving first would lose the last bit of a tiny number, so it is only for an overflow."""
+    with np.errstate(all="ignore"):
+        total = low + high
+        return xp.where(xp.isfinite(total), total / 2, low / 2 + high / 2)
+
+
 def _median(x: Array, axis: Axes, keepdims: bool, *, skip_nan: bool) -> Array:
     lanes, shape = _sorted_lanes(x, axis, keepdims)
     dtype, length = floating(x.dtype), lanes.shape[1]
     if not lanes.size:
-        return filled(x, not_a_number(dtype), dtype, shape)
+        return as_scalar(filled(x, not_a_number(dtype), dtype, shape))
     if skip_nan and is_inexact(x):
         count = _numbers_in(lanes)
         low, high = (widened(gather_along(lanes, n >> 1, 1)) for n in (count - 1, count))
-        middle = cast(xp.where(low == high, low, (low + high) / 2), dtype)
+        middle = cast(xp.where(low == high, low, _midpoint(low, high)), dtype)
+    elif dt.kind(x.dtype) == "f" and length % 2 == 0:
+        low, high = (widened(lanes[:, i : i + 1]) for i in (length // 2 - 1, length // 2))
+        middle = _spoilt_by_nan(cast(_midpoint(low, high), dtype), lanes)
     else:
         central = lanes[:, (length - 1) // 2 : length // 2 + 1]
         middle = _spoilt_by_nan(xp.mean(central, 1, keepdims=True), lanes)
-    return xp.reshape(middle, shape)
+    return as_scalar(xp.reshape(middle, shape))
 
 
 def median(
@@ -102,6 +114,12 @@ def _between(low: Array, high: Array, fraction: Array) -> Array:
     return xp.where(fraction < 0.5, low + gap * fraction, high - gap * (1 - fraction))
 
 
+def _across_wide_gap(low: Array, high: Array, fraction: Array) -> Array:
+    """`_between` where `high - low` is not finite. An end that has no weight is left out."""
+    mixed = low * (1 - fraction) + high * fraction
+    return xp.where(fraction == 0, low, xp.where(fraction == 1, high, mixed))
+
+
 def _quantile(
     a: Operand, q: Any, whole: int, axis: Axes, method: str, keepdims: bool, *, skip_nan: bool
 ) -> Array:
@@ -119,7 +137,7 @@ def _quantile(
     lanes, shape = _sorted_lanes(x, axis, keepdims)
     shape = given.shape + shape
     if not lanes.size:
-        return filled(x, math.nan, floating(dtype), shape)
+        return as_scalar(filled(x, math.nan, floating(dtype), shape))
 
     # Unless NaN is left out, all rows have the same positions, which the host works out.
     ragged = skip_nan and is_inexact(x)
@@ -136,10 +154,22 @@ def _quantile(
     results = at(below)
     if not picks:
         work = dt.promote(dtype, dt.float32)
-        fraction = as_operand(ns.astype(position - below, work), x.device)
-        above = at(ns.minimum(below + 1, count - 1))
-        results = cast(_between(widened(results), widened(above), fraction), dtype)
-    return xp.reshape(dense((results if ragged else _spoilt_by_nan(results, lanes)).T), shape)
+        low, high = widened(results), widened(at(ns.minimum(below + 1, count - 1)))
+
+        def fraction(places: Any) -> Array:
+            return as_operand(ns.astype(places - below, work), x.device)
+
+        with np.errstate(all="ignore"):
+            results = _between(low, high, fraction(position))
+            if is_inexact(x):
+                # 7% of 100 is 7.000000000000001, which must not give an infinite neighbour weight.
+                nearest = ns.round(position)
+                meant = ns.where(abs(position - nearest) <= _ROUNDING * nearest, nearest, position)
+                wide = _across_wide_gap(low, high, fraction(meant))
+                results = xp.where(xp.isfinite(high - low), results, wide)
+        results = cast(results, dtype)
+    results = results if ragged else _spoilt_by_nan(results, lanes)
+    return as_scalar(xp.reshape(dense(results.T), shape))
 
 
 def _quantile_function(name: str, whole: int, doc: str) -> Callable[..., Array]:
