@@ -8,7 +8,7 @@ import aclnn_array as xp
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import ASSIGN, cast, empty_as
 from aclnn_array._core.shapes import Axes, as_axes, as_axis
-from aclnn_array._extensions.operands import together, unhalved
+from aclnn_array._extensions.operands import require_real, together, unhalved
 from aclnn_array._standard.joining import along
 from aclnn_array._standard.matrices import floating, widened
 
@@ -19,7 +19,7 @@ def _store_even(slopes: Array, f: Array, step: Any, edge_order: int) -> None:
         rise = f[..., end + way] - f[..., end]
         if edge_order == 2:
             rise = 1.5 * rise - (f[..., end + 2 * way] - f[..., end + way]) / 2
-        ASSIGN(slopes[..., end], rise / (way * step))
+        ASSIGN(slopes[..., end], (rise if way > 0 else -rise) / step)
 
 
 def _store_uneven(slopes: Array, f: Array, steps: Array, edge_order: int) -> None:
@@ -47,6 +47,7 @@ def _derivative(x: Array, spacing: Any, axis: int, edge_order: int) -> Array:
     if not getattr(spacing, "ndim", 0):
         _store_even(slopes, f, spacing, edge_order)
     elif spacing.shape == f.shape[-1:]:
+        require_real("gradient's spacing", spacing)
         _store_uneven(slopes, f, cast(xp.diff(spacing), xp.real(f).dtype), edge_order)
     else:
         raise ValueError(

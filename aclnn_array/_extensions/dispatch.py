@@ -16,6 +16,7 @@ from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.tracing import StandsForNumber, plain
 from aclnn_array._extensions import ufunc_methods
+from aclnn_array._extensions.numpy_semantics import DIFFERENCES
 from aclnn_array._extensions.on_host import call_on_host, with_arrays_replaced
 from aclnn_array._standard.ufuncs import Keywords
 
@@ -23,7 +24,7 @@ Function = Callable[..., Any]
 _Parameter = inspect.Parameter
 
 # NumPy's names for parameters that ours spell differently.
-_RENAMED = {"a_min": "min", "a_max": "max", "newshape": "shape", "rcond": "rtol"}
+_RENAMED = {"a_min": "min", "a_max": "max", "newshape": "shape"}
 # NumPy's functions that are ours under another name, since our arrays have no subclasses.
 _SAME_AS = {"asanyarray": "asarray"}
 # Arguments that ask for what we do anyway: arrays are row-major and have no subclasses.
@@ -34,18 +35,19 @@ _FORMS_WE_LACK: dict[str, Callable[..., bool]] = {
     "einsum": lambda *args, optimize=False, **_: isinstance(optimize, list | tuple),
     "linspace": lambda start, stop, **_: bool(np.ndim(start) or np.ndim(stop)),
     "pad": lambda *args, mode="", reflect_type="", **_: callable(mode) or reflect_type == "odd",
+    "polyval": lambda p, x: isinstance(x, np.poly1d),
     "qr": lambda x, mode="": mode in ("r", "raw"),
     "ravel": lambda x, order="C": order in ("A", "K"),
     "reshape": lambda *args, order="C", **_: order == "A",
 }
 # NumPy's functions that store in their first argument.
 _WRITERS = (np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask)
-# Ours follow the standard here and would give another dtype than NumPy's for integers.
-_OTHER_FOR_INTEGERS = ("reciprocal",)
 
 
 def _ours(modules: Sequence[str], name: str) -> Function | None:
-    """Our function of this name, in the namespace or in its submodules."""
+    """Our function of this name, in the namespace or in its submodules, as NumPy means it."""
+    if different := DIFFERENCES.get(".".join([*modules, name])):
+        return different
     found: Any = xp
     for part in (*modules, _SAME_AS.get(name, name)):
         found = getattr(found, part, None)
@@ -167,7 +169,7 @@ def _dispatched(
     positional, named = _in_our_terms(function, args, keywords)
     target = positional[0] if function in _WRITERS else named.get("out")
     if _writes_to_numpy(target) or _has_subclass(args):
-        return _in_numpy(function, args, keywords)
+        return _in_numpy(_undispatched(function), args, keywords)
     reason = _lack(ours, named)
     if ours and (fitting := _fitting(ours, positional, named)) is not None:
         try:
@@ -176,7 +178,17 @@ def _dispatched(
             if "dtype" in named:  # Dask relies on this error to learn that we have no records.
                 raise
             reason = str(error)
-    return call_on_host(name, reason, x, function, args, keywords)
+    return call_on_host(name, reason, x, _undispatched(function), args, keywords)
+
+
+def _undispatched(function: Function) -> Function:
+    """NumPy's own code for `function`.
+
+    An argument may hold our arrays where we cannot replace them, as a `poly1d` or a `deque` does.
+    Calling `function` itself would then come back here for ever.
+    """
+    run = np.empty(0).__array_function__
+    return lambda *args, **keywords: run(function, (np.ndarray,), args, keywords)
 
 
 def _has_subclass(args: Sequence[Any]) -> bool:
@@ -203,8 +215,6 @@ def call_ufunc(
         return _in_numpy(theirs, inputs, keywords)
     name = ufunc.__name__
     ours = _our_ufunc(ufunc)
-    if name in _OTHER_FOR_INTEGERS and xp.result_type(*inputs).kind in "biu":
-        ours = None
     # NumPy turns its scalars into 0-d arrays on the way here, and those would be uploaded.
     given = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in inputs]
     named = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}

@@ -7,7 +7,7 @@ from typing import Any
 import aclnn_array as xp
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast, complex_parts, copy, from_parts
 from aclnn_array._core.shapes import Axes, as_axes
@@ -48,13 +48,16 @@ def average(
     x, w = together("average", a, weights)
     if weights is None:
         mean = xp.mean(x, axis, keepdims=keepdims)
-        return (mean, filled(mean, x.size / max(mean.size, 1), mean.dtype)) if returned else mean
+        count = x.size / max(mean.size, 1)
+        return (mean, as_scalar(filled(mean, count, mean.dtype))) if returned else mean
     dtype = dt.promote(x.dtype, w.dtype, *(() if is_inexact(x) else (dt.float64,)))
     w = unhalved(cast(w if w.shape == x.shape else _spread_along(w, x, axis), dtype))
     total = xp.sum(w, axis, keepdims=keepdims)
     deferred.forbid(total == 0, lambda: ZeroDivisionError("the weights sum to zero"))
     mean = cast(xp.sum(x * w, axis, keepdims=keepdims) / total, dtype)
-    return (mean, copy(xp.broadcast_to(cast(total, dtype), mean.shape))) if returned else mean
+    if not returned:
+        return mean
+    return mean, as_scalar(copy(xp.broadcast_to(cast(total, dtype), mean.shape)))
 
 
 def _variables(x: Array, rowvar: bool) -> Array:

@@ -153,7 +153,7 @@ def nanmean(
 
 
 def _variance(x: Array, axis: Axes, keepdims: bool, ddof: float, correction: float | None) -> Array:
-    if correction is not None and ddof:
+    if correction and ddof:
         raise ValueError("ddof and correction are one setting: give only one of them")
     deviations = x - NANMEAN(x, normal_axes(axis), True)
     if x.dtype.kind == "c":

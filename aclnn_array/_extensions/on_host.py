@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, arrays_within
+from aclnn_array._core.array import Array, arrays_within, as_scalar
 from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.nesting import mapped
+from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.transfer import from_host
 
 
@@ -41,6 +42,10 @@ class _HostCopies:
             self._copies[id(x)] = x, values, None if shared else values.tobytes()
         return self._copies[id(x)][1]
 
+    def argument(self, x: Array) -> Any:
+        """What NumPy would have in the place of `x`."""
+        return self.of(x)[()] if type(x._layout) is ScalarLayout else self.of(x)
+
     def store_changes(self) -> None:
         for x, values, before in self._copies.values():
             if before is not None and values.tobytes() != before:
@@ -58,7 +63,8 @@ class _HostCopies:
             return result
         data = np.asarray(result, dtype)
         # A view is copied on the CPU too, so that programs behave alike on every device.
-        return from_host(data, device, share=data.flags.owndata and data.flags.writeable)
+        x = from_host(data, device, share=data.flags.owndata and data.flags.writeable)
+        return as_scalar(x) if isinstance(result, np.generic) else x
 
 
 def call_on_host(
@@ -74,7 +80,12 @@ def call_on_host(
     if x.device is not host_device():
         note_fallback(name, x.dtype, x.device, reason)
     copies = _HostCopies()
-    args, keywords = with_arrays_replaced((args, dict(keywords)), copies.of)
+    # Only an array can be stored in, so a scalar that is an output stays one.
+    outputs = arrays_within([keywords.get("out")])
+    args, keywords = with_arrays_replaced(
+        (args, dict(keywords)),
+        lambda x: copies.of(x) if any(x is out for out in outputs) else copies.argument(x),
+    )
     result = function(*args, **keywords)
     copies.store_changes()
     return _mapped(result, lambda part: copies.result_on(x.device, part))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import aclnn_array as xp
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._extensions.operands import together
+from aclnn_array._extensions.operands import together, weak_together
 
 
 def _members(x: Array, assume_unique: bool) -> Array:
@@ -14,7 +14,7 @@ def _members(x: Array, assume_unique: bool) -> Array:
 
 def union1d(ar1: Operand, ar2: Operand) -> Array:
     """The sorted values that are in either array."""
-    return _members(xp.concat(together("union1d", ar1, ar2), axis=None), False)
+    return _members(xp.concat(weak_together("union1d", ar1, ar2), axis=None), False)
 
 
 def intersect1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Array:

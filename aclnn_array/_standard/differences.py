@@ -13,7 +13,7 @@ from aclnn_array._core.shapes import as_axis
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._standard.joining import along, concat, resized
 from aclnn_array._standard.manipulation import broadcast_to
-from aclnn_array._standard.searching import beside
+from aclnn_array._standard.searching import strong_beside
 
 
 def diff(
@@ -26,7 +26,8 @@ def diff(
 ) -> Array:
     """Each element minus the one before it along `axis`, `n` times over.
 
-    `prepend` and `append` are joined to `x` first. Booleans give whether neighbours differ.
+    `prepend` and `append` are joined to `x` first, and a scalar there promotes as an array does.
+    Booleans give whether neighbours differ.
     """
     source = as_operand(x, opened(common_device("diff", (x, prepend, append))))
     n, axis = operator.index(n), as_axis(axis, source.ndim)
@@ -46,5 +47,5 @@ def diff(
 
 
 def _piece(x: Array, end: Operand, axis: int) -> Array:
-    piece = beside(x, end)
+    piece = strong_beside(x, end)
     return piece if piece.ndim else broadcast_to(piece, resized(x.shape, axis, 1))

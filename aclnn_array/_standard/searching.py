@@ -8,14 +8,15 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import SCALAR_TYPES, Array, Operand
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar
 from aclnn_array._core.call import Given, Signature, common_device, promotable
-from aclnn_array._core.device import opened
+from aclnn_array._core.device import Device, opened
 from aclnn_array._core.movement import cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Axes
-from aclnn_array._core.transfer import as_operand, from_host
+from aclnn_array._core.tracing import plain
+from aclnn_array._core.transfer import as_operand, fed, from_host, host_data
 from aclnn_array._standard.reductions import normal_axes, reduction_signature
 from aclnn_array._standard.statistics import SUM
 from aclnn_array._standard.ufuncs import filled
@@ -54,7 +55,8 @@ def searchsorted(
 ) -> Array:
     """Where each element of `x2` would go in the vector `x1`, which is in the order of `sort`.
 
-    `sorter` holds the indices that sort `x1`. They are checked like those of `take`.
+    `sorter` holds the indices that sort `x1`. They are checked like those of `take`. As the
+    standard says, a Python float is first rounded to the dtype of a floating `x1`.
     """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
@@ -67,7 +69,7 @@ def searchsorted(
     if isinstance(x2, int) and ordered.dtype.kind in "iu":
         limits = np.iinfo(ordered.dtype)
         if not limits.min <= x2 <= limits.max:
-            return filled(ordered, ordered.size if x2 > 0 else 0, dt.int64, ())
+            return as_scalar(filled(ordered, ordered.size if x2 > 0 else 0, dt.int64, ()))
     return SEARCHSORTED(ordered, beside(ordered, x2), side)
 
 
@@ -82,6 +84,26 @@ def _in_order(x: Array, sorter: Any) -> Array:
 
 def beside(x: Array, other: Operand) -> Array:
     """`other` as an array on the device of `x`. A Python scalar adapts to the dtype of `x`."""
-    if isinstance(other, SCALAR_TYPES):
-        return from_host(host_scalar(other, dt.promote(x.dtype, promotable(other))), x.device)
+    if isinstance(number := plain(other), SCALAR_TYPES):
+        return _scalar_array(other, dt.promote(x.dtype, promotable(number)), x.device)
     return as_operand(other, x.device)
+
+
+def strong_beside(x: Array, other: Operand) -> Array:
+    """`other` as an array on the device of `x`. A Python scalar promotes as `asarray` of it does.
+
+    It is converted straight to the common dtype, so `default_float` never rounds it on the way.
+    """
+    if isinstance(number := plain(other), SCALAR_TYPES):
+        own = host_data(float(number) if _is_huge(number) else number).dtype
+        return _scalar_array(other, dt.promote(x.dtype, own), x.device)
+    return as_operand(other, x.device)
+
+
+def _is_huge(number: Any) -> bool:
+    return type(number) is int and not -(2**63) <= number < 2**64
+
+
+def _scalar_array(number: Any, dtype: dt.DType, device: Device) -> Array:
+    x = fed(number, dtype, device)
+    return from_host(host_scalar(number, dtype), device) if x is None else x

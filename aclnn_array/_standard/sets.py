@@ -9,13 +9,14 @@ from aclnn_array._core.array import SCALAR_TYPES, Array, Operand
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.movement import ASSIGN, as_array, bits, cast, empty_as
 from aclnn_array._core.op import Op
+from aclnn_array._core.tracing import plain
 from aclnn_array._standard.comparison import NOT_EQUAL, equal
 from aclnn_array._standard.differences import diff
 from aclnn_array._standard.gathering import gather, scatter
 from aclnn_array._standard.indexing import nonzero
 from aclnn_array._standard.manipulation import on_one_device, reshape
 from aclnn_array._standard.scans import cumulative_sum
-from aclnn_array._standard.searching import SEARCHSORTED
+from aclnn_array._standard.searching import SEARCHSORTED, strong_beside
 from aclnn_array._standard.sorting import argsort, sort
 from aclnn_array._standard.utility import ANY
 
@@ -102,13 +103,18 @@ ISIN = Op("isin", _infer_membership, identity=False)
 
 def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`; with `invert`, whether none."""
-    if isinstance(x2, SCALAR_TYPES):
-        found = equal(x1, x2)
-    elif isinstance(x1, SCALAR_TYPES):
-        found = ANY(equal(x1, x2), None, False)
+    if isinstance(plain(x2), SCALAR_TYPES):
+        found = _equals_number(as_array(x1), x2)
+    elif isinstance(plain(x1), SCALAR_TYPES):
+        found = ANY(_equals_number(as_array(x2), x1), None, False)
     else:
         found = _isin_arrays(*on_one_device("isin", (x1, x2)))
     return ~found if invert else found
+
+
+def _equals_number(x: Array, number: Operand) -> Array:
+    """Unlike `==`, this does not round the number to the dtype of `x`."""
+    return equal(x, strong_beside(x, number) if dt.kind(x.dtype) in "fc" else number)
 
 
 def _isin_arrays(x1: Array, x2: Array) -> Array:

@@ -45,9 +45,9 @@ def test_diff_of_a_huge_order_is_empty_at_once(device):
     assert_same(xp.diff(xp.ones((2, 3)), n=10**18), np.empty((2, 0)))
 
 
-def test_diff_broadcasts_scalar_ends_in_the_dtype_of_x(device):
+def test_diff_broadcasts_scalar_ends_and_promotes_them_as_arrays(device):
     x = xp.asarray([[1, 4], [2, 8]], dtype=xp.float32)
-    assert_same(xp.diff(x, prepend=0, append=0.5), np.array([[1, 3, -3.5], [2, 6, -7.5]], "f4"))
+    assert_same(xp.diff(x, prepend=0, append=0.5), np.array([[1, 3, -3.5], [2, 6, -7.5]], "f8"))
 
 
 def test_diff_of_half_floats_rounds_once(device):
