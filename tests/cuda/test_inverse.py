@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 
@@ -15,8 +17,10 @@ METHODS = [
     ("float64", 8, 70, BY_THREAD),
     ("complex128", 5, 70, BY_THREAD),
     ("complex128", 6, 11, BY_ROWS),
-    ("float32", 9, 7, BY_ROWS),
-    ("float64", 16, 7, BY_ROWS),
+    ("float32", 9, 19, BY_ROWS),
+    ("float32", 12, 19, BY_ROWS),
+    ("float64", 16, 11, BY_ROWS),
+    ("float32", 23, 7, BY_ROWS),
     ("float32", 32, 7, BY_ROWS),
     ("complex128", 32, 7, BY_ROWS),
     ("complex64", 33, 7, BY_ROWS),
@@ -86,3 +90,21 @@ def test_the_largest_entry_is_the_pivot(gpu, order):
     values = np.eye(order)
     values[0, 0], values[0, -1], values[-1, 0] = 1e-20, 1, 1
     assert_same(xp.linalg.inv(xp.asarray(values)), np.linalg.inv(values), ulp=4, normwise=True)
+
+
+@pytest.mark.parametrize(("dtype", "order"), [("float32", 16), ("float64", 16), ("float64", 64)])
+def test_equal_candidates_give_one_pivot(gpu, dtype, order):
+    """Every entry of a Hadamard matrix has the same weight, and its elimination is exact."""
+    values = reduce(np.kron, [np.array([[1, 1], [1, -1]], dtype)] * (order.bit_length() - 1))
+    assert_same(xp.linalg.inv(xp.asarray(values)) + 0.0, values.T / order)
+
+
+@pytest.mark.parametrize("order", [13, 64])
+def test_the_last_bits_of_a_float64_decide_the_pivot(gpu, order):
+    """With the smallest subnormal numbers, only the lower half of the bits tells one from zero."""
+    values = np.eye(order)[::-1].copy()
+    values[-1, 0] = 5e-324
+    xp.linalg.inv(xp.asarray(values))  # A zero pivot would raise.
+    values[-1, 0] = 0
+    with pytest.raises(xp.linalg.LinAlgError):
+        xp.linalg.inv(xp.asarray(values))

@@ -18,6 +18,8 @@ from aclnn_array_cupy._through_cupy import cupy_plan
 _REGISTER_BYTES = 512
 _THREADS = 64
 _MAX_ORDER_BY_THREAD = 8
+# Several rows in a thread share one pivot search, but leave room for fewer threads.
+_MAX_ROWS, _MAX_BYTES_OF_ROWS = 3, 256
 
 
 def _order(call: Call) -> int:
@@ -28,8 +30,14 @@ def _fits_a_thread(order: int, dtype: DType) -> bool:
     return order <= _MAX_ORDER_BY_THREAD and order**2 * dtype.itemsize <= _REGISTER_BYTES
 
 
+def _team(order: int, dtype: DType) -> int:
+    """The threads that share a matrix by rows: a power of two."""
+    rows = min(_MAX_ROWS, max(_MAX_BYTES_OF_ROWS // (order * dtype.itemsize), 1))
+    return 1 << (ceil_div(order, rows) - 1).bit_length()
+
+
 class Inverse(OwnKernel):
-    """Gauss-Jordan elimination with partial pivoting. A thread holds a matrix, or one row of it."""
+    """Gauss-Jordan elimination with partial pivoting. A thread holds a matrix, or a few rows."""
 
     def __init__(self, by_thread: bool) -> None:
         self.by_thread = by_thread
@@ -44,7 +52,7 @@ class Inverse(OwnKernel):
 
     def bind(self, call: Call) -> Plan:
         card, (layout, flags), order = card_of(call), call.results, _order(call)
-        team = 1 if self.by_thread else 1 << (order - 1).bit_length()
+        team = 1 if self.by_thread else _team(order, call.dtype)
         # A tile of the smallest matrices needs more threads to keep enough loads in flight.
         threads = 4 * _THREADS if order**2 * call.dtype.itemsize <= 128 else _THREADS
         program = Program.of(
@@ -53,6 +61,7 @@ class Inverse(OwnKernel):
             Real=dt.real_part(call.dtype),
             N=order,
             THREADS=threads,
+            ROWS=ceil_div(order, team),
             MATRICES=threads // team,
         )
         blocks = ceil_div(flags.size, threads // team)

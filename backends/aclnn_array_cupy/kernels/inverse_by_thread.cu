@@ -1,10 +1,14 @@
 // A thread inverts a matrix in its registers.
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+// Shared memory has room for six blocks of float64 8x8 matrices. Left to itself, ptxas takes so
+// many registers for them that only four fit. Zero asks for nothing.
+constexpr int RESIDENT_BLOCKS = same<Element, double> && N == 8 ? 6 : 0;
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 invert(Element* __restrict__ out, bool* __restrict__ flags, const Element* __restrict__ x, i64 count) {
   __shared__ Tile<N * N> tile;
   tile.load(x, count);
-  Element* mine = tile.lines[threadIdx.x];
+  Element* mine = tile.line(threadIdx.x);
   const Inverted<Element, N> inverse(mine);
   const i64 matrix = i64(blockIdx.x) * MATRICES + threadIdx.x;
   if (matrix < count) flags[matrix] = inverse.singular;

@@ -23,6 +23,14 @@ template <class T> T __shfl_xor_sync(unsigned, T value, int reach) {
   return value;
 }
 
+inline unsigned __ballot_sync(unsigned mask, bool vote) {
+  unsigned votes = unsigned(vote) << threadIdx.x % 32;
+  for (int reach = 16; reach; reach /= 2) votes |= __shfl_xor_sync(mask, votes, reach);
+  return votes;
+}
+inline int __popc(unsigned bits) { int count = 0; for (; bits; bits &= bits - 1) ++count; return count; }
+inline long long __double_as_longlong(double x) { long long u; __builtin_memcpy(&u, &x, 8); return u; }
+
 inline void memcpy(void* to, const void* from, unsigned long size) { __builtin_memcpy(to, from, size); }
 
 inline void atomicAdd(double* place, double value) { *place += value; }
