@@ -7,7 +7,14 @@ import aclnn_array as xp
 from aclnn_array.backend import DeviceFaultError
 from aclnn_array_conformance import _bench as bench
 from aclnn_array_conformance._bench import libraries, measuring
-from aclnn_array_conformance._bench.targets import LEVEL_WITH_CUPY, STREAMING, TINY_INVERSES, Timing
+from aclnn_array_conformance._bench.targets import (
+    LEVEL_WITH_CUPY,
+    LEVEL_WITH_PEERS,
+    NEAR_A_COPY,
+    STREAMING,
+    TINY_INVERSES,
+    Timing,
+)
 from aclnn_array_conformance._cli import main
 
 ONCE = measuring.Effort(rounds=2, span=1e-9, patience=0)
@@ -32,14 +39,21 @@ def run(tmp_path):
 
 
 def work_named(name):
-    return next(work for work in bench.workloads(["float32"], quick=True) if work.name == name)
+    works = bench.workloads(["float32"], quick=True)
+    return next(work for work in works if work.name == name and work.group != "kernel")
 
 
 def test_everything_is_timed_and_right_beside_numpy(run, capsys):
     study = run()
     results = study["results"]
     assert (study["kind"], study["partial"], study["seed"]) == ("bench", False, 0)
-    assert {r["group"] for r in results} == {"operator", "compiled", "function", "program"}
+    assert {r["group"] for r in results} == {
+        "operator",
+        "kernel",
+        "compiled",
+        "function",
+        "program",
+    }
     assert len({(r["op"], r["case"], r["dtype"], str(r["shapes"])) for r in results}) == len(
         results
     )
@@ -58,6 +72,20 @@ def test_everything_is_timed_and_right_beside_numpy(run, capsys):
     assert "\x1b" not in printed
     for text in ("NumPy", "[256x8x8]", "div floor", "differing early", "checked", "first call"):
         assert text in printed
+
+
+def test_the_kernels_are_chosen_together_and_each_gets_a_verdict(run):
+    results = run("--ops", "kernels", "--dtypes", "float64,int64,bool")["results"]
+    assert {r["group"] for r in results} == {"kernel"}
+    assert {r["verdict"] for r in results} <= {"met", "missed"}
+    targets = {(r["op"], r["target"], r["copy"] is not None) for r in results}
+    assert targets == {
+        *((op, "85% of copy", True) for op in ("sum", "max", "any", "all", "add")),
+        *(
+            (op, "level with peers", False)
+            for op in ("add", "exp", "cumulative_sum", "bincount", "histogram")
+        ),
+    }
 
 
 def test_a_wrong_answer_fails_the_run_and_gets_no_verdict(run, capsys, monkeypatch):
@@ -177,6 +205,9 @@ def test_times_are_medians_with_the_spread_of_the_middle_half():
         (STREAMING, Timing(1.7, {"JAX": 2}, 1, 1.5), "missed"),
         (STREAMING, Timing(1.6, {"JAX": 1.5}, 1, 1.5), "missed"),
         (LEVEL_WITH_CUPY, Timing(1, {"CuPy": 1, "JAX": 0.1}, 1, 1), "met"),
+        (NEAR_A_COPY, Timing(0.58, {"JAX": 0.1}, 1, 0.5), "met"),
+        (NEAR_A_COPY, Timing(0.6, {}, 1, 0.5), "missed"),
+        (LEVEL_WITH_PEERS, Timing(1, {"CuPy": 2, "JAX": 0.9}, 1, 1), "missed"),
         (LEVEL_WITH_CUPY, Timing(1, {"JAX": 9}, 1, 1), "no peer"),
     ],
 )

@@ -15,7 +15,13 @@ import aclnn_array as xp
 from aclnn_array._core.device import opened
 from aclnn_array_conformance import _choices as choices
 from aclnn_array_conformance import _results as results
-from aclnn_array_conformance._bench import compiled, core_operators, programs, standard_functions
+from aclnn_array_conformance._bench import (
+    compiled,
+    core_operators,
+    kernels,
+    programs,
+    standard_functions,
+)
 from aclnn_array_conformance._bench.libraries import OURS, ours, peers
 from aclnn_array_conformance._bench.measuring import FULL, QUICK, measure
 from aclnn_array_conformance._bench.tables import lines
@@ -25,11 +31,15 @@ from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 _DTYPES = ("float16", "float32", "float64", "int64", "bool")
 _QUICK_SIZES, _FULL_SIZES = (2**10, 2**14), (2**12, 2**18, 2**24)
 _HOST_TIME_ROUNDS = 8
+# For --ops: the whole group, whose workloads share their names with the functions.
+_KERNELS = "kernels"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--devices", metavar="A,B", help="by default, the real devices present")
-    parser.add_argument("--ops", metavar="A,B", help="functions, programs, upload or download")
+    parser.add_argument(
+        "--ops", metavar="A,B", help="functions, programs, kernels, upload, download"
+    )
     parser.add_argument("--dtypes", metavar="A,B", help=f"by default, {', '.join(_DTYPES)}")
     parser.add_argument("--quick", action="store_true", help="small sizes and fewer rounds")
     parser.add_argument("--seed", type=choices.seed, metavar="N", help="of the inputs; 0 if absent")
@@ -62,16 +72,21 @@ def workloads(dtypes: Sequence[str], quick: bool) -> list[Work]:
     makers = (programs.transfers, programs.workloads, standard_functions.workloads)
     return [
         *(work for dtype in dtypes for work in core_operators.workloads(dtype, quick)),
+        *(work for dtype in dtypes for work in kernels.workloads(dtype, quick)),
         *(work for dtype in dtypes for work in compiled.workloads(dtype, quick)),
         *(work for make in makers for dtype in dtypes for work in make(dtype, sizes)),
     ]
 
 
 def _plan(arguments: argparse.Namespace) -> dict[xp.Device, list[Work]]:
-    valid = sorted({work.name for work in workloads(_DTYPES, arguments.quick)})
+    valid = sorted({_KERNELS, *(work.name for work in workloads(_DTYPES, arguments.quick))})
     names = choices.choose_names(arguments.ops, valid, "timed operation")
     dtypes = choices.choose_names(arguments.dtypes, _DTYPES, "timed dtype")
-    chosen = [work for work in workloads(dtypes, arguments.quick) if work.name in names]
+    chosen = [
+        work
+        for work in workloads(dtypes, arguments.quick)
+        if work.name in names or (work.group == "kernel" and _KERNELS in names)
+    ]
     plan = {}
     for device in choices.choose_devices(arguments.devices):
         backend = opened(device)._backend

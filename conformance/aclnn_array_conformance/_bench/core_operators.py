@@ -10,8 +10,8 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array_conformance._bench.answers import Values, agrees_closely
 from aclnn_array_conformance._bench.targets import (
-    LEVEL,
     LEVEL_WITH_CUPY,
+    LEVEL_WITH_PEERS,
     STREAMING,
     TINY_INVERSES,
     Target,
@@ -97,5 +97,5 @@ def workloads(dtype: str, quick: bool) -> Iterator[Work]:
     yield from streams(1024, LEVEL_WITH_CUPY)
     early = work("array_equal", differing, faster(5, "5x peers"))
     yield early._replace(case="differing early", streams=False)
-    yield trace(faster(1 / LEVEL, "level with peers"), 2**20 // shrink, 4, 4)
+    yield trace(LEVEL_WITH_PEERS, 2**20 // shrink, 4, 4)
     yield trace(LEVEL_WITH_CUPY, 32, 32)

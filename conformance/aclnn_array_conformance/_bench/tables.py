@@ -13,6 +13,7 @@ from aclnn_array_conformance._choices import printable
 
 _GROUPS = {
     "operator": "The five operators",
+    "kernel": "Reductions, strided and small work, scans and counts",
     "compiled": "Compiled programs",
     "function": "Functions",
     "program": "Whole programs",

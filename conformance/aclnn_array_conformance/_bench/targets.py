@@ -38,11 +38,13 @@ class Target(NamedTuple):
     among: tuple[str, ...] = ()
     #: It is judged against a device copy, which is then timed too.
     needs_copy: bool = False
+    needs_peer: bool = True
 
     def verdict(self, timing: Timing) -> str:
         if self.is_met(timing):
             return "met"
-        return "no peer" if math.isnan(timing.speedup(self.among)) else "missed"
+        is_alone = self.needs_peer and math.isnan(timing.speedup(self.among))
+        return "no peer" if is_alone else "missed"
 
 
 def faster(factor: float, text: str, *among: str) -> Target:
@@ -55,5 +57,9 @@ TINY_INVERSES = Target(
 STREAMING = Target(
     "90% of copy, level", lambda t: t.bandwidth >= 0.9 and t.speedup() * LEVEL >= 1, needs_copy=True
 )
+NEAR_A_COPY = Target(
+    "85% of copy", lambda t: t.bandwidth >= 0.85, needs_copy=True, needs_peer=False
+)
+LEVEL_WITH_PEERS = faster(1 / LEVEL, "level with peers")
 LEVEL_WITH_CUPY = faster(1 / LEVEL, "level with CuPy", "CuPy")
 NEAR_THE_BACKEND = faster(1 / 1.1, "1.1x CuPy or NumPy", "CuPy", "NumPy")

@@ -15,7 +15,7 @@ Generator: TypeAlias = np.random.Generator
 
 
 class Work(NamedTuple):
-    #: "operator", "compiled", "function", "program" or "transfer".
+    #: "operator", "kernel", "compiled", "function", "program" or "transfer".
     group: str
     #: As --ops spells it.
     name: str
