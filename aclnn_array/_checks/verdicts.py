@@ -116,7 +116,6 @@ def _check_isolable(device: Device, subject: Subject, trial: Callable[[], Verdic
     fingerprint = device._backend.fingerprint
     if fingerprint and unfinished.notes(fingerprint, subject):
         return isolation.examine_in_child(device, subject)
-    device._backend.allocate(1)  # It raises if the device has faulted already.
     outlook = "The next run tries it in a child process first, and avoids it if it faults there"
     return _run_noted(device, subject, trial, outlook)
 
@@ -124,8 +123,8 @@ def _check_isolable(device: Device, subject: Subject, trial: Callable[[], Verdic
 def _check_only_here(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
     """Where no child process can help, an unfinished check counts as failed for a day.
 
-    Its process may have been killed from outside, so it is then made once more. If that one does
-    not finish either, the verdict lasts.
+    The cause may have been another, so it is then made once more. If that one does not finish
+    either, the verdict lasts.
     """
     fingerprint = device._backend.fingerprint
     began = [note.began for note in unfinished.notes(fingerprint, subject)] if fingerprint else []
@@ -134,8 +133,6 @@ def _check_only_here(device: Device, subject: Subject, trial: Callable[[], Verdi
         twice = max(began) - min(began) >= verdict_cache.PROVISIONAL_SECONDS
         if twice or time.time() - min(began) < verdict_cache.PROVISIONAL_SECONDS:
             return Verdict(unfinished.PROBLEM, lasting=twice)
-    with unrecorded():
-        device._backend.synchronize()  # So that no fault of earlier work is put down to the check.
     return _run_noted(device, subject, trial, "The next run avoids it")
 
 
@@ -143,6 +140,7 @@ def _run_noted(
     device: Device, subject: Subject, trial: Callable[[], Verdict], outlook: str
 ) -> Verdict:
     fingerprint = device._backend.fingerprint
+    device._backend.allocate(1)  # It raises if the device has faulted already.
     try:
         with unfinished.noted(fingerprint, subject) if fingerprint else nullcontext():
             return trial()
