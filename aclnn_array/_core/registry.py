@@ -19,13 +19,29 @@ IN_PLACE_PLANS: defaultdict[str, dict[tuple[Any, ...], Plan]] = defaultdict(dict
 # How often plans were forgotten. Whatever else holds plans compares this before it uses them.
 withdrawals = [0]
 
-_MAX_REMEMBERED = 2048
+_MAX_REMEMBERED, MAX_CACHE_BYTES = 2048, 8 << 20
+# What an entry holds at most. One launch describes up to 32 operands; more are only listed.
+_ENTRY_BYTES, _DESCRIBED_BYTES, _LISTED_BYTES, _MAX_DESCRIBED = 4096, 1024, 256, 32
+# By the `id` of each cache.
+_cache_bytes: dict[int, int] = {}
 
 
-def remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
-    """Store in a cache that must not grow without bound."""
-    if len(cache) >= _MAX_REMEMBERED:
+def _estimated_bytes(key: tuple[Any, ...]) -> int:
+    """A key has an item for each operand, or a tuple that does."""
+    operands = max([len(key), *(len(item) for item in key if type(item) is tuple)])
+    return (
+        _ENTRY_BYTES + _DESCRIBED_BYTES * min(operands, _MAX_DESCRIBED) + _LISTED_BYTES * operands
+    )
+
+
+def remember(cache: dict[Any, Any], key: tuple[Any, ...], value: Any) -> None:
+    """Store in a cache, which is emptied when it would pass `MAX_CACHE_BYTES`."""
+    size = _estimated_bytes(key)
+    held = _cache_bytes.get(id(cache), 0) if cache else 0
+    if held + size > MAX_CACHE_BYTES or len(cache) >= _MAX_REMEMBERED:
         cache.clear()
+        held = 0
+    _cache_bytes[id(cache)] = held + size
     cache[key] = value
 
 

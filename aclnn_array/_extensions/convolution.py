@@ -12,9 +12,8 @@ from aclnn_array._extensions.operands import is_inexact, together
 from aclnn_array._extensions.padding import pad
 from aclnn_array._extensions.windows import sliding_window_view
 from aclnn_array._standard.matrices import conjugated
+from aclnn_array._standard.reductions import windows_at_once
 from aclnn_array._standard.ufuncs import filled
-
-_PRODUCTS_AT_ONCE = 1 << 24
 
 
 def overhang(mode: str, length: int) -> tuple[int, int]:
@@ -50,13 +49,14 @@ def by_windows(signal: Array, kernel: Array, mode: str) -> Array:
     masked = is_inexact(signal) and before > 0
     inside = windows_of(filled(signal, True, dt.bool_)) if masked else None
     result = empty_as(signal, windows.shape[:1])
-    step = max(1, max(_PRODUCTS_AT_ONCE, signal.size) // kernel.size)
+    step = windows_at_once(result.size, kernel.size, signal.size)
     for start in range(0, result.size, step):
         stretch = slice(start, start + step)
         products = windows[stretch] * weights
         if inside is not None and (start < before or stretch.stop > result.size - after):
             products = xp.where(inside[stretch], products, 0)
         ASSIGN(result[stretch], xp.sum(products, 1, signal.dtype))
+        del products  # Or two stretches would be held at once.
     return result
 
 

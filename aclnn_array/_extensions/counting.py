@@ -29,6 +29,10 @@ def _infer_tally(totals: Given, weights: Given, bins: Given) -> Signature:
     return Signature((totals.dtype, totals.dtype, dt.int64), ((totals.shape, totals.dtype),))
 
 
+def _infer_narrow_tally(totals: Given, weights: Given, bins: Given) -> Signature:
+    return Signature((dt.int32, dt.int32, dt.int64), ((totals.shape, dt.int32),))
+
+
 def _infer_histogram(x: Given, edges: Given) -> Signature:
     dtype = dt.promote(x.dtype, edges.dtype)
     if dtype.kind in "bc":
@@ -38,6 +42,9 @@ def _infer_histogram(x: Given, edges: Given) -> Signature:
 
 # `add.at(totals, bins, weights)` for three vectors. Every bin is in range, and not negative.
 TALLY = Op("tally", _infer_tally, widens=False, mutates=True)
+# The same in int32, for a device that adds nothing wider atomically.
+NARROW_TALLY = TALLY.restricted("tally in int32", lambda *operands: operands)
+NARROW_TALLY.infer = _infer_narrow_tally
 # Takes two vectors: the values, and ascending edges.
 HISTOGRAM = Op("histogram", _infer_histogram, identity=0)
 
@@ -95,15 +102,24 @@ def _binned(x: Array, edges: Array, weights: Array | None = None) -> Array:
 HISTOGRAM.composition(lambda call: not dt.is_half(call.dtype))(_binned)
 
 
-def _edges(x: Array, bins: Any, span: Any, *, weighted: bool) -> Array:
-    if type(bins) is Array and bins.ndim:
-        if bins.ndim != 1 or not bins.size:
-            raise ValueError(f"the edges of bins must be a vector, not of shape {bins.shape}")
-        require_real("histogram", bins)
-        deferred.forbid(
-            bins[:-1] > bins[1:], lambda: ValueError("bins must increase monotonically")
-        )
-        return bins
+def _checked_edges(bins: Array) -> Array:
+    if bins.ndim != 1 or not bins.size:
+        raise ValueError(f"the edges of bins must be a vector, not of shape {bins.shape}")
+    require_real("histogram", bins)
+    deferred.forbid(bins[:-1] > bins[1:], lambda: ValueError("bins must increase monotonically"))
+    return bins
+
+
+def _in_float32(edges: np.ndarray[Any, Any]) -> np.ndarray[Any, Any] | None:
+    """Edges that bin float32 values as these do, so that the values need not be widened."""
+    with np.errstate(all="ignore"):
+        near = edges.astype(dt.float32)
+        narrow = np.where(near < edges, np.nextafter(near, np.inf), near)
+        narrow[-1:] = np.where(near > edges, np.nextafter(near, -np.inf), near)[-1:]
+    return narrow if (narrow[:-1] <= narrow[1:]).all() else None
+
+
+def _host_edges(x: Array, bins: Any, span: Any, *, weighted: bool) -> np.ndarray[Any, Any]:
     values = unhalved(x) if dt.is_bfloat16(x.dtype) else x
     span = (
         None if span is None else [setting(end)[()] if type(end) is Array else end for end in span]
@@ -117,7 +133,7 @@ def _edges(x: Array, bins: Any, span: Any, *, weighted: bool) -> Array:
     else:
         bins = setting(bins)[()]
         sample = np.empty(0, values.dtype) if span or bins.ndim else _extremes(values)
-    return xp.asarray(np.histogram_bin_edges(sample, bins, span), device=x.device)
+    return np.histogram_bin_edges(sample, bins, span)
 
 
 def histogram(
@@ -134,8 +150,17 @@ def histogram(
     """
     x, terms, _ = _with_weights("histogram", a, weights, bins if type(bins) is Array else None)
     x = xp.reshape(cast(x, dt.uint8) if x.dtype == dt.bool_ else x, -1)
-    edges = _edges(x, bins, range, weighted=weights is not None)
-    counts = HISTOGRAM(x, edges) if weights is None else cast(_binned(x, edges, terms), terms.dtype)
+    if type(bins) is Array and bins.ndim:
+        edges = limits = _checked_edges(bins)
+    else:
+        known = _host_edges(x, bins, range, weighted=weights is not None)
+        edges = limits = xp.asarray(known, device=x.device)
+        if x.dtype == dt.float32 != known.dtype and (narrow := _in_float32(known)) is not None:
+            limits = xp.asarray(narrow, device=x.device)
+    if weights is None:
+        counts = HISTOGRAM(x, limits)
+    else:
+        counts = cast(_binned(x, limits, terms), terms.dtype)
     if density:
         counts = counts / cast(xp.diff(edges), dt.float64) / xp.sum(counts)
     return counts, edges

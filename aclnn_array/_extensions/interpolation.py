@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import aclnn_array as namespace  # NumPy names a parameter of `interp` xp.
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.movement import cast, complex_parts, from_parts
+from aclnn_array._core.movement import ASSIGN, cast, complex_parts, empty_as, from_parts
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._extensions.operands import require_real, together, unhalved
 from aclnn_array._standard.gathering import gather
 from aclnn_array._standard.joining import concat
 from aclnn_array._standard.logic import where
+from aclnn_array._standard.manipulation import reshape
 from aclnn_array._standard.ufuncs import filled
+
+# A point needs about ten temporaries, so many points are taken in this many stretches.
+_STRETCHES, _MIN_STRETCH = 4, 1 << 14
 
 
 def _infer(x: Given, knots: Given, values: Given) -> Signature:
@@ -27,11 +31,23 @@ INTERP = Op("interp", _infer)
 
 
 @INTERP.composition()
-def _along_segments(x: Array, knots: Array, values: Array) -> Array:
+def _in_stretches(x: Array, knots: Array, values: Array) -> Array:
     if knots.size == 1:
         return namespace.full_like(x, values[0])
+    step = max(_MIN_STRETCH, -(-x.size // _STRETCHES))
+    if x.size <= step:
+        return _along_segments(x, knots, values)
+    points, result = reshape(x, -1), empty_as(x, (x.size,))
+    for start in range(0, x.size, step):
+        stretch = slice(start, start + step)
+        ASSIGN(result[stretch], _along_segments(points[stretch], knots, values))
+    return reshape(result, x.shape)
+
+
+def _along_segments(x: Array, knots: Array, values: Array) -> Array:
     segment = namespace.searchsorted(knots[1:-1], x, side="right")
     x0, x1, y0, y1 = (gather(v, segment) for v in (knots[:-1], knots[1:], values[:-1], values[1:]))
+    del segment
     slope = (y1 - y0) / (x1 - x0)
     y = slope * (x - x0) + y0
     # Next to an infinite value, one of the two ends may still give an answer.
@@ -83,7 +99,7 @@ def interp(
         result = INTERP(points, knots, values)
     if left is not None:
         result = where(points < knots[0], left, result)
-    return result if right is None else where(points > knots[-1], right, result)
+    return as_scalar(result if right is None else where(points > knots[-1], right, result))
 
 
 def polyval(p: Operand, x: Operand) -> Array:
@@ -97,4 +113,4 @@ def polyval(p: Operand, x: Operand) -> Array:
     for coefficient in coefficients:
         result *= points
         result += coefficient
-    return cast(result, dtype)
+    return as_scalar(cast(result, dtype))

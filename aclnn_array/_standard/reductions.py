@@ -12,6 +12,9 @@ from aclnn_array._core.movement import as_array
 from aclnn_array._core.shapes import Axes, as_axes, as_integers, reduced
 from aclnn_array._standard.data_types import convertible
 
+# Windows are copied out 1.5 times their array at a time, but not in tiny or countless stretches.
+_MIN_STRETCH, _MAX_STRETCH, _MAX_STRETCHES = 1 << 15, 1 << 24, 128
+
 
 def normal_axes(axis: Axes) -> tuple[int, ...] | None:
     return None if axis is None else as_integers(axis)
@@ -37,6 +40,12 @@ def accumulator(dtype: DType) -> DType:
 def terms(call: Call) -> int:
     """How many elements go into each result of a reduction."""
     return math.prod(call.operands[0].shape[axis] for axis in reduced_axes(call))
+
+
+def windows_at_once(count: int, width: int, span: int) -> int:
+    """How many of `count` windows of `width` to reduce at once, over `span` elements."""
+    share = min(count * width // _MAX_STRETCHES, _MAX_STRETCH)
+    return max(1, max(3 * span // 2, share, _MIN_STRETCH) // width)
 
 
 def with_accumulator(x: Operand, dtype: DTypeLike | None) -> tuple[Array, DType | None]:

@@ -50,6 +50,9 @@ class Arena:
             start, size = before, size + self._unlist(before)
         self._list(start, size)
 
+    def has_idle_segment(self) -> bool:
+        return any(self._free.get(start) == size for start, size in self.segments.items())
+
     def remove_idle_segment(self) -> tuple[int, int] | None:
         """The start and size of a segment that was wholly free, and is no longer ours."""
         for start, size in self.segments.items():

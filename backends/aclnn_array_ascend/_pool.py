@@ -23,6 +23,8 @@ _SPARE = 32
 # Blocks up to this size wait in a list for their exact size, and merge only when memory runs short.
 _SHELVED_BYTES = 64 << 10
 _SMALL_BYTES = _MIB
+# Idle segments are freed before the pool grows beyond both this many bytes, and so many peaks.
+_UNTRIMMED_BYTES, _MAX_PEAKS = 64 * _MIB, 3
 
 # `ffi.gc` without its Python wrapper.
 _with_finalizer = _cffi_backend.FFI().gc
@@ -111,10 +113,21 @@ class Pool:
             self._clear_shelves()
             start = arena.take(size)
         if start is None:
+            self._trim(size)
             start = self._from_new_segment(arena, size)
         pointer = ffi.cast("void*", start)
         self._sizes[pointer] = size
         return pointer
+
+    def _trim(self, size: int) -> None:
+        """An array that keeps growing never fits the segments that it leaves behind."""
+        limit = max(_UNTRIMMED_BYTES, _MAX_PEAKS * max(self._peak, self._in_use + size))
+        too_large = self._reserved() + _segment_size(size) > limit
+        if too_large and self._large.has_idle_segment() and not self._stream.capturing:
+            self.release_cache()
+
+    def _reserved(self) -> int:
+        return sum(self._small.segments.values()) + sum(self._large.segments.values())
 
     def _from_new_segment(self, arena: Arena, size: int) -> int:
         failure = self._grow(arena, _segment_size(size))
@@ -157,8 +170,7 @@ class Pool:
 
     def info(self) -> MemoryInfo:
         self._collect()
-        reserved = sum(self._small.segments.values()) + sum(self._large.segments.values())
-        return MemoryInfo(self._in_use, reserved - self._in_use, self._peak)
+        return MemoryInfo(self._in_use, self._reserved() - self._in_use, self._peak)
 
     def release_cache(self) -> bool:
         """Free every idle segment. Returns whether there was one."""

@@ -259,7 +259,7 @@ def test_einsum_builds_no_outer_product(new_card):
 
 
 def test_long_work_goes_in_stretches(a2, monkeypatch):
-    monkeypatch.setattr(convolution, "_PRODUCTS_AT_ONCE", 1)
+    monkeypatch.setattr(convolution, "windows_at_once", lambda *sizes: 5)
     monkeypatch.setattr(counting, "_TALLIED_AT_ONCE", 7)
     compare(lambda ns, a: ns.convolve(a(20), np.float32([INF, 1, 2, -INF])), "float32", a2)
     compare(CALLS["bincount"], "float32", a2)

@@ -14,6 +14,7 @@ from aclnn_array._core.tables import collected
 from aclnn_array.backend import Composition
 from aclnn_array_ascend._routes.ranks import after_packing
 from aclnn_array_ascend._routes.rows import Table
+from aclnn_array_ascend._routes.windows import OVER_WINDOWS
 
 
 def _after_unreversing(op: Op) -> Composition:
@@ -33,3 +34,4 @@ TABLE: Table = {
     else [_after_unreversing(OPS[name]), *rows, after_packing(OPS[name])]
     for name, rows in collected(__name__, "TABLE").items()
 }
+TABLE |= {name: [*rows, *TABLE.get(name, ())] for name, rows in OVER_WINDOWS.items()}

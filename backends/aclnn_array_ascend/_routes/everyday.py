@@ -1,15 +1,20 @@
-"""Tallies and convolutions."""
+"""Tallies, histograms and convolutions."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import aclnn_array as xp
+from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import dense
+from aclnn_array._core.movement import cast, dense, empty_as
 from aclnn_array._extensions.convolution import by_windows
-from aclnn_array._extensions.counting import TALLY
+from aclnn_array._extensions.counting import NARROW_TALLY, TALLY
+from aclnn_array._standard.creation import iota
+from aclnn_array._standard.gathering import SCATTER_UNORDERED
+from aclnn_array._standard.ufuncs import filled
 from aclnn_array.backend import Call, Composition
-from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._kernel import Aclnn, backend_of
 from aclnn_array_ascend._launch import TensorList
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
 from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
@@ -23,6 +28,35 @@ def _tally_arguments(call: Call) -> list[Any]:
     return [totals, TensorList((bins,)), weights, True, False]
 
 
+def _has_one_weight(call: Call) -> bool:
+    weights = call.operands[1]
+    return call.dtype == dt.int64 and weights.repeats and weights.size < 2**31
+
+
+def _count_in_int32(totals: Array, weights: Array, bins: Array) -> Array:
+    """Adding int64 by index is work for the AI CPU."""
+    counts, ones = filled(totals, 0, dt.int32), filled(totals, 1, dt.int32, ())
+    NARROW_TALLY(counts, xp.broadcast_to(ones, bins.shape), dense(bins))
+    totals += cast(counts, dt.int64) * weights[0]
+    return totals
+
+
+def _sorts_on_ai_core(call: Call) -> bool:
+    return call.dtype == dt.float32 and not backend_of(call).saturates
+
+
+def _histogram_by_sorting(x: Array, edges: Array) -> Array:
+    """Sorts the edges in among the values, since aclnnSearchSorted runs on the AI CPU.
+
+    The sort is stable, so a value that equals an edge follows it, unless that is the last edge.
+    """
+    # Adding zero turns -0.0 into 0.0, which aclnnSort does not promise to take as equal.
+    order = xp.argsort(xp.concat([edges[:-1], x, edges[-1:]]) + 0.0, stable=True)
+    ranks = SCATTER_UNORDERED(empty_as(order), iota(order.size, x.device), order)
+    places = xp.concat([ranks[: edges.size - 1], ranks[-1:]])
+    return places[1:] - places[:-1] - 1
+
+
 def _too_long(call: Call) -> str | None:
     is_slow = call.dtype in (dt.float64, dt.complex128)
     limit = AI_CPU_WORK if is_slow else _AI_CORE_WORK
@@ -33,11 +67,14 @@ def _too_long(call: Call) -> str | None:
 
 TABLE: Table = {
     "tally": [
+        Composition(_count_in_int32, _has_one_weight),
         Composition(
             lambda totals, weights, bins: TALLY(totals, dense(weights), dense(bins)),
             lambda call: not all(x.forward for x in call.operands[1:]),
         ),
         Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true"),
     ],
+    NARROW_TALLY.name: [Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true")],
+    "histogram": [Composition(_histogram_by_sorting, _sorts_on_ai_core)],
     "convolve": composed(by_windows, half_floats, _too_long),
 }

@@ -8,10 +8,18 @@ from typing import Any
 import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import bits, reinterpret
-from aclnn_array._standard.gathering import GATHER, GATHER_ALONG, SCATTER_UNORDERED, picks_rows
+from aclnn_array._core.movement import bits, cast, reinterpret
+from aclnn_array._standard.gathering import (
+    GATHER,
+    GATHER_ALONG,
+    SCATTER_UNORDERED,
+    _as_rows,
+    picks_rows,
+)
 from aclnn_array._standard.indexing import NONZERO
 from aclnn_array._standard.joining import resized
+from aclnn_array._standard.logic import WHERE
+from aclnn_array._standard.sorting import SORT_WITH_INDICES
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn
@@ -27,6 +35,11 @@ from aclnn_array_ascend._routes.rows import Table, as_they_are
 # aclnnIndexPutImpl takes 60 million indices, and aclnnNonzeroV2 fills less than 2 GiB.
 MAX_PUT_INDICES = 60_000_000
 MAX_NONZERO_RESULT = 2**28 - 1
+# The AI Core writes only these by any number of indices.
+_PUT_AS_THEY_ARE = (dt.bool_, dt.int8, dt.int32, dt.float16, dt.float32)
+_EXACT_IN_FLOAT32 = 2**24
+# The bits of the smallest normal float32, and how many finite ones there are from there on.
+_FIRST_NORMAL, _NORMAL_FLOATS = 2**23, 2**31 - 2**24
 
 
 def _has_one_vector(call: Call) -> bool:
@@ -71,6 +84,31 @@ def _scatter_as_integers(target: Array, values: Array, *indices: Array) -> Array
     return target
 
 
+def _scatter_as_words(target: Array, values: Array, index: Array) -> Array:
+    word = dt.int32 if target.dtype.itemsize >= 4 else dt.int8
+    SCATTER_UNORDERED(reinterpret(target, word), reinterpret(values, word), index)
+    return target
+
+
+def _sort_keys(numbers: Array, limit: int) -> Array:
+    """Keys for numbers below `limit`: in float32, which the AI Core sorts, if they fit."""
+    if limit <= _EXACT_IN_FLOAT32:
+        return cast(numbers, dt.float32)
+    if limit <= _NORMAL_FLOATS:
+        return reinterpret(cast(numbers, dt.int32) + _FIRST_NORMAL, dt.float32)
+    return numbers
+
+
+def _scatter_last_writes(target: Array, values: Array, *indices: Array) -> Array:
+    """Each write that a later one would cover is replaced by a repeat of one that stays."""
+    rows, numbers = _as_rows(target, indices, 0)
+    keys, order = SORT_WITH_INDICES.results(_sort_keys(numbers, rows.shape[0]), 0, False)
+    WHERE.into(order[:-1], keys[:-1] == keys[1:], order[-1:], order[:-1])
+    values = xp.reshape(values, (numbers.size, -1))
+    SCATTER_UNORDERED(rows, GATHER(values, order, 0), GATHER(numbers, order, 0))
+    return target
+
+
 def _scatter_unreversed(target: Array, *rest: Array) -> Array:
     return SCATTER_UNORDERED(target, *(x if x._layout.forward else x.__copy__() for x in rest))
 
@@ -110,8 +148,14 @@ TABLE: Table = {
         ),
         Aclnn("Gather", _select_arguments, plainly_moved),
     ],
+    "scatter": [Composition(_scatter_last_writes)],
     "scatter_unordered": [
-        Composition(_scatter_as_integers, moves_as_integers),
+        Composition(
+            _scatter_as_words, lambda call: picks_rows(call) and call.dtype not in _PUT_AS_THEY_ARE
+        ),
+        Composition(
+            _scatter_as_integers, lambda call: picks_rows(call) and moves_as_integers(call)
+        ),
         Composition(
             _scatter_unreversed, lambda call: not all(x.forward for x in call.operands[1:])
         ),
