@@ -8,6 +8,7 @@ from typing import Any
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.shapes import merge_axes, row_major
 from aclnn_array._standard.scans import CUMULATIVE_PROD, CUMULATIVE_SUM
+from aclnn_array._standard.summation import is_long_scan
 from aclnn_array.backend import Call
 from aclnn_array_ascend._abi import DATA_TYPES
 from aclnn_array_ascend._kernel import Aclnn
@@ -44,9 +45,13 @@ def _cumprod_arguments(call: Call) -> list[Any]:
     return [x, Scalar(axis, dt.int64), DATA_TYPES[out.dtype.name], out]
 
 
+def _long_scan(call: Call) -> str | None:
+    return "aclnn does not say in which order it adds many terms" if is_long_scan(call) else None
+
+
 TABLE: Table = {
     CUMULATIVE_SUM.name: [
-        Aclnn("Cumsum", _cumsum_arguments, only("iufc"), half_floats),
+        Aclnn("Cumsum", _cumsum_arguments, only("iufc"), half_floats, _long_scan),
         as_signed(CUMULATIVE_SUM),
     ],
     CUMULATIVE_PROD.name: [Aclnn("Cumprod", _cumprod_arguments, only("iufc"), half_floats)],
