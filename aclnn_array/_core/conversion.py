@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,24 @@ from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.options import option
-from aclnn_array._core.transfer import need_values, read
+from aclnn_array._core.transfer import need_values, read, read_span
 
 # A view is gathered on the device first when its gaps would cost more than this to download.
 _MAX_GAP_BYTES = 1 << 16
+# The ids of the buffers whose strides were last asked for. A stale one only costs a larger copy.
+_strides_in_use: deque[int] = deque(maxlen=16)
+
+
+def keep_strides(x: Array) -> None:
+    """NumPy's `as_strided` applies `x.strides` to `np.asarray(x)`, which must then have them."""
+    if id(x._buffer) not in _strides_in_use:
+        _strides_in_use.append(id(x._buffer))
+
+
+def _is_sparse(x: Array) -> bool:
+    layout = x._layout
+    gaps = (layout.high - layout.low) * layout.dtype.itemsize - layout.nbytes
+    return gaps > max(_MAX_GAP_BYTES, layout.nbytes)
 
 
 def asnumpy(x: Any, /) -> NDArray[Any]:
@@ -24,10 +39,7 @@ def asnumpy(x: Any, /) -> NDArray[Any]:
     if type(x) is not Array:
         return np.array([asnumpy(part) for part in x] if arrays_within(x) else x)
     need_values(x)
-    layout = x._layout
-    gaps = (layout.high - layout.low) * layout.dtype.itemsize - layout.nbytes
-    sparse = gaps > max(_MAX_GAP_BYTES, layout.nbytes)
-    if sparse and x.device._backend.host_view(x) is None and stays_on_device(copy, x):
+    if _is_sparse(x) and x.device._backend.host_view(x) is None and stays_on_device(copy, x):
         x = copy(x)
     result = read(x)
     deferred.settle(x.device)
@@ -44,7 +56,12 @@ def to_numpy(x: Array, dtype: Any, copy: bool | None) -> NDArray[Any]:
     if copy is False:
         raise ValueError(f"an array on {x.device} cannot reach NumPy without a copy")
     note_implicit_transfer(x)
-    return np.asarray(asnumpy(x), dtype=dtype)
+    awkward = x._layout.overlaps or _is_sparse(x)
+    if copy or not x.size or (awkward and id(x._buffer) not in _strides_in_use):
+        return np.asarray(asnumpy(x), dtype=dtype)
+    _, strided = read_span(x)
+    deferred.settle(x.device)
+    return np.asarray(strided, dtype=dtype)
 
 
 def note_implicit_transfer(x: Array) -> None:

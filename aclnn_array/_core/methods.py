@@ -87,6 +87,7 @@ class NumpyMethods:
     @property
     def strides(self: Any) -> tuple[int, ...]:
         """The bytes from one element to the next along each axis."""
+        xp._core.conversion.keep_strides(self)
         return tuple(stride * self.itemsize for stride in self._layout.strides)
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, view
 from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.errors import DeviceError
 
 
 def _is_summarised(x: Array) -> bool:
@@ -41,5 +43,11 @@ def stringify(x: Array) -> str:
 
 def represent(x: Array) -> str:
     shape = f"shape={x.shape}, " if _is_summarised(x) or (not x.size and x.ndim > 1) else ""
-    values = _format(x, separator=", ", prefix="Array(")
+    try:
+        values = _format(x, separator=", ", prefix="Array(")
+    except DeviceError as error:
+        # A pool's worker reports a result that it cannot pickle by its repr, and must survive that.
+        if multiprocessing.parent_process() is None:
+            raise
+        values = f"<{error}>"
     return f"Array({values}, {shape}dtype={x.dtype}, device='{x.device}')"

@@ -107,7 +107,7 @@ def as_operand(data: Any, device: Device) -> Array:
     return from_host(host_data(data), device, share=True)
 
 
-def _read_span(x: Array) -> tuple[Bytes, NDArray[Any]]:
+def read_span(x: Array) -> tuple[Bytes, NDArray[Any]]:
     """The bytes from the lowest element of `x` to its highest, and `x` as a view of them."""
     layout = x._layout
     start, end = byte_range(x)
@@ -138,7 +138,7 @@ def read(x: Array, share: bool = False) -> NDArray[Any]:
         return shared if share else shared.copy()
     if not x.size:
         return np.empty(x.shape, x.dtype)
-    return np.asarray(_read_span(x)[1], order="C")
+    return np.asarray(read_span(x)[1], order="C")
 
 
 def write(x: Array, data: NDArray[Any]) -> None:
@@ -148,6 +148,6 @@ def write(x: Array, data: NDArray[Any]) -> None:
         _upload(x, start, _as_bytes(np.broadcast_to(data, x.shape)))
         return
     with x.device._backend.lock:
-        span, target = _read_span(x)
+        span, target = read_span(x)
         target[...] = data
         _upload(x, start, span)

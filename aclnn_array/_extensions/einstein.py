@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, view
+from aclnn_array._core.array import Array, as_scalar, view
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import cast, dense
 from aclnn_array._extensions.operands import together, unhalved
@@ -71,14 +71,14 @@ def einsum(
         for x, labels in zip(arrays, inputs, strict=True)
     ]
     if len(terms) == 1 and len(terms[0].labels) == len(output):
-        return terms[0].arranged(*output)
+        return terms[0].arranged(*output) if output else terms[0].arranged()[()]
     terms = [_Term(unhalved(x), labels) for x, labels in terms]
     terms = [term.summed_to(_needed(terms, output, i)) for i, term in enumerate(terms)]
     while len(terms) > 1:
         i, j = _cheapest_pair(terms, output, lengths)
         product = _contract(terms[i], terms[j], _needed(terms, output, i, j), lengths)
         terms = [product, *(term for k, term in enumerate(terms) if k not in (i, j))]
-    return dense(cast(terms[0].arranged(*output), result))
+    return as_scalar(dense(cast(terms[0].arranged(*output), result)))
 
 
 def _as_text(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, not_scalar
 from aclnn_array._core.movement import as_array, dense
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._extensions.operands import is_inexact
@@ -91,5 +91,5 @@ def unique(
         found = xp.unique_all(_row_keys(rows))._asdict()
         found["values"] = dense(gather(x, found["indices"], axis=axis))
     wanted = {"indices": return_index, "inverse_indices": return_inverse, "counts": return_counts}
-    extras = [found[name] for name, flag in wanted.items() if flag]
+    extras = [not_scalar(found[name]) for name, flag in wanted.items() if flag]
     return (found["values"], *extras) if extras else found["values"]

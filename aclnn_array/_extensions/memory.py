@@ -10,7 +10,15 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand, byte_range, may_overlap, new_array
+from aclnn_array._core.array import (
+    Array,
+    Operand,
+    as_scalar,
+    byte_range,
+    marked_like,
+    may_overlap,
+    new_array,
+)
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device
 from aclnn_array._core.dtypes import DTypeLike
@@ -34,7 +42,7 @@ def view_as(x: Array, dtype: DTypeLike | None) -> Array:
             raise ValueError(f"{problem}: each row must start and end at a multiple of {new} bytes")
         shape, offset = (*shape[:-1], shape[-1] * old // new), offset * old // new
         strides = (*(step * old // new for step in outer), 1)
-    return new_array(x._buffer, layout_of(x.device, chosen, shape, strides), offset)
+    return marked_like(x, new_array(x._buffer, layout_of(x.device, chosen, shape, strides), offset))
 
 
 def item(x: Array, *index: int | tuple[int, ...]) -> Any:
@@ -58,7 +66,7 @@ class Flat:
         return iter(reshape(self._array, -1))
 
     def __getitem__(self, key: Any) -> Array:
-        return reshape(self._array, -1)[key].copy()
+        return as_scalar(reshape(self._array, -1)[key].copy())
 
     def __setitem__(self, key: Any, values: Operand) -> None:
         vector = reshape(self._array, -1)

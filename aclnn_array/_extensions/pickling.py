@@ -1,16 +1,18 @@
-"""Pickles. Each one names this module and `restore`, so neither may be renamed."""
+"""Pickles. Each one names this module and `restore` or `restore_scalar`, so keep those names."""
 
 from __future__ import annotations
 
-import operator
+import multiprocessing
 import sys
 from types import FrameType
 from typing import Any
 
-from aclnn_array._core.array import Array, not_scalar
+from aclnn_array._core.array import Array, as_scalar, new_array
 from aclnn_array._core.callers import warn
-from aclnn_array._core.device import opened
+from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.errors import DeviceError, DeviceWarning
+from aclnn_array._core.layout import layout_of
+from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._extensions.storage import from_stored, to_stored
 
 FORMAT = 1
@@ -45,9 +47,22 @@ def reduce(x: Array) -> tuple[Any, ...]:
     if x.size and (namer := _pickling_call("dask.tokenize", "_normalize_pickle")):
         # To name a closure, Dask would copy its arrays to the host and back, twice.
         return str, (namer.f_locals.setdefault("array token", x.__dask_tokenize__()),)
-    if (array := not_scalar(x)) is not x:
-        return operator.getitem, (array, ())
-    return restore, (FORMAT, str(x.device), to_stored(x))
+    restorer = restore_scalar if type(x._layout) is ScalarLayout else restore
+    return restorer, (FORMAT, str(x.device), to_stored(x))
+
+
+class _FailedUpload:
+    """The buffer of an array that could not be unpickled. Any use of it raises the error."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name) if name.startswith("__") else self._error
+
+
+def restore_scalar(version: int, *contents: Any) -> Array:
+    return as_scalar(restore(version, *contents))
 
 
 def restore(version: int, *contents: Any) -> Array:
@@ -64,4 +79,12 @@ def restore(version: int, *contents: Any) -> Array:
     except DeviceError as error:
         device = opened(None)
         warn(f"an array pickled on {name} is put on {device} instead: {error}", DeviceWarning)
-    return from_stored(data, device)
+    try:
+        return from_stored(data, device)
+    except DeviceError as error:
+        if multiprocessing.parent_process() is None:
+            raise
+        # A pool's worker that fails to unpickle its task dies, and the pool waits for ever. An
+        # error in the task itself reaches the parent.
+        dtype = from_stored(data, host_device()).dtype
+        return new_array(_FailedUpload(error), layout_of(device, dtype, data.shape))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import aclnn_array as xp
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._extensions.operands import together
 
 
@@ -20,7 +20,9 @@ def dot(a: Operand, b: Operand) -> Array:
 def inner(a: Operand, b: Operand, /) -> Array:
     """The sum of products over the last axis of each. Nothing is conjugated."""
     first, second = together("inner", a, b)
-    return xp.tensordot(first, second, (-1, -1)) if first.ndim and second.ndim else first * second
+    if not first.ndim or not second.ndim:
+        return first * second
+    return as_scalar(xp.tensordot(first, second, (-1, -1)))
 
 
 def vdot(a: Operand, b: Operand, /) -> Array:

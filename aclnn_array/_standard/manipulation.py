@@ -13,6 +13,7 @@ from aclnn_array._core.call import common_device
 from aclnn_array._core.device import opened
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.scalar_results import scalar_layout
 from aclnn_array._core.shapes import (
     Axes,
     Shape,
@@ -77,6 +78,8 @@ def permute_dims(x: Operand, /, axes: Sequence[int]) -> Array:
     order, shape, strides = as_axes(axes, source.ndim), source.shape, source._layout.strides
     if len(order) != len(shape):
         raise ValueError(f"axes {axes} are not a permutation of {len(shape)} axes")
+    if not shape:
+        return source
     return view(source, tuple([shape[i] for i in order]), tuple([strides[i] for i in order]))
 
 
@@ -188,13 +191,17 @@ def flip(x: Operand, /, axis: Axes = None) -> Array:
     """A view with the elements along these axes, by default all, in reverse order."""
     source = x if type(x) is Array else as_array(x)
     layout, shift = _flipped(source._layout, None if axis is None else as_integers(axis))
-    return new_array(source._buffer, layout, source._offset + shift)
+    flipped = new_array(source._buffer, layout, source._offset + shift)
+    return flipped if layout.shape else flipped[()]
 
 
 def unstack(x: Operand, /, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each position along `axis`, without that axis."""
+    """A view for each position along `axis`, without that axis. A vector gives scalars."""
     source = as_array(x)
-    old, gone = source._layout, as_axis(axis, source.ndim)
-    layout = _with_axes(old, [kept for kept in range(old.ndim) if kept != gone])
-    buffer, offset, step = source._buffer, source._offset, old.strides[gone]
-    return tuple([new_array(buffer, layout, offset + i * step) for i in range(old.shape[gone])])
+    gone = as_axis(axis, source.ndim)
+    if source.ndim == 1:
+        source, layout = movement.copy(source), scalar_layout(source.device, source.dtype)
+    else:
+        layout = _with_axes(source._layout, [kept for kept in range(source.ndim) if kept != gone])
+    buffer, offset, step = source._buffer, source._offset, source._layout.strides[gone]
+    return tuple([new_array(buffer, layout, offset + i * step) for i in range(source.shape[gone])])

@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.movement import cast, copy
 from aclnn_array._core.op import Op
@@ -59,7 +59,7 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Array:
     if not operator.index(decimals):
         return apply(ROUND, out, {}, x)
     rounded = _to_decimals(as_array_for(out, x), operator.index(decimals))
-    return stored(rounded, out)
+    return stored(as_scalar(rounded), out)
 
 
 def _to_decimals(x: Array, decimals: int) -> Array:

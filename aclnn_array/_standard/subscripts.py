@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from functools import cache
 from itertools import repeat
-from types import ModuleType
+from types import EllipsisType, ModuleType, NoneType
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ from aclnn_array._standard.ingestion import asarray
 
 # The parts of a key that pick elements instead of making a view.
 ARRAY_PARTS = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
+_BASIC_TYPES = frozenset((int, slice, NoneType, EllipsisType))
+_KNOWN_PARTS = (*ARRAY_PARTS, *_BASIC_TYPES, np.generic)
 
 
 def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
@@ -71,6 +74,7 @@ def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
                 offset += index % length * old_strides[axis]
                 axis += 1
     except IndexError:  # Looking for arrays only now costs basic keys nothing.
+        parts = _with_foreign_arrays(parts) if copy_element else parts
         if not _has_arrays(parts):
             raise
         axis = -1
@@ -121,6 +125,20 @@ def _array_keys() -> ModuleType:
 
 def _has_arrays(parts: tuple[Any, ...]) -> bool:
     return any(map(isinstance, parts, repeat(ARRAY_PARTS)))
+
+
+def _with_foreign_arrays(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A key with a Series, a deque or a CuPy array in it, with arrays in their place."""
+    if all(map(isinstance, parts, repeat(_KNOWN_PARTS))):
+        return parts
+    return tuple(part if isinstance(part, _KNOWN_PARTS) else _as_array_part(part) for part in parts)
+
+
+def _as_array_part(part: Any) -> Any:
+    if hasattr(part, "__cuda_array_interface__"):
+        return asarray(part)
+    is_sequence = isinstance(part, Sequence) and not isinstance(part, str | bytes)
+    return np.asarray(part) if is_sequence or hasattr(part, "__array__") else part
 
 
 def too_many_indices(count: int, ndim: int) -> IndexError:
@@ -176,7 +194,10 @@ def store(target: Array, value: Any) -> None:
 
 
 def set_item(x: Array, key: Any, value: Any) -> None:
-    if _has_arrays(key) if type(key) is tuple else isinstance(key, ARRAY_PARTS):
-        _array_keys().set_picked(x, key, value)
+    parts = key if type(key) is tuple else (key,)
+    if _BASIC_TYPES.issuperset(map(type, parts)):
+        store(get_item(x, key), value)
+    elif _has_arrays(parts := _with_foreign_arrays(parts)):
+        _array_keys().set_picked(x, parts, value)
     else:
         store(get_item(x, key), value)
