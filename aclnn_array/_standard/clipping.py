@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import SCALAR_TYPES, Array, Operand
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature, common_device, promotable
 from aclnn_array._core.device import opened
@@ -80,7 +80,9 @@ def clip(
     if type(x) is not Array:
         x = as_operand(x, opened(common_device("clip", (min, max, out))))
     if min is None:
-        return stored(copy(x), out) if max is None else minimum(x, _as_bound(max, x), out)
+        if max is None:
+            return stored(as_scalar(copy(x)), out)
+        return minimum(x, _as_bound(max, x), out)
     if max is None:
         return maximum(x, _as_bound(min, x), out)
     return apply(CLIP, out, {}, x, _as_bound(min, x), _as_bound(max, x))

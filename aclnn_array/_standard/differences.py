@@ -36,7 +36,9 @@ def diff(
     if prepend is not None or append is not None:
         pieces = [_piece(source, end, axis) for end in (prepend, source, append) if end is not None]
         source = concat(pieces, axis=axis)
-    if not n or n >= source.shape[axis]:
+    if not n:
+        return source
+    if n >= source.shape[axis]:
         return copy(source[along(axis, slice(n, None))])
     # One subtraction rounds once by itself.
     result = cast(source, dt.float32) if n > 1 and dt.is_half(source.dtype) else source

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import SCALAR_TYPES, Array, Operand
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, not_scalar
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.movement import ASSIGN, as_array, bits, cast, empty_as
 from aclnn_array._core.op import Op
@@ -109,7 +109,7 @@ def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
         found = ANY(_equals_number(as_array(x2), x1), None, False)
     else:
         found = _isin_arrays(*on_one_device("isin", (x1, x2)))
-    return ~found if invert else found
+    return not_scalar(~found if invert else found)
 
 
 def _equals_number(x: Array, number: Operand) -> Array:

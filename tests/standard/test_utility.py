@@ -34,11 +34,10 @@ def test_diff_matches_numpy(device):
         assert_same(xp.diff(x, n, axis, prepend=x, append=x), expected, device)
 
 
-def test_diff_of_order_zero_is_a_joined_copy(device):
+def test_diff_of_order_zero_is_x_with_its_ends_joined(device):
     x = xp.asarray([1, 2])
     assert_same(xp.diff(x, n=0, append=xp.asarray([5])), [1, 2, 5])
-    xp.diff(x, n=0)[0] = 9
-    assert_same(x, [1, 2])
+    assert xp.diff(x, n=0) is x
 
 
 def test_diff_of_a_huge_order_is_empty_at_once(device):
