@@ -68,7 +68,7 @@ def test_compositions_empty_arrays_and_unseeded_numbers_do_not_mislead(compare):
         nested["self"] = nested
     """
     output = compare("s.py", *BOTH, source=source)
-    assert "cpu and sim:a2 (simulated) agree on 9 arrays" in output
+    assert "cpu and sim:a2 (simulated) agree on 9 arrays and 2 reads" in output
     assert "differ" not in output
 
 
@@ -160,7 +160,8 @@ def test_an_interruption_keeps_finished_runs(compare):
 @pytest.mark.parametrize(
     ("source", "device", "status", "message"),
     [
-        ("xp.ones(2)", "cpu", 2, "left no array"),
+        ("x = 1.5", "cpu", 2, "made no array, so"),
+        ("xp.ones(2, device='cpu')", "sim:a2", 2, "made no array on sim:a2"),
         ("x = xp.ones(2, device='cpu')", "sim:a2", 2, "made no array on sim:a2"),
         ("import os; x = xp.ones(2); os._exit(0)", "cpu", 1, "nothing was collected"),
     ],
@@ -186,3 +187,104 @@ def test_bad_usage_runs_nothing(compare, words, message):
     output = compare(*words, source="", status=2)
     assert message in output
     assert "Running" not in output
+
+
+def test_attributes_and_numbers_that_were_read_are_compared(compare, monkeypatch):
+    monkeypatch.setenv("ACLNN_ARRAY_SIM_FAULTS", "Mul:lose_sign:float32")
+    Path("model.py").write_text("cache = []\n")
+    source = """
+        import collections, dataclasses, time, types, model
+        from aclnn_array import asnumpy
+        def wrong(size=1e-19):
+            return xp.full(2, -size, dtype=xp.float32) * 2
+        @dataclasses.dataclass(slots=True)
+        class Slotted:
+            _u: object
+        class Plain:
+            shared = wrong()
+            @property
+            def costly(self): raise SystemExit(3)
+        plain, slotted = Plain(), Slotted(wrong())
+        plain.me, plain.inner = plain, types.SimpleNamespace(past=collections.deque([wrong()]))
+        plain.began = began = time.perf_counter()
+        model.cache.append(wrong())
+        loss, same = float(wrong(3).sum()) / 2, float(xp.ones(()))
+        print(f"{wrong()[0]:.1e}", wrong().tolist(), wrong().item(1))
+        xp.savez("out.npz", right=xp.ones(2), wrong=wrong())
+        for step in range(9):
+            asnumpy(wrong() if step == 8 else xp.ones(2))
+        library = {"__name__": "library"}
+        exec("def score(x): return float(x[0])", library)
+        score = library.pop("score")(wrong())
+        del library
+        double = xp.compile(lambda x: x + x, strict=True)
+        right = double(xp.ones(2))
+    """
+    here = compare("s.py", *BOTH, "--json", "r.json", source=source, status=1)
+    assert (
+        "(`loss, same = float(wrong(3).sum()) / 2, float(xp.ones(()))`): -12.0 against 12.0" in here
+    )
+    for output in (here, compare("r.json", status=1)):
+        assert "differ in 11 of 5 arrays and 13 reads" in output
+        for name in (
+            *("Plain.shared", "slotted._u", "plain.inner.past[0]", "model.cache[0]"),
+            *("format at line 18", "tolist at line 18", "item at line 18", "savez at line 19 #2"),
+            *("asnumpy at line 21, last call", "library.score at line 24"),
+        ):
+            assert f"  {name}" in output
+        assert "began:" not in output
+
+
+def test_without_globals_the_calls_decide(compare, monkeypatch):
+    source = """
+        import time
+        def main():
+            began, x = time.time(), xp.linspace(-1, 1, 9, dtype=xp.float32)
+            for _ in range(3):
+                x = x * 0.5
+            return time.time() - began
+        seconds = main()
+    """
+    assert "agree on 4 call results" in compare("s.py", *BOTH, "--json", "r.json", source=source)
+    saved = json.loads(Path("r.json").read_text())
+    saved["results"][1]["steps"].pop()
+    saved["results"][1]["calls"] -= 1
+    Path("short.json").write_text(json.dumps(saved))
+    assert "make different calls" in compare("short.json", status=1)
+    monkeypatch.setenv("ACLNN_ARRAY_SIM_FAULTS", "Mul:lose_sign:float32")
+    output = compare("s.py", "r.json", "--devices", "sim:a2", status=1)
+    assert "differ in 3 of 4 call results" in output
+    assert "The first call whose results differ is multiply at s.py:6" in output
+
+
+def test_two_precisions_show_whether_the_lower_is_enough(compare, monkeypatch):
+    source = """
+        x = xp.linspace(0, 1, 7)
+        lost = (x + 1e6) - 1e6
+    """
+    compare("s.py", *CPU, source=source)
+    monkeypatch.setenv("ACLNN_ARRAY_DEFAULT_FLOAT", "float32")
+    output = compare("s.py", "cpu.json", "--devices", "cpu", status=1)
+    assert "x: dtype float64 against float32; the largest difference is 2e-08" in output
+    assert "lost: dtype float64 against float32; the largest difference is 0.021" in output
+    assert "1 of these 2 differ by more than the tolerance of the lower one" in output
+    assert "The first call whose results differ is subtract at s.py:3" in output
+
+
+def test_noise_around_zero_is_a_difference_that_names_the_cure(compare):
+    source = "residual = xp.asarray(1e-17 if str(xp.ones(1).device) == 'cpu' else -1e-17)"
+    output = compare("s.py", *BOTH, "--json", "r.json", source=source, status=1)
+    assert "say with --atol how much counts as 0" in output
+    compare("r.json", "--atol", "1e-12")
+
+
+def test_a_file_of_the_first_release_is_compared_in_what_it_holds(compare):
+    Path("s.py").write_text(
+        "import types\n\nimport aclnn_array as xp\n\nx = xp.arange(3.0)\n"
+        "state = types.SimpleNamespace(u=x * 2)\nloss = float(x.sum())\n"
+    )
+    Path("old.json").write_bytes(Path(__file__).with_name("compare-format-1.json").read_bytes())
+    output = compare("s.py", "old.json", "--devices", "cpu")
+    assert "agree on 1 array " in output
+    assert "has no record of attributes or reads" in output
+    assert "differ" not in output

@@ -31,7 +31,7 @@ def found(a, b, rtol=None, atol=None):
 
 def test_shapes_dtypes_integers_and_special_values_are_exact():
     assert found(whole([1.0]), whole([[1.0]])) == "shape (1,) against (1, 1)"
-    assert found(whole([1.0]), whole([1], "f")) == "dtype float64 against float32"
+    assert found(whole([1.0]), whole([1])) == "dtype float64 against int64"
     assert found(whole(2**62), whole(2**62 + 1), 1, 9) == f"{2**62} against {2**62 + 1}"
     special = whole([[np.nan, np.inf], [-np.inf, 0]])
     assert found(special, special) is None
@@ -83,3 +83,32 @@ def test_a_sample_gives_the_true_index():
     place = positions(SIZE, COUNT)[7]
     b.flat[place] = 1
     assert f"[{place // 100}, {place % 100}]: 0.0 against 1.0" in found(sampled(a), sampled(b))
+
+
+@pytest.mark.parametrize("keep", [whole, sampled])
+@pytest.mark.parametrize("scale", [1.6e-19, 1, 1e12])
+def test_the_absolute_tolerance_goes_with_the_data(keep, scale):
+    a = np.sin(np.arange(SIZE) * np.pi / 8) * scale
+    assert found(keep(a), keep(a + scale * 1e-12)) is None
+    assert found(keep(a), keep(a + scale * 1e-8))
+    assert found(keep(a), keep(-a))
+    assert found(keep(a), keep(-a), atol=3 * scale) is None
+
+
+def test_zeros_and_fill_values_hide_nothing():
+    assert found(whole(1.6e-19), whole(-1.6e-19)) == "1.6e-19 against -1.6e-19"
+    assert found(whole([0.0]), whole([1e-30]))
+    assert found(whole([1e30, 0.5, np.inf]), whole([1e30, 0.6, np.inf]))
+    assert found(whole(np.empty(0)), whole(np.empty(0))) is None
+
+
+def test_two_precisions_give_the_size_of_their_difference():
+    assert found(whole([4.0, np.nan, 1 + 2**-30]), whole([4, np.nan, 1], "f")) == (
+        "dtype float64 against float32; the largest difference is 9.3e-10, or 2.3e-10 of the "
+        "largest magnitude; within tolerance"
+    )
+    assert "is inf" in found(whole([1e300]), whole([np.inf], "f"))
+    a = np.full(SIZE, 2.0)
+    assert "in the sample is 0.5, or 0.25 of the largest magnitude; beyond tolerance" in found(
+        sampled(a), whole(a + 0.5, "f")
+    )

@@ -20,7 +20,7 @@ from aclnn_array_conformance._choices import choose_devices, printable
 from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._compare.recording import Recorder, Recording, source_digest
 from aclnn_array_conformance._compare.repeatable import SEED
-from aclnn_array_conformance._compare.runs import Run, entry_of, mapped_arrays, read_runs
+from aclnn_array_conformance._compare.runs import Run, entry_of, read_runs, with_recording
 from aclnn_array_conformance._compare.snapshots import Tolerance
 from aclnn_array_conformance._compare.verdict import compare, require_same_program
 from aclnn_array_conformance._scripts.child import Outcome
@@ -38,7 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--devices", help="such as cpu,sim:a2 (default: the real ones present)")
     parser.add_argument("--rtol", type=tolerance, help="relative tolerance (default: by dtype)")
-    parser.add_argument("--atol", type=tolerance, help="absolute tolerance (default: by dtype)")
+    parser.add_argument(
+        "--atol",
+        type=tolerance,
+        help="absolute tolerance (default: by dtype, scaled to each array)",
+    )
     parser.add_argument("--json", metavar="FILE", help="save the runs, to compare them elsewhere")
     _scripts.take_script_arguments(parser)
 
@@ -54,7 +58,8 @@ def _completed(planned: Run, outcome: Outcome, values: Path) -> Run:
     recording: Recording | None = outcome.findings
     if recording is None:
         return run
-    if not run.failure and recording.arrays and run.device not in recording.devices:
+    run = with_recording(run, recording, values)
+    if not run.failure and run.shows_anything and run.device not in recording.devices:
         elsewhere = ", ".join(sorted(recording.devices))
         raise UsageError(
             f"{printable(run.script)} made no array on {run.device}, so the run says nothing of "
@@ -65,19 +70,13 @@ def _completed(planned: Run, outcome: Outcome, values: Path) -> Run:
                 else "it must compute with aclnn_array"
             )
         )
-    return run._replace(
-        sources=recording.sources,
-        calls=recording.calls,
-        arrays=mapped_arrays(recording, values),
-        steps=recording.steps,
-    )
+    return run
 
 
 def _require_arrays(runs: list[Run]) -> None:
-    if not any(run.arrays or run.failure for run in runs):
+    if not any(run.shows_anything or run.failure for run in runs):
         raise UsageError(
-            f"{printable(runs[0].script)} left no array in a global variable, so there is nothing "
-            "to compare: keep its results, as in `result = main()`"
+            f"{printable(runs[0].script)} made no array, so there is nothing to compare"
         )
 
 
@@ -126,7 +125,7 @@ def _run_on_devices(
         outcome = outcome._replace(simulated=outcome.simulated or description["simulated"])
         runs.append(_completed(plan, outcome, values))
         described.append(description)
-        if arguments.json and any(run.arrays or run.failure for run in runs):
+        if arguments.json and any(run.shows_anything or run.failure for run in runs):
             _save(arguments.json, runs, described, len(devices))
     return runs
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +18,15 @@ from numpy.typing import NDArray
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core import tracing
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.transfer import read
+from aclnn_array_conformance._compare.reads import READS, Reads
 from aclnn_array_conformance._compare.repeatable import make_repeatable
-from aclnn_array_conformance._compare.snapshots import Snapshot, abridged
-from aclnn_array_conformance._scripts.frames import Site, UserCode, operation_of
+from aclnn_array_conformance._compare.snapshots import STEP_BLOCKS, Snapshot, abridged
+from aclnn_array_conformance._compare.variables import global_arrays, is_array
+from aclnn_array_conformance._scripts.frames import Site, UserCode, is_ours, operation_of
 
-STEP_BLOCKS = 16
 _EVERY_CALL_UNTIL = 2000
 _LARGE = 1 << 16
 _RESULTS_OF_A_CALL = 8
@@ -33,7 +35,7 @@ _FIRST_CALLS, _ELEMENTS_AT_FIRST, _ELEMENTS_LATER = 4, 4096, 64
 # Past the first of these only a site's first call is kept, and past the second nothing.
 _BYTES_FOR_REPEATS, _BYTES_FOR_STEPS = 6 << 20, 8 << 20
 _STEP_OVERHEAD = 256
-_DTYPES = frozenset(dt.all_dtypes())
+_NUMBER_READERS = frozenset({xp.Array.__float__.__code__, xp.Array.item.__code__})
 
 
 class Step(NamedTuple):
@@ -46,8 +48,10 @@ class Step(NamedTuple):
 
 
 class Recording(NamedTuple):
-    #: The name, dtype and shape of each global array, in the order of the file of values.
-    arrays: list[tuple[str, np.dtype[Any], tuple[int, ...]]]
+    #: For each global array, in the order of the file of values: its name, whether that goes
+    #: through an attribute, its dtype and its shape.
+    arrays: list[tuple[str, bool, np.dtype[Any], tuple[int, ...]]]
+    reads: dict[str, Snapshot]
     steps: list[Step]
     calls: int
     #: The digest of each of the user's files that ran.
@@ -64,46 +68,17 @@ def source_digest(path: str) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _is_array(value: object) -> bool:
-    if issubclass(type(value), np.ndarray):
-        return np.asarray(value).dtype.newbyteorder("=") in _DTYPES
-    return type(value) is xp.Array
-
-
-def _label(key: object, position: int) -> str:
-    """Other keys may print as an address, which differs from run to run."""
-    parts = key if isinstance(key, tuple) else (key,)
-    plain = str | bytes | int | float | np.generic | np.dtype | type | None
-    return repr(key) if all(isinstance(part, plain) for part in parts) else f"key {position}"
-
-
-def global_arrays(variables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each with the expression that reaches it. A container is entered only once."""
-    pending = [(n, v) for n, v in reversed(variables.items()) if not str(n).startswith("__")]
-    entered = set()
-    while pending:
-        name, value = pending.pop()
-        if _is_array(value):
-            yield name, value
-        elif issubclass(type(value), list | tuple | dict) and id(value) not in entered:
-            entered.add(id(value))
-            items = value.items() if isinstance(value, dict) else enumerate(value)
-            pending += reversed(
-                [
-                    (f"{name}[{_label(key, position)}]", item)
-                    for position, (key, item) in enumerate(items)
-                    if issubclass(type(item), xp.Array | np.ndarray | list | tuple | dict)
-                ]
-            )
-
-
-def _first_array_given(frame: FrameType) -> Any:
+def _arrays_given(frame: FrameType, *, named: bool = False) -> Iterator[Any]:
+    """The arrays among a call's arguments; with `named`, also those in its `**keywords`."""
     code, variables = frame.f_code, frame.f_locals
     given = [variables.get(name) for name in code.co_varnames[: code.co_argcount]]
+    starred = iter(code.co_varnames[code.co_argcount + code.co_kwonlyargcount :])
     if code.co_flags & inspect.CO_VARARGS:
-        rest = variables.get(code.co_varnames[code.co_argcount + code.co_kwonlyargcount])
+        rest = variables.get(next(starred))
         given += rest if type(rest) is tuple else ()
-    return next(filter(_is_array, given), None)
+    if named and code.co_flags & inspect.CO_VARKEYWORDS:
+        given += variables[next(starred)].values()
+    return filter(is_array, given)
 
 
 def _is_round(number: int, bits: int) -> bool:
@@ -120,32 +95,69 @@ class Recorder:
         self._visits: Counter[Site] = Counter()
         self._calls = self._bytes = 0
         self._devices: set[str] = set()
+        self._latest_number: tuple[object, np.dtype[Any] | None] = None, None
 
     def start(self, code: UserCode) -> None:
         self._code, self._sources = code, {Path(code.path).name: source_digest(code.path)}
+        self._reads = Reads(Path(code.path).name)
         make_repeatable(code)
         sys.settrace(self._on_call)
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
         caller = frame.f_back
+        if frame.f_code.co_name == "<module>":
+            self._code.file_of(frame)  # Makes it known, even if it calls nothing.
         if caller is None or (file := self._code.file_of(caller)) is None:
-            return None
+            return self._watch_number(frame) if frame.f_code in _NUMBER_READERS else None
         if self._code.file_of(frame) is not None:
             return None
         site = Site(file, caller.f_lineno or 0, operation_of(frame))
-        first = _first_array_given(frame)
+        first = next(_arrays_given(frame), None)
+        is_read = site.operation in READS and is_ours(frame)
+        sources = list(_arrays_given(frame, named=True)) if is_read else []
 
         def on_return(frame: FrameType, event: str, result: object) -> Any:
-            if event == "return":  # A call that gives nothing may have written to its first array.
-                self._note(site, first if result is None else result)
+            # The arrays of a trace have no values, and asking for them would end it.
+            if event != "return" or tracing.current():
+                return on_return
+            number, source = self._latest_number
+            if is_read and type(result) is not xp.Array:
+                self._note_read(site, caller, sources, result)
+            elif result is number and source is not None:  # A library hands on what it has read.
+                self._reads.note_number(site, caller, np.asarray(number, source))
+            self._latest_number = None, None
+            # A call that gives nothing may have written to its first array.
+            self._note(site, first if result is None else result)
             return on_return
 
         frame.f_trace_lines = False
         return on_return
 
+    def _watch_number(self, frame: FrameType) -> Any:
+        dtype = next(_arrays_given(frame)).dtype
+
+        def on_return(frame: FrameType, event: str, result: object) -> Any:
+            # Equal integers may be one object, wherever they come from.
+            if event == "return" and type(result) is float and dt.kind(dtype) == "f":
+                self._latest_number = result, dtype
+            return on_return
+
+        frame.f_trace_lines = False
+        return on_return
+
+    def _note_read(self, site: Site, caller: FrameType, sources: list[Any], result: Any) -> None:
+        for position, x in enumerate(x for x in sources if type(x) is xp.Array):
+            if site.operation == "item" and result is not None:
+                self._devices.add(str(x.device))
+                self._reads.note_number(site, caller, np.asarray(result, x.dtype))
+            elif not x.ndim:
+                self._reads.note_number(site, caller, self._elements(x), position)
+            elif not _repeats_memory(x):
+                self._reads.note_array(site, caller, Snapshot(x.shape, self._elements(x)), position)
+
     def _note(self, site: Site, result: Any) -> None:
         several = issubclass(type(result), tuple | list)
-        arrays = list(filter(_is_array, result[:_RESULTS_OF_A_CALL] if several else [result]))
+        arrays = list(filter(is_array, result[:_RESULTS_OF_A_CALL] if several else [result]))
         # Broadcast views and windows compute nothing, and may be vastly larger than their memory.
         arrays = [x for x in arrays if not _repeats_memory(x)]
         if not arrays:
@@ -174,19 +186,28 @@ class Recorder:
                 x = read(x, share=True)
         return np.ascontiguousarray(x, x.dtype.newbyteorder("=")).reshape(-1)
 
+    def _user_modules(self) -> set[str]:
+        files = self._code.files()
+        plain = [(name, m) for name, m in list(sys.modules.items()) if type(m) is ModuleType]
+        return {name for name, module in plain if vars(module).get("__file__") in files}
+
     def finish(self, variables: dict[str, Any]) -> Recording:
         sys.settrace(None)
         arrays = []
+        variables = dict(variables)  # A daemon thread may still be assigning.
         with self._values.open("wb") as file:
-            for name, x in global_arrays(variables):
+            for name, x, is_attribute, _ in global_arrays(variables, self._user_modules()):
+                if is_attribute and _repeats_memory(x):
+                    continue
                 elements = self._elements(x)
                 file.write(elements.view(np.uint8).data)
-                arrays.append((name, elements.dtype, x.shape))
+                arrays.append((name, is_attribute, elements.dtype, x.shape))
         for path, name in self._code.files().items():
             if name not in self._sources and path != self._code.path:
                 with suppress(OSError):
                     self._sources[name] = source_digest(path)
-        return Recording(arrays, self._steps, self._calls, self._sources, self._devices)
+        reads = self._reads.snapshots()
+        return Recording(arrays, reads, self._steps, self._calls, self._sources, self._devices)
 
 
 def _repeats_memory(x: Any) -> bool:

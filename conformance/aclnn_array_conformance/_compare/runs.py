@@ -13,9 +13,12 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array_conformance._choices import printable
 from aclnn_array_conformance._cli import UsageError
-from aclnn_array_conformance._compare.recording import STEP_BLOCKS, Recording, Step
+from aclnn_array_conformance._compare.reads import READ_ELEMENTS
+from aclnn_array_conformance._compare.recording import Recording, Step
 from aclnn_array_conformance._compare.snapshots import (
+    ARRAY_BLOCKS,
     STATISTICS,
+    STEP_BLOCKS,
     Snapshot,
     abridged,
     block_width,
@@ -24,7 +27,6 @@ from aclnn_array_conformance._compare.snapshots import (
 from aclnn_array_conformance._results import anonymous, read_run, require_fields
 from aclnn_array_conformance._scripts.frames import Site
 
-ARRAY_BLOCKS = 256
 _BYTES_FOR_ARRAYS = 16 << 20
 _FEWEST_ELEMENTS = 4096
 _MAX_SIZE = 1 << 40
@@ -40,7 +42,11 @@ _RUN = {
     "calls": int,
     "arrays": dict,
     "steps": list,
+    "attributes": dict | None,
+    "reads": dict | None,
 }
+#: The fields of a run that hold named arrays, and the blocks that an abridged one has.
+SECTIONS = {"arrays": ARRAY_BLOCKS, "attributes": ARRAY_BLOCKS, "reads": STEP_BLOCKS}
 _STEP = {"file": str, "line": int, "operation": str, "visit": int, "number": int, "results": list}
 _SNAPSHOT = {"dtype": str, "shape": list, "values": str, "digest": str | None, "blocks": str | None}
 
@@ -56,8 +62,15 @@ class Run(NamedTuple):
     calls: int
     arrays: dict[str, Snapshot]
     steps: list[Step]
+    #: These two are None in a file from a release that did not record them.
+    attributes: dict[str, Snapshot] | None = None
+    reads: dict[str, Snapshot] | None = None
     #: The result file that it was read from.
     origin: str | None = None
+
+    @property
+    def shows_anything(self) -> bool:
+        return bool(self.arrays or self.attributes or self.reads or self.steps)
 
     @property
     def label(self) -> str:
@@ -65,18 +78,27 @@ class Run(NamedTuple):
         return printable(f"{self.device} ({', '.join(notes)})" if notes else self.device)
 
 
-def mapped_arrays(recording: Recording, values: Path) -> dict[str, Snapshot]:
-    """The global arrays, whole. They stay on disk."""
+def with_recording(run: Run, recording: Recording, values: Path) -> Run:
+    """The global arrays are whole, and stay on disk."""
     data = np.asarray(np.memmap(values, mode="r")) if values.stat().st_size else np.empty(0, "B")
     arrays: dict[str, Snapshot] = {}
+    attributes: dict[str, Snapshot] = {}
     start = 0
-    for name, dtype, shape in recording.arrays:
+    for name, is_attribute, dtype, shape in recording.arrays:
+        section = attributes if is_attribute else arrays
         end = start + math.prod(shape) * dtype.itemsize
         shared = anonymous(name)  # A key may be a path.
-        while shared in arrays:
-            shared = f"{anonymous(name)} #{len(arrays)}"
-        arrays[shared], start = Snapshot(shape, data[start:end].view(dtype)), end
-    return arrays
+        while shared in section:
+            shared = f"{anonymous(name)} #{len(section)}"
+        section[shared], start = Snapshot(shape, data[start:end].view(dtype)), end
+    return run._replace(
+        sources=recording.sources,
+        calls=recording.calls,
+        arrays=arrays,
+        steps=recording.steps,
+        attributes=attributes,
+        reads=recording.reads,
+    )
 
 
 def _text(values: np.ndarray[Any, Any]) -> str:
@@ -101,8 +123,15 @@ def _elements_each(arrays: Sequence[Snapshot], budget: int) -> int:
 
 def entry_of(run: Run, runs_in_file: int) -> dict[str, Any]:
     """An entry of "results". The largest arrays are abridged until the run fits its share."""
-    count = _elements_each(list(run.arrays.values()), _BYTES_FOR_ARRAYS // runs_in_file)
-    arrays = {n: _snapshot_entry(abridged(x, count, ARRAY_BLOCKS)) for n, x in run.arrays.items()}
+    variables = [*run.arrays.values(), *(run.attributes or {}).values()]
+    count = _elements_each(variables, _BYTES_FOR_ARRAYS // runs_in_file)
+    sections = {}
+    for section, blocks in SECTIONS.items():
+        limit = READ_ELEMENTS if section == "reads" else count
+        sections[section] = {
+            name: _snapshot_entry(abridged(x, limit, blocks) if x.whole else x)
+            for name, x in (getattr(run, section) or {}).items()
+        }
     steps = [
         {
             **step.site._asdict(),
@@ -112,7 +141,7 @@ def entry_of(run: Run, runs_in_file: int) -> dict[str, Any]:
         }
         for step in run.steps
     ]
-    return {name: getattr(run, name) for name in _RUN} | {"arrays": arrays, "steps": steps}
+    return {name: getattr(run, name) for name in _RUN} | sections | {"steps": steps}
 
 
 def _read_snapshot(path: str, entry: Any, blocks: int) -> Snapshot:
@@ -153,9 +182,13 @@ def read_runs(path: str) -> list[Run]:
         require_fields(path, "a run", entry, _RUN)
         try:
             steps = [_read_step(path, step) for step in entry["steps"]]
-            arrays = {n: _read_snapshot(path, x, ARRAY_BLOCKS) for n, x in entry["arrays"].items()}
+            sections = {
+                section: {n: _read_snapshot(path, x, blocks) for n, x in entry[section].items()}
+                for section, blocks in SECTIONS.items()
+                if entry.get(section) is not None
+            }
         except ValueError as error:
             raise UsageError(f"{printable(path)} is damaged: {printable(error)}") from None
-        fields = {name: entry.get(name) for name in _RUN}
-        runs.append(Run(**fields)._replace(arrays=arrays, steps=steps, origin=path))
+        fields: dict[str, Any] = {name: entry.get(name) for name in _RUN} | sections
+        runs.append(Run(**fields)._replace(steps=steps, origin=path))
     return runs

@@ -10,10 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 
+#: How many blocks of statistics are kept for a global array, and for a call's result.
+ARRAY_BLOCKS, STEP_BLOCKS = 256, 16
 _CHUNK = 1 << 20
-#: rtol and atol by the name of the real dtype. They leave room for the rounding of a whole program.
+_MEDIAN_SAMPLE = 4096
+#: By the name of the real dtype: rtol, and atol for data of scale 1. They leave room for the
+#: rounding of a whole program.
 DEFAULT_TOLERANCES = {
     "float64": (1e-7, 1e-10),
     "float32": (1e-4, 1e-5),
@@ -34,6 +39,12 @@ STATISTICS = (
 )
 _COUNTS, _EXTREMES = range(3), range(3, 5)
 _SUMMATION_ERROR = 1e-13
+# rtol and atol.
+_Limits = tuple[float, float]
+
+
+def _defaults(dtype: np.dtype[Any]) -> tuple[float, float]:
+    return DEFAULT_TOLERANCES[_REAL_NAMES.get(dtype.name, dtype.name)]
 
 
 class Tolerance(NamedTuple):
@@ -42,8 +53,10 @@ class Tolerance(NamedTuple):
     rtol: float | None
     atol: float | None
 
-    def of(self, dtype: np.dtype[Any]) -> tuple[float, float]:
-        rtol, atol = DEFAULT_TOLERANCES[_REAL_NAMES.get(dtype.name, dtype.name)]
+    def of(self, dtype: np.dtype[Any], scale: float = 1.0) -> tuple[float, float]:
+        rtol, atol = _defaults(dtype)
+        # Below the smallest normal number a dtype has fewer digits.
+        atol = max(atol * scale, float(xp.finfo(dtype).smallest_normal) * rtol)
         return rtol if self.rtol is None else self.rtol, atol if self.atol is None else self.atol
 
 
@@ -120,19 +133,41 @@ def abridged(full: Snapshot, count: int, blocks: int) -> Snapshot:
     return Snapshot(full.shape, full.values[positions(full.size, count)], digest, table)
 
 
-def _apart(a: NDArray[Any], b: NDArray[Any], tolerance: Tolerance) -> NDArray[np.bool_]:
+def _finite_magnitudes(values: NDArray[Any]) -> NDArray[np.float64]:
+    magnitudes = np.abs(_widened(values))
+    return magnitudes[np.isfinite(magnitudes)]  # type: ignore[no-any-return]
+
+
+def _largest(x: Snapshot) -> float:
+    parts = _chunks(x.values) if x.blocks is None else [x.blocks[_EXTREMES]]
+    return max((float(_finite_magnitudes(part).max(initial=0)) for part in parts), default=0.0)
+
+
+def _scale(x: Snapshot) -> float:
+    """The largest magnitude, which is what the rounding of an element near 0 goes with.
+
+    Above 1 it is held to the median, so that one huge element, such as a fill value, hides nothing.
+    """
+    if (largest := _largest(x)) <= 1:
+        return largest
+    count = min(x.values.size, _MEDIAN_SAMPLE)
+    sample = _finite_magnitudes(x.values[positions(x.size, count) if x.whole else slice(count)])
+    ordered = np.sort(sample[sample > 0])
+    return max(1.0, float(ordered[(ordered.size - 1) // 2])) if ordered.size else 1.0
+
+
+def _apart(a: NDArray[Any], b: NDArray[Any], limits: _Limits) -> NDArray[np.bool_]:
     if is_exact(a.dtype):
         return np.asarray(a != b)
-    rtol, atol = tolerance.of(a.dtype)
-    return ~np.asarray(np.isclose(_widened(b), _widened(a), rtol, atol, equal_nan=True))
+    return ~np.asarray(np.isclose(_widened(b), _widened(a), *limits, equal_nan=True))
 
 
-def _in_elements(a: Snapshot, b: Snapshot, tolerance: Tolerance) -> str | None:
+def _in_elements(a: Snapshot, b: Snapshot, limits: _Limits) -> str | None:
     count = min(a.values.size, b.values.size)
     differing, first = 0, 0
     pairs = zip(_chunks(a.values[:count]), _chunks(b.values[:count]), strict=True)
     for number, (ours, theirs) in enumerate(pairs):
-        apart = _apart(ours, theirs, tolerance)
+        apart = _apart(ours, theirs, limits)
         if not differing:
             first = number * _CHUNK + int(apart.argmax())
         differing += int(np.count_nonzero(apart))
@@ -147,11 +182,11 @@ def _in_elements(a: Snapshot, b: Snapshot, tolerance: Tolerance) -> str | None:
     return f"{differing:,} of {count:,} {which} differ, such as [{index}]: {values}"
 
 
-def _in_blocks(a: Snapshot, b: Snapshot, tolerance: Tolerance) -> str | None:
+def _in_blocks(a: Snapshot, b: Snapshot, limits: _Limits) -> str | None:
     """Arrays whose elements are all within tolerance always pass these tests."""
     assert a.blocks is not None
     assert b.blocks is not None
-    rtol, atol = tolerance.of(a.values.dtype)
+    rtol, atol = limits
     for row, (ours, theirs) in enumerate(zip(a.blocks, b.blocks, strict=True)):
         scale = abs(ours) if row in _EXTREMES else a.blocks[-1]
         allowed = 0 if row in _COUNTS else atol + (rtol + _SUMMATION_ERROR) * scale
@@ -165,18 +200,66 @@ def _in_blocks(a: Snapshot, b: Snapshot, tolerance: Tolerance) -> str | None:
     return None
 
 
-def difference(a: Snapshot, b: Snapshot, tolerance: Tolerance, blocks: int) -> str | None:
-    """How `b` differs from `a`, if what is kept of them shows that it does."""
+def _alike(a: Snapshot, b: Snapshot, blocks: int) -> tuple[Snapshot, Snapshot]:
+    """Both whole, or both abridged."""
+    count = min(a.values.size, b.values.size)
+    first, second = (abridged(x, count, blocks) if x.whole else x for x in (a, b))
+    return first, second
+
+
+def precisions_differ(a: Snapshot, b: Snapshot) -> bool:
+    """Whether they are floats of one shape and kind, but of two dtypes."""
+    first, second = a.values.dtype, b.values.dtype
+    same_kind = dt.kind(first) == dt.kind(second) and not is_exact(first)
+    return same_kind and first != second and a.shape == b.shape
+
+
+def _coarser(a: Snapshot, b: Snapshot) -> np.dtype[Any]:
+    return max(a.values.dtype, b.values.dtype, key=_defaults)
+
+
+def value_difference(a: Snapshot, b: Snapshot, tolerance: Tolerance, blocks: int) -> str | None:
+    """`difference`, where two precisions are none in themselves. The coarser sets the tolerance."""
     if a.shape != b.shape:
         return f"shape {a.shape} against {b.shape}"
-    if a.values.dtype != b.values.dtype:
+    if a.values.dtype != b.values.dtype and not precisions_differ(a, b):
         return f"dtype {a.values.dtype} against {b.values.dtype}"
-    count = min(a.values.size, b.values.size)
-    a, b = (abridged(x, count, blocks) if x.whole else x for x in (a, b))
+    a, b = _alike(a, b, blocks)
     with np.errstate(all="ignore"):
-        found = _in_elements(a, b, tolerance)
+        exact = is_exact(a.values.dtype)
+        limits = (0.0, 0.0) if exact else tolerance.of(_coarser(a, b), _scale(a))
+        found = _in_elements(a, b, limits)
         if found or a.digest == b.digest:
             return found
-        if is_exact(a.values.dtype):
+        if exact:
             return "the checksums differ, at elements outside the sample"
-        return _in_blocks(a, b, tolerance)
+        return _in_blocks(a, b, limits)
+
+
+def is_small_difference(a: Snapshot, b: Snapshot, tolerance: Tolerance, blocks: int) -> bool:
+    """Whether only the default atol's scaling parts them, as it does two residuals of 0."""
+    if tolerance.atol is not None or is_exact(a.values.dtype) or a.values.dtype != b.values.dtype:
+        return False
+    return value_difference(a, b, Tolerance(*tolerance.of(a.values.dtype)), blocks) is None
+
+
+def _distance(a: Snapshot, b: Snapshot, blocks: int) -> str:
+    a, b = _alike(a, b, blocks)
+    count, gap = min(a.values.size, b.values.size), 0.0
+    with np.errstate(all="ignore"):
+        for ours, theirs in zip(_chunks(a.values[:count]), _chunks(b.values[:count]), strict=True):
+            x, y = _widened(ours), _widened(theirs)
+            gaps = np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.abs(x - y))
+            gap = max(gap, float(np.where(np.isnan(gaps), np.inf, gaps).max()))
+        largest = _largest(a)
+    share = f", or {gap / largest:.2g} of the largest magnitude" if largest and gap else ""
+    return f"the largest difference{'' if a.whole else ' in the sample'} is {gap:.2g}{share}"
+
+
+def difference(a: Snapshot, b: Snapshot, tolerance: Tolerance, blocks: int) -> str | None:
+    """How `b` differs from `a`, if what is kept of them shows that it does."""
+    found = value_difference(a, b, tolerance, blocks)
+    if not precisions_differ(a, b):
+        return found
+    verdict = f"beyond tolerance: {found}" if found else "within tolerance"
+    return f"dtype {a.values.dtype} against {b.values.dtype}; {_distance(a, b, blocks)}; {verdict}"
