@@ -35,8 +35,7 @@ class Work(NamedTuple):
     unit: str = ""
     dtype: str = ""
     result_dtype: str = ""
-    #: Inside a graph, the operation that it is a step of, and the user's `file:line`.
-    operation: str = ""
+    #: Inside a graph, the `file:line` that it was traced at.
     line: str = ""
 
 

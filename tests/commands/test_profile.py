@@ -65,6 +65,30 @@ def test_costs_are_charged_to_the_script_s_lines(capfd):
     assert sum(event["name"] == "aclnnAdd" for event in work) >= 100
 
 
+def test_the_kernels_of_a_replayed_graph_are_charged_to_their_own_lines(capfd, unchecked):
+    script = """\
+        import aclnn_array as xp
+        @xp.compile
+        def settle(i):
+            x = i * 0.5
+            for _ in range(10):
+                x = x * x - x
+            return x
+        i = xp.arange(3)
+        results = [settle(i) for _ in range(3)]
+    """
+    Path("s.py").write_text(textwrap.dedent(script))
+    assert main(["profile", "s.py", "--device", "sim:a2"]) == 0
+    table, advice = capfd.readouterr().out.split("What to change")
+    cells = (re.split(r"\s\s+", line) for line in table.splitlines())
+    rows = {row[0]: (row[1], *row[6:8]) for row in cells if len(row) > 7}
+    assert rows["line"] == ("launches", "kernels", "AI CPU")
+    assert (rows["s.py:4"], rows["s.py:6"]) == (("-", "6", "6"), ("-", "60", "60"))
+    assert (rows["s.py:9"], rows["total"]) == (("9", "-", "-"), ("10", "67", "66"))
+    assert advice.split("\n")[1] == "s.py:4 (compiled)"
+    assert advice.split("\n")[2].startswith("    This line promotes an integer array to float64")
+
+
 @pytest.mark.parametrize(("traced", "kept"), [(False, 0), (True, 7)])
 def test_memory_does_not_grow_with_a_loop(monkeypatch, traced, kept):
     monkeypatch.setattr(counting, "MAX_TRACED", 7)

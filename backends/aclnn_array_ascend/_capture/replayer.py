@@ -34,7 +34,7 @@ def _work_of(step: Step) -> Work:
     call, kernel = step.call, step.kernel
     assert kernel is not None
     dtypes = call.dtype.name, step.results[0].layout.dtype.name
-    return Work(kernel.name, kernel.unit(call) or "", *dtypes, call.op.base.name, step.line)
+    return Work(kernel.name, kernel.unit(call) or "", *dtypes, step.line)
 
 
 def _label_of(graph: Graph) -> str:

@@ -52,10 +52,15 @@ def _table(counts: Counts, script: str) -> list[str]:
     """Laid out by hand, since a table that fits a pipe's 80 columns would cut numbers short."""
     lines: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     for activity, amount in counts.amounts.items():
-        for heading in filter(None, (_HEADINGS[activity.kind], activity.slow_unit)):
-            lines[activity.site.file, activity.site.line][heading] += amount
+        lines[activity.site.file, activity.site.line][_HEADINGS[activity.kind]] += amount
+    for (site, _, _), kernels in counts.kernels.items():
+        for kernel, count in kernels.items():
+            for heading in filter(None, ("kernels", kernel.unit)):
+                lines[site.file, site.line][heading] += count
     total = sum(lines.values(), Counter[str]())
-    headings = list(dict.fromkeys([*_HEADINGS.values(), *total]))
+    headings = list(dict.fromkeys([*_HEADINGS.values(), "kernels", *total]))
+    if all(amounts["kernels"] == amounts["launches"] for amounts in lines.values()):
+        headings.remove("kernels")  # They differ only where a graph is replayed.
     rows = [["line", *headings, ""]]
     for (file, line), amounts in sorted(lines.items()):
         source = _scripts.source_line(script, file, line) if file else ""

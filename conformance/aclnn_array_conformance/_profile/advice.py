@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from aclnn_array_conformance._profile.counting import Activity, Counts
+from aclnn_array_conformance._profile.slow_units import advice_on_slow_units
 from aclnn_array_conformance._scripts.frames import Site
 
 _MANY_LAUNCHES, _MANY_UPLOADS = 100, 10
@@ -58,19 +59,6 @@ def _for_fallback(activity: Activity, reason: str) -> str:
     )
 
 
-def _for_slow_unit(activity: Activity) -> str:
-    if activity.dtype in ("float64", "complex128"):
-        return (
-            f"Double precision runs on the slow {activity.slow_unit}. If single is enough, "
-            "convert with astype, or set ACLNN_ARRAY_DEFAULT_FLOAT=float32."
-        )
-    return (
-        f"{activity.name} of {activity.dtype} runs on the slow {activity.slow_unit}. "
-        "xp.route(name, dtype).unit shows whether another dtype avoids that; if none does, keep "
-        "it small and out of loops."
-    )
-
-
 def _for_upload(events: int, nbytes: int) -> str | None:
     if events >= _MANY_UPLOADS:
         return (
@@ -95,14 +83,19 @@ def advice(counts: Counts) -> Iterator[tuple[str, list[Site]]]:
             continue  # The fallback accounts for its own launches, waits and copies.
         elif kind == "launches":
             launches[site] += events
-            if activity.slow_unit:
-                found[1, _for_slow_unit(activity)][site] = None
         elif kind != "bytes to device":
-            found[2, _for_wait(activity)][site] = None
+            found[4, _for_wait(activity)][site] = None
         elif text := _for_upload(events, counts.amounts[activity]):
-            found[4, text][site] = None
-    batch = "Many launches. If the arrays are small, work on whole batches instead of looping."
+            found[6, text][site] = None
+    for origin, kernels in counts.kernels.items():
+        if (origin.site, origin.function) not in on_host:
+            for rank, text in advice_on_slow_units(origin, [*kernels]):
+                found[1 + rank, text][origin.site] = None
+    batch = (
+        "Many launches. If the arrays are small, work on whole batches instead of looping, or put "
+        "several steps of the loop in a function under xp.compile."
+    )
     for site, count in launches.items():
         if count >= _MANY_LAUNCHES:
-            found[3, batch][site] = None
+            found[5, batch][site] = None
     return ((text, list(sites)) for (_, text), sites in sorted(found.items()))

@@ -6,10 +6,11 @@ import sys
 import threading
 import time
 from collections import Counter
+from types import FrameType
 from typing import Any, NamedTuple
 
 from aclnn_array._core.device import open_backends
-from aclnn_array._core.profiling import EventKind, Profile, _Event, profiles
+from aclnn_array._core.profiling import EventKind, Profile, Work, _Event, profiles
 from aclnn_array_conformance._scripts.frames import Site, UserCode
 
 MAX_TRACED = 200_000
@@ -24,9 +25,18 @@ class Activity(NamedTuple):
     function: str
     kind: EventKind
     name: str
-    #: The compute unit, where it is not the device's fastest.
+    #: The compute unit, where a launch's kernels use one that is not the device's fastest.
     slow_unit: str
     dtype: str
+
+
+class Origin(NamedTuple):
+    """One call in the user's code. In a replayed graph, all the calls of one line."""
+
+    site: Site
+    function: str
+    #: Tells apart the calls of one line. None in a graph.
+    instruction: int | None
 
 
 class Moment(NamedTuple):
@@ -38,6 +48,8 @@ class Moment(NamedTuple):
 class Counts(NamedTuple):
     events: Counter[Activity]
     amounts: Counter[Activity]
+    #: The kernels that ran, in the order in which each was first seen. `unit` is "" unless slow.
+    kernels: dict[Origin, Counter[Work]]
     #: The first reason given for each host fallback.
     reasons: dict[Activity, str]
     #: The first events, if a trace is wanted.
@@ -48,30 +60,45 @@ class LineCounter(Profile):
     def __init__(self, traced: bool) -> None:
         super().__init__()
         self._room = MAX_TRACED if traced else 0
-        self._counts = Counts(Counter(), Counter(), {}, [])
+        self._counts = Counts(Counter(), Counter(), {}, {}, [])
         self._known: dict[Activity, Activity] = {}
 
     def start(self, code: UserCode) -> None:
         self._code, self._lock, self._began = code, threading.RLock(), time.perf_counter_ns()
         profiles.append(self)
 
-    def _site(self) -> Site:
+    def _origin(self, function: str) -> Origin:
         """A library's worker thread is charged to the line that the main thread waits at."""
-        if site := self._code.site_above(sys._getframe()):
-            return site
-        main = sys._current_frames().get(threading.main_thread().ident or 0)
-        return (main and self._code.site_above(main)) or NO_SITE
+        frame: FrameType | None = sys._getframe()
+        if not (frame and (site := self._code.site_above(frame))):
+            frame = sys._current_frames().get(threading.main_thread().ident or 0)
+            site = (frame and self._code.site_above(frame)) or NO_SITE
+        while frame and self._code.file_of(frame) is None:
+            frame = frame.f_back
+        return Origin(site, function, frame.f_lasti if frame else 0)
+
+    def _traced_origin(self, line: str, replay: Origin) -> Origin:
+        """A step of a graph is charged to its own line, or if that is a library's, to the call."""
+        path, _, number = line.rpartition(":")
+        file = self._code._name_of(path, "")
+        site = Site(file, int(number), "(compiled)") if file else replay.site
+        return Origin(site, replay.function, None)
 
     def _add(self, event: _Event) -> None:
-        slow_unit = next((x.unit for x in event.work if x.unit in self._slow_units()), "")
+        origin, slow = self._origin(event.operation), self._slow_units() if event.work else []
+        work = [x if x.unit in slow else x._replace(unit="") for x in event.work]
+        slow_unit = next((x.unit for x in work if x.unit), "")
         activity = Activity(
-            self._site(), event.operation, event.kind, event.name, slow_unit, event.dtype
+            origin.site, event.operation, event.kind, event.name, slow_unit, event.dtype
         )
         with self._lock:
             activity = self._known.setdefault(activity, activity)
-            events, amounts, reasons, moments = self._counts
+            events, amounts, kernels, reasons, moments = self._counts
             events[activity] += 1
             amounts[activity] += event.amount
+            for kernel in work:
+                source = self._traced_origin(kernel.line, origin) if kernel.line else origin
+                kernels.setdefault(source, Counter())[kernel] += 1
             if event.reason:
                 reasons.setdefault(activity, event.reason)
             if len(moments) < self._room:
