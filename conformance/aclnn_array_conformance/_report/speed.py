@@ -129,7 +129,9 @@ def sections(runs: Sequence[Run]) -> Iterator[Element]:
         "Median wall times. A ratio is a speed over the row's baseline, so higher is faster. Only "
         "right answers on real devices, with the same release, seed and sizes, are given one."
     )
-    groups = {group: f"{group}s" for group in ("operator", "function", "program", "transfer")}
+    groups = {
+        group: f"{group}s" for group in ("operator", "kernel", "function", "program", "transfer")
+    }
     groups["compiled"] = "compiled programs"
     dtypes = dict.fromkeys(work.dtype for work in rows)
     yield tag(
