@@ -95,6 +95,7 @@ def assert_same(actual, expected, device=None, *, ulp=0, normwise=False):
 
 
 def assert_meets_record(results, record, call, values, device):
+    record = record.for_operands(values)
     for result, expected in zip(results, record.expected(call, values), strict=True):
         try:
             assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)

@@ -11,6 +11,7 @@ import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
+from aclnn_array._core.scalars import constants_of
 from aclnn_array._core.tracing import plain
 from aclnn_array._extensions.operands import is_inexact, require_real, together, unhalved
 from aclnn_array._standard.matrices import floating, widened
@@ -27,7 +28,8 @@ def exp2(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
 
 @EXP2.composition(of_kind("fc"))
 def _exp2_as_power(x: Array) -> Array:
-    return xp.pow(2, x)
+    # With a scalar base, a backend may hand the power back to exp2.
+    return xp.pow(constants_of(x.device, x.dtype)(2), x)
 
 
 def _weak_or_array(name: str, *operands: Any) -> list[Any]:

@@ -40,6 +40,28 @@ def _power_cases(samples: Samples) -> Cases:
         values = samples.of([0, 1, -1, 2, -3, 0.5, *[np.inf, -np.inf, np.nan] * samples.nonfinite])
         yield pairs(values)
         yield values, samples.of(0.5)
+        # Exact powers, then those that exp(y * log(x)) gets least right.
+        yield samples.of([[3], [5], [-7], [13], [19]]), samples.of([0, 1, 2, 3])
+        yield (
+            samples.of([49, 169, 9, 4, 0.25, -8, 10]),
+            samples.of([0.5, 0.5, 1.5, -0.5, -2, -1, 4]),
+        )
+        if samples.dtype != dt.float16:
+            yield samples.of([[1e-9], [3e8], [7e-8]]), samples.of([4.1, -3.9, 0.3])
+            yield samples.of([1.001, -0.999, 0.9, -3]), samples.of([3e4, 20_001, -777.7, 71])
+
+
+def _power_tolerance(x1: Values, x2: Values) -> float | None:
+    if dt.kind(x1.dtype) != "f":
+        return 16
+    base, exponent = np.broadcast_arrays(x1.astype(float), x2.astype(float))
+    power = base**exponent
+    # A power of these few digits was not rounded.
+    is_short = np.frexp(power)[0] * 2**16 % 1 == 0
+    if (is_short & (exponent * 2 % 1 == 0) & (np.abs(exponent) < 16)).all():
+        return 0
+    growth = np.abs(np.log(np.abs(power)))
+    return 16 + (x1.dtype == dt.float32) * growth.max(where=np.isfinite(growth), initial=0)
 
 
 def _power(x1: Values, x2: Values) -> Any:
@@ -110,7 +132,7 @@ RECORDS = {
     "negative": Record(np.negative, unary_cases),
     "not_equal": Record(np.not_equal, _equality_cases),
     "positive": Record(np.positive, unary_cases),
-    "pow": Record(_power, _power_cases, ulp=16),
+    "pow": Record(_power, _power_cases, ulp=104, tighter=_power_tolerance),
     "remainder": Record(np.remainder, _moderate_pairs),
     "subtract": Record(np.subtract, binary_cases),
     "trunc": Record(np.trunc, unary_cases),

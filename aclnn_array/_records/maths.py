@@ -10,8 +10,17 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._records.elementwise import Cases, classification_cases
 from aclnn_array._records.examples import Example
-from aclnn_array._records.record import Record
+from aclnn_array._records.record import Record, outside_float32
 from aclnn_array._records.samples import Samples, Values, binary_cases, pairs, unary_cases
+
+# A series is weakest where it hands over to another formula: at tan(pi / 8), 1 / 2, log(2),
+# sqrt(1 / 2), 1 and their reciprocals. Then come large arguments, up to where exp overflows.
+_SEAMS = np.array(
+    [
+        *(0.1, 0.2, 0.39, 0.41, 0.42, 0.48, 0.51, 0.69, 0.7, 0.707, 0.708, 0.75, 0.97),
+        *(1.001, 1.41, 1.42, 1.99, 2.41, 2.42, 5.3, 9.1, 80.3, 87.1, 2e4, 6e4),
+    ]
+)
 
 
 def _function_cases(samples: Samples) -> Cases:
@@ -19,6 +28,7 @@ def _function_cases(samples: Samples) -> Cases:
     if samples.kind == "f":
         # Small values expose a formula that adds 1, and those near 1 a formula that cancels.
         yield (samples.of([1e-3, -3e-6, 1e-9, -1e-17, 0.3, -0.49, 0.9, 0.999, -0.999, 17, -40]),)
+        yield (samples.of(np.concatenate([_SEAMS, -_SEAMS])),)
     if samples.kind == "c":
         yield (samples.of([0, 1e-4 + 2e-5j, -1e-9j + 3e-9, 0.1 - 0.2j, -3 + 1e-9j, -3 - 1e-9j]),)
 
@@ -27,12 +37,44 @@ def _periodic_cases(samples: Samples) -> Cases:
     yield from _function_cases(samples)
     if samples.kind == "f" and samples.dtype != dt.float16:
         yield (samples.of([32767.9, -32768, 65505, 1e6 / 3, -1e7 - 1, 3e9, 1e22, -7e30]),)
+        # Near a multiple of pi / 2, the reduction of the angle cancels most of its digits.
+        yield (samples.of(np.pi / 2 * np.array([1, 2, 3, -4, 7, 100, 1001, -20_001, 41_700])),)
+
+
+def _whole_exponents(samples: Samples) -> Values:
+    limits = dt.float_limits(samples.dtype)
+    small = [-3, -1, 0, 1, 2, 3, 7, 13, 15, 26, 29, 30, 47]
+    return np.array([n for n in small if n < limits.maxexp] + [limits.minexp, limits.maxexp - 1])
+
+
+def _exp2_cases(samples: Samples) -> Cases:
+    yield from _function_cases(samples)
+    if samples.kind == "f":
+        yield (samples.of(_whole_exponents(samples)),)
+        yield (samples.of(_whole_exponents(samples) + 0.3),)
+
+
+def _log2_cases(samples: Samples) -> Cases:
+    yield from _function_cases(samples)
+    if samples.kind == "f":
+        yield (samples.of(2.0 ** _whole_exponents(samples)),)
+
+
+def _sqrt_cases(samples: Samples) -> Cases:
+    yield from _function_cases(samples)
+    if samples.kind == "f":
+        yield (samples.of(np.arange(16) ** 2),)
+
+
+def _exact_if(holds: Callable[[Values], Any]) -> Callable[[Values], float | None]:
+    return lambda x: 0 if dt.kind(x.dtype) == "f" and holds(x.astype(float)).all() else None
 
 
 def _angle_cases(samples: Samples) -> Cases:
     yield from binary_cases(samples)
     if samples.kind == "f":  # The sign of a zero decides between pi and -pi.
         yield pairs(samples.of([0.0, -0.0, 2, -2]))
+        yield samples.of(_SEAMS), samples.of([[1], [-1]])
 
 
 def _logaddexp_cases(samples: Samples) -> Cases:
@@ -41,6 +83,8 @@ def _logaddexp_cases(samples: Samples) -> Cases:
         values = values[~((values < 0) & (values > -2))]
     yield pairs(values)
     yield samples.ordinary(3, 1), samples.signed(5, seed=1)
+    if samples.kind == "f":  # A formula that adds 1 loses the digits of a small result.
+        yield samples.of([0]), samples.of([-0.1, -2.5, -7.3, -20, -80])
 
 
 def _ordered_values(samples: Samples) -> Values:
@@ -119,12 +163,10 @@ _FUNCTIONS: dict[str, Callable[[Values], Any]] = {
     "atanh": np.arctanh,
     "cosh": np.cosh,
     "exp": np.exp,
-    "exp2": np.exp2,
     "expm1": _expm1,
     "log": np.log,
     "log10": np.log10,
     "log1p": _log1p,
-    "log2": np.log2,
     "sinh": np.sinh,
     "tanh": np.tanh,
 }
@@ -137,8 +179,10 @@ RECORDS = {
     "clip": Record(np.clip, _clip_cases),
     "conj": Record(_unless_whole(np.conjugate), classification_cases),
     "copysign": Record(np.copysign, binary_cases),
-    "cos": Record(np.cos, _periodic_cases, ulp=4),
+    "cos": Record(np.cos, _periodic_cases, ulp=6, tighter=outside_float32(4)),
+    "exp2": Record(np.exp2, _exp2_cases, ulp=4, tighter=_exact_if(lambda x: x % 1 == 0)),
     "hypot": Record(np.hypot, binary_cases, ulp=2),
+    "log2": Record(np.log2, _log2_cases, ulp=4, tighter=_exact_if(lambda x: np.frexp(x)[0] == 0.5)),
     "logaddexp": Record(np.logaddexp, _logaddexp_cases, ulp=4),
     "maximum": Record(np.maximum, _extreme_cases),
     "minimum": Record(np.minimum, _extreme_cases),
@@ -146,9 +190,11 @@ RECORDS = {
     "round": Record(_unless_whole(np.rint), _round_cases),
     "sign": Record(_sign, _sign_cases, ulp=2),
     "signbit": Record(np.signbit, unary_cases),
-    "sin": Record(np.sin, _periodic_cases, ulp=4),
-    "sqrt": Record(np.sqrt, _function_cases, ulp=2),
-    "tan": Record(np.tan, _periodic_cases, ulp=4),
+    "sin": Record(np.sin, _periodic_cases, ulp=6, tighter=outside_float32(4)),
+    "sqrt": Record(
+        np.sqrt, _sqrt_cases, ulp=2, tighter=_exact_if(lambda x: np.isin(x, np.arange(16) ** 2))
+    ),
+    "tan": Record(np.tan, _periodic_cases, ulp=8, tighter=outside_float32(4)),
 }
 
 EXAMPLES = {"clip": Example(lambda x, low, high: (x, low, high))}

@@ -25,6 +25,16 @@ class Record(NamedTuple):
     normwise: bool = False
     #: Takes the results and removes what a kernel is free to choose, such as the sign of a vector.
     canonical: Callable[..., Sequence[Values]] | None = None
+    #: Takes a case's operands, and gives a smaller `ulp` that holds for them. 0 means exact.
+    tighter: Callable[..., float | None] | None = None
+    #: No slack is allowed either.
+    exact: bool = False
+
+    def for_operands(self, operands: Sequence[Values]) -> Record:
+        """The record with the tolerance that holds for one case."""
+        with np.errstate(all="ignore"):
+            ulp = self.tighter(*operands) if self.tighter else None
+        return self if ulp is None else self._replace(ulp=min(ulp, self.ulp), exact=not ulp)
 
     def comparable(self, results: Sequence[Values]) -> Sequence[Values]:
         """Results in the form that `expected` gives them."""
@@ -54,7 +64,9 @@ class Record(NamedTuple):
         if actual.shape != expected.shape:
             return f"it gave shape {actual.shape} where NumPy gives {expected.shape}"
         if dt.kind(expected.dtype) in "fc":
-            wrong = self._too_far(actual, expected, self.ulp + slack, nonfinite)
+            wrong = self._too_far(
+                actual, expected, 0 if self.exact else self.ulp + slack, nonfinite
+            )
         else:  # By bits, so that junk in a boolean does not pass for true.
             wrong = actual.view(dt.signed(actual.dtype)) != expected.view(dt.signed(actual.dtype))
         if not wrong.any():
@@ -73,6 +85,11 @@ class Record(NamedTuple):
             close = np.abs(got - right) <= allowed
         same = _same(got.real, right.real) & _same(got.imag, right.imag)
         return np.asarray(np.where(finite, ~close, ~same & nonfinite))
+
+
+def outside_float32(ulp: float) -> Callable[..., float | None]:
+    """A `tighter` for functions whose tolerance is set by a float32 kernel."""
+    return lambda x: None if x.dtype == dt.float32 else ulp
 
 
 def _same(first: Values, second: Values) -> Any:

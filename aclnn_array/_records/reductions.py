@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._core import dtypes as dt
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import REDUCTIONS, Samples, Values
 
@@ -97,6 +98,19 @@ def _extreme_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
     for shape, axes in REDUCTIONS:
         yield samples.signed(*shape), axes, len(shape) > 2
     yield _neighbours(samples), (1,), False
+    yield from _nan_cases(samples)
+
+
+def _nan_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    """A kernel joins lanes, blocks and cores by different code, any of which may lose a NaN."""
+    if samples.kind == "f" and samples.nonfinite:
+        rows = samples.signed(5, 131)
+        rows[[0, 1, 2, 3, 3], [0, 64, 130, 7, 99]] = np.nan
+        yield from ((rows, axes, False) for axes in [(0,), (1,)])
+    if samples.dtype == dt.float32 and samples.nonfinite:
+        long = samples.signed(20_000)
+        long[[12_345, 17_001]] = np.nan
+        yield long, None, False
 
 
 def _position_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
@@ -106,6 +120,7 @@ def _position_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
     # Long enough to be shared among cores, whose winners may be joined in any order.
     yield _tied(samples, 20_000), (0,), False
     yield _neighbours(samples), (1,), False
+    yield from _nan_cases(samples)
     if samples.kind == "f":
         yield samples.of([[0.0, -0.0], [-0.0, 0.0], [np.nan, -np.nan], [-np.nan, 1]]), (1,), False
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._core import dtypes as dt
 from aclnn_array._records.elementwise import Cases
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values, pairs
@@ -64,12 +65,38 @@ _NEAR_ZERO = (0, 1e-20, -3e-6, 1e-3, 0.3, -0.49, 0.9, -1.7, 2.5, -3.9)
 _PARAMETERS = {"ndtri": 0, "stdtr": 1, "stdtrit": 1, "chdtrc": 1, "fdtrc": 2}
 _PARAMETERS |= {"betainc": 2, "betaincc": 2}
 
+
+def _erfc_cases(samples: Samples) -> Cases:
+    yield from _on(*_NEAR_ZERO, 4)(samples)
+    yield from _on(6.5, 9, 25, -30, 6e4, *[5.7, 7.9, 8.1, 8.9] * (samples.dtype == dt.float32))(
+        samples
+    )
+
+
+def _ndtr_cases(samples: Samples) -> Cases:
+    yield from _on(*_NEAR_ZERO, -6, 9)(samples)
+    if samples.dtype == dt.float32:
+        yield from _on(-9.3, -11.4, -12.7)(samples)
+
+
+def _before_the_tail(start: float, ulp: float) -> Callable[[Values], float | None]:
+    def tighter(x: Values) -> float | None:
+        in_tail = x.dtype == dt.float32 and (np.abs(x[np.isfinite(x)]) > start).any()
+        return None if in_tail else ulp
+
+    return tighter
+
+
 RECORDS = {
     "erf": Record(_from_math(math.erf), _on(*_NEAR_ZERO, 6, -30, 6e4), ulp=4),
-    # The tail exposes a kernel that subtracts from 1. Its squares are exact.
-    "erfc": Record(_from_math(math.erfc), _on(*_NEAR_ZERO, 4, 6.5, 9, 25, -30, 6e4), ulp=8),
+    # The tail exposes a kernel that subtracts from 1. In float32 it is a multiple of exp(-x * x),
+    # which turns the rounding of that square into an error that grows with it.
+    "erfc": Record(_from_math(math.erfc), _erfc_cases, ulp=40, tighter=_before_the_tail(4, 8)),
     "ndtr": Record(
-        _from_math(lambda x: math.erfc(-x * math.sqrt(0.5)) / 2), _on(*_NEAR_ZERO, -6, 9), ulp=32
+        _from_math(lambda x: math.erfc(-x * math.sqrt(0.5)) / 2),
+        _ndtr_cases,
+        ulp=160,
+        tighter=_before_the_tail(9, 32),
     ),
     # Beside its zeros, even SciPy's error is small only against 1.
     "gammaln": Record(_from_math(_gammaln), _gammaln_cases, ulp=8),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,9 +15,10 @@ from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import cast, copy
 from aclnn_array._core.op import Op
+from aclnn_array._core.scalars import constants_of, host_scalar
 from aclnn_array._standard.classification import isinf
 from aclnn_array._standard.logic import logical_and, logical_or, where
-from aclnn_array._standard.rounding import floor
+from aclnn_array._standard.rounding import ceil, floor, trunc
 from aclnn_array._standard.ufuncs import (
     Keywords,
     Out,
@@ -165,14 +168,12 @@ def _needs_one_less(rest: Array, divisor: Array) -> Array:
     return (rest != 0) & ((rest < 0) ^ (divisor < 0))
 
 
-@REMAINDER.composition(of_kind("f"))
 def _float_remainder(x1: Array, x2: Array) -> Array:
     rest = FMOD(x1, x2)
     zero = where(x2 < 0, x2.dtype.type(-0.0), x2.dtype.type(0.0))
     return where(rest == 0, zero, where(_needs_one_less(rest, x2), rest + x2, rest))
 
 
-@FLOOR_DIVIDE.composition(in_wide_floats)
 def _float_floor_divide(x1: Array, x2: Array) -> Array:
     rest, quotient = FMOD(x1, x2), x1 / x2
     nearly_whole = (x1 - rest) / x2
@@ -181,3 +182,46 @@ def _float_floor_divide(x1: Array, x2: Array) -> Array:
     whole = where(nearly_whole - whole > 0.5, whole + 1, whole)
     whole = where(nearly_whole == 0, quotient * 0, whole)  # Zero, with the quotient's sign.
     return where((x2 == 0) | isinf(x1) | isinf(x2), quotient, whole)
+
+
+def _floor_divide_by_power_of_two(x: Array, divisor: float) -> Array:
+    if math.fabs(divisor) > 1:  # Only the whole part counts, and its quotient cannot underflow.
+        x = floor(x) if divisor > 0 else ceil(x)
+    return floor(x if divisor == 1 else x * (1 / divisor))
+
+
+def _remainder_by_power_of_two(x: Array, divisor: float) -> Array:
+    if math.fabs(divisor) < 1:  # Only the fraction counts, and its quotient cannot overflow.
+        x = x - trunc(x)
+    multiple = _floor_divide_by_power_of_two(x, divisor)
+    if divisor != 1:
+        multiple = multiple * divisor
+    return x - multiple if divisor > 0 else -(multiple - x)  # A zero has the divisor's sign.
+
+
+def _by_scalar(
+    general: Callable[[Array, Array], Array], by_power_of_two: Callable[[Array, float], Array]
+) -> Composition:
+    """Scaling by a power of two is exact, so such a divisor needs no fmod."""
+
+    def function(x: Array, scalar: Any) -> Array:
+        divisor = float(host_scalar(scalar, x.dtype))
+        fraction, exponent = math.frexp(divisor)
+        # A multiple of a far larger one could overflow.
+        if fraction in (0.5, -0.5) and -64 <= exponent <= 64:
+            return by_power_of_two(x, divisor)
+        return general(x, constants_of(x.device, x.dtype)(scalar))
+
+    return Composition(
+        function, lambda call: in_wide_floats(call) and call.scalars[1], takes_scalars=True
+    )
+
+
+REMAINDER.compositions += [
+    _by_scalar(_float_remainder, _remainder_by_power_of_two),
+    Composition(_float_remainder, of_kind("f")),
+]
+FLOOR_DIVIDE.compositions += [
+    _by_scalar(_float_floor_divide, _floor_divide_by_power_of_two),
+    Composition(_float_floor_divide, in_wide_floats),
+]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Unpack
 
 import numpy as np
 
 from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.backend import Composition
 from aclnn_array._core.movement import complex_parts, from_parts
 from aclnn_array._standard.classification import isinf
 from aclnn_array._standard.clipping import clip
@@ -39,6 +41,9 @@ TANH = ufunc_op("tanh", np.tanh)
 ASINH = ufunc_op("asinh", np.arcsinh)
 ACOSH = ufunc_op("acosh", np.arccosh)
 ATANH = ufunc_op("atanh", np.arctanh)
+# For a caller whose angles are known to be small, which spares a device the search for huge ones.
+COS_WITHIN_A_TURN = COS.restricted("cos within a turn", lambda x: (x % math.tau,))
+COS_WITHIN_A_TURN.compositions.append(Composition(COS))
 
 
 def sin(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from aclnn_array import Array
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
 from aclnn_array._core.registry import OPS
@@ -22,10 +23,14 @@ def _after_unreversing(op: Op) -> Composition:
 
     def function(*args: Any) -> Any:
         count = len(args) - len(op.params)
-        operands = [x if x._layout.forward else copy(x) for x in args[:count]]
+        operands = [
+            x if type(x) is not Array or x._layout.forward else copy(x) for x in args[:count]
+        ]
         return op(*operands, *args[count:])
 
-    return Composition(function, lambda call: not all(x.forward for x in call.operands))
+    return Composition(
+        function, lambda call: not all(x.forward for x in call.operands), takes_scalars=True
+    )
 
 
 TABLE: Table = {

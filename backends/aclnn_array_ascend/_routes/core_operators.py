@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import dense, reinterpret
+from aclnn_array._core.call import promotable
+from aclnn_array._core.movement import cast, dense, reinterpret
+from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import merge_axes
 from aclnn_array._operators.division import DIV, MODES, RoundingMode
 from aclnn_array._operators.equality import ARRAY_EQUAL
@@ -50,6 +52,16 @@ def _guarded_div(x1: Any, x2: Any, mode: RoundingMode) -> Array:
     return SAFE_DIV(x1, where(hazard, 1, x2), mode) * where(hazard, x2, 1)
 
 
+def _safe_div_in_int64(x1: Any, x2: Any, mode: RoundingMode) -> Array:
+    dtype = dt.promote(*map(promotable, (x1, x2)))
+    wide = (cast(x, dt.int64) if type(x) is Array else int(host_scalar(x, dtype)) for x in (x1, x2))
+    return cast(SAFE_DIV(*wide, mode), dtype)
+
+
+def _is_narrow_floor_division(call: Call) -> bool:
+    return call.dtype.itemsize < 8 and call.param("mode") == "floor"
+
+
 def _in_mode(mode: RoundingMode) -> Objection:
     def objection(call: Call) -> str | None:
         if call.param("mode") != mode:
@@ -58,6 +70,8 @@ def _in_mode(mode: RoundingMode) -> Objection:
             return "aclnnDivMod rounds a 16-bit quotient twice"
         if mode == "trunc" and call.dtype == dt.int32:
             return "aclnnDivMod may truncate int32 by way of float32"  # Trap 3
+        if mode == "floor" and call.dtype == dt.int32:
+            return "aclnn divides int32 by way of float32"  # Trap 18
         return None
 
     return objection
@@ -132,6 +146,7 @@ TABLE: Table = {
         _div_mod("trunc", "iu"),
         _div_mod("floor", "iu"),
         elementwise("FloorDivide", _in_mode("floor"), only("iu")),
+        Composition(_safe_div_in_int64, _is_narrow_floor_division, takes_scalars=True),
     ],
     "linalg.trace": [Aclnn("Trace", _trace_arguments, _not_a_plain_trace)],
     "isposinf": [elementwise("IsPosInf", only("f"), saturating_floats)],

@@ -98,7 +98,6 @@ TABLE: Table = {
     DIVIDE_BY_NONZERO.name: [elementwise("Div")],
     "negative": [elementwise("Neg"), as_signed(arithmetic.NEGATIVE)],
     "abs": [elementwise("Abs", only("ifc"))],
-    "pow": [elementwise("PowTensorTensor"), in_int64(arithmetic.POW)],
     "fmod": [
         elementwise(
             "FmodTensor",

@@ -1,4 +1,4 @@
-"""Roots, exponentials, logarithms, inverse and hyperbolic functions, signs and rounding."""
+"""Roots, exponentials, logarithms, hyperbolic functions, signs and rounding."""
 
 from __future__ import annotations
 
@@ -7,33 +7,32 @@ import math
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import view
-from aclnn_array._core.movement import bits, cast, dense, reinterpret
-from aclnn_array._core.op import Op
+from aclnn_array._core.movement import bits, dense, reinterpret
 from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import row_major
 from aclnn_array._standard.classification import isnan
-from aclnn_array._standard.exponentials import log
+from aclnn_array._standard.exponentials import EXPM1, exp, log
 from aclnn_array._standard.extremes import without_nan
 from aclnn_array._standard.logic import where
 from aclnn_array._standard.rounding import ROUND
 from aclnn_array._standard.signs import SIGN, sign_bits
+from aclnn_array._standard.trigonometry import tanh
 from aclnn_array._standard.ufuncs import of_kind
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend._kernel import Objection
-from aclnn_array_ascend._routes.rows import Table, elementwise, half_floats, only, only_dtypes
-
-_AS_NAMED = (
-    *("sqrt", "exp", "expm1", "log1p", "log2", "log10", "asin", "acos", "atan", "atan2"),
-    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+from aclnn_array_ascend._routes.rows import (
+    Table,
+    elementwise,
+    half_floats,
+    in_float32,
+    in_float64,
+    may_drop_nan,
+    only,
+    only_dtypes,
 )
 
-
-def in_float64(op: Op) -> Composition:
-    """float32 on the AI CPU, for when the AI Core's kernel cannot be used."""
-    return Composition(
-        lambda *operands: cast(op(*(cast(x, dt.float64) for x in operands)), dt.float32),
-        lambda call: call.dtype == dt.float32,
-    )
+_AS_NAMED = ("sqrt", "exp", "log1p", "log10", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+_EXTREME_DTYPES = only_dtypes(dt.int8, dt.int32, dt.int64, dt.float32)
 
 
 def _function(name: str, operator: str, *unless: Objection) -> list[Kernel | Composition]:
@@ -48,6 +47,11 @@ def _has_many_short_rows(call: Call) -> bool:
 
 def _log_of_one_row(x: Array) -> Array:
     return view(log(view(dense(x), (x.size,), (1,))), x.shape, row_major(x.shape))
+
+
+def _expm1_by_tanh(x: Array) -> Array:
+    power = exp(x)
+    return where(abs(x) < 1, tanh(x * 0.5) * (power + 1), power - 1)
 
 
 SIGN_OF_NUMBER = SIGN.restricted("sign of numbers other than NaN", without_nan)
@@ -69,9 +73,8 @@ TABLE: Table = {
         Composition(_log_of_one_row, _has_many_short_rows),
         *_function("log", "Log", lambda call: "" if _has_many_short_rows(call) else None),
     ],
-    # Only its docs are known, which do not say in what precision other dtypes are computed.
-    "exp2": [elementwise("Exp2", only_dtypes(dt.float32))],
-    "logaddexp": _function("logaddexp", "LogAddExp"),
+    # aclnnExpm1 and aclnnLogAddExp take only float32, and lose many digits of it (traps 21, 22).
+    "expm1": [Composition(_expm1_by_tanh, in_float32), in_float64(EXPM1)],
     "sign": [
         elementwise("Sign", only_dtypes(dt.int32, dt.int64)),
         Composition(_sign_or_nan, of_kind("fc")),
@@ -84,7 +87,6 @@ TABLE: Table = {
         )
     ],
     ROUND_TO_UNSIGNED_ZERO.name: [elementwise("Round")],
-    # What these do with NaN is undocumented, so floats are compared and selected instead.
-    "maximum": [elementwise("Maximum", only_dtypes(dt.int8, dt.int32, dt.int64))],
-    "minimum": [elementwise("Minimum", only_dtypes(dt.int8, dt.int32, dt.int64))],
+    "maximum": [elementwise("Maximum", _EXTREME_DTYPES, may_drop_nan)],
+    "minimum": [elementwise("Minimum", _EXTREME_DTYPES, may_drop_nan)],
 }

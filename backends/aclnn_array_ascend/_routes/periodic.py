@@ -1,33 +1,43 @@
 """sin, cos and tan. The AI Core's are accurate only up to 65504, or 1e7 for some.
 
-Asking whether an array holds a larger angle would be a wait. So every float32 call also reduces its
-angles exactly, in int64 arithmetic that stays on the AI Core, and selects. Chips whose AI Core
-lacks that arithmetic use float64 on the AI CPU.
+Small float32 arrays go through float64 on the AI CPU. A large one is searched for a greater angle,
+which is a wait, and then mostly takes the bare kernel. If it has one, or if there must be no wait,
+its angles are also reduced exactly, in int64 arithmetic that stays on the AI Core. Chips whose AI
+Core lacks that arithmetic use float64 then.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device
+from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import bits, cast
 from aclnn_array._core.op import Op
-from aclnn_array._core.transfer import from_host
+from aclnn_array._core.transfer import from_host, read
 from aclnn_array._standard.gathering import gather
 from aclnn_array._standard.logic import where
-from aclnn_array._standard.trigonometry import COS, SIN, TAN
+from aclnn_array._standard.trigonometry import COS, COS_WITHIN_A_TURN, SIN, TAN
+from aclnn_array._standard.utility import ANY
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import backend_of
-from aclnn_array_ascend._routes.maths import in_float64
-from aclnn_array_ascend._routes.rows import Table, elementwise, only_dtypes
+from aclnn_array_ascend._routes.rows import (
+    Table,
+    elementwise,
+    in_float32,
+    in_float64,
+    is_small_float32,
+    only_dtypes,
+)
 
-_ACCURATE_UP_TO = 65504
+_ACCURATE_EVERYWHERE = 65504
+_SINE_ACCURATE_ON_A2 = 10**7
 _CHIPS_WITH_INT64 = ("a2", "a3", "950")
 # 2**224 / (2 pi), rounded down.
 _TURNS_PER_RADIAN = 0x28BE_60DB_9391_054A_7F09_D5F4_7D4D_3770_36D8_A566_4F10_E410_7F94_58EA
@@ -41,11 +51,14 @@ _QUARTER_TURN = 2**62
 _HALF_TURN = -(2**63)
 
 
-def _moderate(x: NDArray[np.float32]) -> tuple[NDArray[np.float32]]:
-    return (np.where(np.isfinite(x) & (np.abs(x) > _ACCURATE_UP_TO), np.ones_like(x), x),)
+def _up_to(op: Op, limit: int) -> Op:
+    def domain(x: NDArray[np.float32]) -> tuple[NDArray[np.float32]]:
+        return (np.where(np.isfinite(x) & (np.abs(x) > limit), np.ones_like(x), x),)
+
+    return op.restricted(f"{op.name} of angles up to {limit}", domain)
 
 
-MODERATE = {op: op.restricted(f"{op.name} of moderate angles", _moderate) for op in (SIN, COS, TAN)}
+MODERATE = {op: _up_to(op, _ACCURATE_EVERYWHERE) for op in (SIN, COS, TAN)}
 
 
 @cache
@@ -88,16 +101,33 @@ def _reduces_on_the_core(call: Call) -> bool:
     return call.dtype == dt.float32 and backend_of(call).chip in _CHIPS_WITH_INT64
 
 
+def _has_the_wider_range(call: Call) -> bool:
+    return in_float32(call) and backend_of(call).chip in ("a2", "a3")
+
+
+def _by_size_of_angles(any_angle: Op, bare: Op, limit: int, x: Array) -> Array:
+    if deferred.defers() or read(ANY(abs(x) > limit, None, False)):
+        return any_angle(x)
+    return bare(x)
+
+
+def _by_reduction(of_turns: Callable[[Array], Array], bare: Op, limit: int, x: Array) -> Array:
+    table, pattern = _turn_table_on(x.device), cast(bits(x), dt.int64)
+    column = pattern // _FRACTION + 256
+    significand = pattern & (_FRACTION - 1) | _FRACTION
+    leading, trailing = gather(table[0], column), gather(table[1], column)
+    turns = significand * leading + significand * trailing // 2**32
+    return where((leading != 0) & (abs(x) > limit), of_turns(turns), bare(x))
+
+
 def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
     moderate, operator = MODERATE[op], op.name.capitalize()
-
-    def of_any_angle(x: Array) -> Array:
-        table, pattern = _turn_table_on(x.device), cast(bits(x), dt.int64)
-        column = pattern // _FRACTION + 256
-        significand = pattern & (_FRACTION - 1) | _FRACTION
-        leading, trailing = gather(table[0], column), gather(table[1], column)
-        turns = significand * leading + significand * trailing // 2**32
-        return where(leading != 0, of_turns(turns), moderate(x))
+    any_angle = op.restricted(f"{op.name} of any angle", lambda x: (x,))
+    # The bare kernel is checked apart for each range, and the widest that passes is used.
+    ranges = [(moderate, _ACCURATE_EVERYWHERE, in_float32, _reduces_on_the_core)]
+    if op is not TAN:
+        wider = _up_to(op, _SINE_ACCURATE_ON_A2)
+        ranges.insert(0, (wider, _SINE_ACCURATE_ON_A2, _has_the_wider_range, _has_the_wider_range))
 
     def of_float16(x: Array) -> Array:
         """No finite float16 is beyond the accurate range."""
@@ -107,13 +137,27 @@ def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
         op.name: [
             elementwise(operator, only_dtypes(dt.float64, dt.complex64, dt.complex128)),
             Composition(of_float16, lambda call: call.dtype == dt.float16),
-            Composition(of_any_angle, _reduces_on_the_core),
+            in_float64(op, is_small_float32),
+            *(
+                Composition(partial(_by_size_of_angles, any_angle, bare, limit), applies)
+                for bare, limit, applies, _ in ranges
+            ),
             in_float64(op),
         ],
-        moderate.name: [elementwise(operator)],
+        any_angle.name: [
+            *(
+                Composition(partial(_by_reduction, of_turns, bare, limit), applies)
+                for bare, limit, _, applies in ranges
+            ),
+            in_float64(op),
+        ],
+        **{bare.name: [elementwise(operator)] for bare, *_ in ranges},
     }
 
 
-TABLE: Table = (
-    _rows(SIN, _sine_of_turns) | _rows(COS, _cosine_of_turns) | _rows(TAN, _tangent_of_turns)
-)
+TABLE: Table = {
+    **_rows(SIN, _sine_of_turns),
+    **_rows(COS, _cosine_of_turns),
+    **_rows(TAN, _tangent_of_turns),
+    COS_WITHIN_A_TURN.name: [Composition(MODERATE[COS], in_float32)],
+}

@@ -25,7 +25,7 @@ from aclnn_array_ascend._abi import DATA_TYPES, MAX_RANK
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, backend_of
 from aclnn_array_ascend._launch import IntArray, Tensor
 from aclnn_array_ascend._routes.order_keys import flip_top_bit, has_keys, order_keys
-from aclnn_array_ascend._routes.rows import Table, as_signed, half_floats, only
+from aclnn_array_ascend._routes.rows import Table, as_signed, half_floats, may_drop_nan, only
 
 _Axes = tuple[int, ...] | None
 _MAX_CORRECTION = 2**31 - 1
@@ -112,17 +112,11 @@ def _extreme(operator: str, op: Op, of_numbers: Op, of_truths: Op) -> list[Kerne
 
     return [
         Composition(of_truths, of_kind("b")),
-        Aclnn(operator, reduction, _may_drop_nan, only("iuc")),
+        Aclnn(operator, reduction, may_drop_nan, only("iufc")),
         Composition(keeping_nan, of_kind("f")),
         Composition(of_unsigned, lambda call: call.dtype in WIDE_UNSIGNED),
         _axis_by_axis(op),
     ]
-
-
-def _may_drop_nan(call: Call) -> str | None:
-    if dt.kind(call.dtype) == "f":
-        return "aclnn does not promise to keep a NaN when it looks for an extreme"
-    return None
 
 
 def _argmin_rank(call: Call) -> str | None:
@@ -167,10 +161,10 @@ TABLE: Table = {
     "max of numbers": [Aclnn("Amax", reduction)],
     "min of numbers": [Aclnn("Amin", reduction)],
     "argmax": _position(
-        Aclnn("ArgMax", _one_axis, _may_drop_nan, _several_axes), extremes.ARGMAX, nan_first=False
+        Aclnn("ArgMax", _one_axis, may_drop_nan, _several_axes), extremes.ARGMAX, nan_first=False
     ),
     "argmin": _position(
-        Aclnn("ArgMin", _one_axis, _may_drop_nan, _several_axes, _argmin_rank),
+        Aclnn("ArgMin", _one_axis, may_drop_nan, _several_axes, _argmin_rank),
         extremes.ARGMIN,
         nan_first=True,
     ),

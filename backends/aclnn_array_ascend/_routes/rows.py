@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import bits, reinterpret
+from aclnn_array._core.movement import bits, cast, reinterpret
 from aclnn_array._core.op import Op
+from aclnn_array._core.options import switch
 from aclnn_array._core.shapes import broadcast_strides, merge_axes
 from aclnn_array.backend import Call, Composition, Kernel, Layout
 from aclnn_array_ascend._abi import MAX_RANK
@@ -17,6 +18,9 @@ from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, Objection, backend_
 from aclnn_array_ascend._launch import Tensor
 
 Table: TypeAlias = dict[str, list[Kernel | Composition]]
+
+# Below this many elements, a few launches on the AI CPU cost less than a wait or many launches.
+_LARGE = 1 << 16
 
 
 def layouts_of(call: Call) -> list[Layout]:
@@ -88,6 +92,35 @@ def half_floats(call: Call) -> str | None:
 def saturating_floats(call: Call) -> str | None:
     """For operators that must keep an infinity or NaN, which the bits can do on any chip."""
     return "" if backend_of(call).saturates and dt.kind(call.dtype) in "fc" else None
+
+
+def may_drop_nan(call: Call) -> str | None:
+    """For extremes. The A2's float32 should keep a NaN, but only its check can tell."""
+    if dt.kind(call.dtype) != "f":
+        return None
+    is_checked = switch("ACLNN_ARRAY_VERIFY", default=True) and not backend_of(call).saturates
+    if call.dtype == dt.float32 and is_checked:
+        return None
+    return "aclnn does not promise to keep a NaN when it looks for an extreme"
+
+
+def inaccurate_in_float32(reason: str) -> Objection:
+    return lambda call: reason if call.dtype == dt.float32 else None
+
+
+def in_float32(call: Call) -> bool:
+    return call.dtype == dt.float32
+
+
+def is_small_float32(call: Call) -> bool:
+    return in_float32(call) and call.size < _LARGE
+
+
+def in_float64(op: Op, applies: Callable[[Call], bool] = in_float32) -> Composition:
+    """float32 on the AI CPU, for when the AI Core's kernel cannot be used."""
+    return Composition(
+        lambda *operands: cast(op(*(cast(x, dt.float64) for x in operands)), dt.float32), applies
+    )
 
 
 def as_signed(op: Op) -> Composition:

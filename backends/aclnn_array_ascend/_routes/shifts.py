@@ -25,7 +25,8 @@ def _below_the_width(x: NDArray[Any], count: NDArray[Any]) -> tuple[NDArray[Any]
 
 
 def _needs_broadcast(call: Call) -> str | None:
-    return "" if call.operands[0].shape != call.result.shape else None
+    """The count too: a 910B has been reported to fault on a 0-d one."""
+    return "" if any(x.shape != call.result.shape for x in call.operands) else None
 
 
 def _rows(op: Op, operator: str) -> Table:
@@ -33,7 +34,8 @@ def _rows(op: Op, operator: str) -> Table:
 
     def masked(x: Array, count: Array) -> Array:
         """Other counts give wrong answers (trap 13), which are replaced."""
-        shifted = kernel(broadcast_to(x, broadcast(x.shape, count.shape)), count)
+        shape = broadcast(x.shape, count.shape)
+        shifted = kernel(broadcast_to(x, shape), broadcast_to(count, shape))
         return unless_shifted_out(op, x, count, shifted)
 
     return {

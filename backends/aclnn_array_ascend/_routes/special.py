@@ -17,8 +17,7 @@ from aclnn_array._standard.ufuncs import in_wide_floats
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._kernel import Aclnn
-from aclnn_array_ascend._routes.maths import in_float64
-from aclnn_array_ascend._routes.rows import Table, broadcast_together, half_floats
+from aclnn_array_ascend._routes.rows import Table, broadcast_together, half_floats, in_float64
 
 
 class _KnownFromDocs(Aclnn):

@@ -8,6 +8,7 @@ import numpy as np
 from aclnn_array_sim._descriptors import Scalar, Tensor
 from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, FLOATING, INTEGER, Values, category, convert
 from aclnn_array_sim._facts import Kernel
+from aclnn_array_sim._operators import formulas
 from aclnn_array_sim._operators.elementwise import (
     Formula,
     dtype_keeping,
@@ -78,6 +79,9 @@ def true_divide(kernel: Kernel, x: Values, y: Values) -> Any:
 
 
 def floor_divide(kernel: Kernel, x: Values, y: Values) -> Any:
+    if x.dtype == np.int32:  # trap 18
+        rounded = np.floor(x.astype(np.float32) / y.astype(np.float32))
+        return _unguarded(kernel, y, convert(np.asarray(rounded), "int32"))
     if category(x) == INTEGER:
         return _unguarded(kernel, y, x // y)
     return np.floor(x / y)  # the quotient is rounded first, in 16 bits too
@@ -130,19 +134,32 @@ def power(kernel: Kernel, base: Values, exponent: Values) -> Any:
         # NumPy takes a repeated 0.5 for a square root, which C's pow is not at -0.0 and -inf.
         base = np.where((exponent == 0.5) & ((base == 0) | np.isinf(base)), np.abs(base), base)
     if category(base) != INTEGER:
-        return np.power(base, exponent)
+        return formulas.on_the_core(formulas.power, np.power)(kernel, base, exponent)
     # NumPy raises on a negative exponent. The truncated result is 0 unless the base is 1 or -1.
     negative = exponent < 0
     result = np.power(base, np.where(negative, exponent & 1, exponent))
     return np.where(negative & (np.abs(base) != 1), 0, result)
 
 
+def _check_count(kernel: Kernel, x: Values, count: Values) -> None:
+    """A 910B has been reported to fault on a 0-d count. One of shape [1] may be no better."""
+    if count.size == 1 and (x.size > 1 or not count.ndim):
+        raise kernel_fault(kernel, "a shift's count is a single number")
+
+
 def _shift_left(kernel: Kernel, x: Values, count: Values) -> Any:
+    _check_count(kernel, x, count)
     return x << count % (8 * x.itemsize)  # trap 13
 
 
 def _shift_right(kernel: Kernel, x: Values, count: Values) -> Any:
+    _check_count(kernel, x, count)
     return x >> count.clip(0, 8 * x.itemsize - 1)  # trap 13
+
+
+def keeps_nan(kernel: Kernel) -> bool:
+    """Whether a search for an extreme finds a NaN. Only the A2's float32 is known to."""
+    return kernel.chip in ("a2", "a3") and kernel.dtype == "float32"
 
 
 @operator("FmodTensor", _fmod)
@@ -179,9 +196,8 @@ register_rows(
         "BitwiseOrTensor": np.bitwise_or,
         "BitwiseXorTensor": np.bitwise_xor,
         "LeftShift": _shift_left,
-        # What these do with NaN is undocumented, so they drop it.
-        "Maximum": np.fmax,
-        "Minimum": np.fmin,
+        "Maximum": lambda kernel, x, y: (np.maximum if keeps_nan(kernel) else np.fmax)(x, y),
+        "Minimum": lambda kernel, x, y: (np.minimum if keeps_nan(kernel) else np.fmin)(x, y),
     },
 )
 register_rows(

@@ -10,7 +10,7 @@ import numpy as np
 from aclnn_array_sim._descriptors import Scalar, Shape, Tensor
 from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, INTEGER, Values, convert, widen
 from aclnn_array_sim._facts import Kernel
-from aclnn_array_sim._operators.arithmetic import EXACT_IN_FLOAT32
+from aclnn_array_sim._operators.arithmetic import EXACT_IN_FLOAT32, keeps_nan
 from aclnn_array_sim._operators.plan import (
     Call,
     Plan,
@@ -88,28 +88,36 @@ def _logical(reducer: Reducer, call: Call, x: Tensor, dims: Shape, keep: bool, o
     return _reduction(call.kernel(x.dtype), reducer, x, dims, keep, out)
 
 
-# What the extremes do with NaN is undocumented, so they pass over it.
-@operator("Amax", np.fmax.reduce)
-@operator("Amin", np.fmin.reduce)
-def _extreme(reducer: Reducer, call: Call, x: Tensor, dims: Shape, keep: bool, out: Tensor) -> Plan:
+def _picker(pick: np.ufunc, kernel: Kernel) -> np.ufunc:
+    """Where it is not known what an extreme does with NaN, it passes over it."""
+    return pick if keeps_nan(kernel) else np.fmax if pick is np.maximum else np.fmin
+
+
+@operator("Amax", np.maximum)
+@operator("Amin", np.minimum)
+def _extreme(pick: np.ufunc, call: Call, x: Tensor, dims: Shape, keep: bool, out: Tensor) -> Plan:
     check_dtype(out, x.dtype)
-    return _reduction(call.kernel(x.dtype), reducer, x, dims, keep, out)
+    kernel = call.kernel(x.dtype)
+    return _reduction(kernel, _picker(pick, kernel).reduce, x, dims, keep, out)
 
 
 def _locate(pick: np.ufunc, values: Values, axes: Shape) -> tuple[Values, Values]:
     """The extreme along one axis, and where it first occurs."""
     values, axis = np.atleast_1d(values), axes[0] if axes else 0
     extreme = pick.reduce(values, axis, keepdims=True)
-    return extreme, np.argmax(values == extreme, axis)
+    return extreme, np.argmax(
+        (values == extreme) | ((values != values) & (extreme != extreme)), axis
+    )
 
 
-@operator("ArgMax", np.fmax)
-@operator("ArgMin", np.fmin)
+@operator("ArgMax", np.maximum)
+@operator("ArgMin", np.minimum)
 def _position(pick: np.ufunc, call: Call, x: Tensor, dim: int, keep: bool, out: Tensor) -> Plan:
     check_dtype(out, "int32", "int64")
     if (call.operator, call.chip, CATEGORY[x.dtype]) == ("aclnnArgMin", "310p", INTEGER):
         require(len(x.shape) <= 7, "integer input has rank above 7")
     kernel = call.kernel(x.dtype)
+    pick = _picker(pick, kernel)
     return _reduction(kernel, lambda v, axes: _locate(pick, v, axes)[1], x, (dim,), keep, out)
 
 

@@ -32,6 +32,14 @@ from aclnn_array_sim._operators.plan import (
 _WIDEST = {INTEGER: "int64", FLOATING: "float64", COMPLEX: "complex128"}
 _LOSSY_INTEGERS = ("int32", "int64")
 _ROUNDING_IGNORED = 1.2e-7
+_POWER_SHORTCUTS: dict[complex, Formula] = {
+    1: lambda _, x, __: x,
+    3: lambda _, x, __: x * x * x,
+    0.5: lambda _, x, __: np.sqrt(x),
+    -0.5: lambda _, x, __: 1 / np.sqrt(x),
+    -1: lambda _, x, __: 1 / x,
+    -2: lambda _, x, __: 1 / (x * x),
+}
 
 
 def _kernel(
@@ -104,7 +112,9 @@ def _power(call: Call, x: Tensor, exponent: Scalar, out: Tensor) -> Plan:
         shortcut = convert(exponent.value, "complex64")
     if shortcut == 2:
         return _with_scalar(lambda _, v, __: v * v, call, x, exponent, out, "exponent=2")
-    formula: Formula = (lambda _, v, __: v) if shortcut == 1 else arithmetic.power
+    formula: Formula = arithmetic.power
+    if shortcut == 1 or CATEGORY[x.dtype] >= FLOATING:
+        formula = _POWER_SHORTCUTS.get(complex(shortcut), formula)
     plan = _with_scalar(formula, call, x, exponent, out)
     if CATEGORY[plan.kernel.dtype] == INTEGER:
         fits = 0 <= int(exponent.value) <= np.iinfo(plan.kernel.dtype).max

@@ -1,4 +1,4 @@
-"""Error and gamma functions. CANN documents only their dtypes, so the values are libm's."""
+"""Error and gamma functions. But for trap 23, the values are libm's."""
 
 import ctypes
 from functools import partial
@@ -8,6 +8,7 @@ import numpy as np
 
 from aclnn_array_sim._dtypes import Values, widen
 from aclnn_array_sim._facts import Kernel
+from aclnn_array_sim._operators import formulas
 from aclnn_array_sim._operators.elementwise import dtype_keeping, register_rows
 from aclnn_array_sim._operators.maths import float_valued
 
@@ -20,5 +21,9 @@ def _from_libm(name: str, kernel: Kernel, x: Values) -> Any:
     return values if x.dtype.kind in "biu" else values.astype(x.dtype)
 
 
-register_rows(float_valued, {name: partial(_from_libm, name.lower()) for name in ("Erf", "Erfc")})
+def _erfc(kernel: Kernel, x: Values) -> Any:
+    return formulas.on_the_core(formulas.erfc, partial(_from_libm, "erfc", kernel))(kernel, x)
+
+
+register_rows(float_valued, {"Erf": partial(_from_libm, "erf"), "Erfc": _erfc})
 register_rows(dtype_keeping, {"Lgamma": partial(_from_libm, "lgamma")})
