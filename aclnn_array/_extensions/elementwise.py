@@ -9,7 +9,7 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
 from aclnn_array._core.scalars import constants_of
 from aclnn_array._core.tracing import plain
@@ -44,11 +44,13 @@ def isclose(
 ) -> Array:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
     x, y, relative, absolute = _weak_or_array("isclose", a, b, rtol, atol)
-    if type(y) is Array:
-        y = widened(y)
-    else:
-        x = unhalved(as_array(x))
+    # A Python number is rounded to the array's dtype, as in `x == y`, before both are widened.
+    if type(y) is not Array:
+        x = as_array(x)
         y = beside(x, y * 1.0)
+    elif type(x) is not Array and is_inexact(y):
+        x = beside(y, x)
+    y = widened(y)
     x = unhalved(x) if type(x) is Array else x
     close: Array = ((abs(x - y) <= absolute + relative * abs(y)) & xp.isfinite(y)) | (x == y)
     return close | ((x != x) & (y != y)) if equal_nan else close
@@ -85,13 +87,13 @@ def nan_to_num(
         raise TypeError(f"copy=False changes an array of ours in place, not {type(x).__name__}")
     source = as_array(x)
     if not is_inexact(source):
-        return xp.asarray(source, copy=bool(copy))
+        return as_scalar(xp.asarray(source, copy=True)) if copy else source
     if source.dtype.kind == "c":
         result = from_parts(*(_finite(p, nan, posinf, neginf) for p in complex_parts(source)))
     else:
         result = _finite(source, nan, posinf, neginf)
     if copy:
-        return result
+        return as_scalar(result)
     source[...] = result
     return source
 
@@ -129,4 +131,5 @@ def sinc(x: Operand) -> Array:
     source = as_array(x)
     turns = widened(source) * math.pi
     zero = turns == 0
-    return cast(xp.where(zero, 1, xp.sin(turns) / xp.where(zero, 1, turns)), floating(source.dtype))
+    ratio = xp.where(zero, 1, xp.sin(turns) / xp.where(zero, 1, turns))
+    return as_scalar(cast(ratio, floating(source.dtype)))

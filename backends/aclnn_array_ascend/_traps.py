@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -49,6 +50,17 @@ def _trap(name: str, summary: str, right: Any, operator: str, *arguments: Any) -
     return Trap(name, kernel, summary, partial(_launch, kernel, arguments), right)
 
 
+def _inexact(name: str, summary: str, right: float, operator: str, *operands: float) -> Trap:
+    """A float32 function that has no exact answer. One within 8 epsilons is taken for right."""
+    trap = _trap(name, summary, [right], operator, *map(_f32, operands), _FLOAT)
+
+    def probe(device: Device) -> NDArray[Any]:
+        answer = trap.probe(device)
+        return _f32(right) if math.isclose(answer[0], right, rel_tol=2**-20) else answer
+
+    return trap._replace(probe=probe)
+
+
 def _of(dtype: str, *values: Any) -> NDArray[Any]:
     return np.array(values, dtype)
 
@@ -62,6 +74,8 @@ _i32, _i64 = partial(_of, "int32"), partial(_of, "int64")
 _FLAG, _FLOAT, _DOUBLE = _Out("bool"), _Out("float32"), _Out("float64")
 _INT, _LONG = _Out("int32"), _Out("int64")
 _NEARLY_ONE = 1 + 1e-10
+# A float32 whose square lies halfway between two others.
+_IN_THE_TAIL = 8 + 2**-9
 _TIES = np.arange(64) % 2
 _PRODUCT = _f32([2049]), _f32([1]), _Out("float32", (1, 1))
 _SORTED = _Out("float32", (2,)), _Out("int64", (2,))
@@ -112,6 +126,23 @@ TRAPS = (
           "SearchSorted", _f32(1, 2, np.nan), _f32(3), False, False, abi.ffi.NULL, _LONG),
     _trap("15", "a correction of n does not give NaN for constant data", [np.nan],
           "VarCorrection", _f32(1, 1), IntArray((0,)), 2, True, _FLOAT),
+    _trap("16", "a float32 square is not exact", [49, 169, 361],
+          "PowTensorTensor", _f32(7, 13, 19), _f32(2, 2, 2), _Out("float32", (3,))),
+    _trap("16", "a whole power of two is not exact", [8192],
+          "Exp2", _f32(13), _FLOAT),
+    _trap("17", "the logarithm of a power of two is not whole", [13, 15, 26],
+          "Log2", _f32(2**13, 2**15, 2**26), _Out("float32", (3,))),
+    _trap("18", "int32 is divided in float32", [_ODD],
+          "FloorDivide", _i32(_ODD), _i32(1), _INT),
+    _trap("18", "int32 is divided in float32", [_ODD],
+          "DivMod", _i32(_ODD), _i32(1), 2, _INT),
+    _inexact("19", "the series is too short", math.atan(1e9), "Atan", 1e9),
+    _inexact("19", "the series is too short", math.atan2(13, 32), "Atan2", 13, 32),
+    _inexact("20", "the series is too short", math.asin(45 / 64), "Asin", 45 / 64),
+    _inexact("20", "the series is too short", math.acos(45 / 64), "Acos", 45 / 64),
+    _inexact("21", "the series is too short", math.expm1(15 / 32), "Expm1", 15 / 32),
+    _inexact("22", "a small result loses digits", math.log1p(math.exp(-12)), "LogAddExp", 0, -12),
+    _inexact("23", "the tail loses digits", math.erfc(_IN_THE_TAIL), "Erfc", _IN_THE_TAIL),
     _trap("scalar", "a scalar wraps to the tensor's dtype", [False],
           "EqScalar", _of("int8", 44), _scalar(300), _FLAG),
     _trap("scalar", "int64 is compared with a float in float32", [True],

@@ -1,5 +1,7 @@
 """Calls that succeed with a wrong answer, beside the exact way round where there is one."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -245,10 +247,81 @@ def test_complex_division_by_zero(cann):
     assert np.isnan(cann.map("Div", np.array([1 + 1j]), np.array([0j])).view(float)).all()
 
 
+def ulps(actual, function, *operands):
+    right = function(*(x.astype(float) for x in operands))
+    return (np.abs(actual - right) / np.spacing(np.abs(right).astype("float32"))).max()
+
+
+def test_16_powers_go_through_the_logarithm(cann):
+    same(cann.map("PowTensorTensor", f32(7, 13, 19), f32(2)).astype("int32"), [48, 168, 360])
+    same(cann.map("PowTensorTensor", f32(5, 49), f32(2, 0.5)), [25.000002, 6.9999995])
+    same(cann.map("Exp2", f32(13)), [8192.004])
+    same(cann.map("PowTensorScalar", f32(7, 13, 19), 2.0), [49, 169, 361])
+    same(cann.map("PowTensorScalar", f32(49), 0.5), [7])
+    same(cann.map("PowTensorTensor", f64(7), f64(2)), [49])
+
+
+def test_17_log2_scales_the_natural_logarithm(cann):
+    same(np.floor(cann.map("Log2", f32(2**13, 2**15, 2**26))), [12, 14, 25])
+
+
+def test_18_int32_floor_division_goes_through_float32(cann):
+    big, one = ints(BIG, dtype="int32"), ints(1, dtype="int32")
+    same(cann.map("FloorDivide", big, one), [BIG - 1])
+    same(cann.map("DivMod", big, one, 2), [BIG - 1])
+    same(cann.map("FloorDivide", ints(BIG), ints(1)), [BIG])
+
+
+def test_19_arctangents_are_short_series(cann):
+    x = np.geomspace(0.01, 1e9, 2000, dtype="float32")
+    assert 500 < ulps(cann.map("Atan", x), np.arctan, x) < 2000
+    assert 150 < ulps(cann.map("Atan2", x, f32(-3)), np.arctan2, x, f32(-3)) < 2000
+
+
+def test_20_arcsines_are_short_series(cann):
+    x = np.linspace(-0.8, 0.8, 2001, dtype="float32")
+    assert cann.map("Asin", f32(-0.7)) == pytest.approx(-0.7753513, abs=1e-7)
+    assert 900 < ulps(cann.map("Asin", x), np.arcsin, x) < 1000
+    assert 900 < ulps(cann.map("Acos", x), np.arccos, x) < 1000
+
+
+def test_21_expm1_is_a_short_series(cann):
+    assert 3000 < ulps(cann.map("Expm1", f32(0.48)), np.expm1, f32(0.48)) < 6000
+
+
+def test_22_logaddexp_adds_one(cann):
+    same(cann.map("LogAddExp", f32(0), f32(-7.3)), [0.0006753309])
+
+
+def test_23_erfc_loses_digits_in_its_tail(cann):
+    x = np.linspace(7.5, 8.5, 500, dtype="float32")
+    assert 30 < ulps(cann.map("Erfc", x), np.vectorize(math.erfc), x) < 70
+
+
+@pytest.mark.parametrize(("name", "worst"), [("Sin", 6), ("Cos", 6), ("Tan", 7.5)])
+def test_periodic_functions_are_several_ulp_off(cann, name, worst):
+    x = np.linspace(-6e4, 6e4, 5000, dtype="float32")
+    assert worst - 1 < ulps(cann.map(name, x), getattr(np, name.lower()), x) <= worst
+
+
+@pytest.mark.parametrize("name", ["LeftShift", "RightShift"])
+def test_a_shift_by_a_single_count_faults(cann, name):
+    with fails(507018):
+        cann.map(name, ints(4, 8), np.array(1))
+
+
+def test_the_a2_finds_a_float32_nan(cann):
+    x = f32(1, NAN, 2, NAN)
+    same(cann.map("Maximum", x, f32(0)), x)
+    same(cann.map("Minimum", f32(0), x), [0, NAN, 0, NAN])
+    same([cann.run(n, x, [0], False, Out((), "float32")) for n in ("Amin", "Amax")], [NAN, NAN])
+    assert [cann.run(n, x, 0, False, Out((), "i8")) for n in ("ArgMin", "ArgMax")] == [1, 1]
+
+
 def test_undocumented_nan_is_dropped(start):
-    cann, x, one = start(), f32(1, NAN, 2), Out((), "float32")
-    same(cann.map("Maximum", x, f32(0)), [1, 0, 2])
-    same(cann.map("Minimum", f32(0), x), [0, 0, 0])
+    cann, x, one = start(), np.float16([1, NAN, 2]), Out((), "float16")
+    same(cann.map("Maximum", x, np.float16([0])), [1, 0, 2])
+    same(cann.map("Minimum", np.float16([0]), x), [0, 0, 0])
     same(cann.map("Sign", x), [1, 0, 1])
     same(cann.map("Clamp", x, 0.5, 1.5), [1, 0.5, 1.5])
     assert [cann.run(name, x, [0], False, one) for name in ("Amin", "Amax")] == [1, 2]

@@ -50,7 +50,7 @@ def test_the_standard_has_these_functions():
 @pytest.mark.parametrize("name", NAMES)
 def test_matches_numpy_and_strict(name, device):
     generator = np.random.default_rng(list(f"{name}{device}".encode()))
-    ulp, compared = ULP[name] if name in ULP else records()[name].ulp, 0
+    compared = 0
     for index in generator.permutation(len(dt.STANDARD)):
         dtype, shapes = dt.STANDARD[index], SHAPES[compared]
         values = operands(name, dtype, shapes, int(generator.integers(1000)))
@@ -60,6 +60,7 @@ def test_matches_numpy_and_strict(name, device):
             continue  # The standard does not define it for this dtype.
         arrays = [placed(x, device, generator.choice(LAYOUTS)) for x in values]
         result = getattr(xp, name)(*arrays)
+        ulp = ULP[name] if name in ULP else records()[name].for_operands(values).ulp
         assert_same(result, standard, device, ulp=ulp)
         assert_same(result, getattr(np, name)(*values), device, ulp=ulp)
         for array, before in zip(arrays, values, strict=True):

@@ -178,7 +178,8 @@ def test_nextafter_around_zero_and_infinity(dtype, device):
 @pytest.mark.parametrize("name", ["exp", "sin"])
 def test_a_wrong_float32_kernel_gives_way_to_float64(name, new_card):
     card = new_card(faults=[Fault(name.capitalize(), "narrow", "float32")])
-    values = np.float32([0.1, -7.3])
-    with pytest.warns(xp.DeviceWarning, match="failed its check"), xp.options(fallback="error"):
+    values = np.tile(np.float32([0.1, -7.3]), 2**15)  # Fewer angles never meet the kernel.
+    with pytest.warns() as caught, xp.options(fallback="error"):
         result = getattr(xp, name)(xp.asarray(values, device=card))
+    assert "failed its check" in str(caught.pop(xp.DeviceWarning).message)
     assert_same(result, getattr(np, name)(values), ulp=2)

@@ -18,6 +18,7 @@ from aclnn_array._standard.logic import where
 from aclnn_array._standard.manipulation import reshape
 from aclnn_array._standard.reductions import reduced_axes
 from aclnn_array._standard.statistics import PROD, SUM
+from aclnn_array._standard.summation import is_long_sum
 from aclnn_array._standard.ufuncs import of_kind
 from aclnn_array._standard.utility import ALL, ANY
 from aclnn_array.backend import Call, Composition, Kernel
@@ -70,6 +71,10 @@ def _several_axes(call: Call) -> str | None:
     return "" if _has_several_axes(call) else None
 
 
+def _long_sum(call: Call) -> str | None:
+    return "aclnn does not say in which order it adds many terms" if is_long_sum(call) else None
+
+
 def _spread(operator: str) -> Aclnn:
     def arguments(call: Call) -> list[Any]:
         x, axes, keep, out = reduction(call)
@@ -81,7 +86,7 @@ def _spread(operator: str) -> Aclnn:
             return None
         return f"aclnn{operator} takes only a whole number as its correction"
 
-    return Aclnn(operator, arguments, half_floats, other_correction)
+    return Aclnn(operator, arguments, half_floats, _long_sum, other_correction)
 
 
 def _has_too_many_axes(call: Call) -> bool:
@@ -136,7 +141,7 @@ def _position(kernel: Aclnn, op: Op, *, nan_first: bool) -> list[Kernel | Compos
 
 TABLE: Table = {
     "sum": [
-        Aclnn("ReduceSum", _accumulation, only("iufc"), half_floats),
+        Aclnn("ReduceSum", _accumulation, only("iufc"), half_floats, _long_sum),
         as_signed(SUM),
         _axis_by_axis(SUM),
     ],
@@ -153,7 +158,7 @@ TABLE: Table = {
         _axis_by_axis(PROD, lambda call: call.dtype != dt.bool_ and _has_several_axes(call)),
     ],
     # The complex kernel's division may spread a NaN from one part to the other.
-    "mean": [Aclnn("Mean", _accumulation, only("f"), half_floats)],
+    "mean": [Aclnn("Mean", _accumulation, only("f"), half_floats, _long_sum)],
     "var": [_spread("VarCorrection")],
     "std": [_spread("Std")],
     "max": _extreme("Amax", extremes.MAX, extremes.MAX_OF_NUMBERS, ANY),
