@@ -19,7 +19,7 @@ from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._cann import Cann
 from aclnn_array_ascend._capture.models import Models
 from aclnn_array_ascend._launch import Lane
-from aclnn_array_ascend._pool import Pool, block_size
+from aclnn_array_ascend._pool import Pool, block_size, sized
 from aclnn_array_ascend._routes import TABLE
 from aclnn_array_ascend._staging import Staging
 from aclnn_array_ascend._stream import Stream
@@ -60,7 +60,7 @@ class AscendBackend(Backend):
 
     def allocate(self, nbytes: int) -> Any:
         with self.stream.entered():
-            return self.pool.take(block_size(nbytes))
+            return sized(self.pool.take(block_size(nbytes)), nbytes)
 
     def upload(self, buffer: Any, start: int, data: Bytes) -> None:
         with self.stream.entered():
@@ -139,7 +139,7 @@ class AscendBackend(Backend):
         return dlpack.lend(self.stream, x, max_version, copy)
 
     def import_dlpack(self, foreign: Any, device: Device, copy: bool | None) -> Array:
-        return dlpack.borrow(self.stream, foreign, device)
+        return dlpack.borrow(self.stream, foreign, device, spills=self.chip in facts.SPILLING_CHIPS)
 
     def release(self) -> bool:
         """Release the card in the order of R13. False if it is left for the process's end to do."""

@@ -19,6 +19,7 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array.backend import layout_of, new_array
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._pool import sized
 from aclnn_array_ascend._stream import Stream
 
 _DECLARATIONS = """
@@ -109,7 +110,7 @@ def _dtype_of(tensor: Any) -> DType:
     )
 
 
-def borrow(stream: Stream, foreign: Any, device: Device) -> Array:
+def borrow(stream: Stream, foreign: Any, device: Device, *, spills: bool) -> Array:
     """An array over the memory of a tensor on this card."""
     # The capsule is kept unconsumed: when it is dropped, its maker's destructor frees the tensor.
     capsule = foreign.__dlpack__()
@@ -131,5 +132,8 @@ def borrow(stream: Stream, foreign: Any, device: Device) -> Array:
         else:
             stream.wait_for_torch()
     base = (first + layout.low * dtype.itemsize) // _ALIGNMENT * _ALIGNMENT
-    buffer = _parked_when_dropped(stream, base, capsule)
+    # DLPack does not say where the allocation ends. A chip that spills past the end of a storage
+    # (R26) is told of one more element, which the spare bytes hold if nothing else does (R16).
+    nbytes = first + (layout.high + spills) * dtype.itemsize - base
+    buffer = sized(_parked_when_dropped(stream, base, capsule), nbytes)
     return new_array(buffer, layout, (first - base) // dtype.itemsize)

@@ -21,6 +21,8 @@ _CHIP_NAMES = {
     "950": r"Ascend950",
 }
 SATURATING_CHIPS = ("910", "310p", "310b")
+# They write whole 32-byte blocks, past the end of a view that ends its storage (R26).
+SPILLING_CHIPS = ("910", "310p")
 
 
 class Support(NamedTuple):

@@ -28,7 +28,7 @@ from aclnn_array.backend import (
 )
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
-from aclnn_array_ascend._pool import block_size
+from aclnn_array_ascend._pool import block_size, sized
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -153,16 +153,17 @@ class _Descriptors:
         stored = [*map(id, (*tensors, *others, *lists, *self.plain))]
         self.in_order = itemgetter(*map(stored.index, map(id, (*arguments, *self.plain[-2:]))))
 
-    def place(self, offsets: list[int]) -> None:
-        """The pointer stays the block's base. A view starts at `offset` (R25, R26)."""
+    def place(self, places: list[int]) -> None:
+        """Takes each array's offset, then the bytes of each one's allocation.
+
+        The pointer and the storage are the allocation's, whatever the view (R25, R26).
+        """
         self.placed_for = []
+        allocated = places[len(places) // 2 :]
         for position, tensor in enumerate(self._tensors):
-            offset = self._offsets[position] = offsets[position] + tensor.shift
-            reach = sum(
-                (n - 1) * step for n, step in zip(tensor.shape, tensor.strides, strict=True)
-            )
-            self._storage[position][0] = offset + reach + 1
-        self.placed_for = offsets
+            self._offsets[position] = places[position] + tensor.shift
+            self._storage[position][0] = allocated[position] // tensor.dtype.itemsize
+        self.placed_for = places
 
     def enlist(self, handles: list[Any]) -> None:
         """Append the list's handle. It destroys its members, so theirs become null (R32)."""
@@ -200,7 +201,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     create_tensor, get_context = cann.aclCreateTensor, cann.aclrtGetCurrentContext
     lock, our_context = stream.lock, stream.context
     null, context = ffi.NULL, ffi.new("aclrtContext*")
-    wanted = [(block_size(layout.nbytes), layout) for layout in (*scratch, *results)]
+    wanted = [(block_size(x.nbytes), x.nbytes, x) for x in (*scratch, *results)]
     first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
     descriptors = _Descriptors(cann, arguments)
     columns, makers, destroyers = descriptors.columns, descriptors.makers, descriptors.destroyers
@@ -235,16 +236,17 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
             if busy:  # A finalizer or signal handler of the user's has broken into this launch.
                 return launcher(backend, lane, launch)(*operands)
             arrays = operands
-            for size, layout in wanted:
-                arrays += (new_array(take(size), layout),)
-            offsets = [*map(_offset_of, arrays)]
+            for size, nbytes, layout in wanted:
+                arrays += (new_array(sized(take(size), nbytes), layout),)
+            buffers = [*map(_buffer_of, arrays)]
+            places = [*map(_offset_of, arrays), *map(len, buffers)]
             handles: list[Any] = []  # Fresh ones for each call (R33).
             destroying = map(call, destroyers, handles)
             try:
                 busy = True
-                if offsets != descriptors.placed_for:
-                    descriptors.place(offsets)
-                handles += map(create_tensor, *columns, map(_buffer_of, arrays))
+                if places != descriptors.placed_for:
+                    descriptors.place(places)
+                handles += map(create_tensor, *columns, buffers)
                 if makers:
                     handles += map(call, makers)
                 if not all(handles):

@@ -16,12 +16,15 @@ from aclnn_array_sim._dtypes import (
     name_of,
     replace_specials,
 )
+from aclnn_array_sim._memory import scribble
 from aclnn_array_sim._operators.plan import Plan, kernel_fault
 from aclnn_array_sim._queue import Context
 from aclnn_array_sim._status import OP_INNER_NULLPTR, Failure, Refusal, Violation
 
 _FILLS = {"fills 0": 0, "fills 1": 1, "fills true": True, "fills false": False, "fills nan": np.nan}
 _SCRATCH_BYTES = 1536
+# Their kernels write whole blocks of this many bytes (R26).
+_WHOLE_BLOCK_CHIPS, _BLOCK_BYTES = ("910", "310p"), 32
 
 
 class Executor:
@@ -129,6 +132,14 @@ class Executor:
             _faults.store(self._faults, out, result)
         else:
             out.view()[...] = result
+        if self.plan.kernel.chip in _WHOLE_BLOCK_CHIPS:
+            _spill(out)
+
+
+def _spill(out: Tensor) -> None:
+    """Phase 1 guards what follows a dense output only if `storageDims` says that there is more."""
+    if out.layout.dense and out.high == out.buffer.high:
+        scribble(out.buffer.block.bytes(out.high, out.high + (out.low - out.high) % _BLOCK_BYTES))
 
 
 def _check_strided_output(out: Tensor, plan: Plan) -> None:

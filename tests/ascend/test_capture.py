@@ -12,6 +12,7 @@ from aclnn_array._core.array import new_array
 from aclnn_array._records.examples import example_call, public_functions
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._capture import choice, models, slots
+from aclnn_array_ascend._pool import sized
 from aclnn_array_sim._config import Fault
 from tests.compile.random_programs import check_program
 from tests.support import DTYPES, assert_same, assert_sound, placed, simulator_of
@@ -177,7 +178,7 @@ def test_arguments_that_share_memory_unseen(card):
         return chain(second)
 
     x, compiled = xp.asarray(VALUES), xp.compile(write_then_read)
-    imported_again = new_array(ffi.cast("void*", x._buffer), x._layout)
+    imported_again = new_array(sized(ffi.cast("void*", x._buffer), len(x._buffer)), x._layout)
     assert "captured as" in compiled.explain(x, imported_again)
     assert_same(compiled(x, imported_again), chain(VALUES + 1))
 

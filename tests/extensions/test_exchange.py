@@ -12,6 +12,7 @@ from aclnn_array._core import device as devices
 from aclnn_array._core.array import new_array
 from aclnn_array._core.layout import layout_of
 from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._pool import sized
 from tests.support import DTYPES, assert_same
 
 VALUES = np.arange(24, dtype=np.float32).reshape(3, 8)
@@ -60,7 +61,9 @@ class Consumer:
         strides = tuple(m.strides[: m.ndim]) if m.strides else None
         layout = layout_of(x.device, x.dtype, shape, strides)
         assert layout.forward
-        self.array = new_array(ffi.cast("void*", m.data), layout)
+        self.array = new_array(
+            sized(ffi.cast("void*", m.data), layout.high * x.dtype.itemsize), layout
+        )
 
     def release(self):
         self.managed.deleter(ctypes.addressof(self.managed))

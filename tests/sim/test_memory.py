@@ -231,3 +231,13 @@ def test_threads_share_a_stream(cann):
         list(pool.map(work, range(8)))
     same(cann.get(total), [800])
     assert cann.sim.calls["aclnnAdd"] == 800
+
+
+@pytest.mark.parametrize("chip", ["a2", "a3", "910", "310p"])
+@pytest.mark.parametrize("storage", [5, 16])
+def test_old_chips_spill_past_a_view_that_ends_its_storage(chip, storage, start):
+    cann = start(chip=chip)
+    whole = cann.put(np.zeros(16, "float32"))
+    cann.launch("Neg", np.ones(3, "float32"), whole.but(shape=(3,), offset=2, storage=storage))
+    spilt = 5 if chip in ("910", "310p") and storage == 5 else 0
+    assert np.flatnonzero(cann.get(whole)).tolist() == list(range(2, 5 + spilt))
