@@ -43,11 +43,20 @@ class _Event(NamedTuple):
     kind: EventKind
     name: str
     amount: int
+    unit: str
     dtype: str
     reason: str
-    work: Sequence[Work]
     operation: str
     line: str
+    # Pickled profiles hold these fields by position, so new ones go last, with a default.
+    result_dtype: str = ""
+    kernels: Sequence[Work] | None = None
+
+    @property
+    def work(self) -> Sequence[Work]:
+        if self.kernels is not None or self.kind != "launches":
+            return self.kernels or ()
+        return [Work(self.name, self.unit, self.dtype, self.result_dtype)] * self.amount
 
 
 class Profile:
@@ -135,9 +144,8 @@ def record(
     A launch runs the kernel of its name, unless `kernels` lists what it runs, as for a graph.
     """
     if profiles and not _muting.depth:
-        if kernels is None:
-            kernels = [Work(name, unit, dtype, result_dtype)] * amount if kind == "launches" else ()
-        event = _Event(kind, name, amount, dtype, reason, kernels, *current_call())
+        call = current_call()
+        event = _Event(kind, name, amount, unit, dtype, reason, *call, result_dtype, kernels)
         for open_profile in tuple(profiles):
             open_profile._add(event)
 
