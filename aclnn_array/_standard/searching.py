@@ -95,12 +95,13 @@ def strong_beside(x: Array, other: Operand) -> Array:
     It is converted straight to the common dtype, so `default_float` never rounds it on the way.
     """
     if isinstance(number := plain(other), SCALAR_TYPES):
-        own = host_data(float(number) if _is_huge(number) else number).dtype
+        own = host_data(0.0 if _is_huge(number) else number).dtype
         return _scalar_array(other, dt.promote(x.dtype, own), x.device)
     return as_operand(other, x.device)
 
 
 def _is_huge(number: Any) -> bool:
+    """An integer that no dtype holds is taken as a float."""
     return type(number) is int and not -(2**63) <= number < 2**64
 
 

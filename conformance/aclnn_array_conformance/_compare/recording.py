@@ -146,8 +146,10 @@ class Recorder:
         return on_return
 
     def _note_read(self, site: Site, caller: FrameType, sources: list[Any], result: Any) -> None:
+        if result is None and not site.operation.startswith("save"):  # It has raised.
+            return
         for position, x in enumerate(x for x in sources if type(x) is xp.Array):
-            if site.operation == "item" and result is not None:
+            if site.operation == "item":
                 self._devices.add(str(x.device))
                 self._reads.note_number(site, caller, np.asarray(result, x.dtype))
             elif not x.ndim:

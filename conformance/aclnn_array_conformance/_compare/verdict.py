@@ -209,7 +209,7 @@ def _tolerances(pairs: list[_Pair], tolerance: Tolerance) -> str:
     return "; ".join(
         f"{dtype} exactly"
         if is_exact(dtype)
-        else "{} within rtol {:g}, atol {:g}{}".format(dtype, *tolerance.of(dtype), scaled)
+        else "{} within rtol {:g}, atol {:g}".format(dtype, *tolerance.of(dtype)) + scaled
         for dtype in dtypes
     )
 
