@@ -283,7 +283,8 @@ class Array(NumpyMethods):
         return hash(value) if value == value else id(self)
 
     def __bytes__(self) -> bytes:
-        return self.tobytes()
+        is_count = not self.ndim and self.dtype.kind in "iu"  # As in `bytes(3)`.
+        return bytes(int(self)) if is_count else self.tobytes()
 
     def __len__(self) -> int:
         if not self.ndim:

@@ -21,11 +21,18 @@ if TYPE_CHECKING:
     from aclnn_array._standard.sorting import Kind
     from aclnn_array._standard.ufuncs import Out
 
+_WEAK_BOUNDS = frozenset((int, float, type(None)))
+
 
 @cache
 def _extension(name: str) -> Any:
     """Loaded on first use, to keep the import of the namespace quick."""
     return import_module(f"aclnn_array._extensions.{name}")
+
+
+def _namespace(differs: object) -> Any:
+    """The standard has no methods, so where it differs from NumPy they mean what NumPy's do."""
+    return _extension("numpy_semantics") if differs else xp
 
 
 def _unpacked(values: tuple[Any, ...]) -> Any:
@@ -181,12 +188,15 @@ class NumpyMethods:
     conjugate = conj
 
     def round(self: Any, decimals: int = 0, out: Out = None) -> Array:
-        return xp.round(self, decimals, out)
+        result: Array = _namespace(self.dtype.kind == "b").round(self, decimals, out)
+        return result
 
     def clip(
         self: Any, min: Operand | None = None, max: Operand | None = None, out: Out = None
     ) -> Array:
-        return xp.clip(self, min, max, out)
+        has_dtype = not _WEAK_BOUNDS.issuperset((type(min), type(max)))
+        result: Array = _namespace(has_dtype).clip(self, min, max, out)
+        return result
 
     def sum(
         self: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
@@ -211,7 +221,8 @@ class NumpyMethods:
         ddof: float = 0,
         keepdims: bool = False,
     ) -> Array:
-        return xp.var(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        result: Array = _namespace(ddof).var(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        return result
 
     def std(
         self: Any,
@@ -221,7 +232,8 @@ class NumpyMethods:
         ddof: float = 0,
         keepdims: bool = False,
     ) -> Array:
-        return xp.std(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        result: Array = _namespace(ddof).std(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        return result
 
     def max(
         self: Any, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
@@ -264,7 +276,10 @@ class NumpyMethods:
         side: Literal["left", "right"] = "left",
         sorter: Operand | None = None,
     ) -> Array:
-        return xp.searchsorted(self, values, side, sorter)
+        result: Array = _namespace(type(values) is not type(self)).searchsorted(
+            self, values, side, sorter
+        )
+        return result
 
     def nonzero(self: Any) -> tuple[Array, ...]:
         return xp.nonzero(self)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,13 @@ def item(x: Array, *index: int | tuple[int, ...]) -> Any:
     return asnumpy(element).item()
 
 
+def _comparison(compare: Callable[[Any, Any], Array]) -> Callable[[Flat, Any], Array]:
+    def method(self: Flat, other: Any) -> Array:
+        return compare(reshape(self._array, -1), other[:] if type(other) is Flat else other)
+
+    return method
+
+
 class Flat:
     """An array as one row-major vector, whatever its strides."""
 
@@ -64,6 +72,13 @@ class Flat:
 
     def __iter__(self) -> Iterator[Array]:
         return iter(reshape(self._array, -1))
+
+    __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
+    __ne__ = _comparison(operator.ne)  # type: ignore[assignment]
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
 
     def __getitem__(self, key: Any) -> Array:
         return as_scalar(reshape(self._array, -1)[key].copy())

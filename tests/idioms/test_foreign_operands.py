@@ -97,6 +97,12 @@ def test_what_is_no_number_is_compared_elementwise_or_refused(a2):
         operator.eq(ours, Fraction(1))
 
 
+def test_flat_compares_elementwise(a2):
+    ours, theirs = pair()
+    assert_same(ours.flat == 2, theirs.flat == 2)
+    assert_same(ours.flat < ours[::-1].flat, theirs.flat < theirs[::-1].flat)
+
+
 def test_an_array_on_a_cuda_card_is_adopted(a2, monkeypatch):
     class OnCard:
         __cuda_array_interface__ = property(lambda self: {})
@@ -117,4 +123,4 @@ def test_an_array_on_a_cuda_card_is_adopted(a2, monkeypatch):
 @pytest.mark.parametrize("values", [[1, 2], 3, [[1, 2], [3, 300]], []])
 def test_bytes_are_the_elements_bytes(a2, values):
     expected = np.asarray(values, dtype=np.int16).T
-    assert bytes(xp.asarray(values, dtype=xp.int16).T) == expected.tobytes()
+    assert bytes(xp.asarray(values, dtype=xp.int16).T) == bytes(expected)
