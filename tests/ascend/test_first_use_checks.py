@@ -254,3 +254,9 @@ def test_the_child_ends_with_its_parent(run_python, tmp_path):
     )
     with pytest.raises(ProcessLookupError):
         os.kill(int(output.stdout), 0)
+
+
+def test_a_case_that_must_be_exact_gets_no_slack(new_card):
+    card = new_card(faults=[Fault("Log2", "ulp", "float64")])
+    with pytest.warns(xp.DeviceWarning, match="aclnnLog2 of float64 failed its check"):
+        assert xp.log2(xp.asarray([8192.0], device=card)).tolist() == [13]

@@ -99,6 +99,7 @@ STEPS = "def steps(x):\n    for _ in range(30):\n        x = x * x\n    return x
                 *("xp.linalg.inv(m)", "xp.linalg.solve(m, m)", "xp.linalg.matrix_power(m, -1)"),
                 *("xp.take(f, i)", "xp.take_along_axis(f, i)", "i ** i", "f[i]", "f[i] = 2"),
                 "xp.linalg.cholesky(m)",
+                "xp.sin(xp.ones(2**16, 'f4'))",
             )
         ),
     ],

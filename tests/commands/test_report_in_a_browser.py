@@ -89,3 +89,16 @@ def test_text_from_files_stays_text(opened):
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
     assert page.locator("#matrix tbody th").inner_text() == text
     assert page.locator("#failures pre").text_content() == text
+
+
+def test_ai_cpu_routes_can_be_picked_out_and_are_found_by_either_name(opened):
+    slow = outcome("fill_where")
+    slow["route"] |= {"kind": "composed", "unit": "AI CPU"}
+    section = opened({"a2": study("conformance", "sim:a2", [outcome("add"), slow])})
+    names = section.locator("#matrix tbody th:visible").all_inner_texts
+    for shown in ("AI CPU routes", "compositions", "all"):
+        section.get_by_label("Show").select_option(shown)
+        assert names() == ["add"] * (shown == "all") + ["x[mask] = y"]
+    for typed in ("mask", "fill_where"):
+        section.get_by_label("Operation").fill(typed)
+        assert names() == ["x[mask] = y"]

@@ -66,7 +66,7 @@ def add_failure(
 
 
 def measures(subject: Subject, case: Case, call: Call, results: Sequence[Values]) -> list[Measure]:
-    record = subject.record
+    record = subject.record.for_operands(case.values)
     expected = record.expected(call, case.values)
     wide = accuracy.wide_results(record, call, case.values)
     return [

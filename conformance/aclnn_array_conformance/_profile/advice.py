@@ -33,6 +33,11 @@ _WAITS = (
         "The host waits to check for an error. xp.options(checks='deferred') puts that off.",
     ),
     (
+        {"sin", "cos", "tan"},
+        "The host waits to learn whether any angle is huge. xp.options(checks='deferred') avoids "
+        "that, for more launches.",
+    ),
+    (
         {"getitem", "setitem"},
         "A mask waits for its count: use xp.where. Indices on the device wait for a range check: "
         "xp.options(checks='deferred') puts that off.",
