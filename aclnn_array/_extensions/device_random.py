@@ -22,7 +22,7 @@ from aclnn_array._standard.creation import iota
 from aclnn_array._standard.exponentials import log, sqrt
 from aclnn_array._standard.manipulation import reshape
 from aclnn_array._standard.searching import beside
-from aclnn_array._standard.trigonometry import cos
+from aclnn_array._standard.trigonometry import COS_WITHIN_A_TURN
 
 Size = int | Shape | None
 
@@ -125,7 +125,7 @@ class DeviceGenerator:
     def standard_normal(self, size: Size = None, dtype: DTypeLike | None = None) -> Array:
         """Normal variables of mean 0 and variance 1, by the Box-Muller transform."""
         radius = sqrt(self.standard_exponential(size, dtype) * 2)
-        return radius * cos(self.random(size, dtype) * math.tau)
+        return radius * COS_WITHIN_A_TURN(self.random(size, dtype) * math.tau)
 
     def normal(self, loc: Operand = 0.0, scale: Operand = 1.0, size: Size = None) -> Array:
         """Normal variables of mean `loc` and standard deviation `scale`."""
