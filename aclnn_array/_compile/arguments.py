@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
-from aclnn_array._compile.watching import Watch
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.device import Device
 from aclnn_array._core.nesting import members, rebuilder
@@ -154,6 +153,9 @@ class StandIns:
             self._copies.append((copy, [*copy], inner))
         return self._made[id(x)]
 
+    def original(self, x: Any) -> Any:
+        return self._originals.get(id(x), x)
+
     def restored(self, x: Any) -> Any:
         """`x` with the real arguments in place of stand-ins."""
         if id(x) in self._originals:
@@ -172,11 +174,8 @@ class StandIns:
             or not all(map(is_, [*copy, *(members(copy) or ())], [*keys, *inner]))
         ]
 
-    def pass_on_changes(self, watch: Watch) -> None:
-        """Leave the user's containers and names as the function would have, given the real ones."""
-        for binding in watch.changes():
-            if (real := self.restored(value := binding.read())) is not value:
-                binding.write(real)
+    def pass_on_changes(self) -> None:
+        """Leave the user's containers as the function would have, given the real ones."""
         for copy in self.changed():
             original = self._originals[id(copy)]
             parts = rebuilder(copy)(map(self.restored, members(copy) or ()))

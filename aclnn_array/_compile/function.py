@@ -7,21 +7,19 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial, reduce, update_wrapper
+from inspect import unwrap
 from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
-from aclnn_array._compile import randomness
 from aclnn_array._compile.arguments import Arguments
 from aclnn_array._compile.attempt import UNANSWERED, Attempt
-from aclnn_array._compile.names import parts_of
+from aclnn_array._compile.kinds import Transparent
 from aclnn_array._compile.shortcut import MISSED, no_shortcut, shortcut
-from aclnn_array._compile.tracer import Obstacle, Tracer
-from aclnn_array._compile.traces import Conditions, Shortcut, Trace, Traces
-from aclnn_array._compile.variables import Tape
-from aclnn_array._compile.watching import Watch
+from aclnn_array._compile.tracer import GraphBreak
+from aclnn_array._compile.traces import Compiled, Conditions, Shortcut, Trace, Traces, unguarded
 from aclnn_array._core.callers import current_call, warn_at
 from aclnn_array._core.errors import PerformanceWarning, UnsupportedError
-from aclnn_array._core.tracing import DRAWS, current, interrupt, tracers
+from aclnn_array._core.tracing import current, interrupt, tracers
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -33,12 +31,19 @@ _MAX_SHORTCUTS = 8
 RESTLESS_CALLS = 32
 _RESTLESS = (
     "is traced anew on every call, which is slower than eager code. What keeps changing is an "
-    "integer or object argument, a captured name, or a float that Python itself reads, as in "
-    "math.exp(dt): pass it as an array, or as a float for the namespace's functions"
+    "integer or object argument, a captured integer or array, or a float that Python itself "
+    "reads, as in math.exp(dt): pass it as an array, or as a float for the namespace's functions"
+)
+
+# Comparing this much takes a few tenths of a millisecond.
+COSTLY_GUARD_BYTES = 4 << 20
+_COSTLY = (
+    "compares all of {} on every call, since at {} it uses the whole of it. That is slow for so "
+    "much data: convert it once with asarray, outside the function"
 )
 
 
-class CompiledFunction(Generic[_P, _R]):
+class CompiledFunction(Transparent, Generic[_P, _R]):
     """What `compile` gives. Call it as you would the function."""
 
     def __init__(self, function: Callable[_P, _R], strict: bool) -> None:
@@ -60,21 +65,22 @@ class CompiledFunction(Generic[_P, _R]):
     def explain(self, /, *args: _P.args, **keywords: _P.kwargs) -> str:
         """What a call with these arguments would fuse or capture, and what not and why.
 
-        It may trace the function, but changes no array, global or attribute.
+        It may trace the function, but changes no array and no state.
         """
         interrupt("explain needs a trace of its own")
         given = Arguments(args, keywords)
         found, _ = self._find(given)
-        watches: list[Watch] = []
+        attempts: list[Attempt] = []
         try:
             while found is None:
-                watches.append(Watch())
-                found, _ = self._trace(given, args, keywords, watches[-1], acting=False)
+                attempts.append(attempt := self._attempt(given, acting=False))
+                found = self._trace(attempt, given, args, keywords)
         finally:
-            for watch in reversed(watches):
-                if watch.undo_changes():  # A later trace has relied on them.
+            for attempt in reversed(attempts):
+                if attempt.guards.undo_changes():  # A later trace has relied on them.
                     self._traces(given.key).clear()
-        if isinstance(found.outcome, Obstacle):
+                    self._traces(given.key).left_state = False
+        if isinstance(found.outcome, GraphBreak):
             return self._message(found.outcome)
         return f"{self._name} is compiled: " + "\n".join(found.outcome.describe())
 
@@ -97,16 +103,12 @@ class CompiledFunction(Generic[_P, _R]):
     def _find(self, given: Arguments) -> tuple[Trace | None, Sequence[Any]]:
         """A trace that holds for these arguments, and the values of its tape."""
         for trace in self._traces(given.key):
-            values = trace.tape.evaluate(*given.numbers) if trace.conditions.hold() else None
-            if values is not None:
+            if trace.conditions.hold() and (values := trace.enter(*given.numbers)) is not None:
                 return trace, values
         return None, []
 
     def _call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if tracers and (tracer := current()):
-            functions = tracer.watch.add(self._function, Arguments(args, keywords).objects)
-            if line := randomness.line_with_own_generator(functions, ()):
-                tracer.interrupt(DRAWS, line)
+        if tracers and current():  # A library has called it, and all that it reaches is guarded.
             return self._function(*args, **keywords)
         for quick in tuple(self._other_shortcuts):
             if (result := quick(args, keywords)) is not MISSED:
@@ -119,80 +121,74 @@ class CompiledFunction(Generic[_P, _R]):
             if trace.shortcut not in (no_shortcut, *self._other_shortcuts):
                 self._other_shortcuts.appendleft(trace.shortcut)
         else:
-            self._note_miss(given)
-            trace, result = self._trace(given, args, keywords, Watch(), acting=True)
+            attempt = self._attempt(given, acting=True)
+            trace = self._trace(attempt, given, args, keywords)
+            result, values = attempt.answer, attempt.values
+            if attempt.compiled:
+                self._note_trace(given, attempt)
+            del attempt  # It holds the user's state.
             if trace is None:
                 return result
-            values = trace.tape.evaluate(*given.numbers) or ()
-        if not isinstance(trace.outcome, Obstacle):
+        if not isinstance(trace.outcome, GraphBreak):
             return trace.outcome(given.mutable, values)
         self._report(trace.outcome)
-        if result is UNANSWERED:
-            result = self._function(*args, **keywords)
-        trace.conditions.watch.forget_changes()  # Its own state must not call for new traces.
-        return result
+        return self._function(*args, **keywords) if result is UNANSWERED else result
 
-    def _trace(
-        self, given: Arguments, args: Any, keywords: Any, watch: Watch, *, acting: bool
-    ) -> tuple[Trace | None, Any]:
-        """The trace, unless the next call must try again, and the result if there is one yet."""
+    def _attempt(self, given: Arguments, *, acting: bool) -> Attempt:
+        return Attempt(given, self._line(), acting=acting, stops=self._strict or not acting)
+
+    def _trace(self, attempt: Attempt, given: Arguments, args: Any, keywords: Any) -> Trace | None:
+        """None if the function may have filled a cache, so that the next call must try again."""
         self._drop_shortcuts()  # Their traces may be about to go.
-        traces, functions = self._traces(given.key), watch.add(self._function, given.objects)
-        drop = partial(_drop, weakref.ref(self), given.key)
-        conditions = Conditions(watch, given.objects, drop)
-        roots = [self._function, *given.objects, *functions, *watch.values()]
-        reachable = randomness.within_reach(roots)
-        has_drawn = randomness.draw_detector(reachable)
-        tracer = Tracer(Tape(given.numbers), has_drawn, stops=self._strict or not acting)
-        tracer.watch = watch
-        attempt = Attempt(tracer, given, self._line(), acting=acting)
-        if objection := given.objection():
-            tracer.obstacle = Obstacle(objection, current_call()[1])
-        elif line := randomness.line_with_own_generator(functions, reachable):
-            tracer.obstacle = Obstacle(DRAWS, line)
-        else:
-            attempt.run(self._function, args, keywords, may_keep=not traces.left_state)
-        if acting:  # Otherwise `explain` has yet to undo the changes.
-            watch.deeper = {}
+        traces, tracer = self._traces(given.key), attempt.tracer
+        conditions = Conditions(given.objects, partial(_drop, weakref.ref(self), given.key))
+        attempt.run(self._function, args, keywords, may_keep=not traces.left_state)
         conditions.add_settings(tracer.consulted)
         traces.left_state = attempt.left_state
-        outcome = attempt.compiled or tracer.obstacle
+        outcome = attempt.compiled or tracer.graph_break
         if outcome is None:
-            return None, attempt.answer
+            return None
         quick: Shortcut = no_shortcut
-        if attempt.compiled:
-            quick = shortcut((args, keywords), given, conditions, tracer.tape, attempt.compiled)
-        trace = Trace(conditions, tracer.tape, outcome, quick)
-        lasting = [old for old in traces if not old.conditions.watch.changes()]
-        traces[:] = [trace, *lasting[: MAX_TRACES_FOR_A_KEY - 1]]
-        return trace, attempt.answer
+        if isinstance(outcome, Compiled):
+            call = args, keywords
+            quick = shortcut(call, given, conditions, attempt.checks, tracer.tape, outcome)
+        trace = Trace(conditions, attempt.enter, outcome, quick)
+        kept = traces[: MAX_TRACES_FOR_A_KEY - 1]
+        traces[:] = [*kept, trace] if trace.enter is unguarded else [trace, *kept]
+        return trace
 
     def _drop_shortcuts(self) -> None:
         self._shortcut = no_shortcut
         self._other_shortcuts.clear()
 
     def _line(self) -> str:
-        functions = parts_of(self._function)[0] or parts_of(type(self._function).__call__)[0]
-        if not functions:
-            return current_call()[1]
-        code = functions[-1].__code__
-        return f"{code.co_filename}:{code.co_firstlineno}"
+        """Where the function is defined."""
+        function = unwrap(self._function)
+        while isinstance(function, partial | MethodType):
+            function = unwrap(function.func if isinstance(function, partial) else function.__func__)
+        for candidate in (function, type(function).__call__):
+            if code := getattr(candidate, "__code__", None):
+                return f"{code.co_filename}:{code.co_firstlineno}"
+        return current_call()[1]
 
-    def _message(self, obstacle: Obstacle) -> str:
+    def _message(self, graph_break: GraphBreak) -> str:
         outcome = "cannot be compiled" if self._strict else "runs eagerly"
-        return f"{self._name} {outcome}: at {obstacle.line}, {obstacle.reason}"
+        return f"{self._name} {outcome}: at {graph_break.line}, {graph_break.reason}"
 
-    def _report(self, obstacle: Obstacle) -> None:
+    def _report(self, graph_break: GraphBreak) -> None:
         if self._strict:
-            raise UnsupportedError(self._message(obstacle))
-        self._warn_once(self._message(obstacle), obstacle.line)
+            raise UnsupportedError(self._message(graph_break))
+        self._warn_once(self._message(graph_break), graph_break.line)
 
     def _warn_once(self, message: str, line: str) -> None:
         if line not in self._warned:
             warn_at(line, message, PerformanceWarning)
             self._warned.add(line)  # Afterwards, so that a filter of "error" raises every time.
 
-    def _note_miss(self, given: Arguments) -> None:
+    def _note_trace(self, given: Arguments, attempt: Attempt) -> None:
+        size, label, line = attempt.guards.costliest
+        if size > COSTLY_GUARD_BYTES:
+            self._warn_once(f"{self._name} {_COSTLY.format(label, line)}", line)
         layouts, misses = [x._layout for x in given.arrays], self._misses
         count = misses[1] + 1 if misses and misses[0] == layouts else 1
         self._misses = layouts, count
@@ -242,9 +238,10 @@ def compile(*, strict: bool = False) -> Callable[[Callable[_P, _R]], CompiledFun
 def compile(f: Any = UNANSWERED, /, *, strict: bool = False) -> Any:
     """`f`, traced once for each kind of arguments and then run without its Python code.
 
-    A GPU fuses its operations, and an NPU replays them as a captured graph. Python side effects
-    happen only while it is traced. What cannot be traced runs eagerly with one warning, or with
-    `strict` raises `UnsupportedError`. The result's `explain(*args)` says what was done.
+    A GPU fuses its operations, and an NPU replays them as a captured graph. A call gives what
+    the eager call would: the Python state that it reads is guarded. What cannot be traced or
+    guarded runs eagerly with one warning, or with `strict` raises `UnsupportedError`. The result's
+    `explain(*args)` says what was done.
     """
     if f is UNANSWERED:
         return partial(compile, strict=strict)

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from aclnn_array._compile.arguments import IMMUTABLE, Arguments, StandIns
+import numpy as np
+
+from aclnn_array._compile.arguments import IMMUTABLE, StandIns
 from aclnn_array._compile.graph import Ref
+from aclnn_array._compile.guards import Guards
 from aclnn_array._compile.tracer import Tracer
 from aclnn_array._compile.variables import VARIABLE_TYPES
 from aclnn_array._core.array import Array, allocate
-from aclnn_array._core.nesting import mapped, members, rebuilder
+from aclnn_array._core.nesting import members, rebuilder
 from aclnn_array._core.tracing import Placeholder, fixed, plain
 
 #: Takes the arrays of `Results.memories`, `Arguments.mutable`, and the values of the tape.
@@ -22,36 +25,31 @@ def first_output(made: Sequence[Array], arrays: Sequence[Any], values: Sequence[
     return made[0]
 
 
-def prepare(tracer: Tracer, given: Arguments, result: Any) -> str | None:
+def prepare(tracer: Tracer, guards: Guards, result: Any) -> str | None:
     """Give each returned array memory of its own. Says why `result` cannot be rebuilt, if so."""
-    strangers = []
-
-    def look_at(x: Any) -> None:
-        if type(x) is Array:
-            tracer.make_own(x)
-        elif not (isinstance(x, (*IMMUTABLE, slice, type)) or type(plain(x)) in VARIABLE_TYPES):
-            strangers.append(x)
-
-    mapped(result, look_at)
-    for x in strangers:
-        if not any(x is argument for argument in given.objects):
-            return f"it returns a {type(x).__name__}, which each call would have to make anew"
+    if type(result) is Array:
+        tracer.make_own(result)
+    elif guards.knows(result) and not isinstance(result, np.ndarray):  # It may be a new view.
+        guards.pin(result)
+    elif (parts := members(result)) is not None:
+        return next(filter(None, [prepare(tracer, guards, part) for part in parts]), None)
+    elif not (isinstance(result, (*IMMUTABLE, slice)) or type(plain(result)) in VARIABLE_TYPES):
+        return f"it returns a {type(result).__name__}, which each call would have to make anew"
     return None
 
 
 class Results:
     """It holds no traced array, so that one which something else holds can be noticed."""
 
-    def __init__(self, tracer: Tracer, stand_ins: StandIns) -> None:
-        self._tracer, self._stand_ins = tracer, stand_ins
+    def __init__(self, tracer: Tracer, stand_ins: StandIns, guards: Guards) -> None:
+        self._tracer, self._stand_ins, self._guards = tracer, stand_ins, guards
         #: The memories of the graph that results are views of.
         self.memories: list[int] = []
-        self._captured = {*map(id, tracer.watch.values())}
 
     def builder(self, x: Any) -> Builder:
         if (index := self._stand_ins.indices.get(id(x))) is not None:
             return lambda made, arrays, values: arrays[index]
-        if (parts := members(x)) is not None and id(x) not in self._captured:
+        if (parts := members(x)) is not None and not self._guards.knows(x):
             make, builders = rebuilder(x), [*map(self.builder, parts)]
             return lambda made, arrays, values: make([b(made, arrays, values) for b in builders])
         if self._tracer.tape.owns(x):

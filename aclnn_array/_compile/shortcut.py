@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
+from aclnn_array._compile.guards import Checks
 from aclnn_array._compile.results import first_output
 from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
 from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
@@ -92,7 +93,12 @@ class _Tests:
 
 
 def shortcut(
-    call: tuple[Any, Any], given: Arguments, conditions: Conditions, tape: Tape, compiled: Compiled
+    call: tuple[Any, Any],
+    given: Arguments,
+    conditions: Conditions,
+    guards: Checks,
+    tape: Tape,
+    compiled: Compiled,
 ) -> Shortcut:
     """Answers calls like `call`, its arguments and keywords, and gives `MISSED` for any others.
 
@@ -105,12 +111,11 @@ def shortcut(
     if not found.complete or len(tests) > _MAX_TESTS:
         return no_shortcut
     found.sharing(given)
-    tests += [f"{name(x.read)}() is {name(x.value)}" for x in conditions.watch.names.values()]
-    equal = [*((x.read, x.value) for x in conditions.watch.contents.values()), *conditions.settings]
-    tests += [f"{name(read)}() == {name(value)}" for read, value in equal]
-    if found.numbers:
-        tests.append(f"(values := {name(tape.evaluate)}({', '.join(found.numbers)})) is not None")
-    rest = f"[{', '.join([*arrays, *found.containers])}], {'values' if found.numbers else '()'}"
+    tests += [f"{name(read)}() == {name(value)}" for read, value in conditions.settings]
+    tests += guards.tests
+    if numbers := [*found.numbers, *guards.floats]:
+        tests.append(f"(values := {name(tape.evaluate)}({', '.join(numbers)})) is not None")
+    rest = f"[{', '.join([*arrays, *found.containers])}], {'values' if numbers else '()'}"
     answer = f"{name(compiled)}({rest})"
     if compiled.is_plain:
         inputs = [*(arrays[i] for i in compiled.sources), *(f"values[{i}]" for i in compiled.feeds)]
@@ -118,6 +123,14 @@ def shortcut(
         sole = compiled.build is first_output
         answer = f"{run}[0]" if sole else f"{name(compiled.build)}({run}, {rest})"
     name(conditions)  # It must live to see an object die.
-    source = f"lambda args, keywords: {answer} if {' and '.join(tests)} else MISSED"
-    enter: Shortcut = eval(compile(source, "<shortcut>", "eval"), found.names)
+    lines = [
+        "def enter(args, keywords):",
+        "  try:",
+        f"    if not ({' and '.join(tests)}): return MISSED",
+        "  except Exception: return MISSED",
+        f"  return {answer}",
+    ]
+    names = guards.names | found.names
+    exec(compile("\n".join(lines), "<shortcut>", "exec"), names)
+    enter: Shortcut = names.pop("enter")
     return enter

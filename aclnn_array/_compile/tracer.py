@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aclnn_array._compile import feeding, randomness
+from aclnn_array._compile import feeding
 from aclnn_array._compile.graph import Graph, Ref, Step
 from aclnn_array._compile.passes import without_dead_work
 from aclnn_array._compile.replay import call_eagerly, replay_eagerly
 from aclnn_array._compile.variables import Tape, Variable
-from aclnn_array._compile.watching import Watch
 from aclnn_array._core import deferred, planning, router
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.backend import Composition, Kernel, Plan
@@ -30,13 +29,13 @@ from aclnn_array._core.dtypes import DType, uint8
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
-from aclnn_array._core.tracing import DRAWS, Placeholder, fixed, plain, tracers
+from aclnn_array._core.tracing import Placeholder, fixed, plain, tracers
 from aclnn_array._core.transfer import from_host
 
 MAX_STEPS = 10_000
 
 
-class Obstacle(NamedTuple):
+class GraphBreak(NamedTuple):
     reason: str
     line: str
 
@@ -63,15 +62,13 @@ def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
 
 
 class Tracer:
-    def __init__(self, tape: Tape, has_drawn: Callable[[], bool], *, stops: bool) -> None:
-        """One that `stops` raises `Stop` at an obstacle, instead of going on eagerly."""
-        self.tape, self.has_drawn, self.stops = tape, has_drawn, stops
-        self.obstacle: Obstacle | None = None
+    def __init__(self, tape: Tape, *unused: Any, stops: bool) -> None:
+        """One that `stops` raises `Stop` at a graph break, instead of going on eagerly."""
+        self.tape, self.stops = tape, stops
+        self.graph_break: GraphBreak | None = None
         self.active = False
         #: The names of the settings that were read.
         self.consulted: set[str] = set()
-        #: What the function takes from outside, and so do the compiled functions that it calls.
-        self.watch = Watch()
         self.checks: list[Check] = []
         self.feeds: dict[int, Variable] = {}
         self._device: Device | None = None
@@ -86,13 +83,11 @@ class Tracer:
 
     def start(self) -> None:
         self.active, tracers[get_ident()] = True, self
-        randomness.ignore_other_threads()
 
     def stop(self) -> None:
         if self.active:
             self.active = self.tape.recording = False
             del tracers[get_ident()]
-            randomness.stop_ignoring()
 
     def _new_memory(self, layout: Layout) -> int:
         self._memories.append(layout)
@@ -119,9 +114,6 @@ class Tracer:
 
     def constant(self, uploaded: Array) -> Array:
         """Host data, uploaded once. Each call gets a copy of its own only if it needs one."""
-        if self.has_drawn():
-            self.interrupt(DRAWS)
-            return uploaded
         memory = self._new_memory(uploaded._layout)
         self._held[memory] = uploaded
         self._read_only.add(memory)
@@ -164,7 +156,9 @@ class Tracer:
         return Ref(memory, x._layout, x._offset * x.itemsize - origin)
 
     def is_whole(self, ref: Ref) -> bool:
-        return ref.key == Ref(ref.memory, self._memories[ref.memory]).key
+        """A 0-d view never is, since its layout also says whether it stands for a scalar."""
+        whole = Ref(ref.memory, self._memories[ref.memory])
+        return ref.key == whole.key and ref.layout.ndim > 0
 
     def call(
         self, op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None
@@ -206,8 +200,6 @@ class Tracer:
         target = args[-1] if call.out is not None else args[0] if call.op.mutates else None
         if self.active and len(self._steps) >= MAX_STEPS:
             self.interrupt(f"it has more than {MAX_STEPS:,} operations: compile one turn of a loop")
-        if self.active and self.has_drawn():
-            self.interrupt(DRAWS)
         if self.active and target is not None:
             self.make_own(target)
         if not self.active:
@@ -227,13 +219,13 @@ class Tracer:
     ) -> None:
         self.checks.append(Check(error, tuple(map(self.ref, (flags, *details)))))
 
-    def note_obstacle(self, reason: str, line: str = "") -> None:
-        self.obstacle = self.obstacle or Obstacle(reason, line or current_call()[1])
+    def note_break(self, reason: str, line: str = "") -> None:
+        self.graph_break = self.graph_break or GraphBreak(reason, line or current_call()[1])
         if self.stops:
             raise Stop
 
     def interrupt(self, reason: str, line: str = "") -> None:
-        self.note_obstacle(reason, line)
+        self.note_break(reason, line)
         self.realise()
 
     def graph(self, wanted: Iterable[int]) -> Graph | None:

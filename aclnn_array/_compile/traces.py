@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 from aclnn_array._compile.arguments import StandIns
 from aclnn_array._compile.graph import Graph, Program
+from aclnn_array._compile.guards import Checks
 from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import replay_eagerly
 from aclnn_array._compile.results import Builder, Results
-from aclnn_array._compile.tracer import Obstacle, Tracer
+from aclnn_array._compile.tracer import GraphBreak, Tracer
 from aclnn_array._compile.variables import Tape
-from aclnn_array._compile.watching import Watch
 from aclnn_array._core import deferred
 from aclnn_array._core.array import Array
 from aclnn_array._core.device import chosen_default
@@ -41,9 +41,8 @@ def _tie(x: Any, when_gone: Callable[[Any], None]) -> Any:
 class Conditions:
     """What a trace took for granted, beyond its key. Made before the function runs."""
 
-    def __init__(self, watch: Watch, objects: Iterable[Any], drop: Callable[[Any], None]) -> None:
+    def __init__(self, objects: Iterable[Any], drop: Callable[[Any], None]) -> None:
         """`drop` is called when one of the `objects`, whose ids are in the key, is no more."""
-        self.watch = watch
         self._ties = [_tie(x, drop) for x in objects]
         self._before = {name: read() for name, read in _SETTINGS.items()}
         #: Pairs of a function and what it must give.
@@ -55,7 +54,7 @@ class Conditions:
         self.settings += [(_SETTINGS[name], self._before[name]) for name in consulted]
 
     def hold(self) -> bool:
-        return all(read() == value for read, value in self.settings) and not self.watch.changes()
+        return all(read() == value for read, value in self.settings)
 
 
 class Compiled:
@@ -109,15 +108,31 @@ class Compiled:
 
 class Trace(NamedTuple):
     conditions: Conditions
-    tape: Tape
-    #: An obstacle means that the function runs eagerly.
-    outcome: Compiled | Obstacle
+    #: Takes the float arguments. Gives the values of the tape, or None if a guard fails.
+    enter: Callable[..., Sequence[Any] | None]
+    #: A graph break means that the function runs eagerly.
+    outcome: Compiled | GraphBreak
     #: Tried first on the next call, once this trace has been used.
     shortcut: Shortcut
+
+
+def unguarded(*numbers: Any) -> Sequence[Any]:
+    """The `enter` of a graph break that holds for all state."""
+    return ()
+
+
+def guarded(checks: Checks, tape: Tape) -> Callable[..., Sequence[Any] | None]:
+    check, evaluate = checks.function(), tape.evaluate
+
+    def enter(*numbers: Any) -> Sequence[Any] | None:
+        floats = check()
+        return None if floats is None else evaluate(*numbers, *floats)
+
+    return enter
 
 
 class Traces(list[Trace]):
     """Those for one key, the newest first."""
 
-    #: The last attempt left state behind, which may have been a cache.
+    #: The last attempt changed state, which may have been a cache.
     left_state = False

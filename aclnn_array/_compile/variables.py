@@ -1,4 +1,4 @@
-"""Float arguments, which may change from call to call without a new trace."""
+"""Floats from arguments and state, which may change from call to call without a new trace."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class _Slot(NamedTuple):
 
 
 class Tape:
-    """What Python computed from the float arguments during a trace, to be done on each call.
+    """What Python computed from those floats during a trace, to be done on each call.
 
     Where Python used a value itself, as in `if dt > 0` or `math.exp(dt)`, the trace holds only for
     calls with the same outcome.
@@ -35,9 +35,17 @@ class Tape:
         self.recording = True
         #: NumPy's, from before the function ran.
         self.errstate: dict[str, Any] = {**np.geterr()}
-        self._count = len(numbers)
-        # A function, its operands, and if Python used its result, the text of that.
-        self._entries: list[tuple[Callable[..., Any], tuple[Any, ...], str | None]] = []
+        #: The positions of the float arguments, then of the floats that were read from state.
+        self._inputs = [*range(len(numbers))]
+        #: The value at each position, in the call that is traced.
+        self.values = [*numbers]
+        # A position, a function, its operands, and if Python used its result, the text of that.
+        self._entries: list[tuple[int, Callable[..., Any], tuple[Any, ...], str | None]] = []
+
+    def add_input(self, value: Any) -> Variable:
+        self._inputs.append(len(self.values))
+        self.values.append(value)
+        return Variable(self, len(self.values) - 1, value)
 
     def owns(self, x: Any) -> bool:
         return type(x) is Variable and x.tape is self and self.recording
@@ -56,13 +64,15 @@ class Tape:
             if changes := self.errstate_changes():
                 function = np.errstate(**dict(changes))(function)
             slots = tuple(_Slot(x.position) if self.owns(x) else plain(x) for x in operands)
-            self._entries.append((function, slots, repr(value) if decides else None))
+            outcome = repr(value) if decides else None
+            self._entries.append((len(self.values), function, slots, outcome))
+            self.values.append(value)
         return value
 
     def compute(self, function: Callable[..., Any], *operands: Any) -> Any:
         """`function(*operands)` as a variable."""
-        value, position = self._apply(function, operands, False), self._count + len(self._entries)
-        return Variable(self, position - 1, value) if self.recording else value
+        value = self._apply(function, operands, False)
+        return Variable(self, len(self.values) - 1, value) if self.recording else value
 
     def decide(self, function: Callable[..., Any], *operands: Any) -> Any:
         """`function(*operands)` as a plain value, on which the trace now depends."""
@@ -70,7 +80,7 @@ class Tape:
 
     @cached_property
     def evaluate(self) -> Callable[..., Sequence[Any] | None]:
-        """Takes the float arguments. Gives every variable, or None if the trace does not hold."""
+        """Takes the inputs. Gives every variable, or None if the trace does not hold."""
         names: dict[str, Any] = {"__name__": __name__}
 
         def name(x: Any) -> str:
@@ -79,9 +89,9 @@ class Tape:
             names[label := f"c{len(names)}"] = x
             return label
 
-        variables = [f"v{position}, " for position in range(self._count + len(self._entries))]
-        lines = [f"def evaluate({''.join(variables[: self._count])}):", "  try:"]
-        for position, (function, slots, outcome) in enumerate(self._entries, self._count):
+        variables = [f"v{position}, " for position in range(len(self.values))]
+        lines = [f"def evaluate({''.join(variables[i] for i in self._inputs)}):", "  try:"]
+        for position, function, slots, outcome in self._entries:
             lines.append(f"    v{position} = {name(function)}({', '.join(map(name, slots))})")
             if outcome is not None:
                 lines.append(f"    if repr(v{position}) != {name(outcome)}: return None")

@@ -1,7 +1,6 @@
 """What is traced again, what is removed, and what `explain` says."""
 
 import gc
-import threading
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._compile.function import MAX_KEYS, RESTLESS_CALLS
+from tests.compile.threads import meanwhile
 
 
 def launches(function, *args):
@@ -140,18 +140,13 @@ def test_threads_may_share_a_function(place):
 def test_other_threads_stay_eager_during_a_trace(place):
     y, seen = xp.zeros(1), []
 
-    def meanwhile():
+    def work():
         y[...] += 1
         seen.append(float(y[0]))
 
-    def f(x):
-        thread = threading.Thread(target=meanwhile)
-        thread.start()
-        thread.join()
-        return x + 1
-
-    compiled = xp.compile(f, strict=True)
-    assert [compiled(xp.ones(1)).tolist() for _ in range(2)] == [[2], [2]]
+    with meanwhile(work) as pause:
+        compiled = xp.compile(lambda x: (pause(), x + 1)[1], strict=True)
+        assert [compiled(xp.ones(1)).tolist() for _ in range(2)] == [[2], [2]]
     assert (seen, y.tolist()) == ([1], [1])
 
 

@@ -155,7 +155,7 @@ def test_names_that_are_bound_anew_are_noticed(place, counted, monkeypatch):
         monkeypatch.setitem(globals(), "weights", A([weight]))
         monkeypatch.setitem(globals(), "scale", factor)
         assert [values(compiled(x)) for _ in range(2)] == [[weight * factor + shift]] * 2
-    assert len(compiled.runs) == 4
+    assert len(compiled.runs) == 4  # Each has another array.
 
 
 def test_names_of_an_inner_compiled_function_are_noticed(place):
@@ -209,7 +209,7 @@ def test_methods_notice_the_attributes_that_they_read(place, slots):
     assert [values(f(x)) for f in (first.apply, second.apply, called)] == [[2], [3], [3]]
     first.gain, second.unread = 4.0, 1
     assert [values(f(x)) for f in (first.apply, second.apply, called)] == [[4], [3], [5]]
-    assert len(runs) == 3
+    assert len(runs) == 2
     assert "is compiled" in first.apply.explain(x)
 
 

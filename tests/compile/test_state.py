@@ -80,19 +80,19 @@ class Solver:
 
 CHANGES = {
     "rebind": "changes u",
-    "swap": "changes spare and u",
+    "swap": "changes u and spare",
     "clock": "changes time",
-    "remember": "changes time",
+    "append": "changes history",
     "count": "changes steps",
     "delegate": "changes time",
     "on_the_host": "changes host",
     "in_a_dictionary": "changes fields",
-    "in_a_list": "changes grid",
-    "in_an_object": "changes grid",
+    "in_a_list": "changes pair",
+    "in_an_object": "changes time",
 }
 
 
-@pytest.mark.parametrize(("name", "cause"), [*CHANGES.items(), ("append", "keeps an array")])
+@pytest.mark.parametrize(("name", "cause"), [*CHANGES.items(), ("remember", "changes time")])
 def test_state_that_it_changes_is_not_frozen(place, name, cause):
     ours, theirs = Solver(), Solver()
     compiled = xp.compile(getattr(ours, name))
@@ -130,7 +130,7 @@ def test_closure_and_global_names_are_state_too(place, monkeypatch, counted):
         u, spare = spare, u
 
     compiled = counted(advance)
-    with pytest.warns(xp.PerformanceWarning, match="changes spare and u and viscosity") as seen:
+    with pytest.warns(xp.PerformanceWarning, match="changes viscosity and u and spare") as seen:
         assert [compiled() for _ in range(40)] == [None] * 40
     assert (values(u), viscosity) == ([2.0**41], 2.0**40)
     assert (len(seen), len(compiled.runs)) == (1, 40)
@@ -159,7 +159,7 @@ def test_each_kind_of_arguments_may_fill_a_cache(place):
         assert values(compiled(xp.ones(size))) == [*range(size)]
 
 
-def test_explain_fills_a_cache_with_values_and_writes_nothing(place):
+def test_explain_leaves_a_cache_empty_and_writes_nothing(place):
     kept = {}
 
     def f(x):
@@ -170,7 +170,7 @@ def test_explain_fills_a_cache_with_values_and_writes_nothing(place):
 
     x = xp.arange(3.0)
     assert "is compiled" in xp.compile(f).explain(x[1:])
-    assert (values(x), values(kept["start"])) == ([0, 1, 2], [4, 6])
+    assert (values(x), kept) == ([0, 1, 2], {})
 
 
 def test_a_call_after_explain_starts_its_state_afresh(place):

@@ -3,7 +3,6 @@
 import gc
 import inspect
 import random
-import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +13,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._compile import tracer
+from tests.compile.threads import meanwhile
 
 A = xp.asarray
 OURS = xp.random.default_rng(0)
@@ -30,10 +30,10 @@ class Shared:
 
 
 def with_default(generator=np.random.default_rng(5)):  # noqa: B008
-    return generator.random()
+    return generator
 
 
-OBSTACLES = {
+BREAKS = {
     "branch": (lambda x: x * 2 if xp.sum(x) > 0 else x, "values"),
     "item": (lambda x: x * float(x[0]), "values"),
     "download": (lambda x: A(xp.asnumpy(x)), "values"),
@@ -50,7 +50,7 @@ OBSTACLES = {
     "a generator of its own": (lambda x: x + 0 * np.random.default_rng().random(), "random"),
     "its own bits": (lambda x: x + 0 * np.random.Generator(np.random.PCG64()).random(), "random"),
     "a generator in a partial": (lambda x: x + 0 * PARTIAL(), "random"),
-    "a generator in a default": (lambda x: x + 0 * with_default(), "random"),
+    "a generator in a default": (lambda x: x + 0 * with_default().random(), "random"),
     "a generator in a class": (lambda x: x + 0 * Shared.generator.random(), "random"),
     "a generator in a module": (lambda x: x + 0 * MODULE.generator.random(), "random"),
     "a generator beside a long list": (lambda x: x + LONG[0] * HELD["draw"](3), "random"),
@@ -76,9 +76,9 @@ def around(middle, log):
     return f
 
 
-@pytest.mark.parametrize("name", OBSTACLES)
+@pytest.mark.parametrize("name", BREAKS)
 def test_it_runs_eagerly_with_one_warning_and_nothing_twice(place, name):
-    (middle, cause), log = OBSTACLES[name], []
+    (middle, cause), log = BREAKS[name], []
     compiled, ours, theirs = xp.compile(around(middle, log)), xp.arange(3.0), xp.arange(3.0)
     with warnings.catch_warnings(record=True, action="always") as seen:
         for _ in range(3):
@@ -95,9 +95,9 @@ def test_it_runs_eagerly_with_one_warning_and_nothing_twice(place, name):
     assert len(log) == 3
 
 
-@pytest.mark.parametrize("name", OBSTACLES)
+@pytest.mark.parametrize("name", BREAKS)
 def test_strict_raises_instead_and_writes_nothing(place, name):
-    (middle, cause), x = OBSTACLES[name], xp.arange(3.0)
+    (middle, cause), x = BREAKS[name], xp.arange(3.0)
     compiled = xp.compile(around(middle, []), strict=True)
     for _ in range(2):
         with pytest.raises(xp.UnsupportedError, match=f"{middle.__code__.co_firstlineno}.*{cause}"):
@@ -115,17 +115,10 @@ def test_a_draw_in_a_compiled_function_of_another_module_is_seen(generator):
 @pytest.mark.parametrize("draw", ["random.random()", "random.gauss()", "random.randrange(9)"])
 def test_only_its_own_thread_draws_for_a_function(draw):
     x, code = xp.ones(1, device="cpu"), compile(draw, "<library>", "eval")
-    with ThreadPoolExecutor(1) as pool:
-
-        def beside(x):
-            pool.submit(eval, code, globals()).result()
-            return x + 1
-
-        pool.submit(int).result()
-        assert values(xp.compile(beside, strict=True)(x)) == [2]
-        with pytest.raises(xp.UnsupportedError, match="random"):
-            xp.compile(lambda x: x * eval(code), strict=True)(x)
-    assert sys.getprofile() is None
+    with meanwhile(lambda: eval(code)) as pause:
+        assert values(xp.compile(lambda x: (pause(), x + 1)[1], strict=True)(x)) == [2]
+    with pytest.raises(xp.UnsupportedError, match="random"):
+        xp.compile(lambda x: x * eval(code), strict=True)(x)
 
 
 def test_strict_is_not_swallowed_by_the_function(place):
@@ -171,11 +164,10 @@ def test_changes_to_a_given_container_reach_it(place):
 
 
 @pytest.mark.parametrize("explained", [False, True])
-def test_a_cache_that_it_fills_once_is_no_obstacle(place, counted, explained):
-    cache, seen = {}, []
+def test_a_cache_that_it_fills_once_is_no_graph_break(place, counted, explained):
+    cache = {}
 
     def f(x):
-        seen.append(x)
         if not cache:
             cache["ramp"] = xp.arange(2.0) + 1
         return x * cache["ramp"]
@@ -184,7 +176,7 @@ def test_a_cache_that_it_fills_once_is_no_obstacle(place, counted, explained):
     if explained:
         assert "is compiled" in compiled.explain(xp.full(2, 3.0))
     assert [values(compiled(xp.full(2, 3.0))) for _ in range(4)] == [[3, 6]] * 4
-    assert (values(cache["ramp"]), values(seen[0]), len(compiled.runs)) == ([1, 2], [3, 3], 2)
+    assert (values(cache["ramp"]), len(compiled.runs)) == ([1, 2], 2 + 2 * explained)
 
 
 def test_a_result_that_cannot_be_rebuilt_runs_eagerly(place):
@@ -221,7 +213,11 @@ def test_errors_are_the_eager_ones_at_the_users_line(place, fault, strict):
     with pytest.raises(eager.type) as compiled:
         xp.compile(around(fault, []), strict=strict)(x, 1.0)
     assert str(compiled.value) == str(eager.value)
-    assert fault.__code__ in [f.frame.f_code for f in inspect.getinnerframes(compiled.tb)]
+    ours, theirs = (
+        [f.positions for f in inspect.getinnerframes(caught.tb) if f.function == "<lambda>"]
+        for caught in (compiled, eager)
+    )
+    assert ours == theirs != []
     assert values(x + 1) == values(y + 1) == [2, 2, 2]
 
 
@@ -252,7 +248,7 @@ def test_a_bad_index_raises_at_the_next_wait(place):
             xp.asnumpy(result)
 
 
-def test_a_check_before_an_obstacle_is_not_lost(place):
+def test_a_check_before_a_graph_break_is_not_lost(place):
     compiled = xp.compile(lambda x: float(xp.linalg.inv(x)[0, 0]))
     with pytest.raises(xp.linalg.LinAlgError):
         compiled(xp.ones((2, 2)))
@@ -289,7 +285,7 @@ def test_writes_before_an_exception_happen_once(place, error):
     assert values(x) == [24]
 
 
-def test_errstate_holds_for_the_work_before_an_obstacle():
+def test_errstate_holds_for_the_work_before_a_graph_break():
     def f(x):
         with np.errstate(divide="ignore"):
             y = 1 / x
@@ -300,5 +296,9 @@ def test_errstate_holds_for_the_work_before_an_obstacle():
 
 
 def test_a_traced_array_on_another_thread_is_a_clear_error(place):
-    with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeError, match="on the thread that"):
-        xp.compile(lambda x: pool.submit(xp.sin, x + 1).result())(xp.ones(2))
+    def f(x):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(xp.sin, x + 1).result()
+
+    with pytest.raises(RuntimeError, match="on the thread that"):
+        xp.compile(f)(xp.ones(2))

@@ -1,0 +1,355 @@
+"""The guards of one trace: tests that the Python state which it read is still as it was.
+
+An object is *known* if it existed before the call and the function has reached it. Guards reach it
+by the same path, so a new object of its type with the same contents passes too.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aclnn_array._compile import places
+from aclnn_array._compile.kinds import EXACT, MISSING, all_same, is_constant, is_library, same
+from aclnn_array._compile.places import ELEMENT, Access
+from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
+from aclnn_array._core.tracing import fixed
+
+MAX_GUARDS = 20_000
+# Comparing an item of a container takes about as long as comparing this many bytes.
+_BYTES_FOR_AN_ITEM = 256
+
+
+class Checks(NamedTuple):
+    """Guards as Python source. Objects reach it by name, so it holds no text of the user's."""
+
+    #: Expressions that must all be true, in this order. One that raises has failed.
+    tests: Sequence[str]
+    #: The variables in which the tests leave the floats that the tape takes from the state.
+    floats: Sequence[str]
+    names: dict[str, Any]
+
+    def function(self) -> Callable[[], Sequence[Any] | None]:
+        """Gives those floats, or None if a guard fails."""
+        names, floats = {**self.names}, "".join(f"{x}, " for x in self.floats)
+        test = f"return ({floats}) if {' and '.join(self.tests) or True} else None"
+        source = f"def check():\n try: {test}\n except Exception: return None"
+        exec(compile(source, "<guards>", "exec"), names)
+        check: Callable[[], Sequence[Any] | None] = names.pop("check")
+        return check
+
+
+NO_CHECKS = Checks((), (), {})
+
+
+class Saved(NamedTuple):
+    """A piece of state as it was before the function could change it."""
+
+    label: str
+    line: str
+    read: Callable[[], Any]
+    write: Callable[[Any], None]
+    value: Any
+    holds: Callable[[], bool]
+
+
+class _Known(NamedTuple):
+    value: Any
+    #: The expression by which guards reach it.
+    source: str
+    #: What a message calls it.
+    label: str
+
+
+def _has_floats(x: Any) -> bool:
+    return any(map(_has_floats, x)) if type(x) is tuple else type(x) in VARIABLE_TYPES
+
+
+def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
+    x[...] = np.ndarray(x.shape, x.dtype, data)
+
+
+class Guards:
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        #: The user's line that is running.
+        self.line = ""
+        self._tests: list[str] = []
+        self._floats: list[str] = []
+        self._names: dict[str, Any] = {"MISSING": MISSING, "get": dict.get, "same": same}
+        self._constants: dict[int, str] = {}
+        self._known: dict[int, _Known] = {}
+        self._pinned: set[int] = set()
+        #: By place, the value that was there and what the function got for it.
+        self._reads: dict[Any, tuple[Any, Any]] = {}
+        self._originals: dict[int, Any] = {}
+        #: The ids of the known objects whose whole contents are guarded.
+        self.whole: set[int] = set()
+        self._saved: dict[Any, Saved] = {}
+        # Counters and logs. They are state only if something reads them.
+        self._tallies: dict[Any, Saved] = {}
+        self._counted: dict[Any, tuple[Access, Any, Any]] = {}
+        self._used: set[Any] = set()
+        #: The most bytes that one guard compares on each call, the value's label, and the line.
+        self.costliest = (0, "", "")
+
+    def __len__(self) -> int:
+        return len(self._tests)
+
+    def _constant(self, x: Any) -> str:
+        name = self._constants.setdefault(id(x), f"k{len(self._names)}")
+        self._names[name] = x
+        return name
+
+    def _weakly(self, x: Any) -> str:
+        try:
+            return f"{self._constant(weakref.ref(x))}()"
+        except TypeError:
+            return self._constant(x)
+
+    def _expression(self, x: Any) -> str:
+        return self._known[id(x)].source if id(x) in self._known else self._constant(x)
+
+    def add_root(self, x: Any, label: str, *, weak: bool = False) -> None:
+        """`x` is this very object on each call. A `weak` one may die, and the trace with it."""
+        if id(x) in self._known:
+            return self.pin(x)
+        self._known[id(x)] = _Known(x, self._weakly(x) if weak else self._constant(x), label)
+        self._pinned.add(id(x))
+        if weak and not isinstance(x, type):
+            self._tests.append(f"type({self._expression(x)}) is {self._constant(type(x))}")
+
+    def knows(self, x: Any) -> bool:
+        if id(x) not in self._known and issubclass(type(x), type | ModuleType | Enum):
+            self.add_root(x, "")
+        return id(x) in self._known
+
+    def label(self, x: Any) -> str:
+        return self._known[id(x)].label or f"a {type(x).__name__} from outside"
+
+    def original(self, x: Any) -> Any:
+        """The tuple that the function got `x` for, or else `x`."""
+        return self._originals.get(id(x), x)
+
+    def pin(self, x: Any) -> None:
+        """If `x` is known, the trace now depends on its identity."""
+        if id(x) in self._known and id(x) not in self._pinned:
+            self._pinned.add(id(x))
+            self._tests.append(f"{self._expression(x)} is {self._weakly(self.original(x))}")
+
+    def learn(self, source: str, x: Any, label: str, *, varies: bool = True) -> Any:
+        """Guard the value of an expression. Gives what the function gets in its place."""
+        kind, variable = type(x), f"s{len(self._tests)}"
+        typed = f"type({variable} := {source}) is {self._constant(kind)}"
+        varies = varies and self._tape.recording and _has_floats(x)
+        if varies and kind is not tuple:
+            self._tests.append(typed)
+            self._floats.append(variable)
+            return self._tape.add_input(x)
+        if varies and is_constant(x):
+            # Python may use this very tuple for a literal, which must not pass for the state.
+            x, original = (*x,), x
+            self._originals[id(x)] = original
+        elif is_constant(x) or issubclass(kind, type | ModuleType | Enum | CodeType):
+            name = self._constant(x)
+            comparable = kind in EXACT or kind in (tuple, range) or kind in VARIABLE_TYPES
+            test = f"(({variable} := {source}) is {name} or same({variable}, {name}))"
+            self._tests.append(test if comparable else f"{source} is {name}")
+            return x
+        if id(x) in self._known:
+            self._tests.append(f"{source} is {self._expression(x)}")
+            return x
+        self._tests.append(typed)
+        self._known[id(x)] = _Known(x, variable, label)
+        if callable(x) and is_library(kind) and kind not in (MethodType, partial):
+            self.pin(x)
+        return x
+
+    def learn_result(self, function: Any, args: Sequence[Any], keywords: Any, result: Any) -> Any:
+        """Guard a call that only looks something up, by making it again."""
+        parts = [*map(self._expression, args)]
+        parts += (f"**{{{self._constant(k)}: {self._expression(v)}}}" for k, v in keywords.items())
+        source = f"{self._expression(function)}({', '.join(parts)})"
+        return self.learn(source, result, getattr(function, "__name__", ""))
+
+    def _source(self, access: Access, holder: Any, key: Any) -> str:
+        parts = {"holder": self._expression(holder), "key": self._expression(key)}
+        return access.source.format(read=self._constant(access.read), name=key, **parts)
+
+    def _place(self, access: Access, holder: Any, key: Any) -> Any:
+        if access is ELEMENT and key < 0:
+            key += len(holder)
+        return id(holder), access, key
+
+    def _label(self, access: Access, holder: Any, key: Any) -> str:
+        outer = self._known[id(holder)].label
+        if access in (places.ITEM, ELEMENT) and outer:
+            return f"{outer}[{key!r}]" if type(key) in EXACT else outer
+        if key is places.CELL_CONTENTS:
+            return outer
+        return key if type(key) is str else getattr(key, "__name__", outer)
+
+    def read(self, access: Access, holder: Any, key: Any, *, counts: bool = False) -> Any:
+        """What the function gets from a place. A read that only `counts` may need no guard."""
+        value = access.read(holder, key)
+        if not self.knows(holder):
+            return value
+        place = self._place(access, holder, key)
+        if counts and (type(value) is int or (value is MISSING and access is places.ITEM)):
+            self._counted[place] = access, holder, key
+            return value
+        self._used.update((place, id(holder)))
+        if (id(holder), access, key) in self._reads:
+            before, given = self._reads[id(holder), access, key]
+            return given if value is before else value
+        if id(holder) in self.whole or place in self._saved:
+            return value
+        source = self._source(access, holder, key)
+        if value is MISSING and access in (ELEMENT, places.SLOT):  # The source would raise.
+            source = self._source(access._replace(source="{read}({holder}, {key})"), holder, key)
+        given = self.learn(source, value, self._label(access, holder, key))
+        self._reads[id(holder), access, key] = value, given
+        return given
+
+    def namespace(self, x: Any) -> dict[str, Any] | None:
+        """The dictionary that has an object's attributes. Its label is empty, as a module's is."""
+        own = type(x).__getattribute__
+        read: Any = object.__getattribute__ if type(own) is FunctionType else own
+        try:
+            space = read(x, "__dict__")
+        except AttributeError:
+            return None
+        if not isinstance(space, dict):
+            return None
+        if self.knows(x) and (id(x), "namespace") not in self._reads:
+            self._reads[id(x), "namespace"] = space, space
+            source = self._expression(x)
+            if issubclass(type(x), ModuleType):
+                self.add_root(space, "")
+            else:
+                slow = f"{self._constant(read)}({source}, '__dict__')"
+                self.learn(f"{source}.__dict__" if read is own else slow, space, "")
+        return space
+
+    def add_cells(self, function: FunctionType) -> None:
+        """Make a known function's closure known."""
+        names, source = function.__code__.co_freevars, self._expression(function)
+        for index, cell in enumerate(function.__closure__ or ()):
+            if id(cell) not in self._known:
+                self._known[id(cell)] = _Known(cell, f"{source}.__closure__[{index}]", names[index])
+
+    def _as_saved(self, access: Access, holder: Any, key: Any) -> Saved:
+        read, write = partial(access.read, holder, key), partial(access.write, holder, key)
+        value, label = read(), self._label(access, holder, key)
+        return Saved(label, self.line, read, write, value, lambda: same(read(), value))
+
+    def before_write(self, access: Access, holder: Any, key: Any) -> Any:
+        """Guard and save what a known place holds, and give it. A counter is only noted."""
+        place = self._place(access, holder, key)
+        if self._counted.pop(place, None):
+            self._tallies.setdefault(place, self._as_saved(access, holder, key))
+            return None
+        if access is ELEMENT:
+            self.read(places.LENGTH, holder, None)
+        before = fixed(self.read(access, holder, key))
+        self.save(access, holder, key)
+        return before
+
+    def save(self, access: Access, holder: Any, key: Any) -> None:
+        place = self._place(access, holder, key)
+        self._saved.setdefault(place, self._as_saved(access, holder, key))
+
+    def _saved_contents(self, x: Any) -> Saved:
+        read, write = partial(places.contents, x), partial(places.refill, x)
+        items = read()
+        return Saved(self.label(x), self.line, read, write, items, lambda: all_same(read(), items))
+
+    def before_logging(self, log: Any) -> None:
+        """Plain values are about to be added to a known container."""
+        if id(log) not in self._tallies:
+            self._tallies[id(log)] = self._saved_contents(log)._replace(holds=lambda: False)
+
+    def _note_cost(self, size: int, x: Any) -> None:
+        self.costliest = max(self.costliest, (size, self.label(x), self.line))
+
+    def guard_contents(self, x: Any) -> list[Any]:
+        """Guard all the items of a known container. Gives those that are not constants."""
+        saved, variable = self._saved_contents(x), f"s{len(self._tests)}"
+        self._saved[id(x)] = saved
+        expected = [item if is_constant(item) else MISSING for item in saved.value]
+        read = f"{variable} := {self._constant(places.contents)}({self._expression(x)})"
+        self._tests.append(f"{self._constant(all_same)}({read}, {self._constant(expected)})")
+        self._note_cost(len(expected) * _BYTES_FOR_AN_ITEM, x)
+        others = [i for i, item in enumerate(expected) if item is MISSING]
+        keys = [None] * (len(expected) // 2) + saved.value if isinstance(x, dict) else []
+        for index in others[:MAX_GUARDS]:
+            label = self._label(places.ITEM, x, keys[index] if keys else index)
+            self.learn(f"{variable}[{index}]", saved.value[index], label, varies=False)
+        return [saved.value[index] for index in others[:MAX_GUARDS]]
+
+    def guard_bytes(self, x: Any) -> None:
+        """Guard all the values of a known NumPy array or other buffer."""
+        data = self._test_bytes(self._expression(x), np.asarray(x))
+        self._note_cost(len(data), x)
+        holds = partial(places.has_bytes, x, data)
+
+        def write(data: bytes) -> None:
+            _write_bytes(np.asarray(x), data)
+
+        self._saved[id(x)] = Saved(self.label(x), self.line, lambda: None, write, data, holds)
+
+    def _test_bytes(self, source: str, values: np.ndarray[Any, Any]) -> bytes:
+        data, variable = values.tobytes(), f"s{len(self._tests)}"
+        form = self._constant((values.shape, values.strides, values.dtype))
+        self._tests += [
+            f"(({variable} := {self._constant(np.asarray)}({source})).shape, {variable}.strides, "
+            f"{variable}.dtype) == {form}",
+            f"{self._constant(places.has_bytes)}({variable}, {self._constant(data)})",
+        ]
+        return data
+
+    def read_part(self, x: np.ndarray[Any, Any], key: Any) -> Any:
+        """`x[key]` for a known NumPy array. The guard covers that part alone."""
+        part, source = x[key], f"{self._expression(x)}[{self._constant(key)}]"
+        if type(part) is not np.ndarray or np.may_share_memory(part, x):
+            return self.learn(source, part, self.label(x))
+        self._note_cost(len(self._test_bytes(source, part)), x)
+        return part
+
+    def guard_objects(self, items: Iterable[Any], x: Any) -> None:
+        """Guard the objects in a known NumPy array of them."""
+        for index, item in enumerate(items):
+            source = f"{self._expression(x)}.flat[{index}]"
+            self.learn(source, item, self.label(x), varies=False)
+
+    def changes(self) -> list[Saved]:
+        """The state that the function has changed, in the order in which it was saved."""
+        read = [
+            saved
+            for place, saved in self._tallies.items()
+            if place in self._used or (place if type(place) is int else place[0]) in self.whole
+        ]
+        return [saved for saved in (*read, *self._saved.values()) if not saved.holds()]
+
+    def undo_changes(self) -> bool:
+        """Tells whether there were any."""
+        changes = self.changes()
+        for saved in reversed(changes):
+            if not saved.holds():
+                saved.write(saved.value)
+        return bool(changes)
+
+    def end_statement(self) -> None:
+        """What it has added to and stored elsewhere was no counter."""
+        while self._counted:
+            self.read(*self._counted.popitem()[1])
+
+    def checks(self) -> Checks:
+        names = {**self._names, "__name__": __name__}
+        return Checks((*self._tests,), (*self._floats,), names)
