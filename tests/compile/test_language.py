@@ -1,4 +1,4 @@
-"""Python's constructs mean the same in instrumented code: in a trace, after a graph break, and later."""
+"""Instrumented code means the same: in a trace, after a graph break, and afterwards."""
 
 import ast
 import contextlib
@@ -62,9 +62,9 @@ def functions(pause):
 
     @doubled
     @doubled
-    def add(a, /, b=1, *more, c=2, **named):
+    def add(a, /, k=1, *more, c=2, **named):
         nonlocal total
-        total += a + b + c + len(more) + len(named)
+        total += a + k + c + len(more) + len(named)
         return total
 
     def steps(n):
@@ -77,7 +77,7 @@ def functions(pause):
 
     return [
         add(1, c=floor(3.5)),
-        add(*TABLE["a"], **{"d": 1}),
+        add(*TABLE["a"], **TABLE),
         operator.call(add, 1),
         [next(running), next(running), running.send(5)],
         {k: [v * total for v in values if v] for k, values in TABLE.items()},
@@ -142,8 +142,8 @@ def test_it_gives_what_python_gives(f, breaks):
 @pytest.mark.parametrize("f", [statements, exceptions, functions, classes])
 def test_instrumented_code_may_outlive_its_trace(f):
     space, kept = {**globals()}, []
-    exec(f"def keep(kept):\n if not kept:\n  {inspect.getsource(f).replace(chr(10), chr(10) + '  ')}"
-         f"\n  kept.append({f.__name__})", space)  # fmt: skip
+    nested = inspect.getsource(f).replace("\n", "\n ")
+    exec(f"def keep(kept):\n {nested}\n kept.append({f.__name__})", space)
     xp.compile(functools.partial(space["keep"], kept))()
     assert repr(kept[0](int)) == repr(f(int))
 
