@@ -12,6 +12,7 @@ from pathlib import Path
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
+from aclnn_array._extensions.special_ops import SPECIAL
 from aclnn_array._records import records
 from aclnn_array._records.examples import public_functions
 from aclnn_array_ascend._facts import AI_CPU
@@ -44,7 +45,16 @@ _TOLERANCES = """\
 These hold on every device, as multiples of the dtype's epsilon. They are tested on short sums and
 well-conditioned matrices: rounding grows with length and condition, as it does in NumPy. A function
 built on others has their errors (`fft.fft` that of `fft.fftn`, `tensordot` that of `matmul`).
-Elementwise functions that are not listed are exact or correctly rounded.
+Elementwise functions that are not listed are exact or correctly rounded, but for the distributions
+of `special`, which are SciPy's.
+
+`exp2` of whole numbers and `log2` of powers of two are exact. So is a real power whose exponent is
+a multiple of 1/2 below 16 in size, if the dtype can hold the answer.
+
+Ascend's float32 kernels set the figures of six functions. `pow` is within `16 + abs(y * log(x))`
+epsilons in float32 and 16 otherwise. `sin`, `cos` and `tan` are within 4 in other dtypes. Up to an
+argument of 4 in size `erfc` is within 8, and up to 9 `ndtr` is within 32. The errors of those
+kernels were worked out from their formulas; a card's last digits may differ.
 
 | Epsilons | Relative to | Functions |
 |---|---|---|
@@ -81,8 +91,9 @@ def section(chip: str) -> str:
 def tolerances() -> str:
     groups: defaultdict[tuple[bool, float], list[str]] = defaultdict(list)
     for name, record in sorted(records().items()):
-        if record.ulp and name in public_functions():
-            groups[record.normwise, record.ulp].append(f"`{name}`")
+        if record.ulp and (name in SPECIAL or name in public_functions()):
+            shown = f"special.{name}" if name in SPECIAL else name
+            groups[record.normwise, record.ulp].append(f"`{shown}`")
     rows = [
         f"| {ulp:g} | {'the largest' if normwise else 'each'} element | {', '.join(names)} |"
         for (normwise, ulp), names in sorted(groups.items())

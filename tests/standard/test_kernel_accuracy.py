@@ -111,7 +111,7 @@ FUNCTIONS = {
     "expm1": (np.expm1, 3, [sweep(-2, 2)], [sizes(-100, 7)]),
     "logaddexp": (np.logaddexp, 3, [F([0]), sweep(-80, 80)], [sweep(1, 9), sizes(-3, 9)]),
     "exp2": (np.exp2, 2, [sweep(-130, 130)], [sizes(-30, 1)]),
-    "log2": (np.log2, 2, [sweep(0, 3)], [abs(sizes(-149, 127))]),
+    "log2": (np.log2, 3, [sweep(0, 3)], [abs(sizes(-149, 127))]),
 }
 
 

@@ -1,6 +1,6 @@
 """The route table: for each operation, the aclnn operators and the ways round their gaps.
 
-Each module of this package contributes its `TABLE`.
+Each module of this package contributes its `TABLE`, and perhaps `SPARES` to follow those rows.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from aclnn_array._core.tables import collected
 from aclnn_array.backend import Composition
 from aclnn_array_ascend._routes.ranks import after_packing
 from aclnn_array_ascend._routes.rows import Table
+from aclnn_array_ascend._routes.spares import with_spares
 from aclnn_array_ascend._routes.windows import OVER_WINDOWS
 
 
@@ -37,6 +38,8 @@ TABLE: Table = {
     name: rows
     if OPS[name].mutates
     else [_after_unreversing(OPS[name]), *rows, after_packing(OPS[name])]
-    for name, rows in collected(__name__, "TABLE").items()
+    for name, rows in with_spares(
+        collected(__name__, "TABLE"), collected(__name__, "SPARES")
+    ).items()
 }
 TABLE |= {name: [*rows, *TABLE.get(name, ())] for name, rows in OVER_WINDOWS.items()}

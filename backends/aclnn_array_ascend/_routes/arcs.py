@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from aclnn_array import Array
 from aclnn_array._core.movement import bits, reinterpret
@@ -46,17 +47,17 @@ def _signed_as(x: Array, angle: Array) -> Array:
     return reinterpret(bits(angle) | sign_bits(x), x.dtype)
 
 
-def _other_leg(leg: Array) -> Array:
+def other_leg(leg: Array) -> Array:
     return sqrt((1 - leg) * (1 + leg))
 
 
 def _asin(x: Array) -> Array:
     rise = abs(x)
-    return _signed_as(x, _angle_of_point(rise, _other_leg(rise)))
+    return _signed_as(x, _angle_of_point(rise, other_leg(rise)))
 
 
 def _acos(x: Array) -> Array:
-    angle = _angle_of_point(_other_leg(x), abs(x))
+    angle = _angle_of_point(other_leg(x), abs(x))
     return where(x < 0, math.pi - angle, angle)
 
 
@@ -66,11 +67,11 @@ def _atan(x: Array) -> Array:
     return _signed_as(x, _angle_of_slope(where(steep, 1 / rise, rise), steep))
 
 
-def _atan2(y: Array, x: Array) -> Array:
+def atan2_by(angle_of_point: Callable[[Array, Array], Array], y: Array, x: Array) -> Array:
     rise, run = abs(y), abs(x)
     # Two zeros lie on the axis, and two infinities on the diagonal.
     tied = where(rise > 0, x.dtype.type(math.pi / 4), 0)
-    angle = where(rise == run, tied, _angle_of_point(rise, run))
+    angle = where(rise == run, tied, angle_of_point(rise, run))
     return _signed_as(y, where(signbit(x), math.pi - angle, angle))
 
 
@@ -81,4 +82,9 @@ def _rows(op: Op, composed: Callable[..., Array]) -> Table:
     return {op.name: [kernel, Composition(composed, in_float32), in_float64(op)]}
 
 
-TABLE: Table = _rows(ASIN, _asin) | _rows(ACOS, _acos) | _rows(ATAN, _atan) | _rows(ATAN2, _atan2)
+TABLE: Table = {
+    **_rows(ASIN, _asin),
+    **_rows(ACOS, _acos),
+    **_rows(ATAN, _atan),
+    **_rows(ATAN2, partial(atan2_by, _angle_of_point)),
+}

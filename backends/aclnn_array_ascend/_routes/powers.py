@@ -110,7 +110,7 @@ def _has_scalar_exponent(call: Call) -> bool:
 
 def _exp2(x: Array) -> Array:
     limits = np.finfo(x.dtype)
-    whole = cast(clip(x, limits.minexp, limits.maxexp - 1), dt.int32)
+    whole = cast(clip(x, limits.minexp, limits.maxexp - 1), dt.signed(x.dtype))
     scale = reinterpret((whole + (limits.maxexp - 1)) * 2**limits.nmant, x.dtype)
     return exp((x - cast(whole, x.dtype)) * math.log(2)) * scale
 
@@ -143,7 +143,11 @@ TABLE: Table = {
         in_int64(POW),
     ],
     GENERAL_POW.name: [elementwise("PowTensorTensor"), in_float64(POW)],
-    "exp2": [Composition(_exp2, in_float32), in_float64(EXP2)],
+    "exp2": [
+        Composition(lambda x: POW(2, x), lambda call: call.dtype == dt.float64),
+        Composition(_exp2, in_wide_floats),
+        in_float64(EXP2),
+    ],
     "log2": [
         elementwise("Log2", half_floats, _by_logarithm("Log2")),
         Composition(_log2, in_wide_floats),
