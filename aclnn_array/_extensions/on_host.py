@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, arrays_within, as_scalar
+from aclnn_array._core.array import Array, arrays_within, as_scalar, view
 from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, host_device
@@ -17,7 +17,7 @@ from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalar_results import ScalarLayout
-from aclnn_array._core.transfer import from_host
+from aclnn_array._core.transfer import from_host, read_span
 
 
 def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -32,19 +32,34 @@ def with_arrays_replaced(value: Any, convert: Callable[[Array], Any]) -> Any:
 class _HostCopies:
     """Each array is fetched once, and stored again if the function changed its copy."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, keep_strides: bool = False) -> None:
+        self._keep_strides = keep_strides
         self._copies: dict[int, tuple[Array, NDArray[Any], bytes | None]] = {}
 
     def of(self, x: Array) -> NDArray[Any]:
         if id(x) not in self._copies:
             shared = x.device is host_device()
             values = np.asarray(x) if shared else asnumpy(x)
+            if self._keep_strides and not shared and not x._layout.dense:
+                values = read_span(x)[1]
             self._copies[id(x)] = x, values, None if shared else values.tobytes()
         return self._copies[id(x)][1]
 
     def argument(self, x: Array) -> Any:
         """What NumPy would have in the place of `x`."""
         return self.of(x)[()] if type(x._layout) is ScalarLayout else self.of(x)
+
+    def viewed_by(self, result: Any) -> tuple[Array, NDArray[Any]] | None:
+        """The array, and its copy, that `result` is a view of."""
+        for x, values, _ in self._copies.values():
+            if type(result) is np.ndarray and np.may_share_memory(result, values):
+                return (x, values) if result.dtype == x.dtype else None
+        return None
+
+    def misleads(self, result: Any) -> bool:
+        """Whether `result` is a view of a row-major copy of an array that has other strides."""
+        found = self.viewed_by(result)
+        return bool(found and found[1].flags.c_contiguous and not found[0]._layout.dense)
 
     def store_changes(self) -> None:
         for x, values, before in self._copies.values():
@@ -55,6 +70,11 @@ class _HostCopies:
         for x, values, _ in self._copies.values():
             if result is values:
                 return x
+        if found := self.viewed_by(result):
+            x, values = found
+            steps = [result.ctypes.data - values.ctypes.data, *result.strides]
+            shift, *strides = (step // x.itemsize for step in steps)
+            return view(x, result.shape, tuple(strides), shift)
         if type(result) is not np.ndarray and not isinstance(result, np.generic):
             return result
         try:
@@ -62,7 +82,6 @@ class _HostCopies:
         except UnsupportedDtypeError:  # Text or objects, say, can only stay in NumPy.
             return result
         data = np.asarray(result, dtype)
-        # A view is copied on the CPU too, so that programs behave alike on every device.
         x = from_host(data, device, share=data.flags.owndata and data.flags.writeable)
         return as_scalar(x) if isinstance(result, np.generic) else x
 
@@ -79,13 +98,20 @@ def call_on_host(
     common_device(name, (x, *args, *keywords.values()))
     if x.device is not host_device():
         note_fallback(name, x.dtype, x.device, reason)
-    copies = _HostCopies()
     # Only an array can be stored in, so a scalar that is an output stays one.
     outputs = arrays_within([keywords.get("out")])
-    args, keywords = with_arrays_replaced(
-        (args, dict(keywords)),
-        lambda x: copies.of(x) if any(x is out for out in outputs) else copies.argument(x),
-    )
-    result = function(*args, **keywords)
+
+    def call(copies: _HostCopies) -> Any:
+        positional, named = with_arrays_replaced(
+            (args, dict(keywords)),
+            lambda x: copies.of(x) if any(x is out for out in outputs) else copies.argument(x),
+        )
+        return function(*positional, **named)
+
+    result = call(copies := _HostCopies())
+    misleading: list[bool] = []
+    _mapped(result, lambda part: misleading.append(copies.misleads(part) and not outputs))
+    if any(misleading):  # Whether NumPy gives a view, and which, depends on the real strides.
+        result = call(copies := _HostCopies(keep_strides=True))
     copies.store_changes()
     return _mapped(result, lambda part: copies.result_on(x.device, part))
