@@ -184,3 +184,10 @@ class Aclnn(Kernel):
                 "options(default_float='float32')",
                 PerformanceWarning,
             )
+
+
+class Spare(Aclnn):
+    """A row that stands in for a dropped kernel. Users need not hear why it refuses a call."""
+
+    def refuses(self, call: Call) -> str | None:
+        return None if super().refuses(call) is None else ""

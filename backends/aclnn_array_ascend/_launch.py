@@ -193,7 +193,11 @@ class _RoomWasMadeError(Exception):
 def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     cann, stream = backend.cann, backend.stream
     operator, label, arguments, results, scratch, returned, sized_by_data = launch[:7]
-    details = {"unit": launch.unit, "dtype": launch.dtype, "result_dtype": launch.result_dtype}
+    details: dict[str, Any] = {
+        "unit": launch.unit,
+        "dtype": launch.dtype,
+        "result_dtype": launch.result_dtype,
+    }
     handle, take, queued, blocking, _ = lane
     phases = cann.operator(operator)
     assert phases is not None

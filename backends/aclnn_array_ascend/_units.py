@@ -38,6 +38,8 @@ def moves_to_ai_cpu(
         return True
     if operator in _DENSE_COMPLEX_ONLY:
         return any(x.dtype == dt.complex64 and not is_dense(x) for x in tensors_among(arguments))
+    if operator == "aclnnInplaceScatter":  # Its docs name no unit, but an AI Core has no float64.
+        return bool(arguments[0].dtype == dt.float64)
     if operator == "aclnnIndexPutImpl" and chip != "950":
         target, indices, _, accumulates, _ = arguments
         return _is_put_by_ai_cpu(target, indices.members, accumulates, chip or "a2")

@@ -60,6 +60,7 @@ def sample(name, dtype, chip):
         ("MaskedSelect",): [x, INDICES > 0, Out((4,), dtype)],
         ("IndexSelect",): [x, 0, INDICES[0], like],
         ("Gather",): [x, 0, INDICES, like],
+        ("InplaceScatter",): [x, 0, INDICES, x, 1],
         ("IndexPutImpl",): [x, [INDICES[0]], x, True, False],
         ("Cat",): [[x[:1], x[1:]], 0, like],
         ("Tril", "Triu"): [x, 1, like],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import aclnn_array as xp
@@ -14,8 +15,9 @@ from aclnn_array._standard.creation import iota
 from aclnn_array._standard.gathering import SCATTER_UNORDERED
 from aclnn_array._standard.ufuncs import filled
 from aclnn_array.backend import Call, Composition
-from aclnn_array_ascend._kernel import Aclnn, backend_of
+from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
 from aclnn_array_ascend._launch import TensorList
+from aclnn_array_ascend._routes.indexing import scatter_elements_arguments
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
 from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
 
@@ -73,6 +75,7 @@ TABLE: Table = {
             lambda call: not all(x.forward for x in call.operands[1:]),
         ),
         Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true"),
+        Spare("InplaceScatter", partial(scatter_elements_arguments, adds=True)),
     ],
     NARROW_TALLY.name: [Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true")],
     "histogram": [Composition(_histogram_by_sorting, _sorts_on_ai_core)],

@@ -22,8 +22,8 @@ from aclnn_array._standard.logic import WHERE
 from aclnn_array._standard.sorting import SORT_WITH_INDICES
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK
-from aclnn_array_ascend._kernel import Aclnn
-from aclnn_array_ascend._launch import TensorList
+from aclnn_array_ascend._kernel import Aclnn, Spare
+from aclnn_array_ascend._launch import Tensor, TensorList
 from aclnn_array_ascend._routes.movement import (
     as_integers,
     from_integers,
@@ -49,6 +49,25 @@ def _has_one_vector(call: Call) -> bool:
 def _select_arguments(call: Call) -> list[Any]:
     x, index, out = as_they_are(call)
     return [x, call.param("axis"), index, out]
+
+
+def _across_rows(index: Tensor, rows: Tensor) -> Tensor:
+    """A vector of row numbers as the matrix that operators for single elements take."""
+    return index._replace(shape=rows.shape, strides=(*index.strides, 0)[: len(rows.shape)])
+
+
+def _gather_elements_arguments(call: Call) -> list[Any]:
+    x, index, out = as_they_are(call)
+    return [x, 0, _across_rows(index, out), out]
+
+
+def scatter_elements_arguments(call: Call, *, adds: bool = False) -> list[Any]:
+    target, values, index = as_they_are(call)
+    return [target, 0, _across_rows(index, values), values, int(adds)]
+
+
+def _not_rows(call: Call) -> str | None:
+    return None if picks_rows(call) else ""
 
 
 def _gather_by_vector(x: Array, index: Array, axis: int) -> Array:
@@ -137,6 +156,7 @@ TABLE: Table = {
         Composition(
             _gather_by_vector, lambda call: len(call.operands) == 2 and not _has_one_vector(call)
         ),
+        Spare("Gather", _gather_elements_arguments, plainly_moved, _not_rows),
     ],
     "gather_along": [
         # As int8, booleans stay off the AI CPU.
@@ -167,6 +187,7 @@ TABLE: Table = {
             lambda call: None if picks_rows(call) and not _has_many_indices(call) else "",
             row="accumulate=false",
         ),
+        Spare("InplaceScatter", scatter_elements_arguments, plainly_moved, _not_rows),
     ],
     "nonzero": [
         Composition(_nonzero_in_pieces, _is_too_big),

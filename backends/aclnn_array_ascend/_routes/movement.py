@@ -8,12 +8,15 @@ from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import ASSIGN, cast, copy, part, reinterpret
-from aclnn_array._core.shapes import merge_axes
+from aclnn_array._core.shapes import broadcast_strides, merge_axes
+from aclnn_array._standard.creation import iota
+from aclnn_array._standard.gathering import gather
 from aclnn_array._standard.logic import where
 from aclnn_array._standard.manipulation import broadcast_to
 from aclnn_array.backend import Call, Composition, layout_of, new_array
+from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import DATA_TYPES
-from aclnn_array_ascend._kernel import Aclnn, backend_of
+from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
 from aclnn_array_ascend._launch import IntArray, Scalar, Tensor
 from aclnn_array_ascend._routes.ranks import COPY_IN_PIECES
 from aclnn_array_ascend._routes.rows import (
@@ -75,6 +78,15 @@ def _is_plain_flip(call: Call) -> bool:
     return target.dense and not source.forward and source.shape == target.shape
 
 
+def _flip_by_gathering(target: Array, source: Array) -> Array:
+    steps = source._layout.strides
+    flipped = source[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
+    for axis, length in enumerate(source.shape):
+        if steps[axis] < 0 and length > 1:
+            flipped = gather(flipped, length - 1 - iota(length, source.device), axis=axis)
+    return ASSIGN(target, flipped)
+
+
 def _assign_backwards(target: Array, source: Array) -> Array:
     """Writing backwards is writing the mirrored source forwards."""
     mirror = tuple(slice(None, None, -1 if step < 0 else 1) for step in target._layout.strides)
@@ -117,6 +129,33 @@ def _cast_arguments(call: Call) -> list[Any]:
     return [x, DATA_TYPES[out.dtype.name], out]
 
 
+def _copy_by_cast_arguments(call: Call) -> list[Any]:
+    target, source = broadcast_together(call)
+    strides = broadcast_strides(source.shape, source.strides, target.shape)
+    source = source._replace(shape=target.shape, strides=strides)
+    return [source, DATA_TYPES[target.dtype.name], target]
+
+
+def _copy_by_cast(dtype: DType) -> Spare:
+    """Booleans go as int8, since aclnnCast takes only dense ones."""
+    return Spare("Cast", _copy_by_cast_arguments, only_dtypes(dtype), row=f"to={dtype}")
+
+
+class _CastByCopy(Spare):
+    """aclnnInplaceCopy converts as aclnnCast does, so the facts of that operator hold."""
+
+    def _support(self, call: Call) -> facts.Support | None:
+        row = f"to={call.result.dtype}"
+        return facts.support("aclnnCast", row, backend_of(call).chip, call.dtype.name)
+
+
+def _count_by_doubling(out: Array) -> Array:
+    ASSIGN(out[:1], 0)
+    for done in (1 << n for n in range((out.size - 1).bit_length())):
+        ASSIGN(out[done : 2 * done], out[: min(done, out.size - done)] + done)
+    return out
+
+
 def _arange_arguments(call: Call) -> list[Any]:
     return [*(Scalar(n, dt.int64) for n in (0, call.result.size, 1)), *as_they_are(call)]
 
@@ -144,6 +183,9 @@ TABLE: Table = {
             ),
         ),
         COPY_IN_PIECES,
+        Composition(_flip_by_gathering, _is_plain_flip),
+        *(_copy_by_cast(dtype) for dtype in _MOVED_AS_THEY_ARE if dtype != dt.bool_),
+        Composition(_assign_as_integers, lambda call: call.dtype == dt.bool_),
     ],
     "astype": [
         Aclnn("Cast", _cast_arguments, _inexact_cast, row=lambda call: f"to={call.result.dtype}"),
@@ -156,6 +198,7 @@ TABLE: Table = {
             lambda x, dtype: cast(cast(x, dt.float64), dtype),
             lambda call: _casts(call) == (dt.float32, dt.int64),
         ),
+        _CastByCopy("InplaceCopy", lambda call: broadcast_together(call)[::-1], _inexact_cast),
     ],
     "where": [
         elementwise(
@@ -165,5 +208,5 @@ TABLE: Table = {
         ),
         Composition(_where_as_integers, lambda call: call.dtype.kind not in "bi"),
     ],
-    "arange": [Aclnn("Arange", _arange_arguments)],
+    "arange": [Aclnn("Arange", _arange_arguments), Composition(_count_by_doubling)],
 }

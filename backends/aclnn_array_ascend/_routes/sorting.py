@@ -10,11 +10,13 @@ from typing import Any
 
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import cast
-from aclnn_array._standard.gathering import gather_along
+from aclnn_array._core.movement import cast, part
+from aclnn_array._standard.gathering import gather, gather_along
+from aclnn_array._standard.logic import where
 from aclnn_array._standard.manipulation import reshape
 from aclnn_array._standard.searching import SEARCHSORTED
 from aclnn_array._standard.sorting import ARGSORT, SORT, SORT_WITH_INDICES
+from aclnn_array._standard.ufuncs import filled
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK, ffi
 from aclnn_array_ascend._kernel import Aclnn, backend_of
@@ -56,6 +58,34 @@ def _sort_by_gathering(x: Array, axis: int, descending: bool) -> Array:
     return gather_along(x, ARGSORT(x, axis, descending), axis)
 
 
+def _is_wide_integer(call: Call) -> bool:
+    return call.dtype in (dt.int32, dt.int64) and not _may_time_out(call)
+
+
+def _order_by_digits(x: Array, axis: int, descending: bool) -> Array:
+    """A stable sort in float32 for each 16 bits, from the lowest. Only the highest have a sign."""
+    digits, order = x.dtype.itemsize // 2, None
+    for position in range(digits):
+        digit = cast(part(x, dt.int16, position), dt.int32)
+        keys = cast(digit if position == digits - 1 else digit & 0xFFFF, dt.float32)
+        keys = keys if order is None else gather_along(keys, order, axis)
+        _, moves = SORT_WITH_INDICES.results(keys, axis, descending)
+        order = moves if order is None else gather_along(order, moves, axis)
+    assert order is not None
+    return order
+
+
+def _search_by_halving(x1: Array, x2: Array, side: str) -> Array:
+    """For integers. The answer stays between `low` and `low + left`."""
+    low, left = filled(x2, 0, dt.int64), x1.size
+    while left:
+        half = (left + 1) // 2
+        probed = gather(x1[half - 1 :], low)
+        low = where(probed <= x2 if side == "right" else probed < x2, low + half, low)
+        left //= 2
+    return low
+
+
 def _search_arguments(call: Call) -> list[Any]:
     ordered, keys, out = as_they_are(call)
     return [ordered, keys, False, call.param("side") == "right", ffi.NULL, out]
@@ -74,16 +104,18 @@ TABLE: Table = {
     "sort": [
         Composition(_sort_in_float32, _is_narrow_integer),
         Composition(lambda *args: SORT_WITH_INDICES.results(*args)[0]),
-        Composition(_sort_by_gathering, has_keys),
+        Composition(_sort_by_gathering, lambda call: has_keys(call) or _is_wide_integer(call)),
     ],
     "argsort": [
         Composition(lambda x, *params: ARGSORT(cast(x, dt.float32), *params), _is_narrow_integer),
         Composition(lambda *args: SORT_WITH_INDICES.results(*args)[1]),
         Composition(lambda x, *params: ARGSORT(order_keys(x), *params), has_keys),
+        Composition(_order_by_digits, _is_wide_integer),
     ],
     "searchsorted": [
         Aclnn("SearchSorted", _search_arguments, _misplaces_nan),  # Trap 14
         Composition(_search_flat, lambda call: call.result.ndim > MAX_RANK),
         Composition(lambda x1, x2, side: SEARCHSORTED(*map(order_keys, (x1, x2)), side), has_keys),
+        Composition(_search_by_halving, lambda call: call.dtype.kind in "iu"),
     ],
 }

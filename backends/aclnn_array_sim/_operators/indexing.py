@@ -105,6 +105,35 @@ def _gather(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -> Plan
     return Plan(kernel, (x, index), (out,), compute, moves_bits=True)
 
 
+@operator("InplaceScatter")
+def _scatter(
+    call: Call, target: Tensor, dim: int, index: Tensor, source: Tensor, mode: int
+) -> Plan:
+    kernel, axis = _gather_kernel(call, target, index, source), axis_of(target, dim)
+    kernel = kernel._replace(on_ai_cpu=target.dtype in ("float64", "complex128"))
+    require(mode in (0, 1, 2), f"reduce is {mode}, not 0, 1 or 2")
+    fits = len(index.shape) == len(source.shape) == len(target.shape) and all(
+        n <= source.shape[i] and (i == axis or n <= target.shape[i])
+        for i, n in enumerate(index.shape)
+    )
+    require(fits, f"an index of shape {index.shape} does not fit the other tensors")
+
+    def compute(old: Values, indices: Values, new: Values) -> Values:
+        result, indices, new = np.atleast_1d(old.copy(), indices, new)
+        places = list(np.indices(indices.shape))
+        new = new[tuple(places)].ravel()
+        places[axis] = checked_indices(kernel, indices, result.shape[axis])
+        key = tuple(place.ravel() for place in places)
+        if mode:
+            (np.add if mode == 1 else np.multiply).at(result, key, new)
+        else:  # As in IndexPutImpl, the first of equal indices wins.
+            result[tuple(place[::-1].copy() for place in key)] = new[::-1].copy()
+        return result.reshape(old.shape)
+
+    inputs = (target, index, source)
+    return Plan(kernel, inputs, (target,), compute, in_place=True, moves_bits=not mode)
+
+
 def _check_put_indices(target: Tensor, indices: list[Tensor]) -> list[int]:
     """The first axis of `target` that each index applies to."""
     axes, axis = [], 0

@@ -55,7 +55,8 @@ def _copy(call: Call, target: Tensor, source: Tensor) -> Plan:
     check_shape(target, broadcast(target.shape, source.shape))
     kernel = call.kernel(target.dtype, _copy_variant(target, source))
     if source.dtype != target.dtype:
-        call._replace(operator="aclnnCast").kernel(source.dtype, f"to={target.dtype}")
+        cast = call._replace(operator="aclnnCast").kernel(source.dtype, f"to={target.dtype}")
+        kernel = kernel._replace(on_ai_cpu=kernel.on_ai_cpu or cast.on_ai_cpu)
     return _converting(call, kernel, source, target)
 
 
