@@ -59,9 +59,15 @@ def to_numpy(x: Array, dtype: Any, copy: bool | None) -> NDArray[Any]:
     awkward = x._layout.overlaps or _is_sparse(x)
     if copy or not x.size or (awkward and id(x._buffer) not in _strides_in_use):
         return np.asarray(asnumpy(x), dtype=dtype)
-    _, strided = read_span(x)
+    return np.asarray(strided_copy(x), dtype=dtype)
+
+
+def strided_copy(x: Array) -> NDArray[Any]:
+    """A non-empty array in NumPy with its own strides, which downloads its gaps too."""
+    need_values(x)
+    _, result = read_span(x)
     deferred.settle(x.device)
-    return np.asarray(strided, dtype=dtype)
+    return result
 
 
 def note_implicit_transfer(x: Array) -> None:

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, arrays_within, as_scalar, view
 from aclnn_array._core.call import common_device
-from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.conversion import asnumpy, strided_copy
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalar_results import ScalarLayout
-from aclnn_array._core.transfer import from_host, read_span
+from aclnn_array._core.transfer import from_host
 
 
 def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -39,9 +39,11 @@ class _HostCopies:
     def of(self, x: Array) -> NDArray[Any]:
         if id(x) not in self._copies:
             shared = x.device is host_device()
-            values = np.asarray(x) if shared else asnumpy(x)
-            if self._keep_strides and not shared and not x._layout.dense:
-                values = read_span(x)[1]
+            layout = x._layout
+            # Without gaps it costs nothing, and `order="K"` then means what it does on the CPU.
+            strided = self._keep_strides or layout.high - layout.low == layout.size
+            fetch = strided_copy if strided and not layout.dense else asnumpy
+            values = np.asarray(x) if shared else fetch(x)
             self._copies[id(x)] = x, values, None if shared else values.tobytes()
         return self._copies[id(x)][1]
 
