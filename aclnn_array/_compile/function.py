@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial, reduce, update_wrapper
 from inspect import unwrap
 from types import MethodType
@@ -17,8 +17,10 @@ from aclnn_array._compile.kinds import Transparent
 from aclnn_array._compile.shortcut import MISSED, no_shortcut, shortcut
 from aclnn_array._compile.tracer import GraphBreak
 from aclnn_array._compile.traces import Compiled, Conditions, Shortcut, Trace, Traces, unguarded
+from aclnn_array._core import deferred
 from aclnn_array._core.callers import current_call, warn_at
 from aclnn_array._core.errors import PerformanceWarning, UnsupportedError
+from aclnn_array._core.nesting import members
 from aclnn_array._core.tracing import current, interrupt, tracers
 
 _P = ParamSpec("_P")
@@ -60,6 +62,8 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
     def __call__(self, /, *args: _P.args, **keywords: _P.kwargs) -> _R:
         if tracers or (result := self._shortcut(args, keywords)) is MISSED:
             result = self._call(args, keywords)
+            if tracers:
+                deferred.pass_on(_leaves([args, keywords]), _leaves(result))
         return result  # type: ignore[no-any-return]
 
     def explain(self, /, *args: _P.args, **keywords: _P.kwargs) -> str:
@@ -208,6 +212,14 @@ class _Method(partial[Any]):
         if name in ("__name__", "__qualname__", "__doc__"):
             return getattr(self.func, name)
         return super().__getattribute__(name)
+
+
+def _leaves(x: Any) -> Iterator[Any]:
+    if (parts := members(x)) is None:
+        yield x
+    else:
+        for part in parts:
+            yield from _leaves(part)
 
 
 def _drop(function: weakref.ref[CompiledFunction[..., Any]], key: Any, gone: Any) -> None:

@@ -61,7 +61,7 @@ class Compiled:
     """A finished trace, simplified and handed to its backend."""
 
     def __init__(self, tracer: Tracer, stand_ins: StandIns, results: Results, build: Builder):
-        self.build = build
+        self.build, self._returned = build, len(results.memories)
         self._checks = [(error, [*map(results.view, views)]) for error, views in tracer.checks]
         traced = tracer.graph(results.memories)
         self.traced_steps = len(traced.steps) if traced else 0
@@ -71,7 +71,11 @@ class Compiled:
         self.sources: list[int] = []
         self.feeds: list[int] = []
         self._captured: frozenset[int] = frozenset()
+        self._written: list[int] = []
+        self._written_captured: list[Array] = []
         if graph := self.graph:
+            self._written = [stand_ins.sources[m] for m in graph.written & {*graph.arguments}]
+            self._written_captured = [graph.held[m] for m in graph.written & {*graph.held}]
             self.sources = [stand_ins.sources[memory] for memory in graph.arguments]
             self.feeds = [tracer.feeds[memory].position for memory in graph.fed]
             if not graph.written.isdisjoint(graph.external):
@@ -91,8 +95,10 @@ class Compiled:
         if captured and any(type(x) is Array and id(x._buffer) in captured for x in arrays):
             run = self._run_overlapping  # An argument is also a captured array, and one is written.
         made = run(*map(arrays.__getitem__, self.sources), *map(values.__getitem__, self.feeds))
-        for error, views in self._checks:
-            deferred.defer(error, *[view(made, arrays, values) for view in views])
+        if self._checks:
+            found = [(e, [v(made, arrays, values) for v in views]) for e, views in self._checks]
+            written = [*map(arrays.__getitem__, self._written), *self._written_captured]
+            deferred.defer(found, made[: self._returned], written)
         return self.build(made, arrays, values)
 
     def describe(self) -> list[str]:

@@ -1,23 +1,119 @@
-"""Errors that depend on device data: raised at once for a wait, or at the next wait."""
+"""Errors that depend on device data: raised at once for a wait, or at a later wait.
+
+A compiled call's error is raised by the calling thread's next wait, or by whoever reads an array
+that *carries* it: one that the call gave or wrote to, or one that was computed from such.
+"""
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
-from collections import UserDict
-from collections.abc import Callable
-from itertools import count
+import traceback
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from aclnn_array._core import tracing
+from aclnn_array._core import exiting, tracing
 from aclnn_array._core.array import Array
-from aclnn_array._core.device import Device
+from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.options import option
 from aclnn_array._core.transfer import read
 
 # Each pending check keeps its arrays alive, so a program that never waits is made to.
 _MAX_PENDING = 1024
-_PENDING = "pending checks"
-_serials = count()
+_PENDING, _SEPARATE = "pending checks", "threads with unrelated work"
+_AT_EXIT = "aclnn_array: this error was deferred, and the program never waited for it:\n"
+
+
+class Check:
+    """An error that the device may have found."""
+
+    __slots__ = ("arrays", "details", "error", "results", "thread", "told")
+
+    def __init__(
+        self, error: Callable[..., Exception], arrays: Sequence[Array], thread: object | None
+    ) -> None:
+        self.error = error
+        #: Its flags, then its details. Empty once they have been read.
+        self.arrays = arrays
+        #: What `error` takes, if a flag was true.
+        self.details: list[Any] | None = None
+        #: The thread whose next wait raises it. None for any.
+        self.thread = thread
+        #: The ids of the buffers that its call returned.
+        self.results: frozenset[int] = frozenset()
+        #: The threads that it has been raised in. None once a reader of its results has had it.
+        self.told: frozenset[object] | None = frozenset()
+
+    def has_failed(self) -> bool:
+        if arrays := self.arrays:
+            if read(arrays[0], share=True).any():
+                self.details = [read(x) for x in arrays[1:]]
+            self.arrays = ()
+        return self.details is not None
+
+
+# By the id of a buffer: a reference whose death removes the entry, and the checks that it carries.
+_carriers: dict[int, tuple[Any, frozenset[Check]]] = {}
+# The devices that have had checks, and the process that made them.
+_devices: dict[Device, int] = {}
+
+
+def _carried_by(arrays: Iterable[Any]) -> frozenset[Check]:
+    found: frozenset[Check] = frozenset()
+    for x in arrays:
+        if type(x) is Array and (entry := _carriers.get(id(x._buffer))):
+            found = found | entry[1] if found else entry[1]
+    return found
+
+
+def _let_carry(arrays: Iterable[Any], checks: frozenset[Check]) -> None:
+    for x in (x for x in arrays if type(x) is Array and x.size):
+        key = id(x._buffer)
+
+        def forget(gone: Any, key: int = key, carriers: Any = _carriers) -> None:
+            carriers.pop(key, None)
+
+        try:
+            reference = weakref.ref(x._buffer, forget)
+        except TypeError:  # Not every library's memory can be referred to weakly.
+            reference = weakref.ref(x, forget)
+        reference, before = _carriers.get(key, (reference, None))
+        _carriers[key] = reference, checks | before if before and before is not checks else checks
+
+
+def pass_on(operands: Iterable[Any], results: Iterable[Any]) -> None:
+    """Let `results` carry what `operands` do."""
+    if _carriers and (checks := _carried_by(operands)):
+        _let_carry(results, checks)
+
+
+class _Courier(threading.local):
+    """Sees every operation while a worker thread has checks pending, and passes them on.
+
+    That slows operations a little. The main thread needs none, since it waits sooner or later.
+    """
+
+    busy = False
+
+    def __call__(self, operands: Sequence[Any]) -> _Courier | None:
+        return self if not self.busy and _carried_by(operands) else None
+
+    def interrupt(self, reason: str) -> None:
+        """There is no trace to end."""
+
+    def call(self, op: Any, operands: Sequence[Any], params: Any, out: Array | None = None) -> Any:
+        self.busy = True
+        try:
+            result = op(*operands, *params) if out is None else op.into(out, *operands, *params)
+        finally:
+            self.busy = False
+        pass_on(operands, result if type(result) is tuple else (result,))
+        return result
+
+
+_courier = _Courier()
 
 
 def defers() -> bool:
@@ -29,42 +125,91 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
 
     `error` must hold no array itself, since a compiled function uses it again on each call.
     """
-    if flags.device._real is not None or not flags.size:
+    device = flags.device
+    if device._real is not None or not flags.size:
         return
     if tracer := tracing.current():
         tracer.forbid(flags, error, details)
-    elif defers():
-        defer(error, flags, *details)
-    else:
-        _raise_if_flagged(error, flags, *details)
-
-
-class _OfEachThread(threading.local, UserDict[int, Any]):
-    pass
-
-
-def separate_threads(device: Device) -> None:
-    """From now on a wait raises only its own thread's errors, for threads with unrelated work."""
-    device._memos[_PENDING] = _OfEachThread()  # type: ignore[assignment]
-
-
-def defer(error: Callable[..., Exception], flags: Array, *details: Array) -> None:
-    pending = flags.device._memo(_PENDING)
-    pending[next(_serials)] = (error, flags, *details)
-    if len(pending) >= _MAX_PENDING:
-        settle(flags.device)
-
-
-def _raise_if_flagged(error: Callable[..., Exception], flags: Array, *details: Array) -> None:
-    if read(flags, share=True).any():
+    elif defers():  # Its results are unknown here, so any thread's wait raises it.
+        thread = threading.current_thread() if device._memo(_SEPARATE) else None
+        _add(device, [Check(error, (flags, *details), thread)])
+    elif read(flags, share=True).any():
         raise error(*(read(x, share=True) for x in details))
 
 
-def settle(device: Device) -> None:
-    """Raise the first deferred error, if there is one. Later ones may follow from it."""
-    pending = device._memo(_PENDING)
-    if not pending:
+def separate_threads(device: Device) -> None:
+    """From now on no wait raises another thread's error, unless it reads that one's results."""
+    device._memo(_SEPARATE)[_SEPARATE] = True
+
+
+def defer(
+    found: Sequence[tuple[Callable[..., Exception], Sequence[Array]]],
+    results: Sequence[Array],
+    written: Sequence[Array],
+) -> None:
+    """Note a compiled call's checks: for each its error, then its flags and details."""
+    device, thread = found[0][1][0].device, threading.current_thread()
+    checks = [Check(error, arrays, thread) for error, arrays in found]
+    if device is host_device() and not (checks := [*filter(Check.has_failed, checks)]):
         return
-    checks = [pending.pop(serial, None) for serial in tuple(pending)]
-    for check in filter(None, checks):
-        _raise_if_flagged(*check)
+    for check in checks:
+        check.results = frozenset(id(x._buffer) for x in results)
+    _let_carry((*results, *written), frozenset(checks))
+    _add(device, checks)
+    if thread is not threading.main_thread():
+        tracing.observe(_courier)
+
+
+def _add(device: Device, checks: Sequence[Check]) -> None:
+    pending = device._memo(_PENDING)
+    pending.update(dict.fromkeys(checks))
+    if device not in _devices:
+        _devices[device] = os.getpid()
+        exiting.reports[_report_pending] = None
+    if len(pending) >= _MAX_PENDING:
+        settle(device)
+
+
+def settle(device: Device, x: Array | None = None) -> None:
+    """After a wait, which has read `x` if that is given, raise the first error that is due.
+
+    Later ones may follow from it, so they count as raised too.
+    """
+    pending = device._memo(_PENDING)
+    if not pending and not _carriers:
+        return
+    thread, carried = threading.current_thread(), _carried_by([x])
+    due = []
+    for check in dict.fromkeys((*tuple(pending), *carried)):
+        if not check.has_failed():
+            check.told = None
+        elif check.told is None or thread in check.told:
+            continue
+        elif check in carried or check.thread in (None, thread):
+            due.append(check)
+            # A pool's thread may have gone on to other work, so the results keep the error.
+            check.told = None if check in carried else check.told | {thread}
+        else:
+            continue
+        pending.pop(check, None)
+    _drop_finished()
+    if due:
+        raise due[0].error(*due[0].details or ())
+
+
+def _drop_finished() -> None:
+    for key, (reference, checks) in tuple(_carriers.items()):
+        left = [c for c in checks if c.told is not None and (not c.told or key in c.results)]
+        if not left:
+            _carriers.pop(key, None)
+        elif len(left) < len(checks):
+            _carriers[key] = reference, frozenset(left)
+    if not any(not check.told for _, checks in tuple(_carriers.values()) for check in checks):
+        tracing.observe(None)
+
+
+def _report_pending() -> None:
+    for device in (device for device, process in tuple(_devices.items()) if process == os.getpid()):
+        if check := next(filter(Check.has_failed, tuple(device._memo(_PENDING))), None):
+            error = check.error(*check.details or ())
+            sys.stderr.write(_AT_EXIT + "".join(traceback.format_exception_only(error)))

@@ -3,11 +3,17 @@
 import atexit
 from collections.abc import Callable
 
-#: Called at exit, the newest first.
+#: Called at exit while the devices are still there.
+reports: dict[Callable[[], object], None] = {}
+#: Called after those, the newest first.
 releases: dict[Callable[[], object], None] = {}
 
 
 @atexit.register
 def _release_all() -> None:
-    while releases:
-        releases.popitem()[0]()
+    try:
+        for report in reports:
+            report()
+    finally:
+        while releases:
+            releases.popitem()[0]()

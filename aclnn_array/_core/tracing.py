@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from aclnn_array._compile.tracer import Tracer
 
 #: By thread. Hot paths test this dictionary themselves before they call anything here.
-tracers: dict[int, Tracer] = {}
+tracers: dict[int, Any] = {}
+_OBSERVER = 0  # No thread has this key.
 
 
 DRAWS = "random numbers are drawn"
@@ -26,6 +27,14 @@ def current() -> Tracer | None:
     return tracers.get(get_ident())
 
 
+def observe(observer: Callable[[Sequence[Any]], Any] | None) -> None:
+    """Outside traces, ask `observer` who takes an operation on given operands, as a tracer does."""
+    if observer:
+        tracers[_OBSERVER] = observer
+    else:
+        tracers.pop(_OBSERVER, None)
+
+
 def tracer_for(operands: Sequence[Any]) -> Tracer | None:
     """The trace that a use of these operands belongs to."""
     tracer = current()
@@ -35,7 +44,8 @@ def tracer_for(operands: Sequence[Any]) -> Tracer | None:
                 return None
             if isinstance(x._buffer, Placeholder) and x._buffer.tracer is not tracer:
                 raise RuntimeError(_NO_VALUES)
-    return tracer
+    observer = None if tracer else tracers.get(_OBSERVER)
+    return observer(operands) if observer else tracer
 
 
 def interrupt(reason: str) -> None:

@@ -14,9 +14,10 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import common_device, require_writable
 from aclnn_array._core.movement import as_array, cast, copy
 from aclnn_array._core.shapes import Axes, as_axes, as_axis
-from aclnn_array._core.transfer import host_memory
+from aclnn_array._core.transfer import host_memory, read
 from aclnn_array._standard.array_keys import picked_places
 from aclnn_array._standard.gathering import gather, gathered_shape, scatter
+from aclnn_array._standard.indices import unless_clamped
 from aclnn_array._standard.manipulation import broadcast_to, moveaxis, on_one_device, reshape
 from aclnn_array._standard.searching import beside
 from aclnn_array._standard.subscripts import ARRAY_PARTS
@@ -80,7 +81,8 @@ def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
     if not any(isinstance(part, ARRAY_PARTS) for part in (key if type(key) is tuple else (key,))):
         x[key] = function(x[key], values)
         return
-    base, axis, indices = picked_places(x, key)
+    base, axis, trusted = picked_places(x, key)
+    indices = [index.array for index in trusted]
     terms = broadcast_to(beside(x, values), gathered_shape(base.shape, indices, axis))
     if not dt.can_cast(terms.dtype, x.dtype, "same_kind") and not {
         terms.dtype.kind,
@@ -97,12 +99,15 @@ def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
     terms = cast(terms, dt.float32 if dt.is_half(working) else working)
     terms = reshape(terms, (math.prod(terms.shape[:rank]), *terms.shape[rank:]))
     if (memory := host_memory(base)) is not None and not dt.is_half(x.dtype):
-        key = tuple(map(np.asarray, places))
-        getattr(np, function.__name__).at(memory, key, np.asarray(terms))
+        if not any(read(index.clamped) for index in trusted if index.clamped is not None):
+            key = tuple(map(np.asarray, places))
+            getattr(np, function.__name__).at(memory, key, np.asarray(terms))
         return
     totals = _by_place(xp.add if function is xp.subtract else function, terms, places, base)
     # Every repeat of a place writes the same value, so their order cannot matter.
-    scatter(base, function(gather(base, *places), totals), *places, distinct=True)
+    old = gather(base, *places)
+    new = unless_clamped(trusted, cast(function(old, totals), base.dtype), lambda: old)
+    scatter(base, new, *places, distinct=True)
 
 
 def _by_place(combine: Binary, terms: Array, places: list[Array], base: Array) -> Array:

@@ -14,9 +14,16 @@ from aclnn_array._core.device import host_device
 from aclnn_array._core.movement import ASSIGN, cast, empty_as
 from aclnn_array._core.shapes import Shape, broadcast, reshaped_strides
 from aclnn_array._core.transfer import as_operand, from_host
-from aclnn_array._standard.gathering import fill_where, gather, scatter
+from aclnn_array._standard.gathering import fill_where, gather, is_uniform, scatter
 from aclnn_array._standard.indexing import NONZERO
-from aclnn_array._standard.indices import Index, IndexArray, Trusted, as_index_array, checked
+from aclnn_array._standard.indices import (
+    Index,
+    IndexArray,
+    Trusted,
+    as_index_array,
+    checked,
+    unless_clamped,
+)
 from aclnn_array._standard.manipulation import (
     broadcast_to,
     moveaxis,
@@ -117,7 +124,7 @@ def _true_places(x: Array, mask: IndexArray) -> list[Trusted]:
     if isinstance(mask, np.ndarray):
         return [Trusted(from_host(row, x.device, share=True), row) for row in np.nonzero(mask)]
     found = NONZERO(mask)
-    deferred.settle(x.device)
+    deferred.settle(x.device, mask)
     return [Trusted(row) for row in unstack(found)]
 
 
@@ -145,16 +152,16 @@ def _resolve(selection: _Selection) -> tuple[Array, list[Trusted], Shape]:
     return base, [next(safe) if isinstance(one, Index) else one for one in found], shape
 
 
-def picked_places(x: Array, key: Any) -> tuple[Array, int, list[Array]]:
+def picked_places(x: Array, key: Any) -> tuple[Array, int, list[Trusted]]:
     """A view of `x`, an axis, and trusted indices from that axis on, which pick `x[key]`."""
     selection = _select(x, key)
     base, indices, _ = _resolve(selection)
-    return base, selection.axis, [index.array for index in indices]
+    return base, selection.axis, indices
 
 
 def get_picked(x: Array, key: Any) -> Array:
     base, axis, indices = picked_places(x, key)
-    return gather(base, *indices, axis=axis)
+    return gather(base, *[index.array for index in indices], axis=axis)
 
 
 def _are_known_distinct(indices: list[Trusted], lengths: Shape) -> bool:
@@ -206,4 +213,9 @@ def set_picked(x: Array, key: Any, value: Any) -> None:
     if axis:
         base = moveaxis(base, range(axis, end), range(len(indices)))
         values = moveaxis(values, range(axis, axis + len(shape)), range(len(shape)))
-    scatter(base, values, *[index.array for index in indices], distinct=distinct)
+    places, distinct = (
+        [index.array for index in indices],
+        distinct or is_uniform(values, len(shape)),
+    )
+    values = unless_clamped(indices, values, lambda: gather(base, *places))
+    scatter(base, values, *places, distinct=distinct)

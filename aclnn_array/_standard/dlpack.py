@@ -42,7 +42,7 @@ def to_capsule(
         if not copy:
             note_implicit_transfer(x)
         x, copy = asarray(x, device=host_device()), True  # So that the capsule says it is a copy.
-    deferred.settle(x.device)
+    deferred.settle(x.device, x)
     return x.device._backend.export_dlpack(x, stream, max_version, copy)
 
 

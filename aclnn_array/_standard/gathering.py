@@ -85,10 +85,14 @@ def scatter(target: Array, values: Array, *indices: Array, distinct: bool = Fals
     require_writable(target._layout)
     values, *apart = (_apart(x, target) for x in (cast(values, target.dtype), *indices))
     values = broadcast_to(values, gathered_shape(target.shape, indices))
-    rank = values.ndim - target.ndim + len(indices)
-    steps = zip(values.shape[:rank], values._layout.strides, strict=False)
-    uniform = not any(step for length, step in steps if length > 1)
+    uniform = is_uniform(values, values.ndim - target.ndim + len(indices))
     (SCATTER_UNORDERED if distinct or uniform else SCATTER)(target, values, *apart)
+
+
+def is_uniform(values: Array, rank: int) -> bool:
+    """Whether its strides show that it does not vary along its first `rank` axes."""
+    steps = zip(values.shape[:rank], values._layout.strides, strict=False)
+    return not any(step for length, step in steps if length > 1)
 
 
 def fill_where(target: Array, mask: Array, values: Array) -> None:

@@ -34,7 +34,7 @@ def nonzero(x: Operand, /) -> tuple[Array, ...]:
     if not source.ndim:
         raise ValueError("nonzero needs at least one axis: reshape a 0-d array first")
     found = NONZERO(source)
-    deferred.settle(source.device)
+    deferred.settle(source.device, source)
     if source.device is not host_device() and 2 * found.shape[1] < source.size:
         found = copy(found)
     return unstack(found)

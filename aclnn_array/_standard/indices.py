@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,6 +52,8 @@ class Trusted(NamedTuple):
     array: Array
     #: The same values, if the host happens to know them.
     known: NDArray[Any] | None = None
+    #: If the check is deferred, a 0-d array that tells whether any index had to be clamped.
+    clamped: Array | None = None
 
 
 def as_index_array(name: str, x: Array, given: Any) -> IndexArray:
@@ -89,7 +92,7 @@ def _reader(device: Device, index: Index) -> Callable[[], Callable[[], Trusted]]
 
 def _read(x: Array) -> NDArray[Any]:
     values = read(x, share=True)
-    deferred.settle(x.device)
+    deferred.settle(x.device, x)
     return values
 
 
@@ -124,5 +127,13 @@ def _clamp(index: Index, values: Array, lowest: Array, highest: Array) -> Truste
         return found
 
     floor = 0 if index.values.dtype.kind == "u" else -index.length
-    deferred.forbid((lowest < floor) | (highest >= index.length), error, lowest, highest)
-    return Trusted(_wrapped(xp.clip(values, -index.length, index.length - 1), index.length))
+    clamped = (lowest < floor) | (highest >= index.length)
+    deferred.forbid(clamped, error, lowest, highest)
+    safe = _wrapped(xp.clip(values, -index.length, index.length - 1), index.length)
+    return Trusted(safe, clamped=clamped)
+
+
+def unless_clamped(indices: Sequence[Trusted], values: Array, old: Callable[[], Array]) -> Array:
+    """What a write through these indices stores. If any is bad that is the `old` values."""
+    flags = [index.clamped for index in indices if index.clamped is not None]
+    return xp.where(reduce(or_, flags), old(), values) if flags else values
