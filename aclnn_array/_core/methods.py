@@ -183,7 +183,7 @@ class NumpyMethods:
         return xp.dot(self, other)
 
     def conj(self: Any) -> Array:
-        return xp.conj(self) if self.dtype.kind == "c" else self  # type: ignore[no-any-return]
+        return xp.conj(self) if self.dtype.kind == "c" else self
 
     conjugate = conj
 
