@@ -62,7 +62,7 @@ def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
 
 
 class Tracer:
-    def __init__(self, tape: Tape, *unused: Any, stops: bool) -> None:
+    def __init__(self, tape: Tape, *, stops: bool) -> None:
         """One that `stops` raises `Stop` at a graph break, instead of going on eagerly."""
         self.tape, self.stops = tape, stops
         self.graph_break: GraphBreak | None = None

@@ -1,7 +1,4 @@
-"""One open NVIDIA card: its stream, its memory and copies.
-
-A buffer is CuPy's own object for an allocation, which all of CuPy's views of it share.
-"""
+"""One open NVIDIA card: its stream, its copies, and the arrays that it shares with CuPy."""
 
 from __future__ import annotations
 
@@ -13,17 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from aclnn_array import Array, Device, OutOfMemoryError
+from aclnn_array import Array, Device
+from aclnn_array._core import deferred
 from aclnn_array._core.dtypes import as_dtype
 from aclnn_array._core.tables import collected
+from aclnn_array._core.transfer import need_values
 from aclnn_array._standard.dlpack import CopyNeededError
 from aclnn_array.backend import (
     Backend,
     Bytes,
     Call,
     Composition,
-    DeviceFaultError,
     Kernel,
+    KernelRefusedError,
     Layout,
     MemoryInfo,
     Plan,
@@ -32,6 +31,8 @@ from aclnn_array.backend import (
     record,
 )
 from aclnn_array_cupy import _dlpack
+from aclnn_array_cupy._errors import raise_as_ours
+from aclnn_array_cupy._memory import Memory
 
 if TYPE_CHECKING:
     from aclnn_array._compile.graph import Graph, Program
@@ -64,8 +65,9 @@ class Card(Backend):
             # The null stream orders us with plain CuPy code, unless it is one for each thread.
             per_thread = int(os.environ.get("CUPY_CUDA_PER_THREAD_DEFAULT_STREAM", "0"))
             self.stream = cupy.cuda.Stream() if per_thread else cupy.cuda.Stream.null
-        self._pool = cupy.get_default_memory_pool()
-        self._peak = 0
+        self.memory = Memory(cupy, index)
+        #: `allocate`, for code that has entered the card.
+        self.reserve = self.memory.reserve
         self._staged: deque[tuple[Any, Any, int]] = deque()
         self._staged_bytes = 0
         self._staging = threading.RLock()
@@ -80,10 +82,9 @@ class Card(Backend):
                 if current_device() == index and current_stream(index) is stream:
                     return work(*args)
                 return self._visit(work, args)
-            except cuda.memory.OutOfMemoryError as error:
-                raise OutOfMemoryError(f"cuda:{index} has no room. {error}") from None
-            except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
-                raise DeviceFaultError(f"cuda:{index} has failed: {error}") from error
+            except Exception as error:
+                raise_as_ours(error, index)
+                raise
 
         return run
 
@@ -101,23 +102,9 @@ class Card(Backend):
                 theirs.use()
                 theirs.wait_event(self.stream.record())
 
-    def reserve(self, nbytes: int) -> Any:
-        """`allocate`, for code that has entered the card."""
-        try:
-            buffer = self._pool.malloc(nbytes).mem
-        except self.cupy.cuda.memory.OutOfMemoryError:
-            # The pool has already released its cache and tried again.
-            free, total = self.cupy.cuda.runtime.memGetInfo()
-            limit = self._pool.get_limit()
-            raise OutOfMemoryError(
-                f"cuda:{self.index} has no room for {nbytes:,} bytes: arrays hold "
-                f"{self._pool.used_bytes():,}, and {free:,} of its {total:,} are free"
-                + (f". CuPy's pool is limited to {limit:,}" if limit else "")
-            ) from None
-        used = self._pool.used_bytes()
-        if used > self._peak:
-            self._peak = used
-        return buffer
+    def constant(self, value: Any) -> Any:
+        """A kernel argument that serves many launches. CuPy takes microseconds to wrap one."""
+        return self.cupy.cuda.function.CNumpyArray(np.asarray(value))
 
     def allocate(self, nbytes: int) -> Any:
         return self.entered(self.reserve)(nbytes)
@@ -198,19 +185,17 @@ class Card(Backend):
         return milliseconds / 1000
 
     def memory_info(self) -> MemoryInfo:
-        pool = self._pool
-        used, cached = self.entered(lambda: (pool.used_bytes(), pool.free_bytes()))()
-        self._peak = max(self._peak, used)
-        return MemoryInfo(used, cached, self._peak)
+        info: MemoryInfo = self.entered(self.memory.info)()
+        return info
 
     def _capacity(self) -> int:
-        _, total = self.entered(self.cupy.cuda.runtime.memGetInfo)()
-        return int(self._pool.get_limit() or total)
+        capacity: int = self.entered(self.memory.capacity)()
+        return capacity
 
     def empty_cache(self) -> None:
         self.synchronize()
         self._release_staged()
-        self.entered(self._pool.free_all_blocks)()
+        self.entered(self.memory.release)()
         self.cupy.get_default_pinned_memory_pool().free_all_blocks()
 
     def adopt(self, foreign: Any, device: Device) -> Array | None:
@@ -268,6 +253,18 @@ class Card(Backend):
             raise BufferError(f"this memory is said to be on {device}, but is on another card")
         return shared.__copy__() if read_only else shared
 
+    def _cuda_array_interface(self, x: Array) -> dict[str, Any]:
+        need_values(x)
+        deferred.settle(x.device)
+        return {
+            "version": 3,
+            "shape": x.shape,
+            "typestr": x.dtype.str,
+            "strides": None if x._layout.dense else x.strides,
+            "data": (address(x) if x.size else 0, x._layout.overlaps),
+            "stream": self.stream.ptr or _dlpack.LEGACY_STREAM,
+        }
+
     def _fuses(self, call: Call) -> bool:
         from aclnn_array_cupy._fusion.formulas import obstacle
 
@@ -289,19 +286,39 @@ class Card(Backend):
         return x._native
 
     def own(self, result: Any, layout: Layout) -> Array:
-        """A new CuPy array with as many elements as a row-major `layout`, as ours."""
+        """A new CuPy array as ours, if it has the shape and dtype of a row-major `layout`."""
+        _require_like(result, layout)
         if not layout.size:
             return new_array(None, layout)
         result = self.cupy.asarray(result, layout.dtype, order="C")
-        self._peak = max(self._peak, self._pool.used_bytes())
+        self.memory.note_peak()
         memory = result.data
         return new_array(memory.mem, layout, (memory.ptr - memory.mem.ptr) // layout.dtype.itemsize)
 
+    def view(self, result: Any, layout: Layout) -> Array:
+        """`own` with no copy: the array keeps CuPy's strides."""
+        _require_like(result, layout)
+        shared = self.adopt(result, layout.device)
+        assert shared is not None
+        return shared
 
-def card_of(call: Call) -> Card:
-    card = call.device._backend
+
+def _require_like(result: Any, layout: Layout) -> None:
+    if result.shape != layout.shape or result.dtype != layout.dtype:
+        raise KernelRefusedError(
+            f"CuPy gave {result.dtype} of shape {result.shape}, "
+            f"not {layout.dtype} of shape {layout.shape}"
+        )
+
+
+def card_on(device: Device) -> Card:
+    card = device._backend
     assert isinstance(card, Card)
     return card
+
+
+def card_of(call: Call) -> Card:
+    return card_on(call.device)
 
 
 def address(x: Array) -> int:

@@ -2,48 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from aclnn_array import Array
+from aclnn_array import Array, Device
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core.call import describe
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.registry import OPS
 from aclnn_array._core.scalars import host_scalar
-from aclnn_array._core.shapes import Shape, broadcast_strides, merge_axes
-from aclnn_array.backend import Call, Layout, Plan, new_array
+from aclnn_array._core.transfer import from_host, read
+from aclnn_array.backend import Call, Plan, new_array
 from aclnn_array_cupy._card import card_of
+from aclnn_array_cupy._elementwise_launches import Launcher, Launches
 from aclnn_array_cupy._programs import (
+    LARGE,
     PACK_BYTES,
-    THREADS,
     OwnKernel,
-    Program,
-    axes_for,
     c_type,
-    ceil_div,
-    launcher,
-    struct,
-    walk,
+    passes_check,
     widened,
+    wrapping,
 )
 from aclnn_array_cupy._through_cupy import Condition, scalar_converter
+from aclnn_array_cupy._walk import Walk
 
-# Loads that a thread has in flight for each operand.
-_DEPTH = 4
 OPERAND_NAMES = "abcdefgh"
+# C++ leaves the overflow of signed integers undefined, so these are computed unsigned.
+_WRAPPING = ("add", "subtract", "multiply", "negative")
 
 
-def merged_walk(shape: Shape, layouts: Sequence[Layout]) -> tuple[Shape, list[tuple[int, ...]]]:
-    """The fewest axes that visit `shape` in the first layout's memory order, and all strides."""
-    strides = [broadcast_strides(layout.shape, layout.strides, shape) for layout in layouts]
-    order = sorted(range(len(shape)), key=lambda axis: -abs(strides[0][axis]))
-    return merge_axes(*(tuple(row[axis] for axis in order) for row in (shape, *strides)))
-
-
-def is_one_run(strides: Sequence[tuple[int, ...]]) -> bool:
-    """Whether a merged walk takes every array straight through its memory."""
-    return all(row in ((), (1,)) for row in strides)
+def working_dtype(call: Call, taken: DType) -> DType:
+    """What an expression sees of an operand that the call takes in this dtype."""
+    if call.op.name in _WRAPPING and taken.kind in "iu":
+        return wrapping(taken)
+    return widened(taken) if call.op.widens else taken
 
 
 def _by_value(dtype: DType) -> tuple[DType, Callable[[Any], Any]]:
@@ -61,7 +57,6 @@ class Expression(OwnKernel):
 
     16-bit floats arrive as float32 if the operation widens, and the value is converted to the
     result's dtype. An operation that mutates has its first operand as the output, not as `a`.
-    `also_fuses` names the calls that eager code leaves to CuPy, but for which `text` is right too.
     """
 
     takes_scalars = writes_out = True
@@ -70,79 +65,97 @@ class Expression(OwnKernel):
         self,
         name: str,
         text: str,
-        when: Condition,
+        when: Condition = lambda call: True,
         variant: str = "",
         library: str = "arithmetic",
-        also_fuses: Condition = lambda call: False,
     ) -> None:
         self.name = f"cuda.{name}"
         self.text = text
         self.when = when
         self.variant = variant
         self.library = library
-        self.also_fuses = also_fuses
 
     def refuses(self, call: Call) -> str | None:
         takes_out = call.op.elementwise and not call.op.mutates
         return None if self.when(call) and (takes_out or call.out is None) else ""
 
-    def _program(self, call: Call, positions: range, axes: int, width: int) -> Program:
-        rows, arrays = [], 1
+    def _launches(self, call: Call) -> Launches:
+        arrays, rows = [call.operands[0] if call.op.mutates else call.out or call.result], []
+        positions = range(call.op.mutates, len(call.operands))
         for name, position in zip(OPERAND_NAMES, positions, strict=False):
-            taken, scalar = call.dtypes[position], call.scalars[position]
-            given = c_type(_by_value(taken)[0]) if scalar else f"const {c_type(taken)}*"
-            working = c_type(widened(taken) if call.op.widens else taken)
-            rows.append(
-                f"DO({name}, {0 if scalar else arrays}, {given}, {c_type(taken)}, {working})"
-            )
-            arrays += not scalar
-        return Program.of(
-            *(self.library, "elementwise"),
-            EXPRESSION=self.text,
-            EACH=f"(DO) {' '.join(rows)}",
-            Result=call.result.dtype,
-            THREADS=THREADS,
-            ARRAYS=arrays,
-            AXES=axes,
-            WIDTH=width,
-            DEPTH=_DEPTH,
-        )
+            taken = call.dtypes[position]
+            if call.scalars[position]:
+                array, given = 0, c_type(_by_value(taken)[0])
+            else:
+                array, given = len(arrays), f"const {c_type(taken)}*"
+                arrays.append(call.operands[position])
+            working = c_type(working_dtype(call, taken))
+            rows.append(f"DO({name}, {array}, {given}, {c_type(taken)}, {working})")
+        macros = {
+            "EXPRESSION": self.text,
+            "EACH": f"(DO) {' '.join(rows)}",
+            "Result": call.result.dtype,
+        }
+        walk, itemsizes = Walk.over(call.result.shape, arrays), [x.dtype.itemsize for x in arrays]
+        return Launches(card_of(call), self.name, self.library, macros, walk, itemsizes)
 
     def bind(self, call: Call) -> Plan:
-        card, result, mutates = card_of(call), call.result, call.op.mutates
-        positions = range(mutates, len(call.operands))
-        target = 0 if mutates else None if call.out is None else -1
-        arrays = [call.operands[0] if mutates else call.out or result]
-        arrays += [call.operands[i] for i in positions if not call.scalars[i]]
-        shape, strides = merged_walk(result.shape, arrays)
-        size, axes = result.size, axes_for(shape)
-        width = PACK_BYTES // max(layout.dtype.itemsize for layout in arrays)
-        program = self._program(call, positions, axes, width)
-        steps = struct(walk(axes, shape, *strides))
-        blocks = ceil_div(size, THREADS * _DEPTH)
-        strided = launcher(card, self.name, program, "strided", blocks, size, steps)
-        aligned = strided
-        if is_one_run(strides):
-            aligned = launcher(card, self.name, program, "packed", ceil_div(blocks, width), size)
-        inputs = [
-            (i, call.dtypes[i].itemsize, _by_value(call.dtypes[i])[1] if call.scalars[i] else None)
-            for i in positions
-        ]
-        reserve, nbytes, itemsize = card.reserve, result.nbytes, result.dtype.itemsize
+        launches = self._launches(call)
+        if launches.walk.is_one_run:
+            return _plan(call, launches.packed(), launches.strided())
+        is_large = call.result.size >= LARGE and passes_check(
+            call.device, "elementwise work by rows and tiles", partial(_are_right, call.device)
+        )
+        launch = _for_large(call, launches) if is_large else launches.strided()
+        return _plan(call, launch, launch)
 
-        def run(*args: Any) -> Array:
-            out: Array = new_array(reserve(nbytes), result) if target is None else args[target]
-            bits = out._buffer.ptr + out._offset * itemsize
-            values = [bits]
-            for position, bytes_each, by_value in inputs:
-                x = args[position]
-                if by_value is None:
-                    start = x._buffer.ptr + x._offset * bytes_each
-                    bits |= start
-                    values.append(start)
-                else:
-                    values.append(by_value(x))
-            (strided if bits % PACK_BYTES else aligned)(*values)
-            return out
 
-        return card.entered(run)
+def _for_large(call: Call, launches: Launches) -> Launcher:
+    if tiles := launches.tiles():
+        return tiles
+    scalars = call.scalars[call.op.mutates :]
+    pointers = [0, *(1 + i for i, scalar in enumerate(scalars) if not scalar)]
+    for_alignments = cache(lambda *rests: launches.rows(rests) or launches.strided())
+    return lambda *values: for_alignments(*[values[i] % PACK_BYTES for i in pointers])(*values)
+
+
+def _are_right(device: Device) -> bool:
+    values = np.arange(70 * 76, dtype=np.float32).reshape(70, 76) % 97
+    x, add = from_host(values, device), Expression("add", "a + b")
+
+    def operands(x: Any) -> list[tuple[Any, Any]]:
+        return [(x[1:, 4:], x[:-1, 3:-1]), (x, x[:, :1]), (x[:, :70], x[:, 5:75].T)]
+
+    for pair, expected in zip(operands(x), operands(values), strict=True):
+        call = describe(OPS["add"], device, pair, ())
+        launch = _for_large(call, add._launches(call))
+        if not np.array_equal(read(_plan(call, launch, launch)(*pair)), np.add(*expected)):
+            return False
+    return True
+
+
+def _plan(call: Call, aligned: Launcher, unaligned: Launcher) -> Plan:
+    card, result, mutates = card_of(call), call.result, call.op.mutates
+    target = 0 if mutates else None if call.out is None else -1
+    inputs = [
+        (i, call.dtypes[i].itemsize, _by_value(call.dtypes[i])[1] if call.scalars[i] else None)
+        for i in range(mutates, len(call.operands))
+    ]
+    reserve, nbytes, itemsize = card.reserve, result.nbytes, result.dtype.itemsize
+
+    def run(*args: Any) -> Array:
+        out: Array = new_array(reserve(nbytes), result) if target is None else args[target]
+        bits = out._buffer.ptr + out._offset * itemsize
+        values = [bits]
+        for position, bytes_each, by_value in inputs:
+            x = args[position]
+            if by_value is None:
+                start = x._buffer.ptr + x._offset * bytes_each
+                bits |= start
+                values.append(start)
+            else:
+                values.append(by_value(x))
+        (unaligned if bits % PACK_BYTES else aligned)(*values)
+        return out
+
+    return card.entered(run)

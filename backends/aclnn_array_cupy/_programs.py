@@ -15,13 +15,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclnn_array import Device
 from aclnn_array._checks import verdict_cache
+from aclnn_array._checks.trial import Verdict
+from aclnn_array._checks.verdicts import ability_objection
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.profiling import profiles
-from aclnn_array._core.shapes import Shape
+from aclnn_array._core.tracing import untraced
 from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, record
 from aclnn_array_cupy._card import Card
+from aclnn_array_cupy._errors import refuse_if_harmless
 
 # Every rounding is the one that the source spells out: a fused multiply-add only where it says fma.
 OPTIONS = ("--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--fmad=false")
@@ -30,7 +34,8 @@ _THREADS_PER_MULTIPROCESSOR = 2048
 #: The bytes of the widest load. An address must be a multiple of it.
 PACK_BYTES = 16
 MAX_BLOCKS = 2**31 - 1
-_USUAL_AXES = 4
+#: Below this many elements a launch takes longer than its work, whichever kernel does it.
+LARGE = 1 << 15
 _FOLDER = Path(__file__).with_name("kernels")
 
 _C_TYPES = {
@@ -62,6 +67,21 @@ def widened(dtype: DType) -> DType:
     return dt.float32 if dt.is_half(dtype) else dtype
 
 
+def wrapping(dtype: DType) -> DType:
+    """The unsigned type in which an integer's arithmetic wraps by definition."""
+    return dt.uint64 if dtype.itemsize == 8 else dt.uint32
+
+
+def accumulating(dtype: DType) -> DType:
+    """The dtype in which terms of this one are added and multiplied."""
+    return wrapping(dtype) if dtype.kind in "iu" else widened(dtype)
+
+
+def power_of_two_within(n: int) -> int:
+    """The largest that is at most `n`, and at least 1."""
+    return 1 << max(n, 1).bit_length() - 1
+
+
 def ceil_div(count: int, each: int) -> int:
     return -(-count // each)
 
@@ -69,17 +89,6 @@ def ceil_div(count: int, each: int) -> int:
 def resident_threads(card: Card) -> int:
     """How many threads keep the whole card busy."""
     return card.multiprocessors * _THREADS_PER_MULTIPROCESSOR
-
-
-def axes_for(*shapes: Shape) -> int:
-    """The AXES of a program that walks these shapes. Most calls share one."""
-    return max(_USUAL_AXES, *map(len, shapes))
-
-
-def walk(axes: int, shape: Shape, *strides: Sequence[int]) -> list[int]:
-    """The fields of a `Walk`."""
-    padding = [0] * (axes - len(shape))
-    return [len(shape), *(n for row in (shape, *strides) for n in (*reversed(row), *padding))]
 
 
 def struct(fields: Sequence[int]) -> Any:
@@ -168,7 +177,8 @@ def launcher(
     CuPy passes an int as 64 bits, so an address or an i64, and a float as a double. The first
     launch compiles, because only a running plan may refuse.
     """
-    grid, block, stream = (blocks,), (threads,), card.stream
+    cuda, grid, block, stream = card.cupy.cuda, (blocks,), (threads,), card.stream
+    last = tuple(map(card.constant, last))
     function = None
 
     def launch(*first: Any) -> None:
@@ -177,12 +187,29 @@ def launcher(
             if blocks > MAX_BLOCKS:
                 raise KernelRefusedError(f"{blocks:,} blocks are more than a launch can have")
             function = loaded(card, program, entry, card.modules)
-        function(grid, block, first + last, 0, stream)
+        try:
+            function(grid, block, first + last, 0, stream)
+        except cuda.driver.CUDADriverError as error:
+            refuse_if_harmless(error)
+            raise
         card.queued = True
         if profiles:
             record("launches", name)
 
     return launch
+
+
+def passes_check(device: Device, ability: str, is_right: Callable[[], bool]) -> bool:
+    """The first-use check of a kernel for large arrays, which no record's cases would reach."""
+
+    @untraced()
+    def trial() -> Verdict:
+        try:
+            return Verdict(None if is_right() else "it gave wrong values")
+        except KernelRefusedError as refusal:
+            return Verdict(str(refusal), refusal.lasting)
+
+    return ability_objection(device, ability, trial) is None
 
 
 class OwnKernel(Kernel):

@@ -11,13 +11,14 @@ from typing import Any
 
 from aclnn_array import DeviceError
 from aclnn_array.backend import Backend, Diagnosis, Finding, Provider
+from aclnn_array_cupy._errors import INSTALL_TOOLKIT
 
 # A card's node on Linux, and the one that stands for all cards under WSL.
 _DEVICE_FOLDER, _CARD_NODES = Path("/dev"), ("nvidia[0-9]*", "dxg")
 _ERROR_NO_DEVICE = 100
 
 _INSTALL = "install aclnn-array[cuda12] or aclnn-array[cuda13], whichever nvidia-smi says fits"
-_INSTALL_TOOLKIT = "install the CUDA Toolkit, or cupy-cuda12x[ctk] or cupy-cuda13x[ctk] with pip"
+_FREE_THE_CARD = "see in nvidia-smi whether another process holds the card or its memory"
 
 
 class _Unusable(DeviceError):
@@ -79,7 +80,32 @@ def _nvrtc_version(cupy: Any) -> str:
         return ".".join(map(str, cupy.cuda.nvrtc.getVersion()))
     except Exception as error:
         problem = f"NVRTC, which compiles every kernel, cannot be loaded ({error})"
-        raise _Unusable("nvrtc-missing", problem, _INSTALL_TOOLKIT) from error
+        raise _Unusable("nvrtc-missing", problem, INSTALL_TOOLKIT) from error
+
+
+def _missing_parts(cupy: Any) -> list[Finding]:
+    """Tries each part of the CUDA Toolkit that CuPy loads only when a call needs it."""
+    cuda = cupy.cuda
+    probes = {
+        "cuda-headers": ("CuPy cannot compile its own kernels", lambda: cupy.arange(2)),
+        "cublas": ("cuBLAS, for matrix products, cannot be used", cuda.device.get_cublas_handle),
+        "cusolver": (
+            "cuSOLVER, for factorisations, cannot be used",
+            cuda.device.get_cusolver_handle,
+        ),
+        "cufft": ("cuFFT, for transforms, cannot be used", lambda: cuda.cufft.getVersion()),
+    }
+    try:
+        cuda.runtime.memGetInfo()
+    except cuda.runtime.CUDARuntimeError as error:
+        return [Finding("cuda-busy", f"the card cannot be opened ({error})", _FREE_THE_CARD)]
+    findings = []
+    for part, (problem, probe) in probes.items():
+        try:
+            probe()
+        except Exception as error:
+            findings.append(Finding(f"{part}-missing", f"{problem} ({error})", INSTALL_TOOLKIT))
+    return findings
 
 
 def _means_no_card(unusable: _Unusable) -> bool:
@@ -137,10 +163,7 @@ class CudaProvider(Provider):
         try:
             return Card(cupy, index, fingerprint)
         except cupy.cuda.runtime.CUDARuntimeError as error:
-            raise DeviceError(
-                f"{name} cannot be opened ({error}): see in nvidia-smi whether another process "
-                "holds the card or its memory"
-            ) from error
+            raise DeviceError(f"{name} cannot be opened ({error}): {_FREE_THE_CARD}") from error
 
     def locate(self, foreign: Any) -> str | None:
         cupy = sys.modules.get("cupy")
@@ -164,4 +187,4 @@ class CudaProvider(Provider):
         except _Unusable as unusable:
             nothing_to_use = unusable.finding.code == "cupy-missing" and not _has_card_node()
             return Diagnosis(facts, () if nothing_to_use else (unusable.finding,))
-        return Diagnosis(facts, ())
+        return Diagnosis(facts, _missing_parts(cupy))

@@ -4,28 +4,41 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from aclnn_array import Device
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import merge_axes
-from aclnn_array_cupy._card import Card
+from aclnn_array._core.shapes import row_major
+from aclnn_array._core.transfer import from_host, read
+from aclnn_array.backend import layout_of, new_array
+from aclnn_array_cupy._card import Card, address, card_on
 from aclnn_array_cupy._programs import (
+    LARGE,
+    PACK_BYTES,
     THREADS,
     WARP,
     Program,
-    axes_for,
+    accumulating,
     ceil_div,
     launcher,
+    passes_check,
+    power_of_two_within,
     resident_threads,
-    struct,
-    walk,
     widened,
 )
+from aclnn_array_cupy._walk import Indexing, Walk
 
-# A thread is not worth starting for fewer terms than the first, nor a second launch the second.
-_TERMS_PER_THREAD, _TERMS_PER_PART = 4, 32
+# A thread is not worth starting for fewer loads than the first, nor a second launch the second.
+_LOADS_PER_THREAD, _LOADS_PER_PART = 4, 16
 LARGEST_TOTAL_BYTES = 32
+# Each output of a pack costs a thread a total in its registers.
+_MAX_OUTPUTS_PER_LOAD = 4
+# A row that may start anywhere needs this many packs to pay for reading its edges apart.
+_PACKS_PER_RAGGED_ROW = 32
 
 
 class Axis(NamedTuple):
@@ -40,29 +53,8 @@ class Division(NamedTuple):
     folded: Sequence[Axis]
 
     @property
-    def outputs(self) -> int:
-        return math.prod(axis.length for axis in self.kept)
-
-    @property
     def terms(self) -> int:
         return math.prod(axis.length for axis in self.folded)
-
-    def lanes(self, card: Card) -> int:
-        """The threads of one result: several if that reads memory in order, or fills the card."""
-
-        def nearest(axes: Sequence[Axis]) -> float:
-            return min((abs(a.stride) for a in axes if a.length > 1), default=math.inf)
-
-        if nearest(self.kept) < nearest(self.folded) and self.outputs >= THREADS:
-            wanted = 1
-        else:
-            wanted = max(WARP, resident_threads(card) // self.outputs)
-        return 1 << max(1, min(THREADS, wanted, self.terms // _TERMS_PER_THREAD)).bit_length() - 1
-
-    def walks(self) -> list[Any]:
-        return [
-            merge_axes(tuple(a.length for a in axes), [a.stride for a in axes]) for axes in self
-        ]
 
 
 class Fold(NamedTuple):
@@ -76,55 +68,173 @@ class Fold(NamedTuple):
 
     @property
     def working(self) -> DType:
-        # Unsigned integers wrap by definition, and so does the cast at the end.
-        wraps = self.name in ("Sum", "Product") and self.taken.kind in "biu"
-        return dt.uint64 if wraps else widened(self.taken)
+        is_total = self.name in ("Sum", "Subtotal", "Product")
+        return accumulating(self.taken) if is_total else widened(self.taken)
 
     @property
     def has_positions(self) -> bool:
         return self.name.startswith(("Arg", "First"))
 
-    def program(self, axes: int) -> Program:
-        return Program.of(
-            *("folds", "reduce"),
-            FOLD=self.name,
-            Element=self.element,
-            Taken=self.taken,
-            Working=self.working,
-            Result=self.result,
-            THREADS=THREADS,
-            AXES=axes,
+
+def _walk(axes: Sequence[Axis], *, numbered: bool) -> Walk:
+    """Through memory. If `numbered`, its second row counts the elements in row-major order."""
+    shape = tuple(axis.length for axis in axes)
+    numbers = row_major(shape) if numbered else [0] * len(shape)
+    return Walk.by_memory(shape, [axis.stride for axis in axes], numbers)
+
+
+class _Stage(NamedTuple):
+    """One launch. The walks go by loads, each of `terms` terms of `outputs` outputs."""
+
+    kept: Walk
+    folded: Walk
+    terms: int = 1
+    outputs: int = 1
+    #: The terms of a row that are outside its packs.
+    edge: int = 0
+
+    @classmethod
+    def of(cls, work: Division, *, has_positions: bool = False) -> _Stage:
+        return cls(_walk(work.kept, numbered=True), _walk(work.folded, numbered=has_positions))
+
+    @property
+    def is_across(self) -> bool:
+        """Whether neighbours in memory belong to different outputs."""
+        if self.terms > 1 or self.outputs > 1:
+            return self.outputs > 1
+        kept, folded = (abs(walk.strides[0][-1]) or math.inf for walk in (self.kept, self.folded))
+        return kept < folded
+
+    def in_packs(self, start: int, itemsize: int) -> _Stage:
+        """With the widest loads that an array at the address `start` allows."""
+        kept, folded, width = self.kept, self.folded, PACK_BYTES // itemsize
+
+        def is_aligned(inner: Walk, outer: Walk) -> bool:
+            is_even = not any(stride % width for stride in outer.strides[0])
+            return is_even and inner.has_whole_packs(0, width) and not start % (width * itemsize)
+
+        if self.is_across:
+            width = min(width, _MAX_OUTPUTS_PER_LOAD)
+            while width > 1 and not is_aligned(kept, folded):
+                width //= 2
+            return self._replace(kept=kept.in_packs(width), outputs=width)
+        if is_aligned(folded, kept):
+            return self._replace(folded=folded.in_packs(width), terms=width)
+        length = folded.shape[-1]
+        packs = (length - width + 1) // width
+        if folded.strides[0][-1] != 1 or packs < _PACKS_PER_RAGGED_ROW:
+            return self
+        return _Stage(kept, folded.in_packs(width, packs), width, edge=length - packs * width)
+
+    def block(self, card: Card) -> tuple[int, int]:
+        """The columns and lanes of a block: as many lanes as fill the card, and have work."""
+        wanted = resident_threads(card) // self.kept.size
+        most = max(1, self.folded.size // _LOADS_PER_THREAD)
+        if not self.is_across:
+            lanes = power_of_two_within(min(THREADS, most, max(WARP, wanted)))
+            return THREADS // lanes, lanes
+        row = self.kept.shape[-1]
+        if 2 * row <= THREADS and most >= THREADS // row:  # Whole rows, so with no gaps.
+            return row, THREADS // row
+        lanes = power_of_two_within(min(THREADS // WARP, most, wanted))
+        return THREADS // lanes, lanes
+
+    def parts(self, card: Card) -> int:
+        """Into how many blocks' work each output must be split to fill the card."""
+        columns, lanes = self.block(card)
+        room = resident_threads(card) // THREADS // ceil_div(self.kept.size, columns)
+        return max(1, min(room, self.folded.size // (lanes * _LOADS_PER_PART)))
+
+    def launch_shape(self, card: Card, indexing: Indexing, parts: int) -> tuple[int, Any]:
+        """The blocks, and a `Division` of kernels/reduce.cu."""
+        kept, folded, across = self.kept, self.folded, self.is_across
+        columns, lanes = self.block(card)
+        blocks = ceil_div(kept.size, columns)
+        step = (
+            kept.strides[1][-1] // self.outputs if across else folded.strides[1][-1] // self.terms
+        )
+        divisors = (self.edge or 1, columns if across else lanes, blocks)
+        return blocks * parts, indexing.struct(
+            (kept.size, folded.size, parts, columns, lanes, across, step),
+            self.edge * folded.size // folded.shape[-1],
+            *map(indexing.divisor, divisors),
+            *(kept, folded),
         )
 
 
-def reducer(
-    card: Card, name: str, fold: Fold, work: Division, *, splits: bool = True
+def _launches(
+    card: Card, name: str, fold: Fold, first: _Stage, indexing: Indexing, splits: bool
 ) -> Callable[..., Any]:
-    """Takes the address of an array, and of its centres if any, to a buffer of the results."""
-    axes = axes_for(*(shape for shape, _ in work.walks()))
-    program, outputs, nbytes = fold.program(axes), work.outputs, work.outputs * fold.result.itemsize
+    program = Program.of(
+        *("walk", "folds", "reduce"),
+        FOLD=fold.name,
+        Element=fold.element,
+        Taken=fold.taken,
+        Working=fold.working,
+        Result=fold.result,
+        THREADS=THREADS,
+        TERMS=first.terms,
+        OUTPUTS=first.outputs,
+        **indexing.macros,
+    )
 
-    def stage(entry: str, division: Division, parts: int) -> Callable[..., None]:
-        lanes = division.lanes(card)
-        fields = [outputs, division.terms, parts, lanes]
-        fields += [n for shape, strides in division.walks() for n in walk(axes, shape, *strides)]
-        blocks = ceil_div(outputs * parts, THREADS // lanes)
-        return launcher(card, name, program, entry, blocks, fold.divisor, struct(fields))
+    def stage(entry: str, own: _Stage, parts: int) -> Callable[..., None]:
+        blocks, division = own.launch_shape(card, indexing, parts)
+        return launcher(card, name, program, entry, blocks, float(fold.divisor), division)
 
-    lanes = work.lanes(card)
-    room = resident_threads(card) // (outputs * lanes) if splits else 1
-    parts = max(1, min(room, work.terms // (lanes * _TERMS_PER_PART)))
-    first = stage("reduce", work, parts)
-    second = stage("reduce_parts", Division([Axis(outputs, 1)], [Axis(parts, outputs)]), 1)
+    outputs, parts = first.kept.size * first.outputs, first.parts(card) if splits else 1
+    reduce, reserve = stage("reduce", first, parts), card.reserve
+    nbytes, no_centres = outputs * fold.result.itemsize, card.constant(0)
 
-    def run(start: int, centres: int = 0) -> Any:
-        results = card.reserve(nbytes)
-        if parts == 1:
-            first(results.ptr, start, centres)
-        else:
-            totals = card.reserve(parts * outputs * LARGEST_TOTAL_BYTES)
-            first(totals.ptr, start, centres)
-            second(results.ptr, totals.ptr)
+    def whole(start: int, centres: Any = no_centres) -> Any:
+        results = reserve(nbytes)
+        reduce(results.ptr, start, centres)
         return results
 
-    return run
+    if parts == 1:
+        return whole
+    join = stage("reduce_parts", _Stage.of(Division([Axis(outputs, parts)], [Axis(parts, 1)])), 1)
+
+    def in_parts(start: int, centres: Any = no_centres) -> Any:
+        results, totals = reserve(nbytes), reserve(parts * outputs * LARGEST_TOTAL_BYTES)
+        reduce(totals.ptr, start, centres)
+        join(results.ptr, totals.ptr)
+        return results
+
+    return in_parts
+
+
+def reducer(
+    device: Device, name: str, fold: Fold, work: Division, *, splits: bool = True
+) -> Callable[..., Any]:
+    """Takes the address of an array, and of its centres if any, to a buffer of the results."""
+    stage = _Stage.of(work, has_positions=fold.has_positions)
+    indexing = Indexing.of(stage.kept, stage.folded)
+
+    def launches(own: _Stage) -> Callable[..., Any]:
+        return _launches(card_on(device), name, fold, own, indexing, splits)
+
+    if stage.kept.size * stage.folded.size < LARGE or not passes_check(
+        device, "reduction by packs", partial(_packs_are_right, device)
+    ):
+        return launches(stage)
+    for_alignment = cache(lambda rest: launches(stage.in_packs(rest, fold.element.itemsize)))
+    return lambda start, *centres: for_alignment(start % PACK_BYTES)(start, *centres)
+
+
+def _packs_are_right(device: Device) -> bool:
+    values = np.arange(300 * 140, dtype=np.float32).reshape(300, 140) % 97
+    x, fold = from_host(values, device), Fold("Sum", dt.float32, dt.float32, dt.float32)
+    rows, columns = Axis(300, 140), Axis(140, 1)
+    for shift, work, expected in [
+        (0, Division([columns], [rows]), values.sum(0)),
+        (1, Division([], [rows, Axis(137, 1)]), values[:, 1:138].sum()),
+    ]:
+        start = address(x) + shift * x.itemsize
+        stage = _Stage.of(work).in_packs(start, x.itemsize)
+        indexing, card = Indexing.of(stage.kept, stage.folded), card_on(device)
+        totals = card.entered(_launches(card, "cuda.sum", fold, stage, indexing, True))(start)
+        layout = layout_of(device, dt.float32, expected.shape)
+        if not np.array_equal(read(new_array(totals, layout)), expected):
+            return False
+    return True

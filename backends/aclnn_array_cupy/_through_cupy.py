@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from aclnn_array import Array
+from aclnn_array import Array, DeviceError
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import bits, reinterpret
@@ -14,13 +14,13 @@ from aclnn_array._core.scalars import host_scalar
 from aclnn_array.backend import (
     Call,
     Kernel,
-    KernelRefusedError,
     Plan,
     Trust,
     layout_of,
     record,
 )
 from aclnn_array_cupy._card import Card, card_of
+from aclnn_array_cupy._errors import may_want_memory, refuse_if_harmless
 
 Condition = Callable[[Call], bool]
 
@@ -46,15 +46,26 @@ def scalar_converter(dtype: DType) -> Callable[[Any], Any]:
 
 
 def cupy_plan(card: Card, name: str, work: Callable[..., Any]) -> Plan:
-    """The plan for `work`, which calls CuPy."""
-    # An ImportError is a CUDA library that is not installed.
-    failures = (card.cupy.cuda.compiler.CompileException, ImportError)
+    """The plan for `work`, which calls CuPy. It may be run again after it lacked memory."""
+
+    def attempt(args: tuple[Any, ...]) -> Any:
+        try:
+            return work(*args)
+        except Exception as error:
+            if not may_want_memory(error):
+                raise
+        # The libraries take their own memory from the driver, which CuPy's caches may have drained.
+        card.memory.release()
+        return work(*args)
 
     def run(*args: Any) -> Any:
         try:
-            result = work(*args)
-        except failures as error:
-            raise KernelRefusedError(f"CuPy cannot run it: {error}") from error
+            result = attempt(args)
+        except Exception as error:
+            refuse_if_harmless(error)
+            if type(error) is RuntimeError:  # Thrust has no class of its own.
+                raise DeviceError(f"{name} has failed on cuda:{card.index}: {error}") from error
+            raise
         card.queued = True
         if profiles:
             record("launches", name)
@@ -98,7 +109,7 @@ class Function(Kernel):
 
         def own(result: Any, position: int) -> Array:
             layout = call.results[position]
-            if op.sized_by_data:
+            if op.sized_by_data and result.shape[:-1] == layout.shape[:-1]:
                 layout = layout_of(layout.device, layout.dtype, result.shape)
             return card.own(result, layout)
 

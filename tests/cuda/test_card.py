@@ -39,7 +39,7 @@ def test_uploads_hold_bounded_pinned_memory(emulated, monkeypatch):
 
 def test_memory_info_follows_the_pool(emulated):
     x = xp.empty(1000)
-    y = x + x  # CuPy allocates this one.
+    y = xp.roll(x, 1)  # CuPy allocates this one.
     assert xp.memory_info() == (16000, 0, 16000)
     del x, y
     assert xp.memory_info() == (0, 16000, 16000)
@@ -53,7 +53,7 @@ def test_out_of_memory_gives_sizes_and_harms_nothing(new_gpu, unchecked):
         with pytest.raises(xp.OutOfMemoryError, match=r"8,000 bytes: .* 2,000 of its 10,000"):
             attempt()
     with pytest.raises(xp.OutOfMemoryError, match="8,000 bytes"):
-        x + x
+        xp.roll(x, 1)
     assert_same(x, np.ones(1000))
 
 

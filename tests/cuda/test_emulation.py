@@ -6,26 +6,26 @@ import pytest
 import aclnn_array as xp
 from aclnn_array._core.dtypes import float32
 from aclnn_array._records.samples import Samples
-from aclnn_array_cupy._fusion import formulas
+from aclnn_array_cupy import _expression
 from aclnn_array_cupy._fusion.body import Body
 
 
 @pytest.mark.parametrize(
     ("old", "new", "violation"),
     [
-        ("index < size; index +=", "index <= size; index +=", "a write outside an allocation"),
-        ("*>(array)[index]", "*>(array + 1)[index]", "packed: a misaligned address"),
-        ("i64 size) {", "int size) {", "packed: an argument of a wrong size"),
+        ("threadIdx.x >= work.tail", "threadIdx.x > work.tail", "a write outside an allocation"),
+        ("*>(array + offset)", "*>(array + offset + 1)", "packed: a misaligned address"),
+        ("Offset tail;", "Offset tail, more;", "packed: an argument of a wrong size"),
         (
-            "if (start + TILE > size) {",
-            "if (threadIdx.x) __syncthreads(); if (start + TILE > size) {",
+            "if (work.tail &&",
+            "if (threadIdx.x) __syncthreads(); if (work.tail &&",
             "packed: a barrier that some threads never reach",
         ),
     ],
 )
 def test_a_faulty_kernel_is_a_violation(emulated, edit_source, old, new, violation):
     edit_source(old, new)
-    xp.isposinf(xp.asarray(np.ones(5000, float32)))
+    xp.isposinf(xp.asarray(np.ones(5001, float32)))
     violations = emulated._backend.cupy.cuda.violations
     assert violations == [violation]
     violations.clear()
@@ -54,6 +54,6 @@ def test_a_race_gives_a_wrong_answer(emulated, monkeypatch, distance):
 
 
 def test_a_signed_overflow_is_a_violation(emulated, monkeypatch):
-    monkeypatch.setattr(formulas, "_WRAPPING", ())
+    monkeypatch.setattr(_expression, "_WRAPPING", ())
     xp.compile(lambda x: x * x)(xp.asarray([2**20], dtype=xp.int32))
     assert emulated._backend.cupy.cuda.violations.pop() == "fused: a signed overflow"

@@ -144,7 +144,7 @@ def test_what_cannot_be_fused_keeps_its_kernel_and_is_explained(gpu):
         return xp.exp(y - xp.max(y, axis=1, keepdims=True)) @ x.T
 
     x = xp.ones((12, 40), xp.float32)
-    kinds = ["cuda.fused", "cuda.cumulative_sum", "cuda.fused", "cuda.fused", "cupy.matmul"]
+    kinds = ["cuda.fused", "cuda.cumulative_sum", "cuda.fused", "cuda.fused", "cublas.gemm"]
     assert launches_of(ranked, x) == kinds
     text = xp.compile(ranked).explain(x)
     for part in (

@@ -92,6 +92,12 @@ def test_every_instantiation_compiles(nvrtc, programs, emulated):
     xp.linalg.inv(xp.empty((64, 64), xp.complex64), check=False)
     xp.sum(xp.empty(10**5, xp.float16))
     xp.compile(xp.sum)(xp.empty(10**5, xp.float16))
+    for dtype in (xp.bool, xp.float16, xp.float64, xp.complex128):
+        large = xp.empty((300, 300), dtype)
+        large.T + large, large[:, :1] + large, xp.argmax(large != 0), xp.sum(large, 0)
+        xp.cumulative_sum(xp.reshape(large, -1))
+    vast = new_array(large._buffer, layout_of(emulated, xp.bool, (2, 2), (2**32, 1)))
+    xp.any(vast & vast), xp.any(vast)
     files = {name for program in programs for name in ("numbers", *program.files)}
     assert files == {path.stem for path in _programs._FOLDER.glob("*.cu")}
     hurry = ("--Ofast-compile=max",) * (cupy.cuda.nvrtc.getVersion() >= (12, 9))
@@ -119,6 +125,21 @@ def test_loads_are_128_bits_and_nothing_is_flushed_or_approximate(nvrtc, program
         assert re.search(rb"ld\.global(\.nc)?\.(v4\.[fub]32|v2\.[ub]64)", ptx)
         assert not re.search(rb"\.ftz|\.approx|div\.full", ptx)
         assert not log.strip("\0 \n")
+
+
+def test_the_kernels_for_large_arrays_neither_divide_nor_spill(nvrtc, programs):
+    u = xp.empty((300, 300), xp.float64)
+    u[1:, 2:] + u[:-1, :-2], u + u[:, :1], xp.sum(u[1:-1, 1:-1]), xp.max(u, axis=0)
+    for program in programs:
+        assert re.search(
+            rb"ld\.global(\.nc)?\.v2\.[fb]64", nvrtc(program.source(), "compute_90")[0]
+        )
+    u.T + u, u[::2, ::3] + 1
+    source = as_one_source(programs)
+    assert not re.search(rb"\s(div|rem)\.[su](32|64)", nvrtc(source, "compute_90")[0])
+    xp.cumulative_sum(u, axis=1), xp.histogram(u, 10, (0, 1))
+    _, log = nvrtc(as_one_source(programs), "sm_90", "--ptxas-options=-v")
+    assert set(re.findall(r"(\d+) bytes stack frame", log)) == {"0"}, log
 
 
 def unfilled(device, dtype, *shapes):
@@ -200,7 +221,7 @@ def test_generated_code_compiles_for_each_dtype(nvrtc, programs, emulated):
 
 def test_the_stand_in_offers_only_what_cupy_has(emulated):
     fake = emulated._backend.cupy.cuda
-    for name in ("runtime", "memory", "driver", "nvrtc", "compiler", "device"):
+    for name in ("runtime", "memory", "driver", "nvrtc", "compiler", "device", "function"):
         assert isinstance(getattr(fake, name), SimpleNamespace)
         assert set(vars(getattr(fake, name))) <= set(dir(getattr(cupy.cuda, name)))
     for ours, theirs in [

@@ -97,3 +97,17 @@ def test_without_nvrtc(cupy):
 def test_the_installed_cupy_gives_cards_or_one_finding():
     pytest.importorskip("cupy", reason="CuPy is not installed")
     assert provider.present() or codes() == ["cupy-without-gpu"]
+
+
+def test_doctor_probes_the_headers_and_each_library(cupy):
+    cuda = cupy.cuda
+    cuda.has_headers = False
+    cuda.device.get_cublas_handle = cuda.device.get_cusolver_handle = raising(ImportError("lib"))
+    cuda.cufft.getVersion = raising(ImportError("libcufft"))
+    findings = provider.diagnose().findings
+    assert codes() == [
+        f"{part}-missing" for part in ("cuda-headers", "cublas", "cusolver", "cufft")
+    ]
+    assert all("[ctk]" in finding.fix for finding in findings)
+    cuda.runtime.memGetInfo = raising(CUDARuntimeError(46))
+    assert codes() == ["cuda-busy"]

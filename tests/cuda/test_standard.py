@@ -117,7 +117,7 @@ def test_the_last_value_of_a_repeated_index_wins(gpu, monkeypatch, by_sorting):
         (xp.std, ["cuda.std"] * 2, 0),
         (xp.sort, ["cuda.sort_keys", "cupy.sort"], 0),
         (xp.fft.fft, ["cupy.fft.fftn"], 0),
-        (lambda x: x @ x, ["cupy.matmul"], 0),
+        (lambda x: x @ x, ["cublas.gemm"], 0),
         (lambda x: xp.take(x, [2, 0], axis=1), ["cuda.gather"], 0),
         (lambda x: xp.nonzero(x[0]), ["cuda.astype", "cupy.argwhere"], 1),
     ],
@@ -141,7 +141,7 @@ def test_cupys_tf32_switch_does_not_lower_precision(emulated, monkeypatch):
     monkeypatch.setenv("CUPY_TF32", "1")
     seen, cupy = [], emulated._backend.cupy
     matmul, cupy.matmul = cupy.matmul, lambda a, b: seen.append(a.dtype) or matmul(a, b)
-    values = whole_numbers((3, 3))
+    values = whole_numbers((2, 3, 3))
     assert_same(xp.asarray(values) @ xp.asarray(values), values @ values)
     assert seen == [np.float64]
 

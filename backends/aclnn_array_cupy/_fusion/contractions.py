@@ -11,10 +11,9 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, row_major
 from aclnn_array_cupy._fusion.body import Body, Scalar
-from aclnn_array_cupy._fusion.formulas import wrapping
 from aclnn_array_cupy._fusion.indices import Index, Point, linear
 from aclnn_array_cupy._fusion.values import Value, View
-from aclnn_array_cupy._programs import c_type, widened
+from aclnn_array_cupy._programs import accumulating, c_type
 from aclnn_array_cupy._reduction import Fold
 
 # A reduction of more terms is a loop, which threads share.
@@ -71,7 +70,7 @@ class Product(Value):
         self.weight = left.shape[-1]
 
     def element(self, body: Body, at: Point) -> Scalar:
-        working = wrapping(self.dtype) if self.dtype.kind in "iu" else widened(self.dtype)
+        working = accumulating(self.dtype)
         total = body.literal(host_scalar(0, working))
         for within in _points((self.weight,)):
             pair = [body.convert(body.read(view, at + within), self.dtype) for view in self.reads]

@@ -12,8 +12,8 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._standard.reductions import reduced_axes
 from aclnn_array.backend import Call
-from aclnn_array_cupy._expression import OPERAND_NAMES, Expression
-from aclnn_array_cupy._programs import c_type, widened
+from aclnn_array_cupy._expression import OPERAND_NAMES, Expression, working_dtype
+from aclnn_array_cupy._programs import c_type
 from aclnn_array_cupy._routes.inverse import Inverse
 from aclnn_array_cupy._routes.reductions import Reduction, Trace
 from aclnn_array_cupy._solvers import PREFIXES
@@ -23,8 +23,6 @@ SHORT_AXIS = 8
 # A thread has registers for about three matrices of this size.
 _MATRIX_BYTES = 288
 _MAX_JOINED = 8
-# C++ leaves the overflow of signed integers undefined, so these are computed unsigned.
-_WRAPPING = ("add", "subtract", "multiply", "negative")
 _COSTLY = re.compile(
     r"/|exp|log|sqrt|erf|gamma|hypot|power|remainder|quotient|div_|\ba?(sin|cos|tan)"
 )
@@ -66,20 +64,11 @@ class Formula:
         return f"{kind} {result} {self.name}({parameters}) {{ {statement} }}"
 
 
-def wrapping(dtype: DType) -> DType:
-    """The unsigned type in which an integer's arithmetic wraps by definition."""
-    return dt.uint64 if dtype.itemsize == 8 else dt.uint32
-
-
 def formula_of(call: Call) -> Formula | None:
-    def working(dtype: DType) -> DType:
-        if call.op.name in _WRAPPING and dtype.kind in "iu":
-            return wrapping(dtype)
-        return widened(dtype) if call.op.widens else dtype
-
     for row in call.device._backend.table.get(call.op.name, ()):
-        if isinstance(row, Expression) and (row.when(call) or row.also_fuses(call)):
-            name, dtypes = call.op.name + row.variant, tuple(map(working, call.dtypes))
+        if isinstance(row, Expression) and row.when(call):
+            name = call.op.name + row.variant
+            dtypes = tuple(working_dtype(call, dtype) for dtype in call.dtypes)
             return Formula(name, row.text, row.library, dtypes, call.result.dtype)
     return None
 
@@ -87,11 +76,7 @@ def formula_of(call: Call) -> Formula | None:
 def fold_of(call: Call) -> str | None:
     """The fold of kernels/folds.cu that a reduction is."""
     rows = [r for r in call.device._backend.table.get(call.op.name, ()) if isinstance(r, Reduction)]
-    if not rows or not reduced_axes(call):
-        return None
-    own = next((row.fold for row in rows if row.when(call)), None)
-    # What eager code leaves to CuPy or casts first, the last row's fold can do as well.
-    return own or (None if rows[-1].fold.startswith("Nan") else rows[-1].fold)
+    return next((row.fold for row in rows if row.when(call) and reduced_axes(call)), None)
 
 
 def _failed_kernels(device: Device) -> set[str]:
@@ -121,6 +106,8 @@ def obstacle(call: Call) -> str | None:
     if name == "concat":
         many = len(call.operands) > _MAX_JOINED
         return f"it joins more than {_MAX_JOINED} arrays" if many else None
-    if name in ("linalg.trace", "arange", "roll") or (name == "vecdot" and dt.kind(dtype) in "iuf"):
+    if name in ("linalg.trace", "arange", "ramp", "roll"):
+        return None
+    if name == "vecdot" and dt.kind(dtype) in "iuf":
         return None
     return None if formula_of(call) or fold_of(call) else "it has no fused form"

@@ -12,7 +12,16 @@ from aclnn_array._standard.reductions import reduced_axes
 from aclnn_array.backend import Call, layout_of
 from aclnn_array_cupy._fusion.contractions import Folded, Inverse, Product
 from aclnn_array_cupy._fusion.formulas import fold_of, formula_of
-from aclnn_array_cupy._fusion.values import Copy, Elementwise, Patched, Rolled, Stretch, Value, View
+from aclnn_array_cupy._fusion.values import (
+    Copy,
+    Counting,
+    Elementwise,
+    Patched,
+    Rolled,
+    Stretch,
+    Value,
+    View,
+)
 from aclnn_array_cupy._programs import widened
 from aclnn_array_cupy._reduction import Fold
 
@@ -82,11 +91,21 @@ def _concat(call: Call, *parts: View) -> Value:
     return joined
 
 
+def _ramp(call: Call, line: View) -> Value:
+    def applied(name: str, left: Value, position: int) -> Value:
+        start = line.start + position * line.strides[0] * line.dtype.itemsize
+        number = line._replace(shape=(), strides=(), start=start)
+        return _elementwise(call._replace(op=OPS[name], dtypes=call.dtypes * 2), left.whole, number)
+
+    return applied("add", applied("multiply", Counting(call.result.shape, call.dtype), 0), 1)
+
+
 _TRANSLATIONS: dict[str, Callable[..., Value]] = {
     "astype": lambda call, x: Copy(x.shape, call.result.dtype, x),
     "concat": _concat,
     "linalg.trace": _trace,
     "matmul": _matmul,
+    "ramp": _ramp,
     "roll": lambda call, x: Rolled(x, call.param("shifts")),
     "vecdot": _vecdot,
 }

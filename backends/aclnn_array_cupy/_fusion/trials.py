@@ -58,7 +58,7 @@ GRAPHS = Trial("replay as a CUDA graph", (40,), _chain)
 
 
 def _traced(trial: Trial, x: xp.Array) -> Graph:
-    tracer = Tracer(Tape([]), lambda: False, stops=True)
+    tracer = Tracer(Tape([]), stops=True)
     tracer.start()
     try:
         results = trial.function(xp, new_array(tracer.argument(x), x._layout))

@@ -41,26 +41,21 @@ def row(
     name: str,
     ufunc: str,
     kinds: str,
-    text: str = "",
+    text: str,
     *,
     ours: str = "",
     library: str = "arithmetic",
 ) -> dict[str, Routes]:
-    """An operation that CuPy's `ufunc` answers rightly for dtypes of these kinds.
+    """An operation whose expression `text` is right for dtypes of these kinds, and those in `ours`.
 
-    The expression `text` serves the narrow floats among those kinds, and every dtype of the kinds
-    in `ours`. Narrow floats that have none go through a wider dtype. Fused kernels use it for all.
+    The next route for the former is CuPy's `ufunc`, which narrow floats reach by a wider dtype.
     """
 
-    def uses_text(call: Call) -> bool:
-        kind = dt.kind(call.dtype)
-        return kind in ours or (kind in kinds and is_narrow(call.dtype))
-
     def suits(call: Call) -> bool:
-        return dt.kind(call.dtype) in kinds and len(set(call.dtypes)) == 1
+        return dt.kind(call.dtype) in kinds + ours and len(set(call.dtypes)) == 1
 
-    expression = Expression(name, text, uses_text, library=library, also_fuses=suits)
-    return {name: [*[expression] * bool(text), Ufunc(ufunc, kinds), in_double(name, kinds)]}
+    expression = Expression(name, text, suits, library=library)
+    return {name: [expression, Ufunc(ufunc, kinds), in_double(name, kinds)]}
 
 
 def _has_bfloat16(call: Call) -> bool:
@@ -96,21 +91,16 @@ TABLE: dict[str, Routes] = {
     "isposinf": [Expression("isposinf", "isinf(a) && a > 0", _is_float)],
     "isneginf": [Expression("isneginf", "isinf(a) && a < 0", _is_float)],
     "assign": [
-        Expression("assign", "a", lambda call: True),
+        Expression("assign", "a"),
         Function("copyto", _copy, _mixes_narrow, casts=True),
     ],
     # CuPy's cast is the last resort for narrow floats, since all other ways round rest on this one.
     "astype": [
-        Expression("astype", "a", has_narrow, also_fuses=lambda call: True),
+        Expression("astype", "a"),
         Function("astype", lambda cupy, x, dtype: x.astype(dtype, order="C"), _has_bfloat16),
     ],
-    "arange": [
-        Function(
-            "arange", lambda cupy, out: _copy(cupy, out, cupy.arange(out.size, dtype=out.dtype))
-        )
-    ],
     "where": [
-        Expression("where", "a ? b : c", has_narrow, also_fuses=lambda call: True),
+        Expression("where", "a ? b : c"),
         Function("where", lambda cupy, *operands: cupy.where(*operands), _has_bfloat16),
     ],
     **row("abs", "absolute", "biufc", "magnitude(a)"),

@@ -5,19 +5,16 @@ from __future__ import annotations
 from aclnn_array import Array
 from aclnn_array.backend import Call, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
-from aclnn_array_cupy._expression import is_one_run, merged_walk
 from aclnn_array_cupy._programs import (
     PACK_BYTES,
     THREADS,
     OwnKernel,
     Program,
-    axes_for,
     ceil_div,
     launcher,
-    struct,
-    walk,
     widened,
 )
+from aclnn_array_cupy._walk import Indexing, Walk
 
 _DEPTH = 4
 # Enough to keep the memory busy. More would read further before an early difference stops them.
@@ -34,11 +31,17 @@ class ArrayEqual(OwnKernel):
 
     def bind(self, call: Call) -> Plan:
         card, layout, dtype, size = card_of(call), call.result, call.dtype, call.size
-        shape, strides = merged_walk(call.operands[0].shape, call.operands)
-        axes, width = axes_for(shape), PACK_BYTES // dtype.itemsize
+        walk = Walk.over(call.operands[0].shape, call.operands)
+        indexing, width = Indexing.of(walk), PACK_BYTES // dtype.itemsize
         types = {"Element": dtype, "Working": widened(dtype)}
         program = Program.of(
-            "equality", **types, THREADS=THREADS, AXES=axes, WIDTH=width, DEPTH=_DEPTH
+            "walk",
+            "equality",
+            **types,
+            **indexing.macros,
+            THREADS=THREADS,
+            WIDTH=width,
+            DEPTH=_DEPTH,
         )
         shared = size > _ONE_BLOCK_SIZE
         most = card.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR if shared else 1
@@ -47,8 +50,8 @@ class ArrayEqual(OwnKernel):
             blocks = min(most, ceil_div(size, THREADS * _DEPTH * each))
             return launcher(card, self.name, program, entry, blocks, size, *call.params, *last)
 
-        strided = form("strided", 1, struct(walk(axes, shape, *strides)))
-        aligned = form("packed", width) if is_one_run(strides) else strided
+        strided = form("strided", 1, indexing.struct(walk))
+        aligned = form("packed", width) if walk.is_one_run else strided
         set_bytes, stream = card.cupy.cuda.runtime.memsetAsync, card.stream.ptr
 
         def run(x1: Array, x2: Array) -> Array:

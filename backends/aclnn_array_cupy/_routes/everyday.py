@@ -15,30 +15,16 @@ from aclnn_array._extensions.convolution import by_windows, overhang
 from aclnn_array._standard.ufuncs import of_kind
 from aclnn_array.backend import Call, Composition, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
-from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, widened
+from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher
 from aclnn_array_cupy._routes.reductions import Reduction
 
 
 def _launcher(call: Call, entry: str, count: int, *arguments: int) -> Callable[..., None]:
-    """A thread for each of `count` items. Integers are multiplied unsigned, so that they wrap."""
-    working = dt.uint64 if call.dtype.kind in "iu" else widened(call.dtype)
+    """A thread for each of `count` items."""
+    working = accumulating(call.dtype)
     program = Program.of("search", "everyday", Element=call.dtype, Working=working, THREADS=THREADS)
     blocks = ceil_div(count, THREADS)
     return launcher(card_of(call), f"cuda.{entry}", program, entry, blocks, *arguments, count)
-
-
-class Tally(OwnKernel):
-    name = "cuda.tally"
-
-    def bind(self, call: Call) -> Plan:
-        steps = [x.strides[0] for x in call.operands]
-        launch = _launcher(call, "tally", call.operands[2].size, *steps)
-
-        def run(totals: Array, weights: Array, bins: Array) -> Array:
-            launch(address(totals), address(weights), address(bins))
-            return totals
-
-        return card_of(call).entered(run)
 
 
 def _from_dense_operands(call: Call, entry: str, *arguments: int) -> Plan:
@@ -75,7 +61,6 @@ class Interpolate(OwnKernel):
 
 
 TABLE: dict[str, Routes] = {
-    "tally": [Tally()],
     "convolve": [Convolve(), Composition(by_windows, lambda call: not dt.is_half(call.dtype))],
     "interp": [Interpolate()],
     "nanmax": [Reduction("nanmax", "NanMax", of_kind("f"))],

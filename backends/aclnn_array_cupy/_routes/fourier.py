@@ -48,10 +48,15 @@ class Transform(OwnKernel):
         unscaled = "forward" if call.op in (IFFTN, IRFFTN) else "backward"
         points = math.prod(lengths)
         divisor = 1 if norm == unscaled else math.sqrt(points) if norm == "ortho" else points
-        last = (lengths[-1:], axes[-1:]) if to_real else (lengths, axes)
-        transform = cupy_plan(
-            card, self.name, lambda x: card.own(function(card.native(x), *last, unscaled), layout)
-        )
+        # Given a tuple that equals the operand's shape, CuPy resizes nothing, whatever the axes.
+        last = ([*lengths[-1:]], axes[-1:]) if to_real else ([*lengths], axes)
+
+        def work(x: Array) -> Array:
+            with card.memory.transforming:
+                card.memory.note_plan_cache()
+                return card.own(function(card.native(x), *last, unscaled), layout)
+
+        transform = cupy_plan(card, self.name, work)
 
         def run(x: Array) -> Array:
             # cuFFT wants real input aligned like its complex output. CuPy 14.2 does not see to it.

@@ -8,20 +8,19 @@ from typing import Any
 
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.shapes import Shape, broadcast, broadcast_strides, merge_axes
+from aclnn_array._core.shapes import Shape, broadcast, broadcast_strides
 from aclnn_array.backend import Call, Layout, Plan, layout_of, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import (
     THREADS,
     OwnKernel,
     Program,
-    axes_for,
     ceil_div,
     launcher,
     struct,
-    walk,
 )
 from aclnn_array_cupy._through_cupy import Function, Move
+from aclnn_array_cupy._walk import Indexing, Walk
 
 # A table of winners up to this size is always worth its memory. Beyond it, a few picks are sorted.
 _SMALL_TABLE, _PLACES_PER_PICK = 1 << 24, 16
@@ -36,13 +35,18 @@ def _launcher(
     steps: Sequence[int],
 ) -> Callable[..., None]:
     """An entry of kernels/indexed.cu, for a walk over `shape` with these rows of strides."""
-    size, (merged, strides) = math.prod(shape), merge_axes(shape, *rows)
-    axes, picks = axes_for(merged), len(rows) - 2
+    walk, picks = Walk.in_order(shape, *rows), len(rows) - 2
+    size, indexing = walk.size, Indexing.of(walk)
     program = Program.of(
-        "indexed", BYTES=call.dtype.itemsize, PICKS=picks, THREADS=THREADS, AXES=axes
+        "walk",
+        "indexed",
+        BYTES=call.dtype.itemsize,
+        PICKS=picks,
+        THREADS=THREADS,
+        **indexing.macros,
     )
     last = size, struct([*steps, *[0] * (2 * picks - len(steps))])
-    route = struct(walk(axes, merged, *strides))
+    route = indexing.struct(walk)
     return launcher(card_of(call), name, program, entry, ceil_div(size, THREADS), *last, route)
 
 
@@ -58,7 +62,8 @@ def _picking(x: Layout, indices: Sequence[Layout], axis: int) -> list[tuple[int,
 
 
 def _addresses(indices: Sequence[Array]) -> Any:
-    return struct([address(index) for index in indices])
+    """An `Indices`. CuPy passes an integer, which has the same bytes as one, sooner."""
+    return struct([*map(address, indices)]) if len(indices) > 1 else address(indices[0])
 
 
 class Gather(OwnKernel):

@@ -22,7 +22,8 @@ def _complex(name: str) -> Expression:
 
 def _elementary(name: str) -> Routes:
     ufunc = f"arc{name[1:]}" if name.startswith("a") else name
-    return [_complex(name), *row(name, ufunc, "f", f"{name}(a)")[name]]
+    function = "exact_log2" if name == "log2" else name
+    return [_complex(name), *row(name, ufunc, "f", f"{function}(a)")[name]]
 
 
 def _ours(name: str, text: str, kinds: str) -> dict[str, Routes]:
@@ -32,7 +33,7 @@ def _ours(name: str, text: str, kinds: str) -> dict[str, Routes]:
 TABLE: dict[str, Routes] = {
     **{name: _elementary(name) for name in _ELEMENTARY},
     **row("atan2", "arctan2", "f", "atan2(a, b)"),
-    **row("exp2", "exp2", "f", "exp2(a)"),
+    **row("exp2", "exp2", "f", "exact_exp2(a)"),
     **row("hypot", "hypot", "f", "hypot(a, b)"),
     **row("logaddexp", "logaddexp", "f", "log_add_exp(a, b)", library="maths"),
     **row("copysign", "copysign", "f", "with_sign(a, b)", library="maths"),

@@ -7,16 +7,16 @@ from typing import Any
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import copy
+from aclnn_array._core.movement import cast, copy
 from aclnn_array._core.registry import OPS
-from aclnn_array._standard.reductions import accumulator, reduced_axes
+from aclnn_array._standard.reductions import reduced_axes
 from aclnn_array._standard.ufuncs import of_kind
 from aclnn_array.backend import Call, Composition, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, widened
 from aclnn_array_cupy._reduction import Axis, Division, Fold, reducer
 from aclnn_array_cupy._routes.elementwise import in_double
-from aclnn_array_cupy._through_cupy import Condition, Function, has_narrow, is_narrow
+from aclnn_array_cupy._through_cupy import Condition, Function, has_narrow
 
 
 def _axes_of(call: Call) -> list[Axis]:
@@ -31,40 +31,40 @@ class Trace(OwnKernel):
         *batch, rows, columns = _axes_of(call)
         diagonal = Axis(min(rows.length, columns.length), rows.stride + columns.stride)
         fold = Fold("Sum", call.dtype, layout.dtype, layout.dtype)
-        reduce = reducer(card, self.name, fold, Division(batch, [diagonal]), splits=False)
+        reduce = reducer(call.device, self.name, fold, Division(batch, [diagonal]), splits=False)
         return card.entered(lambda x: new_array(reduce(address(x)), layout))
 
 
 class Reduction(OwnKernel):
     """One pass over the operand, or two for a spread, whose first finds the means."""
 
-    def __init__(self, name: str, fold: str, when: Condition, *, casts: bool = False) -> None:
+    casts = True
+
+    def __init__(self, name: str, fold: str, when: Condition = lambda call: True) -> None:
         self.name = f"cuda.{name}"
         self.fold = fold
         self.when = when
-        self.casts = casts
 
     def refuses(self, call: Call) -> str | None:
         return None if self.when(call) else ""
 
     def _division(self, call: Call) -> Division:
         axes, chosen = _axes_of(call), reduced_axes(call)
-        folded = [axes[i] for i in chosen]
-        if not self.fold.startswith(("Arg", "First")):  # A position counts in row-major order.
-            folded.sort(key=lambda axis: -abs(axis.stride))
-        return Division([axis for i, axis in enumerate(axes) if i not in chosen], folded)
+        kept = [axis for i, axis in enumerate(axes) if i not in chosen]
+        return Division(kept, [axes[i] for i in chosen])
 
     def bind(self, call: Call) -> Plan:
         card, layout, work = card_of(call), call.result, self._division(call)
-        element = call.operands[0].dtype
-        taken = element if call.dtype == dt.bool_ else call.dtype
+        element, taken = call.operands[0].dtype, call.dtype
         fold = Fold(self.fold, element, taken, layout.dtype, float(work.terms))
         if "correction" not in call.op.params:
-            reduce = reducer(card, self.name, fold, work)
+            reduce = reducer(call.device, self.name, fold, work)
             return card.entered(lambda x: new_array(reduce(address(x)), layout))
-        mean = reducer(card, self.name, fold._replace(name="Mean", result=widened(taken)), work)
+        mean = reducer(
+            call.device, self.name, fold._replace(name="Mean", result=widened(taken)), work
+        )
         divisor = work.terms - call.param("correction")
-        spread = reducer(card, self.name, fold._replace(divisor=divisor), work)
+        spread = reducer(call.device, self.name, fold._replace(divisor=divisor), work)
 
         def run(x: Array) -> Array:
             centres = mean(address(x))
@@ -81,48 +81,41 @@ def _leaves_to_others(call: Call) -> bool:
     return has_narrow(call) or _has_no_axes(call)
 
 
-def _reads_narrow(call: Call) -> bool:
-    return is_narrow(call.operands[0].dtype)
-
-
-def _is_no_plain_total(call: Call) -> bool:
-    """CuPy is left only the casts that it makes unasked: narrow integers add up in 64 bits."""
-    odd_cast = call.needs_cast and call.dtype != accumulator(call.operands[0].dtype)
-    return _leaves_to_others(call) or odd_cast or call.dtype == dt.bool_
-
-
 _COPY = Composition(lambda x, *params: copy(x), _has_no_axes)
 
 
 def _total(name: str, fold: str) -> Routes:
     def total(cupy: Any, x: Any, axes: Any, keepdims: bool, dtype: DType | None) -> Any:
-        # CuPy has its fast reductions only for a total that names no dtype.
-        plain = dtype is None or dtype == accumulator(x.dtype)
-        return getattr(cupy, name)(x, axis=axes, dtype=None if plain else dtype)
+        return getattr(cupy, name)(x, axis=axes, dtype=dtype, keepdims=keepdims)
 
     wide = in_double(name)
     return [
-        Reduction(name, fold, _reads_narrow),
-        Function(name, total, _is_no_plain_total, casts=True),
+        Reduction(name, fold),
+        Function(name, total, lambda call: _leaves_to_others(call) or call.dtype == dt.bool_),
         _COPY,
         wide._replace(function=lambda x, axes, keep, dtype: wide.function(x, axes, keep, None)),
     ]
 
 
 def _by_cupy(name: str, unless: Condition = _leaves_to_others) -> Function:
-    return Function(
-        name, lambda cupy, x, axes, keepdims: getattr(cupy, name)(x, axis=axes), unless, casts=True
-    )
+    def reduce(cupy: Any, x: Any, axes: Any, keepdims: bool) -> Any:
+        return getattr(cupy, name)(x, axis=axes, keepdims=keepdims)
+
+    return Function(name, reduce, unless, casts=True)
 
 
 def _extreme(name: str, fold: str) -> Routes:
     return [
         Reduction(name, f"First{fold}", of_kind("c")),
-        Reduction(name, fold, lambda call: _reads_narrow(call) and call.dtype.kind != "c"),
+        Reduction(name, fold, of_kind("biuf")),
         _by_cupy(name, lambda call: _leaves_to_others(call) or call.dtype.kind == "c"),
         _COPY,
         in_double(name, "f"),
     ]
+
+
+def _count_by_sum(x: Array, axes: Any, keepdims: bool) -> Array:
+    return OPS["sum"](cast(x, dt.bool_), axes, keepdims, None)
 
 
 _is_floating = of_kind("fc")
@@ -131,7 +124,7 @@ TABLE: dict[str, Routes] = {
     "linalg.trace": [Trace()],
     "sum": _total("sum", "Sum"),
     "prod": _total("prod", "Product"),
-    "mean": [Reduction("mean", "Mean", _is_floating, casts=True)],
+    "mean": [Reduction("mean", "Mean", _is_floating)],
     "var": [Reduction("var", "Variance", _is_floating)],
     "std": [Reduction("std", "Deviation", _is_floating)],
     "max": _extreme("max", "Max"),
@@ -139,12 +132,9 @@ TABLE: dict[str, Routes] = {
     "max of numbers": [Composition(lambda *args: OPS["max"](*args))],
     "min of numbers": [Composition(lambda *args: OPS["min"](*args))],
     # Of several NaNs, CuPy need not find the first.
-    "argmax": [Reduction("argmax", "ArgMax", lambda call: True)],
-    "argmin": [Reduction("argmin", "ArgMin", lambda call: True)],
-    "count_nonzero": [
-        Reduction("count_nonzero", "Count", _reads_narrow),
-        _by_cupy("count_nonzero"),
-    ],
-    "all": [Reduction("all", "All", _reads_narrow, casts=True), _by_cupy("all"), _COPY],
-    "any": [Reduction("any", "Any", _reads_narrow, casts=True), _by_cupy("any"), _COPY],
+    "argmax": [Reduction("argmax", "ArgMax")],
+    "argmin": [Reduction("argmin", "ArgMin")],
+    "count_nonzero": [Reduction("count_nonzero", "Count"), Composition(_count_by_sum)],
+    "all": [Reduction("all", "All"), _by_cupy("all"), _COPY],
+    "any": [Reduction("any", "Any"), _by_cupy("any"), _COPY],
 }

@@ -1,10 +1,13 @@
-"""Running sums and products. CuPy's flush float32 subnormals, and round 16-bit floats each step."""
+"""Running sums and products, in a fixed order and at most three launches.
+
+CuPy's flush float32 subnormals, round 16-bit floats at each step, and need not repeat their bits.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from aclnn_array import Array
 from aclnn_array._core.dtypes import DType
@@ -13,53 +16,93 @@ from aclnn_array._standard.reductions import accumulator
 from aclnn_array.backend import Call, Plan, new_array
 from aclnn_array_cupy._card import Card, Routes, address, card_of
 from aclnn_array_cupy._programs import (
+    LARGE,
     THREADS,
-    WARP,
     OwnKernel,
     Program,
     ceil_div,
     launcher,
     resident_threads,
     struct,
-    widened,
 )
-from aclnn_array_cupy._through_cupy import Function, has_narrow, is_narrow
+from aclnn_array_cupy._reduction import Axis, Division, Fold, reducer
+from aclnn_array_cupy._through_cupy import Function, has_narrow
 
 # The elements that a thread takes in one round, and the fewest rounds that are worth a part.
-_DEPTH, _ROUNDS_PER_PART = 4, 4
+_DEPTH, _ROUNDS_PER_PART = 8, 4
+# What the memory delivers at least.
+_SECTOR_BYTES = 32
+
+
+class _Lines(NamedTuple):
+    """A row-major array, scanned along the middle of three axes."""
+
+    outer: int
+    length: int
+    inner: int
+
+    def lanes(self, itemsize: int) -> int:
+        """The threads of a line: one, if its neighbours then read whole sectors together."""
+        if self.inner * itemsize >= _SECTOR_BYTES and math.prod(self) >= LARGE:
+            return 1
+        return min(THREADS, 1 << (ceil_div(self.length, _DEPTH) - 1).bit_length())
+
+    def stretch(self, lanes: int, parts: int) -> int:
+        """The length, in whole rounds, of each of at most so many parts."""
+        rounds = ceil_div(self.length, lanes * _DEPTH)
+        return min(rounds, max(_ROUNDS_PER_PART, ceil_div(rounds, parts))) * lanes * _DEPTH
 
 
 class Scan(OwnKernel):
-    def __init__(self, name: str, operator: str) -> None:
+    """Lines too few to fill the card are cut into parts, whose totals are scanned first."""
+
+    casts = True
+
+    def __init__(self, name: str, fold: str, operator: str) -> None:
         self.name = f"cuda.{name}"
+        self.fold = fold
         self.operator = operator
 
     def refuses(self, call: Call) -> str | None:
-        return None if is_narrow(call.dtype) else ""
+        return "" if call.dtype.kind == "b" else None
 
-    def _scanner(
-        self, card: Card, dtype: DType, outer: int, length: int, inner: int
-    ) -> Callable[[int, int], None]:
-        """Takes two addresses. Lines too few to fill the card are cut, and their parts scanned."""
-        total = widened(dtype)
-        lanes = 1 if inner >= WARP else min(WARP, 1 << (ceil_div(length, _DEPTH) - 1).bit_length())
-        rounds = ceil_div(length, lanes * _DEPTH)
-        room = max(1, resident_threads(card) // (outer * inner * lanes))
-        rounds_each = min(rounds, max(_ROUNDS_PER_PART, ceil_div(rounds, room)))
-        parts, stretch = ceil_div(rounds, rounds_each), rounds_each * lanes * _DEPTH
+    def _launcher(
+        self, card: Card, fold: Fold, lines: _Lines, lanes: int, stretch: int
+    ) -> Callable[..., None]:
         program = Program.of(
-            "scan", Element=dtype, Total=total, OPERATOR=self.operator, THREADS=THREADS
+            "scan",
+            Element=fold.element,
+            Taken=fold.taken,
+            Total=fold.working,
+            Result=fold.result,
+            OPERATOR=self.operator,
+            THREADS=THREADS,
         )
-        items, lines = outer * parts * inner, struct([outer, length, inner, parts, stretch, lanes])
-        scan = launcher(card, self.name, program, "scan", ceil_div(items * lanes, THREADS), lines)
-        if parts == 1:
+        parts = ceil_div(lines.length, stretch)
+        blocks = ceil_div(lines.outer * parts * lines.inner * lanes, THREADS)
+        work = struct([*lines, parts, stretch, lanes])
+        return launcher(card, self.name, program, "scan", blocks, work)
+
+    def _scanner(self, call: Call, lines: _Lines) -> Callable[[int, int], None]:
+        """Takes the addresses of the result and the operand."""
+        card, (outer, length, inner) = card_of(call), lines
+        fold = Fold(self.fold, call.operands[0].dtype, call.dtype, call.dtype)
+        lanes, total = lines.lanes(fold.element.itemsize), fold.working
+        stretch = lines.stretch(lanes, max(1, resident_threads(card) // (outer * inner * lanes)))
+        scan = self._launcher(card, fold, lines, lanes, stretch)
+        if stretch >= length:
             return lambda out, x: scan(out, x, 0)
-        scan_parts = self._scanner(card, total, outer, parts, inner)
+        totals = _Lines(outer * inner, ceil_div(length, stretch) - 1, 1)
+        kept = [Axis(outer, length * inner), Axis(inner, 1), Axis(totals.length, stretch * inner)]
+        parts = Division(kept, [Axis(stretch, inner)])
+        reduce = reducer(call.device, self.name, fold._replace(result=total), parts, splits=False)
+        few = totals.lanes(total.itemsize)
+        plain = Fold(self.fold, total, total, total)
+        scan_totals = self._launcher(card, plain, totals, few, totals.stretch(few, 1))
 
         def run(out: int, x: int) -> None:
-            totals, running = (card.reserve(items * total.itemsize) for _ in range(2))
-            scan(0, x, totals.ptr)
-            scan_parts(running.ptr, totals.ptr)
+            of_parts, running = reduce(x), card.reserve(math.prod(totals) * total.itemsize)
+            scan_totals(running.ptr, of_parts.ptr, 0)
             scan(out, x, running.ptr)
 
         return run
@@ -67,7 +110,7 @@ class Scan(OwnKernel):
     def bind(self, call: Call) -> Plan:
         card, layout, axis = card_of(call), call.result, call.param("axis")
         outer, inner = math.prod(layout.shape[:axis]), math.prod(layout.shape[axis + 1 :])
-        scan = self._scanner(card, call.dtype, outer, layout.shape[axis], inner)
+        scan = self._scanner(call, _Lines(outer, layout.shape[axis], inner))
 
         def run(x: Array) -> Array:
             x, out = dense(x), card.reserve(layout.nbytes)
@@ -78,20 +121,18 @@ class Scan(OwnKernel):
 
 
 def _is_no_plain_scan(call: Call) -> bool:
-    odd_cast = call.needs_cast and call.dtype != accumulator(call.operands[0].dtype)
-    return has_narrow(call) or odd_cast or call.dtype.kind == "b"
+    return has_narrow(call) or call.needs_cast or call.dtype.kind == "b"
 
 
-def _routes(name: str, function: str, operator: str) -> Routes:
+def _routes(name: str, function: str, fold: str, operator: str) -> Routes:
     def scan(cupy: Any, x: Any, axis: int, dtype: DType | None) -> Any:
-        # CuPy has its fast scan only for a vector without an axis.
         total = accumulator(x.dtype) if dtype is None else dtype
-        return getattr(cupy, function)(x, axis=axis if x.ndim > 1 else None, dtype=total)
+        return getattr(cupy, function)(x, axis=axis, dtype=total)
 
-    return [Scan(name, operator), Function(function, scan, _is_no_plain_scan, casts=True)]
+    return [Scan(name, fold, operator), Function(function, scan, _is_no_plain_scan)]
 
 
 TABLE: dict[str, Routes] = {
-    "cumulative_sum": _routes("cumulative_sum", "cumsum", "+"),
-    "cumulative_prod": _routes("cumulative_prod", "cumprod", "*"),
+    "cumulative_sum": _routes("cumulative_sum", "cumsum", "Subtotal", "+"),
+    "cumulative_prod": _routes("cumulative_prod", "cumprod", "Product", "*"),
 }

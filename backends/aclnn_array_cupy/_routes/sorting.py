@@ -18,7 +18,7 @@ from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, la
 from aclnn_array_cupy._through_cupy import cupy_plan
 
 # CuPy sorts a vector by its bits, which puts a NaN whose sign bit is set first.
-_ONE_NAN = Expression("sort_keys", "a != a ? __uint_as_float(0x7fc00000) : a", lambda call: True)
+_ONE_NAN = Expression("sort_keys", "a != a ? __uint_as_float(0x7fc00000) : a")
 
 
 class Sort(OwnKernel):

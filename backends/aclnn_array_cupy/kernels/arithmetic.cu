@@ -63,6 +63,24 @@ template <class T> DEVICE T by_squaring(T base, u64 exponent) {
   return result;
 }
 
+// CUDA does not promise that its exp2, log2 and pow are exact where the answer is representable.
+template <class T> DEVICE T exact_exp2(T a) { return a == trunc(a) && fabs(a) < 2000 ? ldexp(T(1), int(a)) : exp2(a); }
+
+template <class T> DEVICE T exact_log2(T a) {
+  int exponent;
+  return frexp(a, &exponent) == T(0.5) ? T(exponent - 1) : log2(a);
+}
+
+template <class T> DEVICE T general_power(T a, T b) {
+  if (a == 2) return exact_exp2(b);
+  if (fabs(b) < 16 && 2 * b == trunc(2 * b)) {
+    const T whole = by_squaring(a, u64(fabs(b))), product = b == trunc(b) ? whole : whole * sqrt(a);
+    const T smallest_normal = same<T, float> ? T(0x1p-126) : T(0x1p-1022);
+    if (isfinite(product) && fabs(product) >= smallest_normal) return b < 0 ? 1 / product : product;
+  }
+  return pow(a, b);
+}
+
 // The usual exponents take a few correctly rounded steps, at a fraction of the cost of `pow`. In a
 // fused kernel the exponent is often a constant, and only its own branch is left.
 template <class T> DEVICE T real_power(T a, T b) {
@@ -70,7 +88,7 @@ template <class T> DEVICE T real_power(T a, T b) {
   if (b == 3) return a * a * a;
   if (b == 4) return (a * a) * (a * a);
   if (b == -1) return 1 / a;
-  if (fabs(b) != T(0.5) && fabs(b) != T(1.5)) return pow(a, b);
+  if (fabs(b) != T(0.5) && fabs(b) != T(1.5)) return general_power(a, b);
   const T base = isinf(a) || a == 0 ? fabs(a) : a, root = sqrt(base);  // `pow` ignores their signs.
   if (b > 0) return b < 1 ? root : base * root;
   const T reciprocal = 1 / root;

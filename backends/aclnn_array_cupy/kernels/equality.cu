@@ -1,5 +1,5 @@
 // array_equal in one pass that stops early. The program defines Element, the Working type that
-// is compared, THREADS, AXES, WIDTH elements a load and DEPTH loads a thread.
+// is compared, THREADS, WIDTH elements a load and DEPTH loads a thread.
 // A single block writes the answer. Several find it set to true, and only ever clear it.
 
 DEVICE bool differ(Element first, Element second, bool equal_nan) {
@@ -45,12 +45,12 @@ packed(bool* equal, const Element* a, const Element* b, i64 size, bool equal_nan
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-strided(bool* equal, const Element* a, const Element* b, i64 size, bool equal_nan, const Walk<2, AXES> walk) {
+strided(bool* equal, const Element* a, const Element* b, i64 size, bool equal_nan, const Walk<2> walk) {
   search<THREADS * DEPTH>(equal, size, [&](i64 start) {
     bool found = false;
     UNROLL for (int step = 0; step < DEPTH; ++step) {
       const i64 index = start + step * THREADS + threadIdx.x;
-      i64 offsets[2];
+      Offset offsets[2];
       walk.locate(index < size ? index : start, offsets);
       found |= differ(a[offsets[0]], b[offsets[1]], equal_nan);
     }

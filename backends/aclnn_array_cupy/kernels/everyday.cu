@@ -1,19 +1,7 @@
-// Tallies, convolution and interpolation, with a thread for each index or result.
-// It follows search.cu. Tallies are of i64 or double, and interpolation is of double.
+// Convolution and interpolation, with a thread for each result.
+// It follows search.cu. Interpolation is of double.
 
 DEVICE i64 thread_number() { return i64(blockIdx.x) * THREADS + threadIdx.x; }
-
-template <class T> DEVICE void add_atomically(T* total, T term) {
-  if constexpr (same<T, double>) atomicAdd(total, term);
-  else if constexpr (same<T, i64>) atomicAdd(reinterpret_cast<u64*>(total), u64(term));
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS)
-tally(Element* totals, const Element* weights, const i64* bins,
-      i64 totals_step, i64 weights_step, i64 bins_step, i64 size) {
-  const i64 index = thread_number();
-  if (index < size) add_atomically(totals + bins[index * bins_step] * totals_step, weights[index * weights_step]);
-}
 
 // `skipped` results of the full convolution come before the first of these.
 extern "C" __global__ void __launch_bounds__(THREADS)

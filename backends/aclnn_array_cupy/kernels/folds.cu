@@ -8,9 +8,13 @@ template <class W> struct Sum {
   static DEVICE W finish(W total, double divisor) { return total + convert<W>(0); }  // Never -0.0.
 };
 
-template <class W> struct Product : Sum<W> {
-  static DEVICE W combine(W a, W b) { return a * b; }
+// The sum of a stretch that more terms will follow, so it keeps the sign of a zero.
+template <class W> struct Subtotal : Sum<W> {
   static DEVICE W finish(W total, double) { return total; }
+};
+
+template <class W> struct Product : Subtotal<W> {
+  static DEVICE W combine(W a, W b) { return a * b; }
 };
 
 template <class W> struct Mean : Sum<W> {
@@ -39,10 +43,11 @@ template <class W> struct Count : Sum<i64> {
 
 template <class W> struct Any : Sum<bool> {
   static DEVICE bool term(W x, i64, W) { return convert<bool>(x); }
+  static DEVICE bool combine(bool a, bool b) { return a | b; }
 };
 
 template <class W> struct All : Any<W> {
-  static DEVICE bool combine(bool a, bool b) { return a && b; }
+  static DEVICE bool combine(bool a, bool b) { return a & b; }
 };
 
 // NaN is beyond every number, and not beyond another NaN.

@@ -1,18 +1,9 @@
 // What generated kernels call. The program defines THREADS.
 
-template <class To, class From> DEVICE To from_bits(const From& x) {
-  To y;
-  memcpy(&y, &x, sizeof y);
-  return y;
-}
-
 template <class T> DEVICE T multiply_add(T a, T b, T c) {
   if constexpr (is_real<T>) return fma(a, b, c);
   else return a * b + c;
 }
-
-template <class T> DEVICE T at_most(T index, T highest) { return index < highest ? index : highest; }
-template <class T> DEVICE T at_least(T index, T lowest) { return index > lowest ? index : lowest; }
 
 template <class... T> DEVICE bool are_aligned(const T*... arrays) { return (u64(arrays) | ...) % 16 == 0; }
 
@@ -21,13 +12,6 @@ template <int COUNT, class T> DEVICE Pack<T, COUNT> load(const T* first) {
 }
 template <class T, class... More> DEVICE void store(T* first, More... elements) {
   *reinterpret_cast<Pack<T, sizeof...(More)>*>(first) = {{elements...}};
-}
-
-template <class T> DEVICE T from_other_lane(T x, int reach) {
-  unsigned words[(sizeof x + 3) / 4] = {};
-  memcpy(words, &x, sizeof x);
-  UNROLL for (unsigned& word : words) word = __shfl_xor_sync(0xffffffff, word, reach);
-  return from_bits<T>(words);
 }
 
 // The first of each LANES threads gets the total of them all. The whole block must call it.

@@ -1,15 +1,15 @@
 // Reads and writes by trusted indices. The program defines BYTES of an element, PICKS index
-// arrays, THREADS and AXES. The walk's rows are the plain array, the indexed one, and each index.
+// arrays, and THREADS. The walk's rows are the plain array, the indexed one, and each index.
 
 using Element = Pack<unsigned char, BYTES>;
-using Route = Walk<PICKS + 2, AXES>;
+using Route = Walk<PICKS + 2>;
 struct Indices { const i64* arrays[PICKS]; };
 // What each index is multiplied by, in the indexed array and in the table of winners.
 struct Steps { i64 indexed[PICKS], table[PICKS]; };
 struct Place { i64 plain, indexed, table; };
 
 DEVICE Place place_of(i64 number, const Indices& indices, const Steps& steps, const Route& walk) {
-  i64 offsets[PICKS + 2];
+  Offset offsets[PICKS + 2];
   walk.locate(number, offsets);
   Place place = {offsets[0], offsets[1], 0};
   UNROLL for (int pick = 0; pick < PICKS; ++pick) {

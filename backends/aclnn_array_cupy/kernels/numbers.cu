@@ -85,21 +85,21 @@ COMPLEX_OPERATOR(bool, >) { return b < a; }
 COMPLEX_OPERATOR(bool, >=) { return b <= a; }
 
 // Elements that move in one load or store.
-template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) Pack { T at[COUNT]; };
+template <class T, int COUNT> struct alignas(COUNT > 1 ? sizeof(T) * COUNT : alignof(T)) Pack { T at[COUNT]; };
 
-// The shared shape of several arrays, and the strides of each. The fastest axis comes first.
-template <int ARRAYS, int AXES> struct Walk {
-  i64 rank, lengths[AXES], strides[ARRAYS][AXES];
+template <class T> DEVICE T at_most(T index, T highest) { return index < highest ? index : highest; }
+template <class T> DEVICE T at_least(T index, T lowest) { return index > lowest ? index : lowest; }
 
-  // How many elements from its first one each array has its element number `index`.
-  DEVICE void locate(u64 index, i64 (&offsets)[ARRAYS]) const {
-    UNROLL for (int array = 0; array < ARRAYS; ++array) offsets[array] = 0;
-    UNROLL for (int axis = 0; axis < AXES; ++axis) {
-      if (axis >= rank) break;
-      const u64 rest = axis + 1 < rank ? index / u64(lengths[axis]) : 0;
-      const i64 position = index - rest * lengths[axis];
-      UNROLL for (int array = 0; array < ARRAYS; ++array) offsets[array] += position * strides[array][axis];
-      index = rest;
-    }
-  }
-};
+template <class To, class From> DEVICE To from_bits(const From& x) {
+  To y;
+  memcpy(&y, &x, sizeof y);
+  return y;
+}
+
+// `x` of the lane whose number differs by `reach` in its bits. The whole warp must call it.
+template <class T> DEVICE T from_other_lane(T x, int reach) {
+  unsigned words[(sizeof x + 3) / 4] = {};
+  memcpy(words, &x, sizeof x);
+  UNROLL for (unsigned& word : words) word = __shfl_xor_sync(0xffffffff, word, reach);
+  return from_bits<T>(words);
+}

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from tests.cuda.emulation.fake_cuda import CUDADriverError, CuFFTError
+
 _ERRORS = {"linalg": "ignore"}
 
 
@@ -44,10 +46,23 @@ def _sort(self, axis=-1):
     self[...] = np.take_along_axis(self, _argsort(self, axis), axis)
 
 
+def _transform(name, a, s, axes, norm):
+    """CuPy resizes nothing if `s` equals the shape, even for axes in another order."""
+    return getattr(np.fft, name)(a, None if s == a.shape else s, axes, norm)
+
+
+def _matmul(*args):
+    """The integer kernel has a block for each 64 rows, and a grid has at most 65,535 of those."""
+    a, b = args
+    if a.dtype.kind in "biu" and a.ndim > 1 and a.shape[-2] > 64 * 65535:
+        raise CUDADriverError(1)
+    return np.matmul(a, b)
+
+
 def _rfftn(a, s=None, axes=None, norm=None):
     if a.flags.forc and a.ctypes.data % (2 * a.itemsize):  # CuPy 14.2 passes it on as it is.
-        raise RuntimeError("CUFFT_INVALID_VALUE")
-    return np.fft.rfftn(a, s, axes, norm)
+        raise CuFFTError("CUFFT_INVALID_VALUE")
+    return _transform("rfftn", a, s, axes, norm)
 
 
 def _irfftn(a, s=None, axes=None, norm=None):
@@ -60,6 +75,11 @@ def _irfftn(a, s=None, axes=None, norm=None):
 def _iterative(name, a, *args):
     assert _ERRORS["linalg"] == "raise", "a failure to converge would go unseen"
     return getattr(np.linalg, name)(a, *args)
+
+
+def _as_complex(x):
+    """Unlike NumPy's, CuPy's eigenvalues are complex even if all are real."""
+    return x.astype(np.result_type(x, np.complex64))
 
 
 def _copyto(dst, src, casting="same_kind", where=None):
@@ -76,30 +96,33 @@ _UFUNC_NAMES = """
 UFUNCS = {**{name: getattr(np, name) for name in _UFUNC_NAMES.split()}, "power": _power}
 
 FUNCTIONS = {
-    "all": lambda a, axis=None: np.all(a, axis),
-    "any": lambda a, axis=None: np.any(a, axis),
+    "all": lambda a, axis=None, out=None, keepdims=False: np.all(a, axis, out, keepdims),
+    "any": lambda a, axis=None, out=None, keepdims=False: np.any(a, axis, out, keepdims),
     "arange": lambda start, stop=None, step=1, dtype=None: np.arange(start, stop, step, dtype),
     "argsort": _argsort,
     "argwhere": lambda a: np.argwhere(a),
     "concatenate": lambda tup, axis=0: np.concatenate(tup, axis),
     "copyto": _copyto,
-    "count_nonzero": lambda a, axis=None: np.int64(np.count_nonzero(a, axis)),
     "cumprod": lambda a, axis=None, dtype=None: np.cumprod(a, axis, dtype),
     "cumsum": lambda a, axis=None, dtype=None: np.cumsum(a, axis, dtype),
-    "matmul": lambda *args: np.matmul(*args),
-    "max": lambda a, axis=None: np.max(a, axis),
-    "min": lambda a, axis=None: np.min(a, axis),
-    "prod": lambda a, axis=None, dtype=None: np.prod(a, axis, dtype),
+    "matmul": _matmul,
+    "max": lambda a, axis=None, out=None, keepdims=False: np.max(a, axis, out, keepdims),
+    "min": lambda a, axis=None, out=None, keepdims=False: np.min(a, axis, out, keepdims),
+    "prod": lambda a, axis=None, dtype=None, out=None, keepdims=False: np.prod(
+        a, axis, dtype, out, keepdims
+    ),
     "roll": lambda a, shift, axis=None: np.roll(a, shift, axis),
-    "sum": lambda a, axis=None, dtype=None: np.sum(a, axis, dtype),
+    "sum": lambda a, axis=None, dtype=None, out=None, keepdims=False: np.sum(
+        a, axis, dtype, out, keepdims
+    ),
     "where": lambda condition, x=None, y=None: np.where(condition, x, y),
-    "fft.fftn": lambda a, s=None, axes=None, norm=None: np.fft.fftn(a, s, axes, norm),
-    "fft.ifftn": lambda a, s=None, axes=None, norm=None: np.fft.ifftn(a, s, axes, norm),
+    "fft.fftn": lambda a, s=None, axes=None, norm=None: _transform("fftn", a, s, axes, norm),
+    "fft.ifftn": lambda a, s=None, axes=None, norm=None: _transform("ifftn", a, s, axes, norm),
     "fft.irfftn": _irfftn,
     "fft.rfftn": _rfftn,
-    "linalg.eig": lambda a: _iterative("eig", a),
+    "linalg.eig": lambda a: tuple(_as_complex(x) for x in _iterative("eig", a)),
     "linalg.eigh": lambda a, UPLO="L": _iterative("eigh", a, UPLO),
-    "linalg.eigvals": lambda a: _iterative("eigvals", a),
+    "linalg.eigvals": lambda a: _as_complex(_iterative("eigvals", a)),
     "linalg.eigvalsh": lambda a, UPLO="L": _iterative("eigvalsh", a, UPLO),
     "linalg.qr": lambda a, mode="reduced": np.linalg.qr(a, mode),
     "linalg.svd": lambda a, full_matrices=True, compute_uv=True: _iterative(

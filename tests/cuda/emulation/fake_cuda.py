@@ -8,13 +8,14 @@ import ctypes
 import threading
 import time
 import weakref
+from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
 from tests.cuda.emulation import fake_lapack
-from tests.cuda.emulation.host_compiler import GENERATED, CompileException, run_kernel
+from tests.cuda.emulation.host_compiler import GENERATED, CNumpyArray, CompileException, run_kernel
 
 _GUARD, _JUNK = 512, 0xA5
 
@@ -26,6 +27,20 @@ class CUDARuntimeError(RuntimeError):
 
 
 class CUDADriverError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"CUresult {status}")
+        self.status = status
+
+
+class CUBLASError(RuntimeError):
+    pass
+
+
+class CUSOLVERError(RuntimeError):
+    pass
+
+
+class CuFFTError(RuntimeError):
     pass
 
 
@@ -162,7 +177,7 @@ class _Graph:
 
 class _Current(threading.local):
     def __init__(self):
-        self.device, self.streams = 0, {}
+        self.device, self.streams, self.allocator, self.plan_caches = 0, {}, None, {}
 
 
 class _Device:
@@ -206,6 +221,7 @@ class _Module:
 
     def _run(self, name, grid, block, args, stream):
         cuda = self.cuda
+        cuda.fail_if_told("launch")
         cuda.queue(self.device, stream)
         cuda.entries.append(name)
         self.last_launch = _Event(stream or cuda.get_current_stream(self.device))
@@ -242,6 +258,30 @@ class _Pool:
         return 0
 
 
+def _gemm(cuda, handle, turn_a, turn_b, m, n, k, alpha, *rest):
+    a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, precision, _ = rest
+    dtype = np.dtype({0: "f4", 1: "f8", 4: "c8", 5: "c16"}[c_type])
+    assert a_type == b_type == c_type
+    assert precision == (68 if dtype.char in "fF" else 70)
+
+    def matrix(start, rows, columns, lead, turned=False):
+        if turned:
+            return matrix(start, columns, rows, lead).T
+        if lead < rows:
+            raise CUBLASError("CUBLAS_STATUS_INVALID_VALUE")
+        memory = (ctypes.c_char * ((lead * (columns - 1) + rows) * dtype.itemsize)).from_address(
+            start
+        )
+        return np.ndarray(
+            (rows, columns), dtype, memory, 0, (dtype.itemsize, lead * dtype.itemsize)
+        )
+
+    assert (matrix(alpha, 1, 1, 1), matrix(beta, 1, 1, 1)) == (1, 0)
+    cuda.queue(cuda.current.device)
+    with np.errstate(all="ignore"):
+        matrix(c, m, n, ldc)[...] = matrix(a, m, k, lda, turn_a) @ matrix(b, k, n, ldb, turn_b)
+
+
 class FakeCuda:
     MemoryPointer = MemoryPointer
     memory = SimpleNamespace(OutOfMemoryError=OutOfMemoryError)
@@ -255,6 +295,8 @@ class FakeCuda:
         self.extents = {}
         #: The entry point of each launch, and the streams that memory or work has gone to.
         self.entries, self.streams_used = [], set()
+        #: Without them, CuPy's own kernels do not compile.
+        self.has_headers = True
         #: The status with which every wait fails.
         self.fault = None
         #: The capturing streams, the graphs that exist, and the step of a capture that fails.
@@ -288,13 +330,28 @@ class FakeCuda:
         )
         self.device = SimpleNamespace(get_cublas_handle=lambda: 1, get_cusolver_handle=lambda: 2)
         self.cublas, self.cusolver = fake_lapack.cublas(), fake_lapack.cusolver()
+        self.cublas.gemmEx = partial(_gemm, self)
+        self.cufft = SimpleNamespace(getVersion=lambda: 0)
+        self.function = SimpleNamespace(CNumpyArray=CNumpyArray)
+
+    def get_allocator(self):
+        return self.current.allocator or self.pool.malloc
+
+    @contextmanager
+    def using_allocator(self, allocator):
+        before, self.current.allocator = self.current.allocator, allocator
+        try:
+            yield
+        finally:
+            self.current.allocator = before
 
     def get_current_stream(self, device_id):
         return self.current.streams.get(device_id, self.Stream.null)
 
     def fail_if_told(self, step):
         if self.failing == step:
-            raise CUDADriverError(step) if step == "captured launch" else CUDARuntimeError(901)
+            statuses = {"launch": 701, "captured launch": 901}
+            raise CUDADriverError(statuses[step]) if step in statuses else CUDARuntimeError(901)
 
     def note_stream(self, stream):
         self.streams_used.add(stream)

@@ -29,6 +29,10 @@ class ndarray:
     def __dlpack_device__(self):
         return 2, self.data.device_id
 
+    @property
+    def __cuda_array_interface__(self):
+        return self.values.__array_interface__
+
     def __getitem__(self, key):
         view, memory = self.values[key], self.data.mem
         memptr = type(self.data)(memory, view.ctypes.data - memory.ptr)
@@ -57,7 +61,7 @@ def _stored(cuda, result, flushes):
         return tuple(_stored(cuda, item, flushes) for item in result)
     if not isinstance(result, np.ndarray | np.generic):
         return result
-    array = ndarray(result.shape, result.dtype, cuda.pool.malloc(result.nbytes))
+    array = ndarray(result.shape, result.dtype, cuda.get_allocator()(result.nbytes))
     array.values[...] = _flushed(result) if flushes else result
     return array
 
@@ -73,6 +77,8 @@ def _call(cuda, function, *args, **keywords):
         cuda.queue(x.data.device_id)
         return x.values
 
+    if not cuda.has_headers:
+        raise RuntimeError("Failed to find CUDA headers.")
     with np.errstate(all="ignore"):
         result = function(*unwrapped(args), **{k: unwrapped(v) for k, v in keywords.items()})
         written = [x for x in args if isinstance(x, ndarray) and x.values is result]
@@ -89,6 +95,19 @@ class FakeCupy:
         for path, function in {**offered.UFUNCS, **offered.FUNCTIONS}.items():
             module, _, name = path.rpartition(".")
             setattr(vars(self).get(module, self), name, partial(_call, self.cuda, function))
+        for name, transform in vars(self.fft).items():
+            setattr(self.fft, name, partial(self._with_plan, transform))
+        self.fft.config = SimpleNamespace(get_plan_cache=self._plan_cache)
+
+    def _plan_cache(self):
+        current = self.cuda.current
+        return current.plan_caches.setdefault(current.device, {})
+
+    def _with_plan(self, transform, a, *args):
+        """Each thread keeps its plans, and with each a work area as large as the operand."""
+        if a.shape not in self._plan_cache():
+            self._plan_cache()[a.shape] = self.cuda.get_allocator()(a.values.nbytes)
+        return transform(a, *args)
 
     def get_default_memory_pool(self):
         return self.cuda.pool
@@ -109,6 +128,11 @@ class FakeCupy:
         )
 
     def asarray(self, a, dtype=None, order=None):
+        if not isinstance(a, ndarray) and hasattr(a, "__cuda_array_interface__"):
+            facts, device = a.__cuda_array_interface__, self.cuda.current.device
+            memory = self.cuda.UnownedMemory(facts["data"][0], 0, a, device)
+            pointer = self.cuda.MemoryPointer(memory, 0)
+            return ndarray(facts["shape"], facts["typestr"], pointer, facts["strides"])
         if not isinstance(a, ndarray):
             return _stored(self.cuda, np.asarray(a, dtype), False)
         if (a.dtype, order) == (dtype, "C"):

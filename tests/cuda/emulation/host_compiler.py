@@ -41,7 +41,15 @@ class _Launch(ctypes.Structure):
     ]
 
 
+class CNumpyArray:
+    def __init__(self, v):
+        assert v.size == 1
+        self.value = v
+
+
 def _as_cupy_passes(argument):
+    if isinstance(argument, CNumpyArray):
+        return argument.value
     if isinstance(argument, np.ndarray):
         assert argument.size == 1, "only an array of size one is passed by value"
         return argument

@@ -35,6 +35,7 @@ inline void memcpy(void* to, const void* from, unsigned long size) { __builtin_m
 
 inline void atomicAdd(double* place, double value) { *place += value; }
 inline void atomicAdd(unsigned long long* place, unsigned long long value) { *place += value; }
+inline void atomicAdd(unsigned* place, unsigned value) { *place += value; }
 inline void atomicMax(long long* place, long long value) { if (*place < value) *place = value; }
 
 inline unsigned __float_as_uint(float x) { unsigned u; __builtin_memcpy(&u, &x, 4); return u; }
@@ -56,6 +57,10 @@ ONE(log) ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ON
 ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf) ONE(erfc) ONE(lgamma)
 TWO(fmod) TWO(pow) TWO(hypot) TWO(atan2) TWO(copysign) TWO(nextafter)
 TEST(isnan) TEST(isinf) TEST(isfinite) TEST(signbit)
+inline float ldexp(float a, int n) { return __builtin_ldexpf(a, n); }
+inline double ldexp(double a, int n) { return __builtin_ldexp(a, n); }
+inline float frexp(float a, int* n) { return __builtin_frexpf(a, n); }
+inline double frexp(double a, int* n) { return __builtin_frexp(a, n); }
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
