@@ -120,7 +120,7 @@ def _scatter(
 
     def compute(old: Values, indices: Values, new: Values) -> Values:
         result, indices, new = np.atleast_1d(old.copy(), indices, new)
-        places = list(np.indices(indices.shape))
+        places: list[Any] = list(np.indices(indices.shape))
         new = new[tuple(places)].ravel()
         places[axis] = checked_indices(kernel, indices, result.shape[axis])
         key = tuple(place.ravel() for place in places)
