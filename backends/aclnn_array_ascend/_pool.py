@@ -24,7 +24,7 @@ _SPARE = 32
 _SHELVED_BYTES = 64 << 10
 _SMALL_BYTES = _MIB
 # Idle segments are freed before the pool grows beyond both this many bytes, and so many peaks.
-_UNTRIMMED_BYTES, _MAX_PEAKS = 64 * _MIB, 3
+_UNTRIMMED_BYTES, _MAX_PEAKS = 64 * _MIB, 2
 
 # `ffi.gc` without its Python wrapper.
 _with_finalizer = _cffi_backend.FFI().gc
