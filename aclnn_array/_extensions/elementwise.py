@@ -87,15 +87,16 @@ def nan_to_num(
         raise TypeError(f"copy=False changes an array of ours in place, not {type(x).__name__}")
     source = as_array(x)
     if not is_inexact(source):
-        return as_scalar(xp.asarray(source, copy=True)) if copy else source
-    if source.dtype.kind == "c":
+        result = xp.asarray(source, copy=bool(copy))
+    elif source.dtype.kind == "c":
         result = from_parts(*(_finite(p, nan, posinf, neginf) for p in complex_parts(source)))
     else:
         result = _finite(source, nan, posinf, neginf)
     if copy:
         return as_scalar(result)
-    source[...] = result
-    return source
+    if result is not source:
+        source[...] = result
+    return source if source.ndim else source[()]
 
 
 def _scaled(name: str, given: Operand, factor: float) -> Array:

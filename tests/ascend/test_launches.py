@@ -139,7 +139,7 @@ def test_a_refused_call_takes_the_next_route(fault, new_card, unchecked):
         x = xp.asarray([6.0, 8.0], dtype=xp.float32)
         with pytest.warns(xp.DeviceWarning, match="was refused") as caught:
             results = [x * x, x * x, -x, xp.div(x, 2, out=x)]
-        assert len(caught) == 3
+        assert len(caught) == 4  # Mul is tried in float64 too.
         assert [xp.asnumpy(r).tolist() for r in results] == [[36, 64], [36, 64], [-6, -8], [3, 4]]
         assert xp.route("multiply", "float32").kind == "host"
 
@@ -151,7 +151,7 @@ def test_a_checked_kernel_is_barred_only_from_the_call_it_refused(new_card):
     simulator_of(card).fail_call(1, 161002, "aclnnAddGetWorkspaceSize")
     with pytest.warns(xp.DeviceWarning, match="refused"), xp.profile() as counted:
         assert_same(x[:2] + x[:2], np.float32([2, 2]))
-    assert counted.host_fallbacks == ["add"]
+    assert (counted.launches, counted.host_fallbacks) == (["aclnnNeg", "aclnnSub"], [])
     assert launches_of(lambda: x + x) == ["aclnnAdd"]
 
 

@@ -20,9 +20,7 @@ IRREPLACEABLE = {
 }
 # The host is the next route of these, for some dtype.
 LEFT_TO_THE_HOST = {
-    *("Cast", "InplaceCopy", "Flip", "Arange", "IndexSelect", "IndexPutImpl", "NonzeroV2"),
-    *("Sort", "SearchSorted", "Inverse", "LinalgQr", "Slogdet", "Svd", "TriangularSolve"),
-    "aclRfft1D",
+    *("NonzeroV2", "aclRfft1D", "Inverse", "LinalgQr", "Slogdet", "Svd", "TriangularSolve"),
 }
 # The kernel inside a composition, where no other operation has it for its own.
 WRAPPED = {"max": "Amax", "min": "Amin"}
@@ -64,7 +62,8 @@ def calls(name, dtype, card):
             continue  # The operation is not defined for this dtype.
 
 
-@pytest.mark.parametrize("name", sorted(records()))
+# That one is the kernel itself, which `sort` and `argsort` can do without.
+@pytest.mark.parametrize("name", sorted(records().keys() - {"sort with indices"}))
 def test_a_dropped_kernel_has_a_next_route(name, dropping):
     for dtype in DTYPES:
         dropping.drop(None)

@@ -97,7 +97,10 @@ def test_float32_stays_on_the_ai_core(a2):
     for name in NAMES:
         if not name.startswith("bitwise"):
             units[name] = xp.route(name, xp.float32).unit
-    assert {name for name in units if units[name] == "AI CPU"} == {"floor_divide", "remainder"}
+    periodic = {"sin", "cos", "tan"}  # Only while the array is small.
+    on_the_ai_cpu = {name for name in units if units[name] == "AI CPU"}
+    assert on_the_ai_cpu == {"floor_divide", "remainder", *periodic}
+    assert {xp.route(name, xp.float32, shape=(2**16,)).unit for name in periodic} == {"AI Core"}
 
 
 @pytest.mark.parametrize("name", ["sin", "tan", "maximum", "clip", "hypot", "round", "sign"])
@@ -194,7 +197,7 @@ def test_extremes_with_scalars(device):
 
 
 def test_maximum_with_a_scalar_is_two_launches(a2):
-    x = xp.ones(3, dtype=xp.float32)
+    x = xp.ones(3, dtype=xp.float64)
     with xp.profile() as profile:
         xp.maximum(x, 0)
     assert profile.launches == ["aclnnLeTensor", "aclnnSWhere"]

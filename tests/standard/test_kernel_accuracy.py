@@ -45,7 +45,7 @@ EXPONENT_FORMS = {
     "reversed": lambda x, p: (x[::-1] ** p)[::-1],
     "in place": lambda x, p: x.__ipow__(p),
     "0-d": lambda x, p: x ** xp.asarray(p, dtype=x.dtype),
-    "large": lambda x, p: (x ** xp.full((LARGE // x.size + 1, 1), p, dtype=x.dtype))[0],
+    "array": lambda x, p: x ** xp.full(x.shape, p, dtype=x.dtype),
     "compiled": lambda x, p: xp.compile(lambda x, p: x**p)(x, float(p)),
 }
 
@@ -67,10 +67,9 @@ def test_16_special_values_of_powers():
     exponents = F([0, 0.5, -0.5, 1, -1, 1.5, 2, -2, 3, -3, 17, -17, 0.3, 1e10, INF, -INF, NAN])
     bases = SPECIAL[:-4].tolist() + SPECIAL[-3:].tolist()
     expected = wide(np.power, F(bases), exponents[:, None])
-    repeats = LARGE // expected.size + 1
-    by_array = xp.asarray(np.tile(F(bases), repeats)) ** xp.asarray(exponents[:, None])
+    by_array = xp.asarray(F(bases)) ** xp.asarray(exponents[:, None])
     by_scalar = xp.stack([xp.asarray(F(bases)) ** p for p in exponents])
-    for result in (by_array[:, : len(bases)], by_scalar):
+    for result in (by_array, by_scalar):
         assert_same(result, expected, ulp=24)
         zero = expected == 0
         assert (np.signbit(xp.asnumpy(result)[zero]) == np.signbit(expected[zero])).all()

@@ -32,12 +32,13 @@ from aclnn_array_ascend._routes.rows import (
     elementwise,
     in_float32,
     in_float64,
-    is_small_float32,
     only_dtypes,
 )
 
 _ACCURATE_EVERYWHERE = 65504
 _SINE_ACCURATE_ON_A2 = 10**7
+# Below this many elements, three launches with one on the AI CPU cost less than a wait.
+_WORTH_A_WAIT = 1 << 16
 _CHIPS_WITH_INT64 = ("a2", "a3", "950")
 # 2**224 / (2 pi), rounded down.
 _TURNS_PER_RADIAN = 0x28BE_60DB_9391_054A_7F09_D5F4_7D4D_3770_36D8_A566_4F10_E410_7F94_58EA
@@ -137,7 +138,7 @@ def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
         op.name: [
             elementwise(operator, only_dtypes(dt.float64, dt.complex64, dt.complex128)),
             Composition(of_float16, lambda call: call.dtype == dt.float16),
-            in_float64(op, is_small_float32),
+            in_float64(op, lambda call: in_float32(call) and call.size < _WORTH_A_WAIT),
             *(
                 Composition(partial(_by_size_of_angles, any_angle, bare, limit), applies)
                 for bare, limit, applies, _ in ranges

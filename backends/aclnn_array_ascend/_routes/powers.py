@@ -33,7 +33,6 @@ from aclnn_array_ascend._routes.rows import (
     in_float32,
     in_float64,
     inaccurate_in_float32,
-    is_small_float32,
 )
 
 # The common exponents are the multiples of 1/2 below this, in size. They take products and a root.
@@ -137,7 +136,6 @@ TABLE: Table = {
         Composition(
             _power_of_scalar, lambda call: in_float32(call) and call.scalars[0], takes_scalars=True
         ),
-        in_float64(POW, is_small_float32),
         Composition(_power_by_selection, in_float32),
         in_float64(POW),
         in_int64(POW),

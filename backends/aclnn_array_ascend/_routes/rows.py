@@ -19,9 +19,6 @@ from aclnn_array_ascend._launch import Tensor
 
 Table: TypeAlias = dict[str, list[Kernel | Composition]]
 
-# Below this many elements, a few launches on the AI CPU cost less than a wait or many launches.
-_LARGE = 1 << 16
-
 
 def layouts_of(call: Call) -> list[Layout]:
     """The layouts of the arrays that a launch gets: the operands, then what it writes."""
@@ -110,10 +107,6 @@ def inaccurate_in_float32(reason: str) -> Objection:
 
 def in_float32(call: Call) -> bool:
     return call.dtype == dt.float32
-
-
-def is_small_float32(call: Call) -> bool:
-    return in_float32(call) and call.size < _LARGE
 
 
 def in_float64(op: Op, applies: Callable[[Call], bool] = in_float32) -> Composition:
