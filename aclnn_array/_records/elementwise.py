@@ -61,7 +61,8 @@ def _power_tolerance(x1: Values, x2: Values) -> float | None:
     if (is_short & (exponent * 2 % 1 == 0) & (np.abs(exponent) < 16)).all():
         return 0
     growth = np.abs(np.log(np.abs(power)))
-    return 16 + (x1.dtype == dt.float32) * growth.max(where=np.isfinite(growth), initial=0)
+    most = float(growth.max(where=np.isfinite(growth), initial=0))
+    return 16 + most if x1.dtype == dt.float32 else 16
 
 
 def _power(x1: Values, x2: Values) -> Any:
