@@ -1,6 +1,6 @@
 """Cholesky, QR, singular value and eigenvalue decompositions.
 
-The operations leave the signs of vectors to their kernels. The public functions then fix them.
+The operations leave the signs of vectors to their kernels. The screened steps then fix them.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from aclnn_array._core.op import Op
 from aclnn_array._core.transfer import from_host
 from aclnn_array._operators.inverse import forbid_matrices
 from aclnn_array._standard.creation import diagonal_view
-from aclnn_array._standard.matrices import as_matrices, conjugated, screen
+from aclnn_array._standard.matrices import as_matrices, conjugated, screen, screened
 
 
 class QRResult(NamedTuple):
@@ -113,6 +113,57 @@ def _turn(columns: Array, rows: Array, phases: Array) -> None:
     rows *= conjugated(phases)[..., None]
 
 
+@screened("cholesky", _infer_cholesky)
+def _cholesky(x: Array) -> tuple[Array, Array]:
+    safe = screen(x, lower=True)
+    factor, failed = CHOLESKY.results(safe.matrices)
+    factor = safe.restore(factor)
+    return factor if safe.finite is None else xp.tril(factor), failed
+
+
+@screened("qr", _infer_qr, ["complete"])
+def _qr(x: Array, complete: bool) -> tuple[Array, Array]:
+    safe = screen(x)
+    q, r = QR.results(safe.matrices, complete)
+    if safe.matrices.size:
+        _turn(q, r, _phases(diagonal_view(r)))
+    else:
+        ASSIGN(diagonal_view(q), 1)
+    return safe.restore(q), xp.triu(safe.restore(r))
+
+
+@screened("svd", _infer_svd, ["full"])
+def _svd(x: Array, full: bool) -> tuple[Array, ...]:
+    safe = screen(x)
+    u, s, vh = SVD.results(safe.matrices, full)
+    if safe.matrices.size:
+        _turn(u, vh, conjugated(_column_phases(u[..., : s.shape[-1]])))
+    else:
+        ASSIGN(diagonal_view(u), 1)
+        ASSIGN(diagonal_view(vh), 1)
+    return tuple(map(safe.restore, (u, s, vh)))
+
+
+@screened("svdvals", _infer_spectrum)
+def _svdvals(x: Array) -> Array:
+    safe = screen(x)
+    return safe.restore(SVDVALS(safe.matrices))
+
+
+@screened("eigh", _infer_eigh)
+def _eigh(x: Array) -> tuple[Array, Array]:
+    safe = screen(x, lower=True)
+    values, vectors = EIGH.results(safe.matrices)
+    vectors *= conjugated(_column_phases(vectors))[..., None, :]
+    return safe.restore(values), safe.restore(vectors)
+
+
+@screened("eigvalsh", _infer_spectrum)
+def _eigvalsh(x: Array) -> Array:
+    safe = screen(x, lower=True)
+    return safe.restore(EIGVALSH(safe.matrices))
+
+
 def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     """The lower triangular `L` with `L @ L.mT.conj() == x`, or with `upper` the second factor.
 
@@ -120,12 +171,8 @@ def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     and looking for one is a wait. An infinity or NaN fills the triangle with NaN.
     """
     matrices = as_matrices("cholesky", x, square=True)
-    safe = screen(matrices.mT if upper else matrices, lower=True)
-    factor, failed = CHOLESKY.results(safe.matrices)
+    factor, failed = _cholesky(matrices.mT if upper else matrices)
     forbid_matrices(failed, "Matrix is not positive definite")
-    factor = safe.restore(factor)
-    if safe.finite is not None:
-        factor = xp.tril(factor)
     return dense(factor.mT) if upper else factor
 
 
@@ -137,13 +184,7 @@ def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRRes
     """
     if mode not in ("reduced", "complete"):
         raise ValueError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
-    safe = screen(as_matrices("qr", x))
-    q, r = QR.results(safe.matrices, mode == "complete")
-    if safe.matrices.size:
-        _turn(q, r, _phases(diagonal_view(r)))
-    else:
-        ASSIGN(diagonal_view(q), 1)
-    return QRResult(safe.restore(q), xp.triu(safe.restore(r)))
+    return QRResult(*_qr(as_matrices("qr", x), mode == "complete"))
 
 
 @overload
@@ -161,20 +202,12 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
     """
     if not compute_uv:
         return svdvals(x)
-    safe = screen(as_matrices("svd", x))
-    u, s, vh = SVD.results(safe.matrices, bool(full_matrices))
-    if safe.matrices.size:
-        _turn(u, vh, conjugated(_column_phases(u[..., : s.shape[-1]])))
-    else:
-        ASSIGN(diagonal_view(u), 1)
-        ASSIGN(diagonal_view(vh), 1)
-    return SVDResult(*map(safe.restore, (u, s, vh)))
+    return SVDResult(*_svd(as_matrices("svd", x), bool(full_matrices)))
 
 
 def svdvals(x: Operand, /) -> Array:
     """The singular values in descending order; NaN for a matrix that holds an infinity or NaN."""
-    safe = screen(as_matrices("svdvals", x))
-    return safe.restore(SVDVALS(safe.matrices))
+    return _svdvals(as_matrices("svdvals", x))
 
 
 def eigh(x: Operand, /) -> EigResult:
@@ -183,16 +216,12 @@ def eigh(x: Operand, /) -> EigResult:
     Only the lower triangle is read, and an infinity or NaN there gives NaN. The vector of a
     distinct eigenvalue has the same sign on every device, which may differ from NumPy's.
     """
-    safe = screen(as_matrices("eigh", x, square=True), lower=True)
-    values, vectors = EIGH.results(safe.matrices)
-    vectors *= conjugated(_column_phases(vectors))[..., None, :]
-    return EigResult(safe.restore(values), safe.restore(vectors))
+    return EigResult(*_eigh(as_matrices("eigh", x, square=True)))
 
 
 def eigvalsh(x: Operand, /) -> Array:
     """The eigenvalues that `eigh` gives."""
-    safe = screen(as_matrices("eigvalsh", x, square=True), lower=True)
-    return safe.restore(EIGVALSH(safe.matrices))
+    return _eigvalsh(as_matrices("eigvalsh", x, square=True))
 
 
 def eig(x: Operand, /) -> EigResult:

@@ -15,7 +15,14 @@ from aclnn_array._core.shapes import broadcast
 from aclnn_array._operators.inverse import forbid_matrices, inv, square_batch
 from aclnn_array._standard.factorisations import SVD, svdvals
 from aclnn_array._standard.manipulation import on_one_device
-from aclnn_array._standard.matrices import as_matrices, conjugated, floating, screen, widened
+from aclnn_array._standard.matrices import (
+    as_matrices,
+    conjugated,
+    floating,
+    screen,
+    screened,
+    widened,
+)
 
 
 class SlogdetResult(NamedTuple):
@@ -70,10 +77,24 @@ def solve(x1: Operand, x2: Operand, /) -> Array:
     return solution[..., 0] if b.ndim == 1 else solution
 
 
+@screened("det", _infer_det)
+def _det(x: Array) -> Array:
+    safe = screen(x)
+    return safe.restore(DET(safe.matrices))
+
+
+@screened("slogdet", _infer_slogdet)
+def _slogdet(x: Array) -> tuple[Array, Array]:
+    safe = screen(x)
+    sign, log = SLOGDET.results(safe.matrices)
+    if not safe.matrices.size:
+        sign = xp.ones_like(sign)
+    return safe.restore(sign), safe.restore(log)
+
+
 def det(x: Operand, /) -> Array:
     """The determinant of each matrix; NaN for one that holds an infinity or NaN."""
-    safe = screen(as_matrices("det", x, square=True))
-    return safe.restore(DET(safe.matrices))
+    return _det(as_matrices("det", x, square=True))
 
 
 def slogdet(x: Operand, /) -> SlogdetResult:
@@ -81,11 +102,7 @@ def slogdet(x: Operand, /) -> SlogdetResult:
 
     Both are NaN for a matrix that holds an infinity or NaN.
     """
-    safe = screen(as_matrices("slogdet", x, square=True))
-    sign, log = SLOGDET.results(safe.matrices)
-    if not safe.matrices.size:
-        sign = xp.ones_like(sign)
-    return SlogdetResult(safe.restore(sign), safe.restore(log))
+    return SlogdetResult(*_slogdet(as_matrices("slogdet", x, square=True)))
 
 
 def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Array:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -15,12 +16,15 @@ from numpy.linalg import LinAlgError
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._core.call import Given
+from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.op import Op
 from aclnn_array._core.transfer import host_memory
 from aclnn_array._operators.inverse import square_batch
 from aclnn_array._standard.creation import diagonal_view
+
+_Results = TypeVar("_Results")
 
 
 def floating(dtype: DType) -> DType:
@@ -67,9 +71,11 @@ class Screened(NamedTuple):
             padding = (1,) * (result.ndim - self.finite.ndim)
             finite = xp.reshape(self.finite, self.finite.shape + padding)
             result = xp.where(finite, result, not_a_number(result.dtype))
-        if dt.is_half(self.dtype) and result.dtype == dt.float32:
-            return cast(result, self.dtype)
-        return result
+        return _narrowed(result, self.dtype)
+
+
+def _narrowed(result: Array, given: DType) -> Array:
+    return cast(result, given) if dt.is_half(given) and result.dtype == dt.float32 else result
 
 
 def screen(x: Array, *, lower: bool = False) -> Screened:
@@ -83,6 +89,32 @@ def screen(x: Array, *, lower: bool = False) -> Screened:
     finite = xp.all(xp.isfinite(matrices), axis=(-2, -1))
     identity = xp.eye(x.shape[-2], x.shape[-1], dtype=matrices.dtype, device=x.device)
     return Screened(xp.where(finite[..., None, None], matrices, identity), finite, x.dtype)
+
+
+def screened(
+    name: str, infer: Callable[..., Signature], params: Sequence[str] = ()
+) -> Callable[[Callable[..., _Results]], Callable[..., _Results]]:
+    """Makes one operation of the steps that screen matrices, factorise them and restore them.
+
+    They are some twenty launches, which a backend may replace by a kernel for "screened NAME".
+    On other backends the steps run as they stand, and each takes its own route.
+    """
+    op = Op(f"screened {name}", infer, params)
+
+    def decorate(steps: Callable[..., _Results]) -> Callable[..., _Results]:
+        op.composition()(steps)
+
+        def run(x: Array, *params: Any) -> Any:
+            if not x.size or op.name not in (x.device._real or x.device)._backend.table:
+                return steps(x, *params)
+            results: Any = op(widened(x), *params)
+            if type(results) is tuple:
+                return tuple(_narrowed(result, x.dtype) for result in results)
+            return _narrowed(results, x.dtype)
+
+        return run
+
+    return decorate
 
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> Array:

@@ -1,4 +1,4 @@
-"""LU and Cholesky by cuBLAS and cuSOLVER. CuPy's own functions tell of a failure only by waiting.
+"""LU, Cholesky and the SVD by cuBLAS and cuSOLVER. CuPy tells of a failure only by waiting.
 
 The libraries are column-major, and overwrite their operands. Each `info` stays on the device.
 """
@@ -20,10 +20,16 @@ PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: 
 _ELEMENTS_PER_BATCHED_MATRIX = 1 << 16
 _NOT_TRANSPOSED, _UPPER = 0, 1
 _INT_BYTES = 4
+# The largest side that cuSOLVER's batched SVD takes.
+_JACOBI_SIDE = 32
 
 
 def suits_batches(count: int, order: int) -> bool:
     return count > 1 and count * _ELEMENTS_PER_BATCHED_MATRIX >= order**2
+
+
+def suits_jacobi(count: int, rows: int, columns: int) -> bool:
+    return count > 1 and max(rows, columns) <= _JACOBI_SIDE
 
 
 def _starts(matrices: Array) -> range:
@@ -49,6 +55,8 @@ class LU(NamedTuple):
     pivots: Array
     #: Not zero for a matrix with a zero pivot.
     info: Array
+    #: CuPy's array of the factors' addresses, if they are batched.
+    pointers: Any = None
 
     @classmethod
     def in_place_of(cls, cupy: Any, factors: Array) -> LU:
@@ -60,7 +68,7 @@ class LU(NamedTuple):
             _routine(cupy.cuda.cublas, "getrfBatched", factors)(
                 handle, order, matrices.data.ptr, order, address(pivots), address(info), info.size
             )
-            return lu
+            return lu._replace(pointers=matrices)
         cusolver, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
         measure, factorise = (_routine(cusolver, n, factors) for n in ("getrf_bufferSize", "getrf"))
         work = empty_as(factors, (max(measure(handle, order, order, address(factors), order), 1),))
@@ -85,7 +93,7 @@ class LU(NamedTuple):
         """Each row of the row-major `sides` is a right side."""
         cuda, order, count = self.cupy.cuda, self.order, sides.shape[-2]
         if self.is_batched:
-            matrices, targets = (_pointers(self.cupy, x) for x in (self.factors, sides))
+            matrices, targets = self.pointers, _pointers(self.cupy, sides)
             on_host = np.empty(1, np.int32)  # It tells only of a wrong argument.
             _routine(cuda.cublas, "getrsBatched", sides)(
                 *(cuda.device.get_cublas_handle(), _NOT_TRANSPOSED, order, count),
@@ -101,7 +109,7 @@ class LU(NamedTuple):
     def inverses(self) -> Array:
         order, inverses = self.order, empty_as(self.factors)
         if self.is_batched:
-            matrices, targets = (_pointers(self.cupy, x) for x in (self.factors, inverses))
+            matrices, targets = self.pointers, _pointers(self.cupy, inverses)
             unread = empty_as(self.info)
             _routine(self.cupy.cuda.cublas, "getriBatched", inverses)(
                 *(self.cupy.cuda.device.get_cublas_handle(), order, matrices.data.ptr, order),
@@ -130,3 +138,52 @@ def cholesky_in_place(cupy: Any, matrices: Array) -> Array:
     work = empty_as(matrices, (max(room, 1),))
     _routine(cusolver, "potrf", matrices)(*first, address(work), room, address(info))
     return info
+
+
+def svd_by_jacobi(
+    cupy: Any, transposes: Array, values: Array, has_vectors: bool
+) -> tuple[Array, Array, Array]:
+    """Fills `values` for a batch of small matrices. Gives stacks of square U and V, and info."""
+    cusolver, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
+    columns, rows = transposes.shape[-2:]
+    count = transposes.size // (rows * columns)
+    u, v = (empty_as(transposes, (count, side, side)) for side in (rows, columns))
+    info = empty_as(transposes, (count,), dt.int32)
+    first = (
+        *(handle, int(has_vectors), rows, columns, address(transposes), rows, address(values)),
+        *(address(u), rows, address(v), columns),
+    )
+    settings = cusolver.createGesvdjInfo()
+    try:
+        room = _routine(cusolver, "gesvdjBatched_bufferSize", transposes)(*first, settings, count)
+        work = empty_as(transposes, (max(room, 1),))
+        factorise = _routine(cusolver, "gesvdjBatched", transposes)
+        factorise(*first, address(work), room, address(info), settings, count)
+    finally:
+        cusolver.destroyGesvdjInfo(settings)
+    return u.mT, v.mT, info
+
+
+def svd_in_turn(
+    cupy: Any, transposes: Array, values: Array, vectors: int
+) -> tuple[Array, Array, Array]:
+    """Fills `values` for tall or square matrices. Gives stacks of U and Vh, and info.
+
+    U has `vectors` columns: one for each row, one for each value, or none, and then Vh is junk too.
+    """
+    cusolver, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
+    columns, rows = transposes.shape[-2:]
+    count = transposes.size // (rows * columns)
+    job = ord("A" if vectors == rows else "S" if vectors else "N")
+    shapes = [(vectors, rows), (columns, columns)] if vectors else [(1, 1)] * 2
+    u, vh = (empty_as(transposes, (count, *shape)) for shape in shapes)
+    room = _routine(cusolver, "gesvd_bufferSize", transposes)(handle, rows, columns)
+    work, info = empty_as(transposes, (max(room, 1),)), empty_as(transposes, (count,), dt.int32)
+    factorise = _routine(cusolver, "gesvd", transposes)
+    stacks = transposes, values[..., None], u, vh, info[:, None, None]
+    for matrix, spectrum, left, right, flag in zip(*map(_starts, stacks), strict=True):
+        factorise(
+            *(handle, job, job, rows, columns, matrix, rows, spectrum, left, rows, right, columns),
+            *(address(work), room, 0, flag),
+        )
+    return u.mT, vh.mT, info

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import allocate
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import dense
-from aclnn_array._standard.matrices import not_a_number
 from aclnn_array.backend import Call, Kernel, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, Program, ceil_div, launcher
+from aclnn_array_cupy._screening import Screen, Split
 from aclnn_array_cupy._solvers import LU, PREFIXES, suits_batches
 from aclnn_array_cupy._through_cupy import cupy_plan
 
@@ -88,14 +88,17 @@ class LibraryInverse(Kernel):
         return None if call.dtype in PREFIXES and batched == self.batched else ""
 
     def bind(self, call: Call) -> Plan:
-        card, nan = card_of(call), not_a_number(call.dtype)
+        card, order = card_of(call), _order(call)
+        screen = Screen(call, call.operands[0], transposed=True)
+        columns = Split.of(screen.split.items * order, order)
+        finish = screen.launcher("finish_solutions", columns, screen.split.parts, order, order)
 
         def run(x: Array) -> tuple[Array, Array]:
-            finite = xp.all(xp.isfinite(x), axis=(-2, -1))
-            # The libraries are shown no infinity or NaN.
-            lu = LU.in_place_of(card.cupy, xp.where(finite[..., None, None], x.mT, 0))
-            failed = lu.info != 0
-            return xp.where(failed[..., None, None], nan, lu.inverses().mT), failed & finite
+            matrices, nonfinite = screen(x)
+            lu, singular = LU.in_place_of(card.cupy, matrices), allocate(call.results[1])
+            # The factors are finished with by then, and their memory takes the result.
+            finish(matrices, singular, lu.inverses(), None, nonfinite, lu.info)
+            return matrices, singular
 
         return cupy_plan(card, self.name, run)
 

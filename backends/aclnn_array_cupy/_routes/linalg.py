@@ -1,4 +1,4 @@
-"""Factorisations, determinants and linear systems."""
+"""Factorisations, determinants and linear systems: a library's call between two of our launches."""
 
 from __future__ import annotations
 
@@ -10,80 +10,196 @@ from typing import Any
 import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as
+from aclnn_array._core.array import allocate
+from aclnn_array._core.movement import cast, dense, empty_as
 from aclnn_array._core.registry import OPS
-from aclnn_array._core.shapes import broadcast
-from aclnn_array._standard.creation import diagonal_view
-from aclnn_array._standard.matrices import not_a_number
-from aclnn_array.backend import Call, Composition, KernelRefusedError, Plan
-from aclnn_array_cupy._card import Routes, card_of
-from aclnn_array_cupy._programs import OwnKernel
-from aclnn_array_cupy._solvers import LU, PREFIXES, cholesky_in_place
+from aclnn_array._operators.inverse import forbid_matrices
+from aclnn_array.backend import Call, Composition, KernelRefusedError, Plan, layout_of, record
+from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array_cupy._programs import OwnKernel, struct
+from aclnn_array_cupy._screening import Screen, Split
+from aclnn_array_cupy._solvers import (
+    LU,
+    PREFIXES,
+    cholesky_in_place,
+    suits_jacobi,
+    svd_by_jacobi,
+    svd_in_turn,
+)
 from aclnn_array_cupy._through_cupy import Function, cupy_plan
+
+# One warp fixes the sign of a vector. For longer ones, separate passes fill the card better.
+_LONGEST_VECTOR = 8192
+_NO_MATRICES = struct([0] * 5)
 
 
 class Solver(OwnKernel):
-    """Calls `function(cupy, *operands)` with our arrays."""
+    """Runs what `prepare` makes for a kind of call, on matrices with no side above `longest`."""
 
-    def __init__(self, name: str, function: Callable[..., Any]) -> None:
-        self.name = f"cusolver.{name}"
-        self.function = function
+    def __init__(
+        self, name: str, prepare: Callable[[Call], Plan], longest: float = math.inf
+    ) -> None:
+        self.name = name
+        self.prepare = prepare
+        self.longest = longest
 
     def refuses(self, call: Call) -> str | None:
-        return None if call.dtype in PREFIXES else ""
+        suits = call.dtype in PREFIXES and max(call.operands[0].shape[-2:]) <= self.longest
+        return None if suits else ""
 
     def bind(self, call: Call) -> Plan:
-        card = card_of(call)
-        return cupy_plan(card, self.name, lambda *arrays: self.function(card.cupy, *arrays))
+        return cupy_plan(card_of(call), self.name, self.prepare(call))
 
 
-def _cholesky(cupy: Any, x: Array) -> tuple[Array, Array]:
-    factors = copy(x)
-    failed = cholesky_in_place(cupy, factors) != 0
-    return xp.tril(xp.where(failed[..., None, None], not_a_number(x.dtype), factors)), failed
+def _cholesky(call: Call) -> Plan:
+    (given,), cupy = call.operands, card_of(call).cupy
+    screen = Screen(call, given, lower=True)
+    finish = screen.launcher("finish_cholesky", screen.split, given.shape[-1])
+
+    def run(x: Array) -> tuple[Array, Array]:
+        factors, nonfinite = screen(x)
+        failed = allocate(call.results[1])
+        finish(factors, failed, nonfinite, cholesky_in_place(cupy, factors))
+        return factors, failed
+
+    return run
 
 
-def _slogdet(cupy: Any, x: Array, dtype: DType | None = None) -> tuple[Array, Array]:
-    lu = LU.in_place_of(cupy, ASSIGN(empty_as(x, dtype=dtype), x))
-    pivots = diagonal_view(lu.factors)
-    unmoved = lu.pivots == xp.arange(1, lu.order + 1, dtype=dt.int32, device=x.device)
-    sign = xp.prod(xp.sign(xp.where(unmoved, pivots, -pivots)), axis=-1)
-    log, singular = xp.sum(xp.log(abs(pivots)), axis=-1), lu.info != 0
-    return xp.where(singular, 0, sign), xp.where(singular, -math.inf, log)
+def _determinants(call: Call) -> Plan:
+    """`slogdet` or `det`. As in NumPy, `det` is in double precision, for exact small integers."""
+    (given,), cupy, has_logs = call.operands, card_of(call).cupy, len(call.results) == 2
+    screen = Screen(call, given, dtype=None if has_logs else dt.promote(call.dtype, dt.float64))
+    diagonals = Split.of(screen.split.items, given.shape[-1], whole=True)
+    finish = screen.launcher("finish_determinants", diagonals, screen.split.parts)
+
+    def run(x: Array) -> Any:
+        matrices, nonfinite = screen(x)
+        lu = LU.in_place_of(cupy, matrices)
+        first, logs = allocate(call.results[0]), allocate(call.results[1]) if has_logs else None
+        finish(first, logs, matrices, lu.pivots, nonfinite, lu.info)
+        return (first, logs) if has_logs else first
+
+    return run
 
 
-def _det(cupy: Any, x: Array) -> Array:
-    """In double precision, as in NumPy, so that small integers get their exact determinant."""
-    sign, log = _slogdet(cupy, x, dt.promote(x.dtype, dt.float64))
-    return cast(sign * xp.exp(log), x.dtype)
+def _solve(call: Call) -> Plan:
+    (left, right), (result, flags), cupy = call.operands, call.results, card_of(call).cupy
+    batch, (order, columns) = result.shape[:-2], result.shape[-2:]
+    is_shared = flags.size == 1  # One factorisation serves every right side.
+    screen = Screen(call, left, batch=None if is_shared else batch, transposed=True)
+    screen_sides = Screen(call, right, batch=batch, transposed=True, by_rows=True)
+    each = screen_sides.split.items if is_shared else columns
+    finish = screen.launcher(
+        "finish_solutions", screen_sides.split, screen.split.parts, each, columns
+    )
+    unspread = (*[0] * (len(batch) - flags.ndim), *map(slice, flags.shape), ...)
+
+    def run(a: Array, b: Array) -> tuple[Array, Array]:
+        (matrices, nonfinite), (sides, nonfinite_sides) = screen(a), screen_sides(b)
+        lu = LU.in_place_of(cupy, matrices)
+        lu.solve_in_place(xp.reshape(sides, (-1, order)) if is_shared else sides)
+        solutions, singular = allocate(result), empty_as(lu.info, dtype=dt.bool_)
+        finish(solutions, singular, sides, nonfinite_sides, nonfinite, lu.info)
+        return solutions, singular if singular.shape == flags.shape else dense(singular[unspread])
+
+    return run
 
 
-def _solve(cupy: Any, a: Array, b: Array) -> tuple[Array, Array]:
-    own_batch, order = a.shape[:-2], a.shape[-1]
-    batch = broadcast(own_batch, b.shape[:-2])
-    finite = xp.all(xp.isfinite(a), axis=(-2, -1))
-    usable = xp.all(xp.isfinite(b), axis=-2, keepdims=True)
-    # The libraries are shown no infinity or NaN.
-    sides = xp.where(usable.mT, xp.broadcast_to(b, (*batch, *b.shape[-2:])).mT, 0)
-    if math.prod(own_batch) == 1:  # One factorisation serves every right side.
-        lu = LU.in_place_of(cupy, xp.where(finite[..., None, None], a.mT, 0))
-        lu.solve_in_place(xp.reshape(sides, (-1, order)))
-        failed = lu.info != 0
-    else:
-        spread = xp.broadcast_to(a, (*batch, order, order))
-        lu = LU.in_place_of(cupy, xp.where(finite[..., None, None], spread.mT, 0))
-        lu.solve_in_place(sides)
-        failed = lu.info[*[0] * (len(batch) - len(own_batch)), *map(slice, own_batch)] != 0
-    solution = xp.where(usable & ~failed[..., None, None], sides.mT, not_a_number(a.dtype))
-    return solution, dense(failed & finite)
+def _vector_finisher(
+    call: Call, screen: Screen, left: int, right: int, *, triangular: bool = False
+) -> Callable[..., None]:
+    """`finish_vectors`, for factors with these numbers of vectors."""
+    rows, columns = call.operands[0].shape[-2:]
+    pairs = min(rows, columns)
+    vectors = max(left, right, pairs)
+    split = Split.of(screen.split.items * vectors, max(rows, columns) if left else 1, whole=True)
+    factors = struct([rows, left, right, columns, pairs, vectors, triangular])
+    return screen.launcher("finish_vectors", split, screen.split.parts, factors)
+
+
+def _strided(x: Array, *, conjugated: bool = False) -> Any:
+    """One matrix, or a stack of them along one axis, as a `Strided`."""
+    return struct([address(x), *(0, *x._layout.strides)[-3:], conjugated])
+
+
+def _stack(x: Array) -> Array:
+    """Row-major matrices with one batch axis, or with none for one matrix."""
+    shape = x.shape[-2:]
+    return xp.reshape(x, shape if x.size == math.prod(shape) else (-1, *shape))
+
+
+def _qr(call: Call) -> Plan:
+    (given,), (complete,), card = call.operands, call.params, card_of(call)
+    screen, inner = Screen(call, given), call.results[0].shape[-1]
+    finish = _vector_finisher(call, screen, inner, inner, triangular=True)
+
+    def run(x: Array) -> tuple[Array, ...]:
+        matrices, nonfinite = screen(x)
+        theirs = _cupy_qr(card.cupy, card.native(_stack(matrices)), complete)
+        q, r = map(allocate, call.results)
+        factors = [card.view(a, _stack(b)._layout) for a, b in zip(theirs, (q, r), strict=True)]
+        finish(q, None, r, None, *map(_strided, factors), nonfinite, None)
+        return q, r
+
+    return run
+
+
+def _svd(call: Call) -> Plan:
+    """`svd` or `svdvals`."""
+    (given,), cupy, has_vectors = call.operands, card_of(call).cupy, len(call.results) == 3
+    batch, (rows, columns) = given.shape[:-2], given.shape[-2:]
+    by_jacobi = suits_jacobi(math.prod(batch), rows, columns)
+    # The libraries are column-major, so a wide matrix that is not transposed is a tall one to them.
+    screen = Screen(call, given, transposed=by_jacobi or rows >= columns)
+    counts = (call.results[0].shape[-1], call.results[2].shape[-2]) if has_vectors else (0, 0)
+    finish = _vector_finisher(call, screen, *counts)
+
+    def run(x: Array) -> Any:
+        matrices, nonfinite = screen(x)
+        values = allocate(call.results[has_vectors])
+        if by_jacobi:
+            u, v, info = svd_by_jacobi(cupy, matrices, values, has_vectors)
+            factors = [_strided(u), _strided(v.mT, conjugated=True)]
+        else:
+            u, vh, info = svd_in_turn(cupy, matrices, values, max(counts))
+            factors = [*map(_strided, (u, vh) if rows >= columns else (vh.mT, u.mT))]
+        left, right = map(allocate, call.results[::2]) if has_vectors else (None, None)
+        failed = empty_as(x, batch, dt.bool_)
+        finish(left, values, right, failed, *factors, nonfinite, info)
+        forbid_matrices(failed, "SVD did not converge")
+        return (left, values, right) if has_vectors else values
+
+    return run
+
+
+def _eigh(call: Call) -> Plan:
+    """`eigh` or `eigvalsh`."""
+    (given,), card, has_vectors = call.operands, card_of(call), len(call.results) == 2
+    screen = Screen(call, given, lower=True)
+    finish = _vector_finisher(call, screen, given.shape[-1] * has_vectors, 0)
+    solve = _converging("eigh" if has_vectors else "eigvalsh")
+
+    def run(x: Array) -> Any:
+        matrices, nonfinite = screen(x)
+        stack = _stack(matrices)
+        theirs = solve(card.cupy, card.native(stack))
+        record("waits")
+        spectra = layout_of(call.device, call.results[0].dtype, stack.shape[:-1])
+        values = card.own(theirs[0] if has_vectors else theirs, spectra)
+        vectors = allocate(call.results[1]) if has_vectors else None
+        left = _strided(card.view(theirs[1], stack._layout)) if has_vectors else _NO_MATRICES
+        finish(vectors, values, None, None, left, _NO_MATRICES, nonfinite, None)
+        values = xp.reshape(values, call.results[0].shape)
+        return (values, vectors) if has_vectors else values
+
+    return run
 
 
 def _is_half(call: Call) -> bool:
     return dt.is_half(call.dtype)
 
 
-def _iterative(name: str, **keywords: Any) -> Routes:
+def _converging(name: str, **keywords: Any) -> Callable[..., Any]:
     """CuPy ignores a failure to converge unless it is told to raise, as NumPy does."""
 
     def function(cupy: Any, x: Any, *params: Any) -> Any:
@@ -95,10 +211,15 @@ def _iterative(name: str, **keywords: Any) -> Routes:
                 raise KernelRefusedError(f"in this cuSOLVER, {error}") from error
             raise
 
+    return function
+
+
+def _iterative(name: str, **keywords: Any) -> Routes:
+    function = _converging(name, **keywords)
     return [Function(f"linalg.{name}", function, _is_half, waits=True, checked=True)]
 
 
-def _qr(cupy: Any, x: Any, complete: bool) -> Any:
+def _cupy_qr(cupy: Any, x: Any, complete: bool) -> Any:
     return cupy.linalg.qr(x, "complete" if complete else "reduced")
 
 
@@ -110,12 +231,26 @@ def _complex_svdvals(x: Array) -> Array:
     return cast(OPS["linalg.svdvals"](x), dt.promote(x.dtype, complex))
 
 
+_CHOLESKY, _DETERMINANTS = (
+    Solver("cusolver.potrf", _cholesky),
+    Solver("cusolver.getrf", _determinants),
+)
+
 TABLE: dict[str, Routes] = {
-    "linalg.cholesky": [Solver("potrf", _cholesky)],
-    "linalg.det": [Solver("getrf", _det)],
-    "linalg.slogdet": [Solver("getrf", _slogdet)],
-    "linalg.solve": [Solver("getrs", _solve)],
-    "linalg.qr": [Function("linalg.qr", _qr, _is_half, checked=True)],
+    "linalg.solve": [Solver("cusolver.getrs", _solve)],
+    "screened cholesky": [_CHOLESKY],
+    "screened det": [_DETERMINANTS],
+    "screened slogdet": [_DETERMINANTS],
+    "screened qr": [Solver("cupy.linalg.qr", _qr, _LONGEST_VECTOR)],
+    "screened svd": [Solver("cusolver.gesvd", _svd, _LONGEST_VECTOR)],
+    "screened svdvals": [Solver("cusolver.gesvd", _svd)],
+    "screened eigh": [Solver("cupy.linalg.eigh", _eigh, _LONGEST_VECTOR)],
+    "screened eigvalsh": [Solver("cupy.linalg.eigvalsh", _eigh)],
+    # For finite matrices, with the signs of vectors left open.
+    "linalg.cholesky": [_CHOLESKY],
+    "linalg.det": [_DETERMINANTS],
+    "linalg.slogdet": [_DETERMINANTS],
+    "linalg.qr": [Function("linalg.qr", _cupy_qr, _is_half, checked=True)],
     "linalg.svd": _iterative("svd"),
     "linalg.svdvals": _iterative("svd", compute_uv=False),
     **{f"linalg.{name}": _iterative(name) for name in ("eigh", "eigvalsh", "eig", "eigvals")},

@@ -76,6 +76,43 @@ def _potrf_batched(dtype, handle, uplo, n, matrices, lda, info, count):
         _potrf(dtype, handle, uplo, n, address, lda, None, 0, info + 4 * i)
 
 
+def _svd(dtype, m, n, address, values, full):
+    """The matrix is destroyed, and the signs of the vectors are not NumPy's."""
+    a = _matrix(address, dtype, m, n)
+    assert np.isfinite(a).all()
+    u, _at(values, a.real.dtype, min(m, n))[:], vh = np.linalg.svd(a, full)
+    a[...] = np.nan
+    turn = 1j if a.dtype.kind == "c" else -1
+    return u * turn, vh / turn
+
+
+def _gesvd(dtype, handle, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt, work, room, rwork, info):
+    assert m >= n, "cuSOLVER takes no wide matrix"
+    assert (lda, ldu, ldvt, jobu) == (m, m, n, jobvt)
+    left, right = _svd(dtype, m, n, a, s, {"A": True, "S": False, "N": False}[chr(jobu)])
+    if chr(jobu) != "N":
+        _matrix(u, dtype, *left.shape)[...], _matrix(vt, dtype, n)[...] = left, right
+    _at(info, np.int32, 1)[0] = 0
+
+
+def _gesvdj_batched(
+    dtype, handle, job, m, n, a, lda, s, u, ldu, v, ldv, work, room, info, _, count
+):
+    assert max(m, n) <= 32
+    assert (lda, ldu, ldv) == (m, m, n)
+    width, real_width = np.dtype(dtype).itemsize, dtype(0).real.itemsize
+    for i in range(count):
+        left, right = _svd(dtype, m, n, a + i * m * n * width, s + i * min(m, n) * real_width, True)
+        if job:
+            _matrix(u + i * m * m * width, dtype, m)[...] = left
+            _matrix(v + i * n * n * width, dtype, n)[...] = right.conj().T
+    _at(info, np.int32, count)[:] = 0
+
+
+def _gesvdj_room(dtype, handle, job, m, n, a, lda, s, u, ldu, v, ldv, settings, count):
+    return count
+
+
 def _library(**routines):
     return SimpleNamespace(
         **{
@@ -93,11 +130,17 @@ def cublas():
 
 
 def cusolver():
-    return _library(
+    library = _library(
         getrf_bufferSize=lambda dtype, handle, m, n, a, lda: n,
         getrf=_getrf,
         getrs=_getrs,
         potrf_bufferSize=lambda dtype, handle, uplo, n, a, lda: n,
         potrf=_potrf,
         potrfBatched=_potrf_batched,
+        gesvd_bufferSize=lambda dtype, handle, m, n: m,
+        gesvd=_gesvd,
+        gesvdjBatched_bufferSize=_gesvdj_room,
+        gesvdjBatched=_gesvdj_batched,
     )
+    library.createGesvdjInfo, library.destroyGesvdjInfo = lambda: 1, lambda settings: None
+    return library
