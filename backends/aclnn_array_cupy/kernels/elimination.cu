@@ -22,7 +22,7 @@ template <int LINE> struct Tile {
   // Only the last block can lack matrices, so only it compares each index with the end.
   static DEVICE bool is_whole(i64 count) { return count - i64(blockIdx.x) * MATRICES >= MATRICES; }
   static DEVICE unsigned present(i64 count) { return count * (N * N) - start(); }
-  static DEVICE bool is_inside(unsigned step) { return step < SIZE / THREADS || threadIdx.x < SIZE % THREADS; }
+  static DEVICE bool is_inside(unsigned step) { return step < SIZE / THREADS || step * THREADS + threadIdx.x < SIZE; }
 
   DEVICE void load(const Element* __restrict__ x, i64 count) {
     x += start();

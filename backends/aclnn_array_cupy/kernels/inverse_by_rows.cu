@@ -12,7 +12,7 @@ DEVICE void team_barrier() {
 
 // Weights are compared as integers, in which a NaN is below zero and a used row is below a NaN.
 constexpr int NOT_A_NUMBER = -1, USED = -2;
-DEVICE int rank_of(float weight) { return weight == weight ? __float_as_uint(weight) : NOT_A_NUMBER; }
+DEVICE int rank_of(float weight) { return weight == weight ? int(__float_as_uint(weight)) : NOT_A_NUMBER; }
 DEVICE i64 rank_of(double weight) { return weight == weight ? __double_as_longlong(weight) : NOT_A_NUMBER; }
 typedef decltype(rank_of(Real())) Rank;
 

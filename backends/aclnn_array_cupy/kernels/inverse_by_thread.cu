@@ -1,8 +1,12 @@
 // A thread inverts a matrix in its registers.
 
-// Shared memory has room for six blocks of float64 8x8 matrices. Left to itself, ptxas takes so
-// many registers for them that only four fit. Zero asks for nothing.
+// On sm_90, six blocks of float64 8x8 matrices fit without a spill, but ptxas by itself takes so many
+// registers that only four do. Zero asks for nothing.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900
 constexpr int RESIDENT_BLOCKS = same<Element, double> && N == 8 ? 6 : 0;
+#else
+constexpr int RESIDENT_BLOCKS = 0;
+#endif
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 invert(Element* __restrict__ out, bool* __restrict__ flags, const Element* __restrict__ x, i64 count) {
