@@ -16,6 +16,10 @@ _KNOWN_AS = {
     "ramp": "arange (in steps)",
     "repeat_each": "repeat (array of counts)",
     "scatter": "x[indices] = y",
+    **{
+        f"screened {name}": f"linalg.{name} (all steps)"
+        for name in ("cholesky", "det", "eigh", "eigvalsh", "qr", "slogdet", "svd", "svdvals")
+    },
     "singular values as complex numbers": "linalg.svdvals (complex matrices)",
     "slogdet of finite matrices": "linalg.slogdet (finite matrices)",
     "sort with indices": "sort and argsort together",
