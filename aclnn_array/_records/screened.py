@@ -71,7 +71,7 @@ def _record(
     unscreened = UNSCREENED[f"linalg.{name}"]
 
     def reference(x: Values, *params: Any) -> _Results:
-        finite = np.isfinite(np.tril(x) if lower else x).all(axis=(-2, -1))
+        finite = np.asarray(np.isfinite(np.tril(x) if lower else x).all(axis=(-2, -1)))
         safe = np.where(finite[..., None, None], x, np.eye(*x.shape[-2:], dtype=x.dtype))
         answer = unscreened.reference(np.tril(safe) if lower else safe, *params)
         results = [*signed(*map(np.asarray, answer if isinstance(answer, tuple) else (answer,)))]

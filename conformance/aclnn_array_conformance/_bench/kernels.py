@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def _work(
     name: str,
     case: str,
     dtype: str,
-    shapes: list[_Shape],
+    shapes: Sequence[_Shape],
     target: Target,
     call: Callable[..., Any],
 ) -> Work:
