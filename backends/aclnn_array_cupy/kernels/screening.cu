@@ -21,24 +21,19 @@ struct Share {
     item = exists ? part / split.parts : 0;
     const i64 start = part % split.parts * split.part_size;
     first = start + lane;
-    end = !exists ? 0 : start + split.part_size < split.size ? start + split.part_size : split.size;
+    end = exists ? at_most(start + split.part_size, split.size) : 0;
   }
 
   // True in one thread of each matrix or vector.
   DEVICE bool leads() const { return exists && first == 0; }
 
-  template <class T> static DEVICE T across(T x, int reach) { return __shfl_xor_sync(0xffffffff, x, reach); }
-  template <class T> static DEVICE Complex<T> across(Complex<T> x, int reach) {
-    return {across(x.re, reach), across(x.im, reach)};
-  }
-
   template <class T> DEVICE T sum(T mine) const {
-    for (int reach = team / 2; reach; reach /= 2) mine = mine + across(mine, reach);
+    for (int reach = team / 2; reach; reach /= 2) mine = mine + from_other_lane(mine, reach);
     return mine;
   }
 
   template <class T> DEVICE T product(T mine) const {
-    for (int reach = team / 2; reach; reach /= 2) mine = mine * across(mine, reach);
+    for (int reach = team / 2; reach; reach /= 2) mine = mine * from_other_lane(mine, reach);
     return mine;
   }
 
