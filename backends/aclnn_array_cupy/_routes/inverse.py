@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import allocate
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import dense
+from aclnn_array._standard.matrices import not_a_number
 from aclnn_array.backend import Call, Kernel, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, Program, ceil_div, launcher
@@ -103,11 +105,30 @@ class LibraryInverse(Kernel):
         return cupy_plan(card, self.name, run)
 
 
+class PortableLibraryInverse(LibraryInverse):
+    """The same in several more launches, for a card on which our kernels cannot be used."""
+
+    variant = "portable"
+
+    def bind(self, call: Call) -> Plan:
+        card, nan = card_of(call), not_a_number(call.dtype)
+
+        def run(x: Array) -> tuple[Array, Array]:
+            finite = xp.all(xp.isfinite(x), axis=(-2, -1))
+            lu = LU.in_place_of(card.cupy, xp.where(finite[..., None, None], x.mT, 0))
+            failed = lu.info != 0
+            return xp.where(failed[..., None, None], nan, lu.inverses().mT), failed & finite
+
+        return cupy_plan(card, self.name, run)
+
+
 TABLE: dict[str, Routes] = {
     "linalg.inv": [
         Inverse(by_thread=True),
         Inverse(by_thread=False),
         LibraryInverse(batched=True),
         LibraryInverse(batched=False),
+        PortableLibraryInverse(batched=True),
+        PortableLibraryInverse(batched=False),
     ],
 }
