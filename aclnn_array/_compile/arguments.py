@@ -72,8 +72,12 @@ class Arguments:
                 key.append(x.__class__)
             elif isinstance(x, IMMUTABLE):
                 key.append((kind, x))
+                if kind is frozenset:
+                    self._note_objects(x)
             elif (parts := members(x)) is not None:
                 names = [(type(name), name) for name in x] if isinstance(x, dict) else ()
+                if names:
+                    self._note_objects(x)
                 key.append((kind, *names, self._describe(parts)))
                 if not isinstance(x, tuple):
                     self.containers.append(x)
@@ -89,6 +93,9 @@ class Arguments:
                 self.objects.append(x)
                 key.append((kind, id(x)))
         return tuple(key)
+
+    def _note_objects(self, keys: Iterable[Any]) -> None:
+        self.objects += (x for x in keys if type(x).__hash__ is object.__hash__)
 
     def firsts(self) -> list[int]:
         """For each of `mutable`, the first place that holds the same object."""

@@ -75,7 +75,7 @@ class Attempt:
                 stand_ins.pass_on_changes()
         # A graph break is guarded only so that it ends with its cause.
         if tracer.graph_break and (guards.costliest[0] > _CHEAP_GUARD_BYTES or not self._guard()):
-            self.enter = unguarded
+            self.checks, self.enter = NO_CHECKS, unguarded
 
     def _guard(self) -> bool:
         """Build the guards. Tells whether they hold now."""

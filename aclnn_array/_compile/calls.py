@@ -150,7 +150,7 @@ class Calls(Objects):
         """The result of a library's function whose reads are known exactly. Or else `MISSING`."""
         if id(f) in _BLIND or (f is tuple.__new__ and type(args[-1]) is tuple):
             return f(*args, **keywords)
-        if type(f) in (_lru_cache_wrapper, ref) or id(f) in _LOOKUPS:
+        if (type(f) in (_lru_cache_wrapper, ref) and self.guards.knows(f)) or id(f) in _LOOKUPS:
             return self._lookup(f, args, keywords)
         if (first := _ITERATE_FROM.get(id(f))) is not None:
             last = first + 1 if f in (enumerate, functools.reduce) else len(args)
@@ -166,6 +166,10 @@ class Calls(Objects):
                 return id(x)
             case [x] if f is vars and not isinstance(x, type | ModuleType):
                 return self.guards.namespace(x) or vars(x)
+            case [x] if f is reversed and type(x) in (list, tuple) and self.guards.knows(x):
+                return self.backwards(x)
+            case [x] if f is dict and type(x) is dict:
+                return dict(self.mapping(x))
             case [x] if f is iter:
                 return iter(self.iterable(x))
             case [x, *_] if f is next and type(x) in _LAZY and not self.guards.knows(x):
@@ -186,7 +190,10 @@ class Calls(Objects):
         return True if default is MISSING else value
 
     def _lookup(self, f: Any, args: tuple[Any, ...], keywords: Any) -> Any:
-        args, keywords = (*map(self.key, args),), {k: self.key(x) for k, x in keywords.items()}
+        def key(x: Any) -> Any:
+            return x if self.guards.knows(x) else self.key(x)  # The guard hashes a known one anew.
+
+        args, keywords = (*map(key, args),), {name: key(x) for name, x in keywords.items()}
         result = f(*args, **keywords)
         return self.guards.learn_result(f, args, keywords, result) if self.following else result
 

@@ -16,7 +16,7 @@ from aclnn_array._compile import places
 from aclnn_array._compile.calls import Calls, needs_callers_frame
 from aclnn_array._compile.guards import MAX_GUARDS, Guards
 from aclnn_array._compile.instrumenting import Site, instrumented
-from aclnn_array._compile.kinds import ATOMS, MISSING, is_constant, is_library, is_native
+from aclnn_array._compile.kinds import ATOMS, MISSING, is_constant, is_library, is_native, is_ours
 from aclnn_array._compile.places import CELL_CONTENTS, ITEM, SLOT
 from aclnn_array._compile.snapshots import TOO_MANY, Snapshots
 from aclnn_array._compile.variables import Tape
@@ -144,7 +144,7 @@ class Unfollowed:
         target = first if f is operator.call else f
         if self._restore is fixed or needs_callers_frame(target) or _reads_variables(target):
             return f
-        return partial(self._call, f)
+        return f if is_ours(target) else partial(self._call, f)
 
     def _call(self, f: Any, /, *args: Any, **keywords: Any) -> Any:
         return f(*map(self._restore, args), **{k: self._restore(x) for k, x in keywords.items()})
@@ -283,9 +283,6 @@ class Follower(Calls):
         return x
 
     def operands(self, a: Any, b: Any) -> tuple[Any, Any]:
-        for x in (a, b):
-            if type(x).__eq__ is object.__eq__:
-                self.guards.pin(x)
         return self.escape(a), self.escape(b)
 
     def addends(self, a: Any, b: Any) -> tuple[Any, Any]:

@@ -156,8 +156,13 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         if isinstance(outcome, Compiled):
             call = args, keywords
             quick = shortcut(call, given, conditions, attempt.checks, tracer.tape, outcome)
-        trace = Trace(conditions, attempt.enter, outcome, quick)
-        kept = traces[: MAX_TRACES_FOR_A_KEY - 1]
+        trace = Trace(conditions, attempt.enter, attempt.checks, outcome, quick)
+        # An old trace must not keep an array that the state has let go of.
+        arrays = attempt.checks.arrays()
+        kept = [
+            x for x in traces if x.guards.arrays() <= arrays or x.guards.function()() is not None
+        ]
+        del kept[MAX_TRACES_FOR_A_KEY - 1 :]
         traces[:] = [*kept, trace] if trace.enter is unguarded else [trace, *kept]
         return trace
 

@@ -19,6 +19,7 @@ from aclnn_array._compile import places
 from aclnn_array._compile.kinds import EXACT, MISSING, all_same, is_constant, is_library, same
 from aclnn_array._compile.places import ELEMENT, Access
 from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
+from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import fixed
 
 MAX_GUARDS = 20_000
@@ -43,6 +44,10 @@ class Checks(NamedTuple):
         exec(compile(source, "<guards>", "exec"), names)
         check: Callable[[], Sequence[Any] | None] = names.pop("check")
         return check
+
+    def arrays(self) -> set[int]:
+        """The ids of the captured arrays, which these guards keep alive."""
+        return {id(x) for x in self.names.values() if type(x) is Array}
 
 
 NO_CHECKS = Checks((), (), {})

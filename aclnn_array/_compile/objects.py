@@ -307,6 +307,11 @@ class Objects:
                 return
             yield value
 
+    def backwards(self, x: Any) -> Iterator[Any]:
+        if len(x) > MAX_OPENED:
+            return reversed(self.escape(x))
+        return (self.item(x, index) for index in reversed(range(self.length(x))))
+
     def _each_entry(self, x: Any, view: Any) -> Iterator[Any]:
         self.guards.read(places.KEYS, x, None)
         for key in x:

@@ -28,7 +28,7 @@ from types import (
     SimpleNamespace,
 )
 from typing import Any
-from weakref import ref
+from weakref import ProxyTypes, ref
 
 import numpy as np
 
@@ -166,12 +166,19 @@ class Snapshots:
             space = getattr(x, "__dict__", {})
             if known and "__wrapped__" in space:
                 return [self._read(FIELD, x, "__wrapped__")]
-            return [*_users_callables(space.values())]
+            return self._callbacks(x, space.values())
         if known:
             return self._within_known(x)
         if issubclass(kind, np.ndarray):
             return [x.base, *(x.flat if x.dtype == object else ())]
         return gc.get_referents(x)
+
+    def _callbacks(self, wrapper: Any, held: Iterable[Any]) -> list[Any]:
+        """The user's callables among what a library's object holds for good."""
+        found = [*_users_callables(held)]
+        for x in found if self._guards.knows(wrapper) else ():
+            self._guards.add_root(x, "")
+        return found
 
     def _within_class(self, kind: type) -> Iterable[Any]:
         if is_library(kind):
@@ -189,10 +196,7 @@ class Snapshots:
         if is_library(function):
             # It may be a decorator's wrapper, or `singledispatch`, around the user's code.
             held = [*gc.get_referents(*cells), *vars(function).get("registry", {}).values()]
-            found = [*_users_callables(held)]
-            for x in found if guards.knows(function) else ():
-                guards.add_root(x, "")
-            return found
+            return self._callbacks(function, held)
         fields = [
             self._read(FIELD, function, x) for x in ("__code__", "__defaults__", "__kwdefaults__")
         ]
@@ -207,9 +211,9 @@ class Snapshots:
             return [self._read(places.VIEWED, x, None)]
         if kind is ref:
             return [guards.learn_result(x, (), {}, x())]
-        found = [kind]
-        if (space := guards.namespace(x)) is not None:
-            found.append(space)  # type: ignore[arg-type]
+        if kind.__eq__ is object.__eq__:  # It may be compared with another.
+            guards.pin(x)
+        found = [kind, guards.namespace(x)]
         for base in kind.__mro__:
             found += (self._read(FIELD, x, name) for name in _FIELDS.get(base, ()))
             if not is_native(base):
@@ -229,6 +233,7 @@ class Snapshots:
             self._objection = f"it advances {guards.label(x)}, an iterator that outlasts the call"
         elif _cannot_change(x, native):
             guards.pin(x)
+            found += self._callbacks(x, gc.get_referents(x))
         else:
             self._objection = f"it uses {guards.label(x)}, whose state cannot be guarded"
         return found
@@ -237,5 +242,5 @@ class Snapshots:
 def _cannot_change(x: Any, native: type) -> bool:
     """Whether a native object is a value, as a date is, or a library's function or descriptor."""
     is_value = native.__hash__ not in (None, object.__hash__) and not issubclass(native, np.void)
-    is_code = callable(x) or hasattr(native, "__get__")
-    return is_value or (is_code and is_library(native) and "Proxy" not in native.__name__)
+    is_code = hasattr(native, "__get__") or (callable(x) and is_library(native))
+    return (is_value or is_code or native.__name__ == "PyCapsule") and native not in ProxyTypes

@@ -116,6 +116,7 @@ class Trace(NamedTuple):
     conditions: Conditions
     #: Takes the float arguments. Gives the values of the tape, or None if a guard fails.
     enter: Callable[..., Sequence[Any] | None]
+    guards: Checks
     #: A graph break means that the function runs eagerly.
     outcome: Compiled | GraphBreak
     #: Tried first on the next call, once this trace has been used.

@@ -17,6 +17,7 @@ from aclnn_array._core.tracing import StandsForNumber, fixed, plain
 VARIABLE_TYPES = frozenset(
     (float, complex, np.float16, np.float32, np.float64, np.complex64, np.complex128)
 )
+MAX_ENTRIES = 20_000
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
@@ -37,12 +38,14 @@ class Tape:
         self.errstate: dict[str, Any] = {**np.geterr()}
         #: The positions of the float arguments, then of the floats that were read from state.
         self._inputs = [*range(len(numbers))]
+        self._has_state = False
         #: The value at each position, in the call that is traced.
         self.values = [*numbers]
         # A position, a function, its operands, and if Python used its result, the text of that.
         self._entries: list[tuple[int, Callable[..., Any], tuple[Any, ...], str | None]] = []
 
     def add_input(self, value: Any) -> Variable:
+        self._has_state = True
         self._inputs.append(len(self.values))
         self.values.append(value)
         return Variable(self, len(self.values) - 1, value)
@@ -81,6 +84,9 @@ class Tape:
     @cached_property
     def evaluate(self) -> Callable[..., Sequence[Any] | None]:
         """Takes the inputs. Gives every variable, or None if the trace does not hold."""
+        if len(self._entries) > MAX_ENTRIES:  # Doing it all again would save no time.
+            traced, values = [repr(self.values[i]) for i in self._inputs], self.values
+            return lambda *inputs: values if [*map(repr, inputs)] == traced else None
         names: dict[str, Any] = {"__name__": __name__}
 
         def name(x: Any) -> str:
@@ -90,7 +96,11 @@ class Tape:
             return label
 
         variables = [f"v{position}, " for position in range(len(self.values))]
-        lines = [f"def evaluate({''.join(variables[i] for i in self._inputs)}):", "  try:"]
+        lines = [f"def evaluate({''.join(variables[i] for i in self._inputs)}):"]
+        if self._has_state:  # Most floats in state are constants in all but name.
+            unchanged = " and ".join(f"v{i} is {name(self.values[i])}" for i in self._inputs)
+            lines.append(f"  if {unchanged}: return {name(self.values)}")
+        lines.append("  try:")
         for position, function, slots, outcome in self._entries:
             lines.append(f"    v{position} = {name(function)}({', '.join(map(name, slots))})")
             if outcome is not None:

@@ -1,9 +1,11 @@
 """A compiled call gives what the eager call would, however the function reaches Python state."""
 
+import gc
 import itertools
 import operator
 import tracemalloc
 import warnings
+import weakref
 from types import ModuleType
 
 import numpy as np
@@ -58,6 +60,8 @@ FREE_FLOATS = {
     "loop": ("t = [0, V]", "t[1] = V", "sum(a * b for a, b in zip(t, t)) ** 0.5"),
     "sum": ("p = {'a': 0, 'b': V}", "p['b'] = V", "sum(p.values())"),
     "items": ("p = {'b': V}", "p['b'] = V", "[v for k, v in p.items()][0]"),
+    "reversed": ("t = [0, V]", "t[1] = V", "next(reversed(t))"),
+    "copied": ("p = {0: V}", "p[0] = V", "dict(p)[0]"),
     "slice": ("t = [0, V]", "t[1] = V", "t[1:][0]"),
     "asarray": ("t = [[V]]", "t[0][0] = V", "xp.asarray(t)[0]"),
     "map": ("g = V\ndef h(k): return g", "g = V", "next(map(h, [0]))"),
@@ -129,6 +133,10 @@ OTHERS = {
     "long list": ("t = [V] * 1000", "t[999] = V", "[a for a in t][-1]"),
     "tuple key": ("t = (1.0,)", "t = (V,)", "{(1.0,): 1, (4.0,): 4, (9.0,): 9}[t]"),
     "literal": ("t = (1.0,)\ndef h(): return (1.0,)", "t = (V,)", "t[0] * h()[0]"),
+    "member": ("a = Box()\nt = [Box()]", "t[0] = Box(v=0) if V > 4 else a", "4 if a in t else 9 if t[0].__dict__ else 1"),
+    "frompyfunc": ("g = V\nh = np.frompyfunc(lambda _: g, 1, 1)", "g = V", "h(0)"),
+    "vectorize": ("g = V\nh = np.vectorize(lambda _: g)", "g = V", "h(0)"),
+    "singledispatch": ("g = V\nh = functools.singledispatch(lambda _: g)", "g = V", "h(0)"),
     "alias": ("a = b = Box(v=V)", "b = Box(v=V)", "a.v * b.v"),
     "identity": ("a = b = Box()\ng = V", "b, g = Box(), V", "1.0 if a is b else g"),
 }  # fmt: skip
@@ -290,6 +298,33 @@ def test_too_much_state_runs_eagerly(monkeypatch):
     table = [*range(100)]
     with pytest.warns(xp.PerformanceWarning, match="pieces of Python state"):
         assert xp.compile(lambda: sum(table[i] for i in range(100)))() == 4950
+
+
+def test_a_long_calculation_with_floats_is_done_once_for_each_value(monkeypatch, counted):
+    monkeypatch.setattr("aclnn_array._compile.variables.MAX_ENTRIES", 50)
+    step = [1.0]
+    compiled = counted(lambda x: x * sum(step[0] * k for k in range(100)), strict=True)
+    assert [compiled(xp.ones(())).item() for step[0] in (1.0, 1.0, 2.0)] == [4950, 4950, 9900]
+    assert len(compiled.runs) == 2
+
+
+def test_weights_that_were_replaced_are_let_go():
+    weights = {"w": xp.ones(2)}
+    compiled, old = xp.compile(lambda x: x * weights["w"]), weakref.ref(weights["w"])
+    compiled(xp.ones(2))
+    weights["w"] = xp.zeros(2)
+    compiled(xp.ones(2))
+    gc.collect()
+    assert old() is None
+
+
+def test_an_object_may_be_a_key_of_an_argument():
+    class Layer:
+        gain = 1
+
+    layer, compiled = Layer(), xp.compile(lambda p: [key.gain for key in p], strict=True)
+    for layer.gain in (2, 3):
+        assert compiled({layer: 0}) == compiled(frozenset([layer])) == [layer.gain]
 
 
 def test_a_graph_break_ends_with_its_cause():

@@ -144,7 +144,8 @@ def test_instrumented_code_may_outlive_its_trace(f):
     space, kept = {**globals()}, []
     nested = inspect.getsource(f).replace("\n", "\n ")
     exec(f"def keep(kept):\n {nested}\n kept.append({f.__name__})", space)
-    xp.compile(functools.partial(space["keep"], kept))()
+    with warnings.catch_warnings(action="ignore"):
+        xp.compile(functools.partial(space["keep"], kept))()
     assert repr(kept[0](int)) == repr(f(int))
 
 
