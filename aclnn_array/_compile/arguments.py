@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aclnn_array._compile.kinds import compares_by_identity, same
 from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.device import Device
@@ -72,7 +73,7 @@ class Arguments:
                 key.append(x.__class__)
             elif isinstance(x, IMMUTABLE):
                 key.append((kind, x))
-                if kind is frozenset:
+                if isinstance(x, frozenset):
                     self._note_objects(x)
             elif (parts := members(x)) is not None:
                 names = [(type(name), name) for name in x] if isinstance(x, dict) else ()
@@ -95,7 +96,7 @@ class Arguments:
         return tuple(key)
 
     def _note_objects(self, keys: Iterable[Any]) -> None:
-        self.objects += (x for x in keys if type(x).__hash__ is object.__hash__)
+        self.objects += (x for x in keys if x is not None and compares_by_identity(x))
 
     def firsts(self) -> list[int]:
         """For each of `mutable`, the first place that holds the same object."""
@@ -125,6 +126,16 @@ class Arguments:
             f"an argument is a {name}, whose contents a trace cannot follow. Pass numbers and "
             "arrays from asarray, in tuples, lists or dictionaries"
         )
+
+
+def _is_unchanged(now: Any, before: Any) -> bool:
+    """A float's stand-in may have given way to the float, for a library's sake."""
+    if now is before:
+        return True
+    if type(before) is Variable:
+        return same(now, before.fixed())
+    alike = isinstance(before, tuple) and type(now) is type(before) and len(now) == len(before)
+    return alike and all(map(_is_unchanged, now, before))
 
 
 class StandIns:
@@ -178,7 +189,7 @@ class StandIns:
             copy
             for copy, keys, inner in self._copies
             if len(copy) != len(keys)
-            or not all(map(is_, [*copy, *(members(copy) or ())], [*keys, *inner]))
+            or not all(map(_is_unchanged, [*copy, *(members(copy) or ())], [*keys, *inner]))
         ]
 
     def pass_on_changes(self) -> None:

@@ -89,15 +89,15 @@ class Attempt:
         tracer, guards = self.tracer, self.guards
         tracer.start()
         result = follower.apply(function, *stand_ins.values)
+        follower.end_call()
         if tracer.active and (reason := self._objection(stand_ins, result)):
             tracer.interrupt(reason, self._line)
         if not tracer.active:
-            self.answer = stand_ins.restored(result)
+            self.answer = follower.replaced(stand_ins.restored(result), plain)
             return
         outputs = results.Results(tracer, stand_ins, guards)
         build = outputs.builder(result)
         del result
-        guards.end_statement()
         self.values = tracer.tape.values
         if (state := self._state()) is None:
             tracer.stop()

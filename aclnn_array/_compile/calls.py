@@ -37,6 +37,7 @@ from aclnn_array._compile.objects import Objects, is_users
 from aclnn_array._compile.places import FIELD, ITEM
 from aclnn_array._compile.variables import Tape
 from aclnn_array._core.array import Array, arrays_within
+from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import DRAWS, plain
 
 
@@ -81,6 +82,8 @@ class Calls(Objects):
     graph_break: Callable[[str], None]
     instrument: Callable[[CodeType], CodeType]
     following: bool
+    #: Logs, and the lists and dictionaries that went into them.
+    entries: list[tuple[Any, Any]]
 
     def call(self, f: Any, /, *args: Any, **keywords: Any) -> Any:
         return self.apply(f, args, keywords)
@@ -223,7 +226,7 @@ class Calls(Objects):
             case [_] if is_dictionary and name in _VIEWS:
                 return getattr(base, name)(x)  # Nothing is read until the view is.
             case [_, value] if known and name in _LOGGING and self.logs(x, value):
-                return getattr(base, name)(x, self.replaced(value, plain))
+                return getattr(base, name)(x, self.logged(x, value))
             case ["extend", items] if base in (list, deque) and not known:
                 return base.extend(x, self.iterable(items))
             case [_, *_] if (
@@ -233,11 +236,23 @@ class Calls(Objects):
         return MISSING
 
     def logs(self, log: Any, value: Any) -> bool:
-        """Whether adding `value` to a known container is only logging. If so, that is noted."""
-        if type(log) not in (list, deque, set) or not self._is_plain(value):
-            return False
+        """Whether adding `value` to a known container is only logging."""
+        return type(log) in (list, deque, set) and self._is_plain(value)
+
+    def logged(self, log: Any, value: Any) -> Any:
+        """Note that `value` goes into a log, and give what to put there."""
         self.guards.before_logging(log)
-        return True
+        if is_constant(value):
+            return mapped(value, plain)
+        self.entries.append((log, value))
+        return self.settled(value)
+
+    def end_call(self) -> None:
+        """A list that was plain when it was logged may have been given an array since."""
+        for log, value in self.entries:
+            if not self._is_plain(value):
+                self.escape(log)
+        self.guards.end_statement()
 
     def _is_plain(self, x: Any) -> bool:
         if type(x) is tuple or (type(x) in (list, dict) and not self.guards.knows(x)):

@@ -21,7 +21,7 @@ from aclnn_array._compile.places import CELL_CONTENTS, ITEM, SLOT
 from aclnn_array._compile.snapshots import TOO_MANY, Snapshots
 from aclnn_array._compile.variables import Tape
 from aclnn_array._core.array import Array
-from aclnn_array._core.tracing import Placeholder, fixed, plain
+from aclnn_array._core.tracing import Placeholder, fixed
 
 _thread = threading.local()
 _IDENTITY = "it asks whether an argument is an object from outside"
@@ -64,7 +64,7 @@ def _users_frame() -> FrameType:
     return sys._getframe(3)
 
 
-def _undefined(name: str, frame: FrameType) -> Any:
+def _builtin(name: str, frame: FrameType) -> Any:
     if (value := frame.f_builtins.get(name, MISSING)) is MISSING:
         raise NameError(f"name {name!r} is not defined", name=name)
     return value
@@ -117,7 +117,7 @@ class Unfollowed:
     def load_global(self) -> Any:
         frame = _users_frame()
         value = frame.f_globals.get(self.site.name, MISSING)
-        return _undefined(self.site.name, frame) if value is MISSING else value
+        return _builtin(self.site.name, frame) if value is MISSING else value
 
     def store_global(self, value: Any) -> None:
         _users_frame().f_globals[self.site.name] = self._restore(value)
@@ -163,7 +163,7 @@ class Follower(Calls):
         """`original` gives the argument that a stand-in is for, and anything else as it is."""
         self.tape, self.guards, self._original = tape, Guards(tape), original
         self._break, self._snapshots = graph_break, Snapshots(self.guards)
-        self.site = Site("", "", "")
+        self.site, self.entries = Site("", "", ""), []
 
     @property
     def following(self) -> bool:  # type: ignore[override]
@@ -220,7 +220,12 @@ class Follower(Calls):
         frame, name = _users_frame(), self.site.name
         self.guards.add_root(frame.f_globals, "")
         value = self.guards.read(ITEM, frame.f_globals, name, counts=self.site.counts)
-        return _undefined(name, frame) if value is MISSING else value
+        if value is not MISSING:
+            return value
+        if getattr(frame.f_builtins.get(name), "__module__", None) != "builtins":
+            self.guards.add_root(frame.f_builtins, "")  # The user has put it there, or may.
+            value = self.guards.read(ITEM, frame.f_builtins, name)
+        return _builtin(name, frame) if value is MISSING else value
 
     def store_global(self, value: Any) -> None:
         self.guards.add_root(space := _users_frame().f_globals, "")
@@ -289,7 +294,7 @@ class Follower(Calls):
         if type(a) is list and not self.guards.knows(a) and type(b) in (list, tuple):
             return a, self.iterable(b)
         if type(a) is list and self.guards.knows(a) and self.logs(a, b):
-            return a, self.replaced(b, plain)
+            return a, self.logged(a, b)
         return self.operands(a, b)
 
     def membership(self, key: Any, x: Any) -> tuple[Any, Any]:
@@ -341,7 +346,8 @@ class Follower(Calls):
             if args:
                 return self.apply(f, args, keywords)
             return frame.f_locals if f is vars else sorted(frame.f_locals)
-        source, space, own = (*args, None, None)[:3]
+        given: list[Any] = [*args, None, None]
+        source, space, own = given[:3]
         space, own = keywords.pop("globals", space), keywords.pop("locals", own)
         if space is None:
             space, own = frame.f_globals, frame.f_locals if own is None else own

@@ -71,6 +71,11 @@ def is_native(kind: type) -> bool:
     return made_in_c or bool(kind.__flags__ & _IMMUTABLE_TYPE)
 
 
+def compares_by_identity(x: Any) -> bool:
+    kind: Any = type(x)
+    return kind.__eq__ is object.__eq__
+
+
 def draws(x: Any) -> bool:
     """Whether it is a generator of random numbers, or a library's function that uses one."""
     if issubclass(type(x), _GENERATORS) or x is os.urandom:

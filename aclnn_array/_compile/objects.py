@@ -23,7 +23,15 @@ import numpy as np
 
 from aclnn_array._compile import places
 from aclnn_array._compile.guards import Guards
-from aclnn_array._compile.kinds import ATOMS, MISSING, Transparent, is_constant, is_library, is_ours
+from aclnn_array._compile.kinds import (
+    ATOMS,
+    MISSING,
+    Transparent,
+    compares_by_identity,
+    is_constant,
+    is_library,
+    is_ours,
+)
 from aclnn_array._compile.places import CLASS_ITEM, ELEMENT, FIELD, ITEM, LENGTH, SLOT, Access
 from aclnn_array._compile.snapshots import DICT_VIEWS
 from aclnn_array._compile.variables import VARIABLE_TYPES
@@ -56,7 +64,6 @@ class Objects:
     call: Callable[..., Any]
     escape: Callable[[Any], Any]
     settled: Callable[[Any], Any]
-    replaced: Callable[..., Any]
 
     def in_class(self, kind: type, name: str, after: type | None = None) -> Any:
         """What a class or its bases define, with no descriptor run."""
@@ -172,8 +179,8 @@ class Objects:
             return self._bound(found, x, kind)
         if issubclass(kind, ModuleType) and space and "__getattr__" in space:
             return self.call(guards.read(ITEM, space, "__getattr__"), name)
-        native = object.__getattribute__ if self.special(x, "__getattribute__") else None
-        value = (native or kind.__getattribute__)(x, name)
+        native: Any = object if self.special(x, "__getattribute__") else kind
+        value = native.__getattribute__(x, name)
         self.escape(x)  # It has a way of its own, as a bound method or a proxy has.
         return value
 
@@ -220,7 +227,7 @@ class Objects:
         """`x` is about to be hashed and compared."""
         if type(x) in ATOMS:
             return fixed(x)
-        if type(x).__hash__ is object.__hash__:
+        if compares_by_identity(x):
             self.guards.pin(x)
             return x
         return self.escape(self.settled(x))
@@ -307,7 +314,7 @@ class Objects:
                 return
             yield value
 
-    def backwards(self, x: Any) -> Iterator[Any]:
+    def backwards(self, x: Any) -> Any:
         if len(x) > MAX_OPENED:
             return reversed(self.escape(x))
         return (self.item(x, index) for index in reversed(range(self.length(x))))

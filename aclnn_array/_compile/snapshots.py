@@ -13,7 +13,7 @@ import logging
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import _lru_cache_wrapper, partial
 from types import (
     BuiltinFunctionType,
@@ -34,11 +34,18 @@ import numpy as np
 
 from aclnn_array._compile import places
 from aclnn_array._compile.guards import MAX_GUARDS, Guards
-from aclnn_array._compile.kinds import ATOMS, draws, is_library, is_native, is_ours
+from aclnn_array._compile.kinds import (
+    ATOMS,
+    compares_by_identity,
+    draws,
+    is_library,
+    is_native,
+    is_ours,
+)
 from aclnn_array._compile.places import CLASS_ITEM, FIELD, ITEM, SLOT, Access
 from aclnn_array._core.tracing import DRAWS, fixed
 
-DICT_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 # Output, and objects whose state is no input to a computation.
 _INERT = (logging.Logger, io.TextIOWrapper, type(threading.Lock()), type(threading.RLock()))
 # Built-in types, and the attributes in which they keep other objects.
@@ -211,7 +218,7 @@ class Snapshots:
             return [self._read(places.VIEWED, x, None)]
         if kind is ref:
             return [guards.learn_result(x, (), {}, x())]
-        if kind.__eq__ is object.__eq__:  # It may be compared with another.
+        if compares_by_identity(x):  # It may be compared with another.
             guards.pin(x)
         found = [kind, guards.namespace(x)]
         for base in kind.__mro__:
@@ -241,6 +248,8 @@ class Snapshots:
 
 def _cannot_change(x: Any, native: type) -> bool:
     """Whether a native object is a value, as a date is, or a library's function or descriptor."""
-    is_value = native.__hash__ not in (None, object.__hash__) and not issubclass(native, np.void)
+    is_value = (
+        isinstance(x, Hashable) and not compares_by_identity(x) and not issubclass(native, np.void)
+    )
     is_code = hasattr(native, "__get__") or (callable(x) and is_library(native))
     return (is_value or is_code or native.__name__ == "PyCapsule") and native not in ProxyTypes

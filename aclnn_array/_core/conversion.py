@@ -39,10 +39,9 @@ def asnumpy(x: Any, /) -> NDArray[Any]:
     if type(x) is not Array:
         return np.array([asnumpy(part) for part in x] if arrays_within(x) else x)
     need_values(x)
-    if _is_sparse(x) and x.device._backend.host_view(x) is None and stays_on_device(copy, x):
-        x = copy(x)
-    result = read(x)
-    deferred.settle(x.device)
+    gathers = _is_sparse(x) and x.device._backend.host_view(x) is None and stays_on_device(copy, x)
+    result = read(copy(x) if gathers else x)
+    deferred.settle(x.device, x)
     return result
 
 
@@ -51,7 +50,7 @@ def to_numpy(x: Array, dtype: Any, copy: bool | None) -> NDArray[Any]:
     need_values(x)
     shared = x.device._backend.host_view(x)
     if shared is not None:
-        deferred.settle(x.device)
+        deferred.settle(x.device, x)
         return np.array(shared.view(), dtype=dtype, copy=copy)
     if copy is False:
         raise ValueError(f"an array on {x.device} cannot reach NumPy without a copy")
@@ -66,7 +65,7 @@ def strided_copy(x: Array) -> NDArray[Any]:
     """A non-empty array in NumPy with its own strides, which downloads its gaps too."""
     need_values(x)
     _, result = read_span(x)
-    deferred.settle(x.device)
+    deferred.settle(x.device, x)
     return result
 
 

@@ -2,11 +2,12 @@
 
 import gc
 import itertools
+import json
 import operator
 import tracemalloc
+import types
 import warnings
 import weakref
-from types import ModuleType
 
 import numpy as np
 import pytest
@@ -48,6 +49,7 @@ FREE_FLOATS = {
     "module": ("other.g = V", "other.g = V", "other.g"),
     "other module's global": ("other.g = V", "other.g = V", "other.read_global()"),
     "other module's reader": ("s = Box(v=V)", "s.v = V", "other.read_v(s)"),
+    "builtin": ("__builtins__['guarded'] = V", "__builtins__['guarded'] = V", "guarded"),
     "getattr": ("s = Box(v1=V)", "s.v1 = V", "getattr(s, 'v' + str(1))"),
     "vars": ("s = Box(v=V)", "s.v = V", "vars(s)['v'] + 0 * s.__dict__['v']"),
     "globals": ("g = V", "g = V", "globals()['g']"),
@@ -133,7 +135,11 @@ OTHERS = {
     "long list": ("t = [V] * 1000", "t[999] = V", "[a for a in t][-1]"),
     "tuple key": ("t = (1.0,)", "t = (V,)", "{(1.0,): 1, (4.0,): 4, (9.0,): 9}[t]"),
     "literal": ("t = (1.0,)\ndef h(): return (1.0,)", "t = (V,)", "t[0] * h()[0]"),
-    "member": ("a = Box()\nt = [Box()]", "t[0] = Box(v=0) if V > 4 else a", "4 if a in t else 9 if t[0].__dict__ else 1"),
+    "member": (
+        "a, t = Box(), [Box()]",
+        "t[0] = Box(v=0) if V > 4 else a",
+        "4 if a in t else 9 if vars(t[0]) else 1",
+    ),
     "frompyfunc": ("g = V\nh = np.frompyfunc(lambda _: g, 1, 1)", "g = V", "h(0)"),
     "vectorize": ("g = V\nh = np.vectorize(lambda _: g)", "g = V", "h(0)"),
     "singledispatch": ("g = V\nh = functools.singledispatch(lambda _: g)", "g = V", "h(0)"),
@@ -143,7 +149,7 @@ OTHERS = {
 
 
 def program(setup, body, number=1.0):
-    other = ModuleType("other")
+    other = types.ModuleType("other")
     exec("def read_global(): return g\ndef read_v(s): return s.v", vars(other))
     space = {"__name__": "program", "other": other, "V": number, "runs": []}
     exec(f"{PRELUDE}\n{setup}\ndef f(x):\n runs.append(None)\n {body}", space)
@@ -153,6 +159,7 @@ def program(setup, body, number=1.0):
 @pytest.fixture(autouse=True)
 def _on_the_cpu(monkeypatch):
     monkeypatch.setenv("GUARDED", "1")
+    monkeypatch.setattr("builtins.guarded", None, raising=False)
     with xp.use_device("cpu"):
         yield
 
@@ -188,6 +195,7 @@ WRITES = {
     "integer stored elsewhere": ("s = [0, 0]", "s[1] = s[0] + 1; s[0] = s[1]; return x", "s"),
     "argument": ("s = []", "s.append(x); return x", "[a is x for a in s]"),
     "array": ("s = []", "s.append({'u': x + 1}); return x", "s"),
+    "late entry": ("s = []", "row = []; s.append(row); row.append(x); return x", "s"),
     "log that it reads": ("s = []", "s.append(1); return x * len(s)", "s"),
     "pop": ("s = [*range(9)]", "return x * s.pop()", "s"),
     "deletion": ("s = dict.fromkeys(range(9))", "del s[min(s)]; return x", "s"),
@@ -356,6 +364,26 @@ def test_no_stand_in_is_left_in_the_state():
     with pytest.warns(xp.PerformanceWarning):
         xp.compile(f)(x, 2.0)
     assert {*map(type, [*state["before"], state["after"], *state["kept"]])} == {float}
+
+
+def test_no_stand_in_is_left_in_a_result():
+    state = {"dt": 0.5}
+    with pytest.warns(xp.PerformanceWarning, match="returns a"):
+        result = xp.compile(lambda: types.SimpleNamespace(dt=state["dt"]))()
+    assert type(result.dt) is float
+
+
+def test_floats_in_a_list_stay_right_once_a_library_or_a_log_has_had_it():
+    log = []
+
+    def f(numbers):
+        own = [numbers[0]]
+        log.append(own)
+        return json.dumps(numbers), own[0]
+
+    compiled = xp.compile(f, strict=True)
+    for k in (1.0, 2.0):
+        assert compiled([k, (k,)]) == (f"[{k}, [{k}]]", k)
 
 
 def test_a_function_made_in_a_trace_works_afterwards():
