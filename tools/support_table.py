@@ -46,7 +46,8 @@ These hold on every device, as multiples of the dtype's epsilon. They are tested
 well-conditioned matrices: rounding grows with length and condition, as it does in NumPy. A function
 built on others has their errors (`fft.fft` that of `fft.fftn`, `tensordot` that of `matmul`).
 Elementwise functions that are not listed are exact or correctly rounded, but for the distributions
-of `special`, which are SciPy's.
+of `special`, which are SciPy's. Where `logaddexp` and `special.gammaln` cross zero, their errors
+are relative to 1.
 
 `exp2` of whole numbers and `log2` of powers of two are exact. So is a real power whose exponent is
 a multiple of 1/2 below 16 in size, if the dtype can hold the answer.
