@@ -49,7 +49,7 @@ class Attempt:
     def run(self, function: Callable[..., Any], args: Any, keywords: Any, may_keep: bool) -> None:
         tracer = self.tracer
         stand_ins = StandIns(self._given, tracer, (args, keywords))
-        follower = Follower(tracer.tape, tracer.interrupt, stand_ins.original)
+        follower = Follower(tracer, stand_ins.original)
         guards = self.guards = follower.guards
         objection = _TOO_NEW if sys.version_info[:2] > NEWEST_PYTHON else self._given.objection()
         if objection:

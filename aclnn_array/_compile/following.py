@@ -19,7 +19,7 @@ from aclnn_array._compile.instrumenting import Site, instrumented
 from aclnn_array._compile.kinds import ATOMS, MISSING, is_constant, is_library, is_native, is_ours
 from aclnn_array._compile.places import CELL_CONTENTS, ITEM, SLOT
 from aclnn_array._compile.snapshots import TOO_MANY, Snapshots
-from aclnn_array._compile.variables import Tape
+from aclnn_array._compile.tracer import Tracer
 from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import Placeholder, fixed
 
@@ -157,12 +157,11 @@ def _reads_variables(f: Any) -> bool:
 class Follower(Calls):
     """Follows one call. Its public methods with no other use are the events of `instrumenting`."""
 
-    def __init__(
-        self, tape: Tape, graph_break: Callable[[str, str], None], original: Callable[[Any], Any]
-    ) -> None:
+    def __init__(self, tracer: Tracer, original: Callable[[Any], Any]) -> None:
         """`original` gives the argument that a stand-in is for, and anything else as it is."""
-        self.tape, self.guards, self._original = tape, Guards(tape), original
-        self._break, self._snapshots = graph_break, Snapshots(self.guards)
+        self.tape, self.guards, self._original = tracer.tape, Guards(tracer.tape), original
+        self._break, self.has_written = tracer.interrupt, tracer.has_written
+        self._snapshots = Snapshots(self.guards, self.has_written)
         self.site, self.entries = Site("", "", ""), []
 
     @property

@@ -64,6 +64,7 @@ class Objects:
     call: Callable[..., Any]
     escape: Callable[[Any], Any]
     settled: Callable[[Any], Any]
+    has_written: Callable[[Any], bool]
 
     def in_class(self, kind: type, name: str, after: type | None = None) -> Any:
         """What a class or its bases define, with no descriptor run."""
@@ -249,6 +250,8 @@ class Objects:
         if self._is_native(x, "__getitem__") and (elements := self._elements(x, key, counts)):
             return elements[0]
         if type(x) is np.ndarray and x.dtype.kind in "biufc" and self.guards.knows(x):
+            if self.has_written(x):
+                return self.escape(x)[key]
             own = mapped(key, lambda part: part.copy() if isinstance(part, np.ndarray) else part)
             try:
                 return self.guards.read_part(x, own)

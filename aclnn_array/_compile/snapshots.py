@@ -13,7 +13,7 @@ import logging
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import _lru_cache_wrapper, partial
 from types import (
     BuiltinFunctionType,
@@ -62,6 +62,7 @@ _FIELDS: dict[type, tuple[str, ...]] = {
 }
 _PLAIN_BASES = (object, SimpleNamespace, threading.local, _lru_cache_wrapper, *places.CONTAINERS)
 _BY_COMPUTED_NAME = frozenset(("getattr", "vars", "globals", "eval", "exec", "__dict__"))
+OVERWRITTEN = "it reads a NumPy array after writing to an array that shares its memory"
 TOO_MANY = f"it reads more than {MAX_GUARDS:,} pieces of Python state"
 
 
@@ -91,8 +92,8 @@ def _users_callables(values: Iterable[Any]) -> Iterator[Any]:
 
 
 class Snapshots:
-    def __init__(self, guards: Guards) -> None:
-        self._guards = guards
+    def __init__(self, guards: Guards, has_written: Callable[[Any], bool]) -> None:
+        self._guards, self._has_written = guards, has_written
         # A module is far too large to guard whole, so only the names that escaped code has count.
         self._names: set[str] = set()
         self._modules: dict[ModuleType, set[str]] = {}
@@ -104,6 +105,8 @@ class Snapshots:
         seen: dict[int, Any] = {}
         while pending and not self._objection:
             x = pending.pop()
+            if type(x) is np.ndarray and self._has_written(x):
+                return OVERWRITTEN
             if type(x) not in ATOMS and id(x) not in seen and id(x) not in guards.whole:
                 seen[id(x)] = x
                 pending += self._within(x)

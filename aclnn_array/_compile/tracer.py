@@ -77,6 +77,7 @@ class Tracer:
         self._held: dict[int, Array] = {}
         self._captured: dict[int, int] = {}
         self._read_only: set[int] = set()
+        self._written: set[int] = set()
         self._scalars: dict[tuple[int, DType], int] = {}
         self._steps: list[Step] = []
         self._placeholders: list[Placeholder] = []
@@ -207,12 +208,20 @@ class Tracer:
         results = (*map(self.allocate, call.results),) if target is None else (target,)
         operands = (self.ref(x) if type(x) is Array else x for x in args[: len(call.operands)])
         errstate = self.tape.errstate_changes()
+        if target is not None:
+            self._written.add(self.ref(target).memory)
         self._steps.append(
             Step(
                 call, kernel, (*operands,), (*map(self.ref, results),), current_call()[1], errstate
             )
         )
         return results[0] if len(results) == 1 else results
+
+    def has_written(self, table: np.ndarray[Any, Any]) -> bool:
+        """Whether a step, which has yet to run, may write to the memory of a NumPy array."""
+        real = (self._arguments.get(m, self._held.get(m)) for m in self._written)
+        hosts = (x._buffer for x in real if x is not None and type(x._buffer) is np.ndarray)
+        return any(np.may_share_memory(table, memory) for memory in hosts)
 
     def forbid(
         self, flags: Array, error: Callable[..., Exception], details: Sequence[Array]

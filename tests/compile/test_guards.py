@@ -301,6 +301,20 @@ def test_a_large_table_that_it_uses_whole_gets_a_warning():
     assert (found, len(seen)) == ([1, 1, 2], 1)
 
 
+@pytest.mark.parametrize("read", [lambda table: table[0], lambda table: table.sum()])
+def test_a_numpy_array_may_share_memory_with_one_that_it_writes(read):
+    table = np.zeros(1)
+    shared = xp.asarray(table)
+
+    def f():
+        shared[...] += 1
+        return read(table)
+
+    compiled = xp.compile(f)
+    with pytest.warns(xp.PerformanceWarning, match="shares its memory"):
+        assert [compiled() for _ in range(3)] == [1, 2, 3]
+
+
 def test_too_much_state_runs_eagerly(monkeypatch):
     monkeypatch.setattr("aclnn_array._compile.following.MAX_GUARDS", 50)
     table = [*range(100)]
