@@ -99,7 +99,9 @@ class Indexing(NamedTuple):
                 fields.append(len(member.shape))
                 fields += (n for length in member.shape[::-1] for n in self.divisor(length))
                 fields += padding * 3
-                fields += (n for row in member.strides for n in (*row[::-1], *padding))
+                slowest, *others = zip(*member.strides, strict=True)
+                fields += (n for steps in others[::-1] for n in steps)
+                fields += [*padding * len(slowest), *slowest]
             else:
                 fields += [member] if isinstance(member, int) else member
         # A multiplier is unsigned, and wraps.

@@ -87,6 +87,8 @@ def test_every_instantiation_compiles(nvrtc, programs, emulated):
                 operands = [xp.asarray(x) for x in case[:count]]
                 with suppress(TypeError), xp.options(checks="deferred"):
                     op(*operands, *case[count:])
+                with suppress(ValueError):  # Nothing has run, so the flags are junk.
+                    xp.synchronize()
         for dtype in DTYPES if name in ("assign", "div") else ():
             op(xp.empty(3, dtype), dtype.type(1), *[None] * len(op.params))
     xp.linalg.inv(xp.empty((64, 64), xp.complex64), check=False)
@@ -100,9 +102,17 @@ def test_every_instantiation_compiles(nvrtc, programs, emulated):
     xp.any(vast & vast), xp.any(vast)
     files = {name for program in programs for name in ("numbers", *program.files)}
     assert files == {path.stem for path in _programs._FOLDER.glob("*.cu")}
-    hurry = ("--Ofast-compile=max",) * (cupy.cuda.nvrtc.getVersion() >= (12, 9))
-    ptx, _ = nvrtc(as_one_source(programs), "compute_75", *hurry)
-    assert ptx.count(b".entry") >= len(programs)
+    # The front end sees every instantiation. The slow back end sees one of each text.
+    texts = {(x.files, *map(dict(x.macros).get, ("EXPRESSION", "FOLD"))): x for x in programs}
+    is_recent = cupy.cuda.nvrtc.getVersion() >= (12, 9)
+    every = list(programs)
+    for start in range(0, len(every), 100):
+        source = as_one_source(every[start : start + 100])
+        nvrtc(source, "compute_75", *["--fdevice-syntax-only"] * is_recent)
+    ptx, _ = nvrtc(
+        as_one_source(texts.values()), "compute_75", *["--Ofast-compile=max"] * is_recent
+    )
+    assert ptx.count(b".entry") >= len(texts)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -15,34 +15,33 @@ struct Divisor {
 template <int ROWS> struct Walk {
   Offset rank;
   Divisor lengths[AXES];
-  Offset strides[ROWS][AXES];
+  // The slowest axis, which needs no division, stands apart.
+  Offset strides[AXES - 1][ROWS], slowest[ROWS];
 
   // How many elements from its first one each array has each of these numbers, which it uses up.
   // Several at once share the tests of the rank.
   template <int COUNT> DEVICE void locate(Offset (&numbers)[COUNT], Offset (&offsets)[COUNT][ROWS]) const {
     UNROLL for (int i = 0; i < COUNT; ++i) {
-      UNROLL for (int array = 0; array < ROWS; ++array) offsets[i][array] = 0;
+      UNROLL for (int row = 0; row < ROWS; ++row) offsets[i][row] = 0;
     }
-    UNROLL for (int axis = 0; axis < AXES; ++axis) {
-      if (axis + 1 == AXES || axis + 1 >= rank) {
-        UNROLL for (int i = 0; i < COUNT; ++i) advance(offsets[i], axis, numbers[i]);
-        break;
-      }
+    UNROLL for (int axis = 0; axis + 1 < AXES; ++axis) {
+      if (axis + 1 >= rank) break;
       UNROLL for (int i = 0; i < COUNT; ++i) {
         const Offset rest = lengths[axis].quotient(numbers[i]);
-        advance(offsets[i], axis, numbers[i] - rest * lengths[axis].value);
+        advance(offsets[i], numbers[i] - rest * lengths[axis].value, strides[axis]);
         numbers[i] = rest;
       }
     }
+    UNROLL for (int i = 0; i < COUNT; ++i) advance(offsets[i], numbers[i], slowest);
   }
 
   DEVICE void locate(Offset number, Offset (&offsets)[ROWS]) const {
     Offset numbers[1] = {number}, found[1][ROWS];
     locate(numbers, found);
-    UNROLL for (int array = 0; array < ROWS; ++array) offsets[array] = found[0][array];
+    UNROLL for (int row = 0; row < ROWS; ++row) offsets[row] = found[0][row];
   }
 
-  DEVICE void advance(Offset (&offsets)[ROWS], int axis, Offset position) const {
-    UNROLL for (int array = 0; array < ROWS; ++array) offsets[array] += position * strides[array][axis];
+  static DEVICE void advance(Offset (&offsets)[ROWS], Offset position, const Offset (&steps)[ROWS]) {
+    UNROLL for (int row = 0; row < ROWS; ++row) offsets[row] += position * steps[row];
   }
 };
