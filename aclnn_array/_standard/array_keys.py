@@ -14,7 +14,7 @@ from aclnn_array._core.device import host_device
 from aclnn_array._core.movement import ASSIGN, cast, empty_as
 from aclnn_array._core.shapes import Shape, broadcast, reshaped_strides
 from aclnn_array._core.transfer import as_operand, from_host
-from aclnn_array._standard.gathering import fill_where, gather, is_uniform, scatter
+from aclnn_array._standard.gathering import GATHER, fill_where, gather, is_uniform, scatter
 from aclnn_array._standard.indexing import NONZERO
 from aclnn_array._standard.indices import (
     Index,
@@ -22,6 +22,7 @@ from aclnn_array._standard.indices import (
     Trusted,
     as_index_array,
     checked,
+    checked_alone,
     unless_clamped,
 )
 from aclnn_array._standard.manipulation import (
@@ -162,6 +163,14 @@ def picked_places(x: Array, key: Any) -> tuple[Array, int, list[Trusted]]:
 def get_picked(x: Array, key: Any) -> Array:
     base, axis, indices = picked_places(x, key)
     return gather(base, *[index.array for index in indices], axis=axis)
+
+
+def get_by_array(x: Array, key: Array) -> Array:
+    """`x[key]` for a key of at least one axis. Plain indices need no parsing."""
+    layout, given = x._layout, key._layout
+    if layout.ndim and given.size and given.dtype.kind in "iu" and given.device is layout.device:
+        return GATHER(x, checked_alone(layout.device, Index(key, 0, layout.shape[0])).array, 0)
+    return get_picked(x, (key,))
 
 
 def _are_known_distinct(indices: list[Trusted], lengths: Shape) -> bool:

@@ -24,6 +24,8 @@ IndexArray: TypeAlias = Array | NDArray[Any]
 
 # Up to this many indices, copying them out is quicker than launching two reductions.
 _MAX_DOWNLOADED = 4096
+# Up to this many, Python finds the extremes sooner than NumPy.
+_MAX_LISTED = 64
 
 
 class Index(NamedTuple):
@@ -75,17 +77,33 @@ def checked(device: Device, indices: Sequence[Index]) -> list[Trusted]:
     return [finish() for finish in finishers]
 
 
+def checked_alone(device: Device, index: Index) -> Trusted:
+    """`checked`, for one index."""
+    given = index.values
+    if type(given) is Array and _is_read_at_once(device, given, index.length):
+        return _check_on_host(device, index, _read(given))
+    return _reader(device, index)()()
+
+
+def _defers(length: int) -> bool:
+    return length > 0 and deferred.defers()  # An empty axis has nothing to clamp to.
+
+
+def _is_read_at_once(device: Device, given: Array, length: int) -> bool:
+    layout = given._layout
+    is_small = layout.size <= _MAX_DOWNLOADED and layout.high - layout.low <= _MAX_DOWNLOADED
+    return (is_small or device is host_device()) and not _defers(length)
+
+
 def _reader(device: Device, index: Index) -> Callable[[], Callable[[], Trusted]]:
     given = index.values
     if isinstance(given, np.ndarray):
         return lambda: partial(_check_on_host, device, index, given)
-    defers = deferred.defers() and index.length > 0  # Or there is nothing to clamp to.
-    span = given._layout.high - given._layout.low
-    if not defers and (device is host_device() or max(given.size, span) <= _MAX_DOWNLOADED):
+    if _is_read_at_once(device, given, index.length):
         return lambda: partial(_check_on_host, device, index, _read(given))
     values = bits(given) if given.dtype == dt.uint64 else cast(given, dt.int64)
     lowest, highest = xp.min(values), xp.max(values)
-    if defers:
+    if _defers(index.length):
         return lambda: partial(_clamp, index, values, lowest, highest)
     return lambda: partial(_check_extremes, index, values, int(lowest), int(highest))
 
@@ -97,8 +115,13 @@ def _read(x: Array) -> NDArray[Any]:
 
 
 def _check_on_host(device: Device, index: Index, values: NDArray[Any]) -> Trusted:
-    lowest = int(values.min()) if values.size else 0
-    if values.size and (error := index.out_of_bounds(lowest, int(values.max()))):
+    if values.size <= _MAX_LISTED:
+        numbers = values.ravel().tolist() or [0]
+        lowest, highest = min(numbers), max(numbers)
+    else:
+        lowest, highest = int(values.min()), int(values.max())
+    is_plain = 0 <= lowest <= highest < index.length
+    if not is_plain and values.size and (error := index.out_of_bounds(lowest, highest)):
         raise error
     values = values.astype(dt.int64, copy=False)
     if lowest < 0:

@@ -39,6 +39,9 @@ def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
     """With `copy_element`, what NumPy gives as a scalar is a copy, so that swaps work."""
     layout = x._layout
     old_shape, old_strides, ndim = layout.shape, layout.strides, layout.ndim
+    if type(key) is Array and key._layout.ndim:
+        picked: Array = _array_keys().get_by_array(x, key)
+        return picked
     parts = key if type(key) is tuple else (key,)
     shape: tuple[int, ...] = ()
     strides: tuple[int, ...] = ()
