@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import threading
 from collections import deque
@@ -71,6 +72,7 @@ class Card(Backend):
         self._staged: deque[tuple[Any, Any, int]] = deque()
         self._staged_bytes = 0
         self._staging = threading.RLock()
+        self._copy_out = self.entered(self._download)
 
     def entered(self, work: Callable[..., Any]) -> Plan:
         """`work`, run with this card and its stream current, and raising our errors."""
@@ -144,12 +146,16 @@ class Card(Backend):
 
     def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
         data = np.empty(nbytes, np.uint8)
-        self.entered(self._download)(self.cupy.cuda.MemoryPointer(buffer, start), data)
+        self._copy_out(buffer.ptr + start, data)
         return data
 
-    def _download(self, source: Any, data: Bytes) -> None:
+    def _download(self, source: int, data: Bytes) -> None:
         self._wait()
-        source.copy_to_host_async(data.ctypes.data, data.size, self.stream)
+        runtime, target = (
+            self.cupy.cuda.runtime,
+            ctypes.addressof(ctypes.c_char.from_buffer(data.data)),
+        )
+        runtime.memcpyAsync(target, source, data.size, runtime.memcpyDeviceToHost, self.stream.ptr)
         self.stream.synchronize()
 
     def synchronize(self) -> None:
@@ -205,6 +211,8 @@ class Card(Backend):
         if not foreign.size:
             return new_array(None, layout_of(device, dtype, foreign.shape))
         width, buffer = dtype.itemsize, memory.mem
+        if type(owner := getattr(buffer, "_owner", None)) is Array:
+            buffer = owner._buffer  # CuPy's view of an array of ours must be seen to overlap it.
         steps = zip(foreign.shape, foreign.strides, strict=True)
         reaches = [(length - 1) * stride for length, stride in steps]
         lowest = memory.ptr + sum(reach for reach in reaches if reach < 0)

@@ -14,7 +14,7 @@ _CUDA_ERRORS = ("CUDARuntimeError", "CUDADriverError")
 _LIBRARY_ERRORS = {"CUBLASError": "cuBLAS", "CUSOLVERError": "cuSOLVER", "CuFFTError": "cuFFT"}
 _MISSING_PARTS = ("CompileException", "DynamicLibNotFoundError")
 # The driver and the runtime number these alike.
-_NO_MEMORY = 2
+_NO_MEMORY, _NOT_INITIALISED = 2, 3
 # A bad value or grid, no code for this card or driver, and too many registers: nothing has run.
 _REFUSED_LAUNCH = (1, 9, 209, 222, 701)
 
@@ -54,6 +54,11 @@ def raise_as_ours(error: BaseException, index: int) -> None:
         raise OutOfMemoryError(f"cuda:{index} has no room. {error}") from None
     if kind in _LIBRARY_ERRORS:
         raise DeviceError(f"{_LIBRARY_ERRORS[kind]} has failed on cuda:{index}: {error}") from error
+    if _status(error) == _NOT_INITIALISED:
+        raise DeviceError(
+            f"cuda:{index} cannot be used in this process ({error}). CUDA does not survive a "
+            "fork: start child processes with 'spawn'"
+        ) from error
     if _status(error) in _REFUSED_LAUNCH:
         raise DeviceError(f"cuda:{index} has refused a call: {error}") from error
     if kind in _CUDA_ERRORS:

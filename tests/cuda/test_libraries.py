@@ -84,6 +84,7 @@ def test_plans_are_released_before_memory_runs_out(new_gpu, unchecked, large):
         (fake_cuda.CUBLASError("CUBLAS_STATUS_NOT_INITIALIZED"), xp.DeviceError, "cuBLAS"),
         (fake_cuda.CUSOLVERError("CUSOLVER_STATUS_INTERNAL_ERROR"), xp.DeviceError, "cuSOLVER"),
         (RuntimeError("radix_sort: failed on 2nd step"), xp.DeviceError, "radix_sort"),
+        (fake_cuda.CUDARuntimeError(3), xp.DeviceError, "'spawn'"),
         (fake_cuda.CUDADriverError(700), DeviceFaultError, "cuda:0 has failed"),
     ],
 )
@@ -179,6 +180,7 @@ def test_a_cupy_array_is_an_operand(gpu, monkeypatch):
     assert seen.bytes_to_host == seen.bytes_to_device == 0
     for result in results:
         assert_same(result, 3 * VALUES, gpu)
+    assert xp.may_share_memory(x, xp.asarray(gpu._backend.cupy.asarray(x[::-1])))
 
 
 @pytest.mark.parametrize("arguments", [(7,), (0.5, 3.0, 0.25), (9, -4, -3)])

@@ -75,7 +75,7 @@ class Memory:
 class UnownedMemory:
     def __init__(self, cuda, ptr, size, owner, device_id):
         self.cuda, self.ptr, self.size, self.device_id = cuda, ptr, size, device_id
-        self.owner = owner
+        self._owner = owner
 
 
 class MemoryPointer:
@@ -89,9 +89,6 @@ class MemoryPointer:
 
     def copy_from_host_async(self, mem, size, stream=None):
         self._copy(self.ptr, mem, size, stream)
-
-    def copy_to_host_async(self, mem, size, stream=None):
-        self._copy(mem, self.ptr, size, stream)
 
 
 class _Pinned(bytearray):
@@ -326,6 +323,8 @@ class FakeCuda:
             driverGetVersion=lambda: 12090,
             getDeviceProperties=lambda index: {"name": b"No GPU", "major": 0, "minor": 0},
             memGetInfo=lambda: (capacity - self.pool.used_bytes(), capacity),
+            memcpyAsync=self._copy_out,
+            memcpyDeviceToHost=2,
             memsetAsync=lambda ptr, value, size, stream: ctypes.memset(ptr, value, size),
         )
         self.device = SimpleNamespace(get_cublas_handle=lambda: 1, get_cusolver_handle=lambda: 2)
@@ -333,6 +332,16 @@ class FakeCuda:
         self.cublas.gemmEx = partial(_gemm, self)
         self.cufft = SimpleNamespace(getVersion=lambda: 0)
         self.function = SimpleNamespace(CNumpyArray=CNumpyArray)
+
+    def _copy_out(self, target, source, size, kind, stream):
+        assert kind == 2
+        owners = [m for m in list(self.live) if m.ptr <= source < m.ptr + m.size]
+        assert all(source + size <= m.ptr + m.size for m in owners)
+        device = owners[0].device_id if owners else self.current.device
+        current = self.get_current_stream(self.current.device)
+        assert stream == current.ptr
+        self.queue(device, current)
+        ctypes.memmove(target, source, size)
 
     def get_allocator(self):
         return self.current.allocator or self.pool.malloc
