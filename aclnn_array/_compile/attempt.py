@@ -49,7 +49,7 @@ class Attempt:
     def run(self, function: Callable[..., Any], args: Any, keywords: Any, may_keep: bool) -> None:
         tracer = self.tracer
         stand_ins = StandIns(self._given, tracer, (args, keywords))
-        follower = Follower(tracer, stand_ins.original)
+        follower = Follower(tracer, stand_ins)
         guards = self.guards = follower.guards
         objection = _TOO_NEW if sys.version_info[:2] > NEWEST_PYTHON else self._given.objection()
         if objection:
@@ -81,7 +81,7 @@ class Attempt:
         """Build the guards. Tells whether they hold now."""
         self.checks = self.guards.checks()
         self.enter = guarded(self.checks, self.tracer.tape)
-        return self.enter(*self._given.numbers) is not None
+        return self.enter(self._given) is not None
 
     def _follow(
         self, follower: Follower, function: Callable[..., Any], stand_ins: StandIns, may_keep: bool
@@ -90,6 +90,8 @@ class Attempt:
         tracer.start()
         result = follower.apply(function, *stand_ins.values)
         follower.end_call()
+        if tracer.active:
+            tracer.check_watched()
         if tracer.active and (reason := self._objection(stand_ins, result)):
             tracer.interrupt(reason, self._line)
         if not tracer.active:

@@ -13,6 +13,7 @@ from types import CellType, CodeType, FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 from aclnn_array._compile import places
+from aclnn_array._compile.arguments import StandIns
 from aclnn_array._compile.calls import Calls, needs_callers_frame
 from aclnn_array._compile.guards import MAX_GUARDS, Guards
 from aclnn_array._compile.instrumenting import Site, instrumented
@@ -154,14 +155,24 @@ def _reads_variables(f: Any) -> bool:
     return f is globals or f is vars or f is dir or f is eval or f is exec
 
 
+def _has_written(tracer: Tracer, guards: Guards, sources: dict[int, int], table: Any) -> bool:
+    """Whether the steps so far write to a NumPy array. If not, nor may they on a later call."""
+    if tracer.has_written(table):
+        return True
+    for memory, buffer in tracer.written_on_host().items():
+        guards.keep_apart(table, sources.get(memory, buffer))
+    return False
+
+
 class Follower(Calls):
     """Follows one call. Its public methods with no other use are the events of `instrumenting`."""
 
-    def __init__(self, tracer: Tracer, original: Callable[[Any], Any]) -> None:
-        """`original` gives the argument that a stand-in is for, and anything else as it is."""
-        self.tape, self.guards, self._original = tracer.tape, Guards(tracer.tape), original
-        self._break, self.has_written = tracer.interrupt, tracer.has_written
-        self._snapshots = Snapshots(self.guards, self.has_written)
+    def __init__(self, tracer: Tracer, stand_ins: StandIns) -> None:
+        self.tape, self.guards = tracer.tape, Guards(tracer.tape)
+        self._break, self._original = tracer.interrupt, stand_ins.original
+        self.has_written = partial(_has_written, tracer, self.guards, stand_ins.sources)
+        self._snapshots = Snapshots(self.guards, self.has_written, tracer.watch)
+        tracer.is_state = self.guards.knows_memory
         self.site, self.entries = Site("", "", ""), []
 
     @property

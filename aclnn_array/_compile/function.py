@@ -107,7 +107,7 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
     def _find(self, given: Arguments) -> tuple[Trace | None, Sequence[Any]]:
         """A trace that holds for these arguments, and the values of its tape."""
         for trace in self._traces(given.key):
-            if trace.conditions.hold() and (values := trace.enter(*given.numbers)) is not None:
+            if trace.conditions.hold() and (values := trace.enter(given)) is not None:
                 return trace, values
         return None, []
 

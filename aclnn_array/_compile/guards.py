@@ -25,6 +25,8 @@ from aclnn_array._core.tracing import fixed
 MAX_GUARDS = 20_000
 # Comparing an item of a container takes about as long as comparing this many bytes.
 _BYTES_FOR_AN_ITEM = 256
+#: What guards call the list of array arguments.
+ARRAYS = "arrays"
 
 
 class Checks(NamedTuple):
@@ -36,13 +38,13 @@ class Checks(NamedTuple):
     floats: Sequence[str]
     names: dict[str, Any]
 
-    def function(self) -> Callable[[], Sequence[Any] | None]:
+    def function(self) -> Callable[..., Sequence[Any] | None]:
         """Gives those floats, or None if a guard fails."""
         names, floats = {**self.names}, "".join(f"{x}, " for x in self.floats)
         test = f"return ({floats}) if {' and '.join(self.tests) or True} else None"
-        source = f"def check():\n try: {test}\n except Exception: return None"
+        source = f"def check({ARRAYS}=()):\n try: {test}\n except Exception: return None"
         exec(compile(source, "<guards>", "exec"), names)
-        check: Callable[[], Sequence[Any] | None] = names.pop("check")
+        check: Callable[..., Sequence[Any] | None] = names.pop("check")
         return check
 
     def arrays(self) -> set[int]:
@@ -91,6 +93,7 @@ class Guards:
         self._constants: dict[int, str] = {}
         self._known: dict[int, _Known] = {}
         self._pinned: set[int] = set()
+        self._apart: set[str] = set()
         #: By place, the value that was there and what the function got for it.
         self._reads: dict[Any, tuple[Any, Any]] = {}
         self._originals: dict[int, Any] = {}
@@ -134,6 +137,23 @@ class Guards:
         if id(x) not in self._known and issubclass(type(x), type | ModuleType | Enum):
             self.add_root(x, "")
         return id(x) in self._known
+
+    def knows_memory(self, table: np.ndarray[Any, Any]) -> bool:
+        """Whether a NumPy array is in the memory of a known one, or of another known buffer."""
+        x: Any = table
+        while x is not None and id(x) not in self._known:
+            x = x.obj if type(x) is memoryview else getattr(x, "base", None)
+        known = (one.value for one in self._known.values() if type(one.value) is np.ndarray)
+        return x is not None or any(np.may_share_memory(one, table) for one in known)
+
+    def keep_apart(self, table: Any, written: int | np.ndarray[Any, Any]) -> None:
+        """A known NumPy array must share nothing with a buffer, or the argument of this index."""
+        if id(table) in self._known:
+            buffer = f"{ARRAYS}[{written}]._buffer" if type(written) is int else ""
+            pair = f"{self._expression(table)}, {buffer or self._constant(written)}"
+            if pair not in self._apart:
+                self._apart.add(pair)
+                self._tests.append(f"not {self._constant(np.may_share_memory)}({pair})")
 
     def label(self, x: Any) -> str:
         return self._known[id(x)].label or f"a {type(x).__name__} from outside"

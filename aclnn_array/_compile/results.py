@@ -28,6 +28,8 @@ def first_output(made: Sequence[Array], arrays: Sequence[Any], values: Sequence[
 def prepare(tracer: Tracer, guards: Guards, result: Any) -> str | None:
     """Give each returned array memory of its own. Says why `result` cannot be rebuilt, if so."""
     if type(result) is Array:
+        if reason := tracer.sharing_objection(result, exposes=True):
+            return reason
         tracer.make_own(result)
     elif guards.knows(result) and not isinstance(result, np.ndarray):  # It may be a new view.
         guards.pin(result)

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
-from aclnn_array._compile.guards import Checks
+from aclnn_array._compile.guards import ARRAYS, Checks
 from aclnn_array._compile.results import first_output
 from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
 from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
@@ -112,6 +112,8 @@ def shortcut(
         return no_shortcut
     found.sharing(given)
     tests += [f"{name(read)}() == {name(value)}" for read, value in conditions.settings]
+    if any(ARRAYS in test for test in guards.tests):
+        tests.append(f"({ARRAYS} := [{', '.join(arrays)}])")
     tests += guards.tests
     if numbers := [*found.numbers, *guards.floats]:
         tests.append(f"(values := {name(tape.evaluate)}({', '.join(numbers)})) is not None")

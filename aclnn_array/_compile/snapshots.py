@@ -42,6 +42,7 @@ from aclnn_array._compile.kinds import (
     is_native,
     is_ours,
 )
+from aclnn_array._compile.loans import OVERWRITTEN
 from aclnn_array._compile.places import CLASS_ITEM, FIELD, ITEM, SLOT, Access
 from aclnn_array._core.tracing import DRAWS, fixed
 
@@ -62,7 +63,6 @@ _FIELDS: dict[type, tuple[str, ...]] = {
 }
 _PLAIN_BASES = (object, SimpleNamespace, threading.local, _lru_cache_wrapper, *places.CONTAINERS)
 _BY_COMPUTED_NAME = frozenset(("getattr", "vars", "globals", "eval", "exec", "__dict__"))
-OVERWRITTEN = "it reads a NumPy array after writing to an array that shares its memory"
 TOO_MANY = f"it reads more than {MAX_GUARDS:,} pieces of Python state"
 
 
@@ -92,8 +92,10 @@ def _users_callables(values: Iterable[Any]) -> Iterator[Any]:
 
 
 class Snapshots:
-    def __init__(self, guards: Guards, has_written: Callable[[Any], bool]) -> None:
-        self._guards, self._has_written = guards, has_written
+    def __init__(
+        self, guards: Guards, has_written: Callable[[Any], bool], watch: Callable[[Any], None]
+    ) -> None:
+        self._guards, self._has_written, self._watch = guards, has_written, watch
         # A module is far too large to guard whole, so only the names that escaped code has count.
         self._names: set[str] = set()
         self._modules: dict[ModuleType, set[str]] = {}
@@ -105,8 +107,10 @@ class Snapshots:
         seen: dict[int, Any] = {}
         while pending and not self._objection:
             x = pending.pop()
-            if type(x) is np.ndarray and self._has_written(x):
-                return OVERWRITTEN
+            if type(x) is np.ndarray:
+                if self._has_written(x):
+                    return OVERWRITTEN
+                self._watch(x)
             if type(x) not in ATOMS and id(x) not in seen and id(x) not in guards.whole:
                 seen[id(x)] = x
                 pending += self._within(x)

@@ -7,7 +7,8 @@ and it goes on eagerly. So neither its Python code nor a write ever runs twice.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from threading import get_ident
 from typing import Any, NamedTuple
@@ -16,11 +17,12 @@ import numpy as np
 
 from aclnn_array._compile import feeding
 from aclnn_array._compile.graph import Graph, Ref, Step
+from aclnn_array._compile.loans import CHANGED, OVERWRITTEN, SHARED, Loan, span_of
 from aclnn_array._compile.passes import without_dead_work
 from aclnn_array._compile.replay import call_eagerly, replay_eagerly
 from aclnn_array._compile.variables import Tape, Variable
 from aclnn_array._core import deferred, planning, router
-from aclnn_array._core.array import Array, new_array
+from aclnn_array._core.array import Array, new_array, view
 from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe
 from aclnn_array._core.callers import current_call
@@ -29,7 +31,7 @@ from aclnn_array._core.dtypes import DType, uint8
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
-from aclnn_array._core.tracing import Placeholder, fixed, plain, tracers
+from aclnn_array._core.tracing import Placeholder, fixed, plain, tracers, untraced
 from aclnn_array._core.transfer import from_host
 
 MAX_STEPS = 10_000
@@ -81,6 +83,11 @@ class Tracer:
         self._scalars: dict[tuple[int, DType], int] = {}
         self._steps: list[Step] = []
         self._placeholders: list[Placeholder] = []
+        self._loans: dict[Placeholder, Loan] = {}
+        # NumPy arrays that steps may read through ours and a library may change, with their values.
+        self._watched: list[tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]] = []
+        #: Whether a NumPy array's memory existed before the call.
+        self.is_state: Callable[[np.ndarray[Any, Any]], bool] = lambda table: False
 
     def start(self) -> None:
         self.active, tracers[get_ident()] = True, self
@@ -119,6 +126,55 @@ class Tracer:
         self._held[memory] = uploaded
         self._read_only.add(memory)
         return self._array(memory)
+
+    def borrow(self, data: np.ndarray[Any, Any], device: Device) -> Array | None:
+        """A constant for what eager code would share with NumPy. None if it would not."""
+        with untraced():
+            if not data.size or (shared := device._backend.adopt(data, device)) is None:
+                return None
+            span, layout = span_of(shared), shared._layout
+            own, host = copy(span), device._backend.host_view(span)
+        assert host is not None
+        x = self.constant(own)
+        self._loans[x._buffer] = Loan(span, host, host.tobytes(), self.is_state(data))
+        return x if layout.dense else view(x, layout.shape, layout.strides, -layout.low)
+
+    def sharing_objection(self, x: Any, *, exposes: bool) -> str | None:
+        """Why the copy in `x` will not do for NumPy's memory. A write or a return `exposes` it."""
+        if type(x) is not Array or type(x._buffer) is not Placeholder:
+            return None
+        if (loan := self._loans.get(x._buffer)) is None:
+            return None
+        if exposes and loan.outlasts_call:
+            return SHARED
+        if self.has_written(loan.host, besides=x._buffer):
+            return OVERWRITTEN
+        return CHANGED if loan.has_changed() else None
+
+    def watch(self, table: np.ndarray[Any, Any]) -> None:
+        """A library gets a NumPy array, and may write to it before the next step."""
+        real = (*self._arguments.values(), *self._held.values()) if self._steps else ()
+        hosts = (x._buffer for x in real if type(x._buffer) is np.ndarray)
+        is_new = all(table is not watched for watched, _ in self._watched)
+        if is_new and table.flags.writeable and any(np.may_share_memory(table, x) for x in hosts):
+            self._watched.append((table, table.copy()))
+
+    def check_watched(self) -> None:
+        if any(table.tobytes() != before.tobytes() for table, before in self._watched):
+            self.interrupt(CHANGED)
+        self._watched = []
+
+    @contextmanager
+    def _as_the_steps_saw_it(self) -> Iterator[None]:
+        watched, self._watched = self._watched, []
+        changed = [(x, old, x.copy()) for x, old in watched if x.tobytes() != old.tobytes()]
+        for table, before, _ in reversed(changed):
+            table[...] = before
+        try:
+            yield
+        finally:
+            for table, _, now in changed:
+                table[...] = now
 
     def feed(self, data: Any, dtype: DType | None, device: Device) -> Array | None:
         variable = feeding.nested(self.tape, data, dtype)
@@ -201,6 +257,11 @@ class Tracer:
         target = args[-1] if call.out is not None else args[0] if call.op.mutates else None
         if self.active and len(self._steps) >= MAX_STEPS:
             self.interrupt(f"it has more than {MAX_STEPS:,} operations: compile one turn of a loop")
+        if self.active and self._watched:
+            self.check_watched()
+        for x in args if self._loans else ():
+            if self.active and (reason := self.sharing_objection(x, exposes=x is target)):
+                self.interrupt(reason)
         if self.active and target is not None:
             self.make_own(target)
         if not self.active:
@@ -217,11 +278,19 @@ class Tracer:
         )
         return results[0] if len(results) == 1 else results
 
-    def has_written(self, table: np.ndarray[Any, Any]) -> bool:
+    def written_on_host(self) -> dict[int, np.ndarray[Any, Any]]:
+        """By memory, the buffers on the CPU of the user's arrays that the steps write to."""
+        real = ((m, self._arguments.get(m, self._held.get(m))) for m in self._written)
+        return {m: x._buffer for m, x in real if x is not None and type(x._buffer) is np.ndarray}
+
+    def has_written(self, table: np.ndarray[Any, Any], besides: Placeholder | None = None) -> bool:
         """Whether a step, which has yet to run, may write to the memory of a NumPy array."""
-        real = (self._arguments.get(m, self._held.get(m)) for m in self._written)
-        hosts = (x._buffer for x in real if x is not None and type(x._buffer) is np.ndarray)
+        hosts = [*self.written_on_host().values()]
+        hosts += (x.host for b, x in self._written_loans().items() if b is not besides)
         return any(np.may_share_memory(table, memory) for memory in hosts)
+
+    def _written_loans(self) -> dict[Placeholder, Loan]:
+        return {b: loan for b, loan in self._loans.items() if b.memory in self._written}
 
     def forbid(
         self, flags: Array, error: Callable[..., Exception], details: Sequence[Array]
@@ -264,7 +333,10 @@ class Tracer:
         survivors, checks = self._survivors(), self.checks if acting else []
         real = {**self._held, **self._arguments}
         needed = [*wanted, *(buffer.memory for buffer, _ in survivors)]
-        needed += [view.memory for check in checks for view in check.views]
+        needed += [part.memory for check in checks for part in check.views]
+        owed = self._written_loans() if acting else {}
+        needed += [buffer.memory for buffer in owed]
+        loans, self._loans = self._loans if acting else {}, {}
         graph = self.graph(needed)
         runs = graph and (acting or graph.outputs)
         self._steps, self._placeholders, self.checks = [], [], []
@@ -275,14 +347,17 @@ class Tracer:
             if graph and runs:
                 held = real if acting else real | _private_copies(graph, real)
                 graph = without_dead_work(graph._replace(arguments=(), fed=(), held=held))
-                with np.errstate(**self.tape.errstate):
+                with np.errstate(**self.tape.errstate), self._as_the_steps_saw_it():
                     real.update(zip(graph.outputs, replay_eagerly(graph)(), strict=True))
+            for buffer, loan in owed.items():
+                loan.span[...] = real[buffer.memory]
+            real.update((buffer.memory, loan.span) for buffer, loan in loans.items())
         finally:
             for buffer, x in survivors:
                 if buffer.memory in real:
                     moved = self.ref(x).over(real[buffer.memory])
                     x._buffer, x._offset = moved._buffer, moved._offset
         for error, views in checks:
-            flags, *details = (view.over(real[view.memory]) for view in views)
+            flags, *details = (part.over(real[part.memory]) for part in views)
             deferred.forbid(flags, error, *details)
         return real

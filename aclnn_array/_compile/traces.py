@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from aclnn_array._compile.arguments import StandIns
+from aclnn_array._compile.arguments import Arguments, StandIns
 from aclnn_array._compile.graph import Graph, Program
 from aclnn_array._compile.guards import Checks
 from aclnn_array._compile.passes import simplified
@@ -114,7 +114,7 @@ class Compiled:
 
 class Trace(NamedTuple):
     conditions: Conditions
-    #: Takes the float arguments. Gives the values of the tape, or None if a guard fails.
+    #: Takes the `Arguments`. Gives the values of the tape, or None if a guard fails.
     enter: Callable[..., Sequence[Any] | None]
     guards: Checks
     #: A graph break means that the function runs eagerly.
@@ -123,7 +123,7 @@ class Trace(NamedTuple):
     shortcut: Shortcut
 
 
-def unguarded(*numbers: Any) -> Sequence[Any]:
+def unguarded(given: Arguments) -> Sequence[Any]:
     """The `enter` of a graph break that holds for all state."""
     return ()
 
@@ -131,9 +131,9 @@ def unguarded(*numbers: Any) -> Sequence[Any]:
 def guarded(checks: Checks, tape: Tape) -> Callable[..., Sequence[Any] | None]:
     check, evaluate = checks.function(), tape.evaluate
 
-    def enter(*numbers: Any) -> Sequence[Any] | None:
-        floats = check()
-        return None if floats is None else evaluate(*numbers, *floats)
+    def enter(given: Arguments) -> Sequence[Any] | None:
+        floats = check(given.arrays)
+        return None if floats is None else evaluate(*given.numbers, *floats)
 
     return enter
 

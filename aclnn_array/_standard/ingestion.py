@@ -12,7 +12,7 @@ from aclnn_array._core.array import HOST_TYPES, Array, arrays_within, not_scalar
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, DeviceLike, opened, providers
 from aclnn_array._core.dtypes import DType, DTypeLike
-from aclnn_array._core.tracing import interrupt
+from aclnn_array._core.tracing import current, interrupt
 from aclnn_array._core.transfer import fed, from_host, host_data
 from aclnn_array._standard.data_types import astype
 from aclnn_array._standard.joining import stack
@@ -82,4 +82,8 @@ def _from_host_data(
         return shared
     fresh = isinstance(obj, HOST_TYPES) and not isinstance(obj, np.ndarray)
     # Read-only data is copied, so that the result can be written to on every device alike.
-    return from_host(data, target, share=fresh or (not copy and data.flags.writeable))
+    shares = not fresh and not copy and data.flags.writeable
+    tracer = current() if shares and target._real is None else None
+    if tracer and (borrowed := tracer.borrow(data, target)) is not None:
+        return borrowed
+    return from_host(data, target, share=fresh or shares)
