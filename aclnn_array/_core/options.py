@@ -6,8 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -26,10 +25,7 @@ CHOICES = {
     "default_float": ("float64", "float32"),
     "scalars": ("warn", "numpy", "mutable"),
 }
-# `s += 1` reads an option, and `os.environ.get` of an unset variable would double its cost. So
-# options are looked up in the dictionary behind it.
-_environment: dict[Any, Any] = os.environ._data  # type: ignore[attr-defined]
-_VARIABLES = {name: os.environ.encodekey(f"ACLNN_ARRAY_{name.upper()}") for name in CHOICES}
+_VARIABLES = {name: f"ACLNN_ARRAY_{name.upper()}" for name in CHOICES}
 _process: dict[str, str] = {}
 _scoped: ContextVar[Mapping[str, str] | None] = ContextVar("options", default=None)
 
@@ -59,15 +55,7 @@ def option(name: str) -> str:
     if tracers and (tracer := current()):
         tracer.consulted.add(name)
     chosen = (_scoped.get() or _process).get(name) or _process.get(name)
-    if chosen:
-        return chosen
-    text = _environment.get(_VARIABLES[name])
-    return _parsed(name, text) if text else CHOICES[name][0]
-
-
-@lru_cache(maxsize=64)
-def _parsed(name: str, text: str | bytes) -> str:
-    return _chosen(f"ACLNN_ARRAY_{name.upper()}", os.fsdecode(text), CHOICES[name])
+    return chosen or _from_environment(_VARIABLES[name], CHOICES[name])
 
 
 def switch(variable: str, default: bool) -> bool:
