@@ -6,7 +6,7 @@ import pytest
 import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array.backend import layout_of, new_array
-from aclnn_array_cupy import _programs
+from aclnn_array_cupy import _programs, _walk
 from aclnn_array_cupy._walk import Indexing
 from tests.support import assert_same
 
@@ -211,3 +211,26 @@ def test_small_work_is_one_round_of_loads(h100):
     for size, blocks in [(1, 1), (256 * 16, 1), (4095, 2), (4097 + 256 * 16, 3)]:
         assert [launch[:2] for launch in h100(xp.logical_not, "bool", size)] == [("packed", blocks)]
     assert h100(xp.sin, "float64", 4096)[0][1] == 8
+
+
+@pytest.mark.parametrize(
+    ("rows", "length", "columns"), [(50000, 64, 50000), (2**21, 1024, 2), (2, 1024, 2**21)]
+)
+def test_integer_products_beyond_cupys_32_bit_indices(h100, rows, length, columns):
+    def product(x):
+        return x[: rows * length].reshape(rows, -1) @ x[: length * columns].reshape(length, -1)
+
+    ((entry, _, macros),) = h100(product, "int8", 2**31)
+    assert (entry, macros["Offset"]) == ("matmul", "i64")
+
+
+def test_kernels_with_64_bit_offsets(emulated, monkeypatch):
+    monkeypatch.setattr(_walk, "_LARGEST_INT_OFFSET", 0)
+    values = whole_numbers((210, 224))
+    x = xp.asarray(values)
+    for name in ("slices", "steps", "a batch"):
+        function, entry = ELEMENTWISE[name]
+        assert_same(function(x), function(values))
+        assert entries_of(emulated) == [entry]
+    assert_same(xp.argmax(x[::-1, 1:]), values[::-1, 1:].argmax())
+    assert {dict(program.macros)["Offset"] for program in emulated._backend.modules} == {"i64"}

@@ -21,7 +21,7 @@ from aclnn_array_cupy._walk import Indexing, Walk
 # cuBLAS counts in `int`.
 _MAX_LENGTH = 2**31 - 1
 # CuPy's integer kernel has a block for each 64 rows, along an axis of the grid that ends at 65,535.
-_MAX_INTEGER_ROWS = 64 * 65535
+_INTEGER_TILE, _MAX_INTEGER_TILES = 64, 65535
 # Sums no longer than this gain nothing from tiles, and lose no accuracy by being added in a row.
 _SHORT_SUM = 32
 # cuBLAS's numbers for a dtype, and for computing in that very precision.
@@ -53,6 +53,15 @@ def _is_too_long(call: Call) -> bool:
     batch = call.result.shape[: max(x.ndim for x in _as_matrices(call)) - 2]
     lengths = (int(np.prod(batch)), *call.operands[0].shape[-2:], *call.operands[1].shape[-2:])
     return max(lengths) > _MAX_LENGTH and call.result.size > 1
+
+
+def _is_beyond_integer_tiles(call: Call) -> bool:
+    """CuPy's integer kernel finds an element with an `int`, even up to a tile past the edge."""
+    left, right = _as_matrices(call)
+    (rows, length), columns = left.shape[-2:], right.shape[-1]
+    _, middle, longest = sorted(side + _INTEGER_TILE for side in (rows, length, columns))
+    overflows = middle * longest > _MAX_LENGTH and call.result.size > 1
+    return overflows or rows > _INTEGER_TILE * _MAX_INTEGER_TILES or _is_too_long(call)
 
 
 class Gemm(OwnKernel):
@@ -97,15 +106,10 @@ class Products(OwnKernel):
     name = "cuda.matmul"
 
     def refuses(self, call: Call) -> str | None:
-        left, _ = _as_matrices(call)
-        rows, length = left.shape[-2:]
+        is_short = call.operands[0].shape[-1] <= _SHORT_SUM
         if call.dtype.kind in "biu":
-            return (
-                None
-                if length <= _SHORT_SUM or rows > _MAX_INTEGER_ROWS or _is_too_long(call)
-                else ""
-            )
-        return None if length <= _SHORT_SUM and _is_too_long(call) else ""
+            return None if is_short or _is_beyond_integer_tiles(call) else ""
+        return None if is_short and _is_too_long(call) else ""
 
     def bind(self, call: Call) -> Plan:
         card, layout, (left, right) = card_of(call), call.result, _as_matrices(call)
@@ -147,7 +151,8 @@ def _dot(x1: Array, x2: Array) -> Array:
 def _is_beyond_cupy(call: Call) -> bool:
     """cuBLAS may round the partial sums of 16-bit floats, and CUPY_TF32 has it round operands."""
     uses_tf32 = is_narrow(call.dtype) and int(os.environ.get("CUPY_TF32", "0")) > 0
-    return _is_half(call) or uses_tf32 or _is_too_long(call)
+    is_too_large = _is_beyond_integer_tiles if call.dtype.kind in "biu" else _is_too_long
+    return _is_half(call) or uses_tf32 or is_too_large(call)
 
 
 TABLE: dict[str, Routes] = {
