@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from aclnn_array import OutOfMemoryError
 from aclnn_array.backend import MemoryInfo
+from aclnn_array_cupy._errors import is_out_of_memory, may_want_memory
 
 
 class Memory:
@@ -31,7 +33,9 @@ class Memory:
         allocate = self._current_allocator()
         try:
             pointer = allocate(nbytes)
-        except MemoryError:
+        except Exception as error:
+            if not is_out_of_memory(error):  # With no pool, it is the runtime's own error.
+                raise
             pointer = self._after_releasing(allocate, nbytes)
         self.note_peak()
         buffer = pointer.mem
@@ -52,6 +56,19 @@ class Memory:
                 f"{held}{free:,} of its {total:,} are free"
                 + (f". CuPy's pool is limited to {limit:,}" if limit else "")
             ) from None
+
+    def with_room(self, work: Callable[..., Any], *args: Any) -> Any:
+        """Runs `work`, and once more with the caches released if it may have lacked memory.
+
+        Libraries and kernels' code take theirs from the driver, which the caches may have drained.
+        """
+        try:
+            return work(*args)
+        except Exception as error:
+            if not may_want_memory(error):
+                raise
+        self.release()
+        return work(*args)
 
     def note_peak(self) -> None:
         try:

@@ -25,7 +25,7 @@ from aclnn_array._core.profiling import profiles
 from aclnn_array._core.tracing import untraced
 from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, record
 from aclnn_array_cupy._card import Card
-from aclnn_array_cupy._errors import refuse_if_harmless
+from aclnn_array_cupy._errors import is_out_of_memory, refuse_if_harmless
 
 # Every rounding is the one that the source spells out: a fused multiply-add only where it says fma.
 OPTIONS = ("--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--fmad=false")
@@ -153,13 +153,19 @@ def _binary(card: Card, source: str) -> bytes:
 def loaded(card: Card, program: Program, entry: str, modules: dict[Program, Any]) -> Any:
     """CuPy's function for an entry of a program, which is compiled unless `modules` has it."""
     cuda = card.cupy.cuda
-    try:
+
+    def load() -> Any:
         if program not in modules:
             module = cuda.Module()
             module.load(_binary(card, program.source()))
             modules.setdefault(program, module)
         return modules[program].get_function(entry)
+
+    try:
+        return card.memory.with_room(load)
     except (cuda.compiler.CompileException, cuda.driver.CUDADriverError) as error:
+        if is_out_of_memory(error):  # A refusal would drop the kernel for the whole process.
+            raise
         raise KernelRefusedError(f"it cannot be compiled and loaded: {error}") from error
 
 

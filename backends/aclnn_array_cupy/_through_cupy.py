@@ -20,7 +20,7 @@ from aclnn_array.backend import (
     record,
 )
 from aclnn_array_cupy._card import Card, card_of
-from aclnn_array_cupy._errors import may_want_memory, refuse_if_harmless
+from aclnn_array_cupy._errors import refuse_if_harmless
 
 Condition = Callable[[Call], bool]
 
@@ -47,20 +47,11 @@ def scalar_converter(dtype: DType) -> Callable[[Any], Any]:
 
 def cupy_plan(card: Card, name: str, work: Callable[..., Any]) -> Plan:
     """The plan for `work`, which calls CuPy. It may be run again after it lacked memory."""
-
-    def attempt(args: tuple[Any, ...]) -> Any:
-        try:
-            return work(*args)
-        except Exception as error:
-            if not may_want_memory(error):
-                raise
-        # The libraries take their own memory from the driver, which CuPy's caches may have drained.
-        card.memory.release()
-        return work(*args)
+    with_room = card.memory.with_room
 
     def run(*args: Any) -> Any:
         try:
-            result = attempt(args)
+            result = with_room(work, *args)
         except Exception as error:
             refuse_if_harmless(error)
             if type(error) is RuntimeError:  # Thrust has no class of its own.

@@ -108,6 +108,40 @@ def test_a_library_is_given_the_memory_that_the_pool_has_cached(emulated):
     assert_same(x @ x.T, VALUES @ VALUES.T)
 
 
+@pytest.mark.parametrize("step", ["load", "get_function"])
+@pytest.mark.parametrize("wrap", [lambda f: f, xp.compile], ids=["eager", "compiled"])
+def test_a_kernel_with_no_room_to_load_is_not_dropped(emulated, monkeypatch, step, wrap):
+    cuda, x, triple = emulated._backend.cupy.cuda, xp.asarray(VALUES), wrap(lambda x: x + x + x)
+    usual, is_full = getattr(fake_cuda._Module, step), True
+
+    def needing_room(module, argument):
+        if is_full or cuda.pool.free_bytes():
+            raise fake_cuda.CUDADriverError(2)
+        return usual(module, argument)
+
+    monkeypatch.setattr(fake_cuda._Module, step, needing_room)
+    with pytest.raises(xp.OutOfMemoryError):
+        triple(x)
+    is_full = False
+    xp.empty(1000)  # The pool keeps it.
+    with xp.profile() as seen:
+        assert_same(triple(x), 3 * VALUES)
+    assert set(seen.launches) in ({"cuda.add"}, {"cuda.fused"})
+
+
+def test_plans_are_released_for_an_allocator_with_no_pool(emulated):
+    cuda, before = emulated._backend.cupy.cuda, xp.memory_info().in_use
+    transform_several_lengths(emulated)
+
+    def allocator(nbytes):
+        if cuda.pool.used_bytes() > before:
+            raise fake_cuda.CUDARuntimeError(2)
+        return cuda.pool.malloc(nbytes)
+
+    with cuda.using_allocator(allocator):
+        assert xp.empty(1000).shape == (1000,)
+
+
 def test_a_refused_launch_takes_the_next_route(new_gpu, unchecked):
     x = xp.asarray(VALUES, device=new_gpu())
     x.device._backend.cupy.cuda.failing = "launch"
