@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -58,11 +57,10 @@ class NumpyMethods:
         return _extension("dispatch").call_function(self, function, types, args, keywords)
 
     def __dask_tokenize__(self) -> str:
-        # Dask would otherwise download the values to name them.
-        return os.urandom(16).hex()
+        return str(_extension("pickling").token())
 
     def __sizeof__(self) -> int:
-        return object.__sizeof__(self) + self.nbytes
+        return int(_extension("pickling").size_of(self))
 
     def __divmod__(self: Any, other: Operand) -> tuple[Array, Array]:
         return self // other, self % other

@@ -1,16 +1,23 @@
-"""The five operators on Dask's arrays. Each result is a Dask array, and nothing is computed."""
+"""The five operators on Dask's arrays. Each result is a Dask array, and nothing is computed.
+
+This needs only `dask.array`, so the two hooks that local schedulers need are here too.
+"""
 
 from __future__ import annotations
 
 import math
 import operator
+import os
+import sys
 from collections.abc import Callable
-from functools import partial
+from contextvars import ContextVar
+from functools import partial, wraps
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.array.core import elemwise
+from dask.array.core import apply_infer_dtype, elemwise
+from dask.tokenize import _normalize_pickle
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
@@ -19,7 +26,40 @@ from aclnn_array._core.call import Given
 from aclnn_array._core.callers import warn
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.errors import PerformanceWarning
+from aclnn_array._extensions.pickling import portable, reducer
+from aclnn_array._operators.chunks import inferring_dtype
 from aclnn_array._operators.inverse import square_batch
+
+
+def set_during(
+    function: Callable[..., Any],
+    variable: ContextVar[Any],
+    new_value: Callable[[], object],
+    within: tuple[str, ...] = ("dask.", "distributed."),
+) -> None:
+    """Wrap a function of Dask's, in the modules that name it, to set a variable while it runs."""
+
+    @wraps(function)
+    def hooked(*args: Any, **keywords: Any) -> Any:
+        token = variable.set(new_value())
+        try:
+            return function(*args, **keywords)
+        finally:
+            variable.reset(token)
+
+    for name, module in sys.modules.copy().items():
+        if name.startswith(within) and module and vars(module).get(function.__name__) is function:
+            setattr(module, function.__name__, hooked)
+
+
+def _namer() -> Callable[[Array], tuple[Any, ...]]:
+    """To name a closure, Dask pickles and unpickles it until two pickles agree. Copy nothing."""
+    name = os.urandom(16).hex()
+    return lambda x: (str, (name,)) if x.size else portable(x)
+
+
+set_during(_normalize_pickle, reducer, _namer)
+set_during(apply_infer_dtype, inferring_dtype, lambda: True)
 
 
 def _chunked(x: Any) -> Any:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import multiprocessing
-import sys
-from types import FrameType
+import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from pickle import UnpicklingError
 from typing import Any
+
+from numpy.typing import NDArray
 
 from aclnn_array._core.array import Array, as_scalar, new_array
 from aclnn_array._core.callers import warn
@@ -13,40 +17,39 @@ from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.errors import DeviceError, DeviceWarning
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.scalar_results import ScalarLayout
+from aclnn_array._core.transfer import read
 from aclnn_array._extensions.storage import from_stored, to_stored
+from aclnn_array._operators.chunks import load_dask_hooks
 
 FORMAT = 1
 
-
-def _pickling_call(module: str, function: str) -> FrameType | None:
-    """The call of this function, if it is the one that is pickling an array.
-
-    Dask uses the plain pickler for graphs, nested results and names, and has no hook for that.
-    """
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        name = frame.f_globals.get("__name__", "")
-        if name == module and frame.f_code.co_name == function:
-            return frame
-        if name != module and name.partition(".")[0] not in ("aclnn_array", "cloudpickle"):
-            break
-        frame = frame.f_back
-    return None
+#: Takes the place of `reduce`. A hook sets it while Dask pickles, to send a value or to name it.
+reducer: ContextVar[Callable[[Array], tuple[Any, ...]] | None] = ContextVar("reducer", default=None)
+#: Places the values of a pickle, whichever device it names. A hook sets it while Dask unpickles.
+placer: ContextVar[Callable[[NDArray[Any]], Array] | None] = ContextVar("placer", default=None)
 
 
-def dask_sender() -> FrameType | None:
-    return _pickling_call("distributed.protocol.pickle", "dumps")
+def token() -> str:
+    """A name for Dask, which would otherwise download the values to hash them."""
+    load_dask_hooks()
+    return os.urandom(16).hex()
+
+
+def size_of(x: Array) -> int:
+    load_dask_hooks()  # A worker weighs each result before it sends it.
+    return object.__sizeof__(x) + x.nbytes
 
 
 def reduce(x: Array) -> tuple[Any, ...]:
-    """`x.__reduce__`. The device goes by name, since unpickling a `Device` needs its backend."""
-    if dask_sender():  # The array is on its way to another process's default device.
-        from aclnn_array.dask import _wire
+    """`x.__reduce__`."""
+    if (hook := reducer.get()) is not None:
+        return hook(x)
+    load_dask_hooks()
+    return portable(x)
 
-        return _wire.reduce(x)
-    if x.size and (namer := _pickling_call("dask.tokenize", "_normalize_pickle")):
-        # To name a closure, Dask would copy its arrays to the host and back, twice.
-        return str, (namer.f_locals.setdefault("array token", x.__dask_tokenize__()),)
+
+def portable(x: Array) -> tuple[Any, ...]:
+    """The device goes by name, since unpickling a `Device` needs its backend."""
     restorer = restore_scalar if type(x._layout) is ScalarLayout else restore
     return restorer, (FORMAT, str(x.device), to_stored(x))
 
@@ -67,13 +70,13 @@ def restore_scalar(version: int, *contents: Any) -> Array:
 
 def restore(version: int, *contents: Any) -> Array:
     if version != FORMAT:
-        from pickle import UnpicklingError
-
         raise UnpicklingError(
             f"this array was pickled in format {version!r}, and this release of aclnn-array reads "
             f"only format {FORMAT}: upgrade aclnn-array"
         )
     name, data = contents
+    if (place := placer.get()) is not None:
+        return place(read(from_stored(data, host_device()), share=True))
     try:
         device = opened(name)
     except DeviceError as error:

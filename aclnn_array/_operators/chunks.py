@@ -1,8 +1,10 @@
-"""How the five operators recognise Dask's arrays, without importing Dask or slowing other calls."""
+"""Recognises Dask's arrays and loads our hooks, without importing Dask or slowing other calls."""
 
 from __future__ import annotations
 
-import traceback
+import sys
+from contextvars import ContextVar
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -10,17 +12,30 @@ from aclnn_array._core.array import Array
 
 #: An attribute that only Dask's arrays have.
 MARK = "numblocks"
+#: Set by a hook while Dask calls a function on a single zero, only to learn the result's dtype.
+inferring_dtype: ContextVar[bool] = ContextVar("inferring_dtype", default=False)
+
+
+@cache
+def _chunked() -> Any:
+    return import_module("aclnn_array._extensions.chunked")
 
 
 def lazily(name: str, /, *args: Any, **keywords: Any) -> Array:
     """The chunked form of an operator. It gives a Dask array, which stands in for ours."""
-    result: Array = getattr(import_module("aclnn_array._extensions.chunked"), name)(
-        *args, **keywords
-    )
+    result: Array = getattr(_chunked(), name)(*args, **keywords)
     return result
 
 
-def is_dtype_probe() -> bool:
-    """Whether Dask is calling a function on a single zero, only to learn the result's dtype."""
-    callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
-    return "apply_infer_dtype" in callers
+def load_dask_hooks() -> None:
+    """For a program that uses Dask and has not imported `aclnn_array.dask`."""
+    if sys.modules.get("dask.array"):
+        _chunked()
+    if sys.modules.get("distributed"):
+        _load_dask_plugin()
+
+
+@cache
+def _load_dask_plugin() -> None:
+    """Dask imports the plugin from our entry point."""
+    import_module("dask.array.backends").array_creation_dispatch.dispatch("aclnn_array")

@@ -13,7 +13,7 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import stays_on_device
 from aclnn_array._core.op import Op
-from aclnn_array._operators.chunks import MARK, is_dtype_probe, lazily
+from aclnn_array._operators.chunks import MARK, inferring_dtype, lazily, load_dask_hooks
 from aclnn_array._standard import utility
 
 # Up to this many flags, reading them all is cheaper than one more launch to combine them.
@@ -74,6 +74,9 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     if hasattr(x, MARK):
         return lazily("inv", x, check)
     inverse, singular = INV.results(x)
-    if check and not (inverse.size == 1 and is_dtype_probe()):
+    size = inverse.size
+    if not size:  # `map_blocks` tries a function on an empty array, and then on a single zero.
+        load_dask_hooks()
+    if check and not (size == 1 and inferring_dtype.get()):
         forbid_matrices(singular, "Singular matrix")
     return inverse

@@ -13,10 +13,15 @@ from dask.array.backends import ArrayBackendEntrypoint, array_creation_dispatch
 from dask.sizeof import sizeof
 from dask.tokenize import normalize_token
 
-import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.device import opened
+from aclnn_array._extensions.generators import RandomState
+from aclnn_array._standard.creation import empty, full
+from aclnn_array._standard.ingestion import asarray
+from aclnn_array._standard.joining import concat
+from aclnn_array._standard.manipulation import broadcast_to
 
 BACKEND = "aclnn_array"
 
@@ -36,19 +41,19 @@ def _count(x: Array, **keywords: Any) -> Array:
     """How many elements each result of a reduction covers. NumPy's would be uploaded whole."""
     counts = np.asarray(dispatch.numel_lookup.dispatch(np.ndarray)(x, **keywords))
     if counts.size == 1:
-        return xp.full(counts.shape, counts.item(), counts.dtype, device=x.device)
-    count = xp.full((), counts.flat[0] if counts.size else 0, counts.dtype, device=x.device)
-    return xp.broadcast_to(count, counts.shape)
+        return full(counts.shape, counts.item(), counts.dtype, device=x.device)
+    count = full((), counts.flat[0] if counts.size else 0, counts.dtype, device=x.device)
+    return broadcast_to(count, counts.shape)
 
 
 def _concatenate(chunks: Sequence[Any], axis: int = 0) -> Array:
     """Reductions join many small results, for which NumPy's dispatch costs more than the work."""
     # Dask joins a grid of chunks one axis at a time, also along axes where it has only one.
-    return chunks[0] if len(chunks) == 1 else xp.concat(chunks, axis=axis)
+    return chunks[0] if len(chunks) == 1 else concat(chunks, axis=axis)
 
 
 def _to_default_device(chunk: Any) -> Array:
-    return xp.asarray(chunk, device=xp.__array_namespace_info__().default_device())
+    return asarray(chunk, device=opened(None))
 
 
 class _PCG64(np.random.PCG64):
@@ -61,7 +66,7 @@ def _creator(name: str, keyword: str) -> Any:
 
     def create(*args: Any, **keywords: Any) -> Any:
         if keywords.get(keyword) is None and _is_ours(keywords.get("dtype")):
-            keywords[keyword] = xp.empty(0)
+            keywords[keyword] = empty(0)
         return theirs(*args, **keywords)
 
     create.__name__ = name
@@ -88,7 +93,7 @@ class Backend(ArrayBackendEntrypoint):
 
     @property
     def RandomState(self) -> type:
-        return xp.random.RandomState
+        return RandomState
 
     @property
     def default_bit_generator(self) -> type:

@@ -6,7 +6,6 @@ that the host never reorders or expands a view.
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -14,7 +13,8 @@ from pickle import PickleBuffer, UnpicklingError
 from typing import Any, TypeAlias
 
 import numpy as np
-from distributed.protocol import dask_deserialize, dask_serialize
+from distributed import Client, Scheduler, scheduler
+from distributed.protocol import dask_deserialize, dask_serialize, pickle
 from numpy.typing import NDArray
 
 from aclnn_array._core import dtypes as dt
@@ -25,7 +25,8 @@ from aclnn_array._core.errors import OutOfMemoryError
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.transfer import from_host, read
-from aclnn_array._extensions.pickling import dask_sender
+from aclnn_array._extensions.chunked import set_during
+from aclnn_array._extensions.pickling import placer, reducer
 
 VERSION = 1
 
@@ -43,9 +44,9 @@ def on_host(data: NDArray[Any]) -> Array:
 
 
 def _outside_a_worker(data: NDArray[Any]) -> Array:
-    """A scheduler only passes arrays on. It may share a process with a client that has a card."""
-    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-    return on_host(data) if "distributed.scheduler" in modules else on_default_device(data)
+    """A scheduler of its own imports this module in the middle of a graph, before any hook runs."""
+    only_schedules = Scheduler._instances and not Client._instances
+    return on_host(data) if only_schedules else on_default_device(data)
 
 
 #: How arrays land in this process, outside a `landing` block. Our workers set their own.
@@ -86,19 +87,24 @@ def _pack(x: Array) -> tuple[Header, Bytes]:
     return header, read(span, share=True).view(np.uint8)
 
 
-def _pack_once(x: Array) -> tuple[Header, Bytes]:
-    """Dask tries up to three picklers on a message. The copy is kept in the frame that tries."""
-    pickler = dask_sender()
-    packed = pickler.f_locals.setdefault("packed arrays", {}) if pickler else {}
-    if id(x) not in packed:
-        packed[id(x)] = x, _pack(x)  # Holding the array keeps its id its own.
-    return packed[id(x)][1]  # type: ignore[no-any-return]
+class _Message:
+    """Reduces the arrays of one message. Dask tries up to three picklers, which share each copy."""
+
+    def __init__(self) -> None:
+        self._packed: dict[int, tuple[Array, Header, Bytes]] = {}
+
+    def pack(self, x: Array) -> tuple[Header, Bytes]:
+        if id(x) not in self._packed:
+            self._packed[id(x)] = x, *_pack(x)  # Holding the array keeps its id its own.
+        return self._packed[id(x)][1:]
+
+    def __call__(self, x: Array) -> tuple[Any, ...]:
+        header, data = self.pack(x)
+        return arrive, (header, [data])
 
 
-def reduce(x: Array) -> tuple[Any, ...]:
-    """`x.__reduce__`, when Dask is the one that pickles."""
-    header, data = _pack_once(x)
-    return arrive, (header, [data])
+def _land(data: NDArray[Any]) -> Array:
+    return (_scoped_landing.get() or usual_landing)(data)
 
 
 def arrive(header: Mapping[str, Any], frames: Sequence[Any]) -> Array:
@@ -114,10 +120,9 @@ def arrive(header: Mapping[str, Any], frames: Sequence[Any]) -> Array:
     span = np.frombuffer(PickleBuffer(frame).raw(), np.uint8).view(dtype)
     if span.size != (layout.high - layout.low if layout.size else 0):
         raise UnpicklingError(f"{span.nbytes:,} bytes arrived, which do not fit {dict(header)}")
-    land = _scoped_landing.get() or usual_landing
     if not layout.size:
-        return land(span.reshape(shape))
-    return view(land(span), shape, strides, -layout.low)
+        return _land(span.reshape(shape))
+    return view(_land(span), shape, strides, -layout.low)
 
 
 def _serialize(x: Array, context: object = None) -> tuple[Header, list[memoryview]]:
@@ -125,9 +130,16 @@ def _serialize(x: Array, context: object = None) -> tuple[Header, list[memoryvie
         # The other end of a connection may never have imported this module. Dask then pickles,
         # which sends the same header and memory, and imports this module on arrival.
         raise NotImplementedError
-    header, data = _pack_once(x)
+    message = reducer.get()
+    header, data = message.pack(x) if isinstance(message, _Message) else _pack(x)
     return dict(header), [data.data]
 
 
 dask_serialize.register(Array, _serialize)
 dask_deserialize.register(Array, arrive)
+# Graphs and nested results go through the plain pickler, for which Dask has no registry.
+set_during(pickle.dumps, reducer, _Message)
+# A sender that has not loaded these hooks yet sends a plain pickle.
+set_during(pickle.loads, placer, lambda: _land)
+# A scheduler only passes arrays on. It may share a process with a client that has a card.
+set_during(scheduler.deserialize, _scoped_landing, lambda: on_host, ("distributed.scheduler",))
