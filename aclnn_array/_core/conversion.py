@@ -12,6 +12,7 @@ from aclnn_array._core import deferred
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
+from aclnn_array._core.foreign import on_host
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.options import option
 from aclnn_array._core.transfer import need_values, read, read_span
@@ -37,7 +38,7 @@ def _is_sparse(x: Array) -> bool:
 def asnumpy(x: Any, /) -> NDArray[Any]:
     """A new NumPy array with the values of `x`. It waits for the device."""
     if type(x) is not Array:
-        return np.array([asnumpy(part) for part in x] if arrays_within(x) else x)
+        return np.array([asnumpy(part) for part in x] if arrays_within(x) else on_host(x))
     need_values(x)
     gathers = _is_sparse(x) and x.device._backend.host_view(x) is None and stays_on_device(copy, x)
     result = read(copy(x) if gathers else x)

@@ -10,7 +10,7 @@ from typing import Any
 
 from aclnn_array._core.array import Array
 
-#: An attribute that only Dask's arrays have.
+#: An attribute of Dask's arrays. Looking for it first spares other operands a call.
 MARK = "numblocks"
 #: Set by a hook while Dask calls a function on a single zero, only to learn the result's dtype.
 inferring_dtype: ContextVar[bool] = ContextVar("inferring_dtype", default=False)

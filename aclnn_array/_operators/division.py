@@ -9,6 +9,7 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.op import Op
 from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard.arithmetic import FLOOR_DIVIDE, divide
@@ -42,7 +43,7 @@ def div(
     """
     if rounding_mode not in MODES:
         raise ValueError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
-    if hasattr(x1, MARK) or hasattr(x2, MARK):
+    if (hasattr(x1, MARK) or hasattr(x2, MARK)) and any_dask_array(x1, x2):
         return lazily("elementwise", div, x1, x2, rounding_mode=rounding_mode, out=out)
     if out is None:
         return DIV(x1, x2, rounding_mode)

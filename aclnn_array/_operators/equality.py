@@ -8,6 +8,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
+from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.op import Op
 from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard import utility
@@ -34,7 +35,7 @@ def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Arra
 
     A NaN equals nothing, unless `equal_nan` is true. Nothing waits until the result is read.
     """
-    if hasattr(x1, MARK) or hasattr(x2, MARK):
+    if (hasattr(x1, MARK) or hasattr(x2, MARK)) and any_dask_array(x1, x2):
         return lazily("array_equal", x1, x2, bool(equal_nan))
     return ARRAY_EQUAL(x1, x2, bool(equal_nan))
 

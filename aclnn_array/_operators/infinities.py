@@ -6,6 +6,7 @@ import math
 from typing import Unpack
 
 from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.movement import bits
 from aclnn_array._operators.chunks import MARK, lazily
 from aclnn_array._standard.classification import bit_pattern, predicate
@@ -17,14 +18,14 @@ ISNEGINF = predicate("isneginf", False, kinds="biuf")
 
 def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is positive infinity. Complex input is a TypeError."""
-    if hasattr(x, MARK):
+    if hasattr(x, MARK) and any_dask_array(x):
         return lazily("elementwise", isposinf, x, out=out, **keywords)
     return apply(ISPOSINF, out, keywords, x)
 
 
 def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is negative infinity. Complex input is a TypeError."""
-    if hasattr(x, MARK):
+    if hasattr(x, MARK) and any_dask_array(x):
         return lazily("elementwise", isneginf, x, out=out, **keywords)
     return apply(ISNEGINF, out, keywords, x)
 

@@ -11,6 +11,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.movement import stays_on_device
 from aclnn_array._core.op import Op
 from aclnn_array._operators.chunks import MARK, inferring_dtype, lazily, load_dask_hooks
@@ -71,7 +72,7 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     A zero pivot raises `LinAlgError`, and looking for one is a wait. With `check=False` that matrix
     alone becomes NaN and nothing waits. A matrix that holds an infinity or NaN gives all NaN.
     """
-    if hasattr(x, MARK):
+    if hasattr(x, MARK) and any_dask_array(x):
         return lazily("inv", x, check)
     inverse, singular = INV.results(x)
     size = inverse.size

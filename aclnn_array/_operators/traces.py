@@ -8,6 +8,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType, DTypeLike
+from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import as_axes
@@ -37,7 +38,7 @@ TRACE = Op("linalg.trace", _infer, ["dtype"], widens=False, identity=0)
 
 def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`."""
-    if hasattr(x, MARK):
+    if hasattr(x, MARK) and any_dask_array(x):
         return lazily("trace", x, offset, -2, -1, dtype)
     if type(offset) is not int or offset:
         x = as_array(x)
@@ -53,7 +54,7 @@ def trace(
     x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Array:
     """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy."""
-    if hasattr(x, MARK):
+    if hasattr(x, MARK) and any_dask_array(x):
         return lazily("trace", x, offset, axis1, axis2, dtype)
     source = x if type(x) is Array else as_array(x)
     if source._layout.ndim != 2 or axis1 != 0 or axis2 != 1:
