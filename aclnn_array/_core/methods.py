@@ -219,7 +219,9 @@ class NumpyMethods:
         ddof: float = 0,
         keepdims: bool = False,
     ) -> Array:
-        result: Array = _namespace(ddof).var(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        result: Array = _namespace(ddof or dtype is not None).var(
+            self, axis, dtype, ddof=ddof, keepdims=keepdims
+        )
         return result
 
     def std(
@@ -230,7 +232,9 @@ class NumpyMethods:
         ddof: float = 0,
         keepdims: bool = False,
     ) -> Array:
-        result: Array = _namespace(ddof).std(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+        result: Array = _namespace(ddof or dtype is not None).std(
+            self, axis, dtype, ddof=ddof, keepdims=keepdims
+        )
         return result
 
     def max(

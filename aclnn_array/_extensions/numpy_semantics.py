@@ -155,16 +155,24 @@ def _spread(name: str) -> Callable[..., Array]:
         ddof: float = 0,
         keepdims: bool = False,
     ) -> Array:
-        """With no degree of freedom left, the divisor is 0: unequal values give inf, not NaN."""
+        """With no degree of freedom left, the divisor is 0: unequal values give inf, not NaN.
+
+        The result has `dtype`, even a complex one. A real one spoils only the mean of complex data.
+        """
         source, measure = as_array(x), getattr(xp, name)
         spread: Array = measure(
             source, axis, dtype, correction=correction, ddof=ddof, keepdims=keepdims
         )
         count = math.prod(source.shape[i] for i in as_axes(axis, source.ndim))
-        if count > (correction or ddof) or (name.startswith("nan") and is_inexact(source)):
-            return spread
-        unequal = measure(source, axis, dtype, keepdims=keepdims) > 0
-        return as_scalar(xp.where(unequal, math.inf, spread))
+        freedom = count - (correction or ddof)
+        chosen = spread.dtype if dtype is None else dt.as_dtype(dtype)
+        if freedom <= 0 and not (name.startswith("nan") and is_inexact(source)):
+            unequal = measure(source, axis, dtype, keepdims=keepdims) > 0
+            spread = xp.where(unequal, math.inf, spread)
+        elif dtype is not None and source.dtype.kind == "c" and chosen.kind != "c":
+            rest = xp.sum(xp.square(xp.imag(source)), axis, chosen, keepdims=keepdims) / freedom
+            spread = spread + rest if name == "var" else xp.hypot(spread, xp.sqrt(rest))
+        return as_scalar(cast(spread, chosen))
 
     function.__name__ = function.__qualname__ = name
     return function

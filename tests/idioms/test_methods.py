@@ -21,3 +21,15 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_like_numpy(a2, name):
     assert_same(CALLS[name](xp), numpy.asarray(CALLS[name](numpy)))
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@pytest.mark.parametrize("name", ["var", "std"])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("keywords", [{}, {"axis": 0, "ddof": 1}, {"axis": 1, "keepdims": True}])
+def test_spreads_of_complex_data_in_a_given_dtype(a2, name, dtype, keywords):
+    data = numpy.complex64([[1 + 2j, 3 - 1j], [2j, 5]])
+    x, expected = xp.asarray(data), getattr(data, name)(dtype=dtype, **keywords)
+    for call in (getattr(xp.Array, name), getattr(numpy, name)):
+        actual = xp.asnumpy(call(x, dtype=dtype, **keywords))
+        numpy.testing.assert_allclose(actual, expected, rtol=1e-6, strict=True)
