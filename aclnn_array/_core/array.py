@@ -22,8 +22,10 @@ from aclnn_array._core.scalar_results import (
     CHANGED_IN_PLACE,
     MULTIPLIES_SEQUENCE,
     TEMPORARY_REFERENCES,
+    WRITES_TO_COPY,
     ScalarLayout,
     acts_as_numpy,
+    copies_for_views,
     is_immutable,
     scalar_layout,
 )
@@ -145,6 +147,9 @@ def _in_place(name: str) -> _Operator:
             danger = CHANGED_IN_PLACE if getrefcount(self) > TEMPORARY_REFERENCES else None
             if acts_as_numpy(danger):
                 return NotImplemented  # Python goes on to `self = self + other`.
+        elif copies_for_views and id(self._buffer) in copies_for_views:
+            # `matrix[s] += 1` goes on to store the copy.
+            acts_as_numpy(WRITES_TO_COPY if getrefcount(self) > TEMPORARY_REFERENCES else None)
         if type(other) is not Array:
             plan = plans.get((self._layout, type(other)))
         elif other._buffer is not self._buffer:
@@ -324,6 +329,8 @@ class Array(NumpyMethods):
         return xp._standard.subscripts.get_item(self, key, True)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
+        if copies_for_views and id(self._buffer) in copies_for_views:
+            acts_as_numpy(WRITES_TO_COPY)
         xp._standard.subscripts.set_item(self, key, value)
 
     __neg__ = _unary("negative")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sys
 import sysconfig
+import weakref
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, final
 
@@ -18,6 +19,7 @@ from aclnn_array._core.layout import Layout
 from aclnn_array._core.options import option
 
 if TYPE_CHECKING:
+    from aclnn_array._core.array import Array
     from aclnn_array._core.device import Device
 
 _CHOICE = (
@@ -32,8 +34,14 @@ MULTIPLIES_SEQUENCE = (
     "this multiplies each item of a sequence by a 0-d result, where NumPy's scalar would repeat "
     "the sequence"
 )
+WRITES_TO_COPY = (
+    "this writes to a copy, which indexing by a 0-d result gave, where NumPy's scalar would give a "
+    "view and the write would reach the array that was indexed"
+)
 
 _warned: set[str] = set()
+#: By the id of its buffer, each live result of `matrix[s]` that a write would be warned of.
+copies_for_views: dict[int, weakref.ref[Array]] = {}
 
 
 @final
@@ -51,6 +59,12 @@ def scalar_layout(device: Device, dtype: DType) -> Layout:
 def is_immutable(layout: Layout) -> bool:
     """Whether an array of this layout has the meaning of a NumPy scalar."""
     return type(layout) is ScalarLayout and option("scalars") == "numpy"
+
+
+def note_copy_for_view(x: Array) -> None:
+    if x.size and WRITES_TO_COPY not in _warned and option("scalars") == "warn":
+        key, forget = id(x._buffer), copies_for_views.pop
+        copies_for_views[key] = weakref.ref(x, lambda _: forget(key, None))
 
 
 def acts_as_numpy(danger: str | None) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import as_array, cast, copy
 from aclnn_array._core.op import Op
@@ -94,7 +94,7 @@ def _slogdet(x: Array) -> tuple[Array, Array]:
 
 def det(x: Operand, /) -> Array:
     """The determinant of each matrix; NaN for one that holds an infinity or NaN."""
-    return _det(as_matrices("det", x, square=True))
+    return as_scalar(_det(as_matrices("det", x, square=True)))
 
 
 def slogdet(x: Operand, /) -> SlogdetResult:
@@ -102,7 +102,7 @@ def slogdet(x: Operand, /) -> SlogdetResult:
 
     Both are NaN for a matrix that holds an infinity or NaN.
     """
-    return SlogdetResult(*_slogdet(as_matrices("slogdet", x, square=True)))
+    return SlogdetResult(*map(as_scalar, _slogdet(as_matrices("slogdet", x, square=True))))
 
 
 def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Array:

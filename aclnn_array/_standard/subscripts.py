@@ -24,7 +24,12 @@ from aclnn_array._core.array import (
 from aclnn_array._core.call import common_device
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import ASSIGN, assign
-from aclnn_array._core.scalar_results import is_immutable, scalar_layout
+from aclnn_array._core.scalar_results import (
+    ScalarLayout,
+    is_immutable,
+    note_copy_for_view,
+    scalar_layout,
+)
 from aclnn_array._core.transfer import fed, from_host, host_data
 from aclnn_array._standard.data_types import convertible
 from aclnn_array._standard.ingestion import asarray
@@ -95,14 +100,18 @@ def get_item(x: Array, key: Any, copy_element: bool = False) -> Array:
 
 
 def _picked(x: Array, parts: tuple[Any, ...]) -> Array:
-    arrays = [part for part in parts if isinstance(part, ARRAY_PARTS)]
+    arrays: list[Any] = [part for part in parts if isinstance(part, ARRAY_PARTS)]
     has_ellipsis = any(part is Ellipsis for part in parts)
     gives_element = len(parts) == x.ndim and all(map(_is_integer, parts))
-    if not gives_element and all(map(_stands_for_int, arrays)):
+    numpy_gives_view = not gives_element and all(map(_stands_for_int, arrays))
+    if numpy_gives_view and is_immutable(arrays[0]._layout):
         # NumPy's scalars are basic indices. A view is worth the wait; an element needs none.
         return get_item(x, tuple(int(part) if type(part) is Array else part for part in parts))
     picked: Array = _array_keys().get_picked(x, parts)
-    return not_scalar(picked) if has_ellipsis else as_scalar(picked)
+    picked = not_scalar(picked) if has_ellipsis else as_scalar(picked)
+    if numpy_gives_view:
+        note_copy_for_view(picked)
+    return picked
 
 
 def _is_integer(part: Any) -> bool:
@@ -114,7 +123,7 @@ def _stands_for_int(part: Any) -> bool:
         type(part) is Array
         and part.dtype.kind in "iu"
         and part.device._real is None
-        and is_immutable(part._layout)
+        and type(part._layout) is ScalarLayout
     )
 
 

@@ -171,3 +171,45 @@ def test_the_environment_chooses(monkeypatch):
     assert [float(t) for t in clock(xp)] == [0.25, 0.5, 0.75, 1]
     with pytest.raises(ValueError, match="scalars must be one of"):
         xp.set_options(scalars="python")
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:a2"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        "m[s][0] = 9",
+        "m[s][0] += 9",
+        "row = m[s]; row += 9",
+        "m[:, s][1:] = 9",
+        "m[s, 0, ...][()] = 9",
+    ],
+)
+def test_unset_warns_of_a_write_that_numpy_would_make_to_a_view(unwarned, device, write):
+    m = xp.eye(2, device=device)
+    with pytest.warns(RuntimeWarning, match="writes to a copy") as caught:
+        exec(write, {"m": m, "s": m[1].argmax()})
+    assert [(warning.filename, warning.lineno) for warning in caught] == [("<string>", 1)]
+    assert m.tolist() == [[1, 0], [0, 1]]
+
+
+def test_unset_is_silent_where_no_write_is_lost(unwarned):
+    m = xp.eye(2)
+    s = m[1].argmax()
+    with warnings.catch_warnings(action="error"):
+        row = m[s]
+        m[s] += 1
+        m[s, 0] = 5
+        for own in (row.copy(), row * 1, m[[1]], m[xp.asarray(1)]):
+            own[0] = 7
+            own += 1
+    del row
+    assert (m.tolist(), scalar_results.copies_for_views) == ([[1, 0], [5, 2]], {})
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:a2"])
+@pytest.mark.filterwarnings("ignore::aclnn_array.HostFallbackWarning")
+def test_determinants_are_scalars(device):
+    m = xp.eye(2, dtype=xp.float32, device=device)
+    with xp.options(scalars="numpy"):
+        for result in (xp.linalg.det(m), *xp.linalg.slogdet(m)):
+            assert operator.iadd(result, 1) is not result
