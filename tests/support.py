@@ -9,8 +9,11 @@ import pytest
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import new_array
+from aclnn_array._core.call import describe
 from aclnn_array._core.device import present_devices, unlisted_device
 from aclnn_array._core.layout import layout_of
+from aclnn_array._core.registry import OPS
+from aclnn_array._records import records
 from aclnn_array._records.arrangements import arrange
 from aclnn_array._records.record import Record
 from aclnn_array_sim._config import CHIPS, Config
@@ -94,8 +97,14 @@ def assert_same(actual, expected, device=None, *, ulp=0, normwise=False):
         np.testing.assert_array_equal(np.signbit(values[finite]), np.signbit(expected[finite]))
 
 
+def tolerance_of(name, device, *values):
+    """The epsilons that an elementwise operation is allowed on a device for these operands."""
+    blanks = [new_array(None, layout_of(device, x.dtype, x.shape)) for x in values]
+    return records()[name].for_case(describe(OPS[name], device, blanks, ()), values).ulp
+
+
 def assert_meets_record(results, record, call, values, device):
-    record = record.for_operands(values)
+    record = record.for_case(call, values)
     for result, expected in zip(results, record.expected(call, values), strict=True):
         try:
             assert_same(result, expected, device, ulp=record.ulp, normwise=record.normwise)

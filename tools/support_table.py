@@ -42,7 +42,7 @@ Columns are dtypes, by kind and bits: `i8` is int8, `bf16` is bfloat16 and `c64`
 _TOLERANCES = """\
 ## Tolerances
 
-These hold on every device, as multiples of the dtype's epsilon. They are tested on short sums and
+Tolerances are multiples of the dtype's epsilon. They are tested on short sums and
 well-conditioned matrices: rounding grows with length and condition, as it does in NumPy. A function
 built on others has their errors (`fft.fft` that of `fft.fftn`, `tensordot` that of `matmul`).
 Elementwise functions that are not listed are exact or correctly rounded, but for the distributions
@@ -52,10 +52,18 @@ are relative to 1.
 `exp2` of whole numbers and `log2` of powers of two are exact. So is a real power whose exponent is
 a multiple of 1/2 below 16 in size, if the dtype can hold the answer.
 
-Ascend's float32 kernels set the figures of six functions. `pow` is within `16 + abs(y * log(x))`
-epsilons in float32 and 16 otherwise. `sin`, `cos` and `tan` are within 4 in other dtypes. Up to an
-argument of 4 in size `erfc` is within 8, and up to 9 `ndtr` is within 32. The errors of those
-kernels were worked out from their formulas; a card's last digits may differ.
+On Ascend, six functions are allowed more in float32, because of its kernels. Their errors were
+worked out from their formulas; a card's last digits may differ.
+
+| On Ascend, in float32 | Epsilons |
+|---|---|
+| `sin`, `cos` | 6 |
+| `tan` | 8 |
+| `pow` | `16 + abs(y * log(x))`, at most 104 |
+| `special.erfc` above 4 | `x**2`, at most 40 |
+| `special.ndtr` below -5.66 | `x**2`, at most 160 |
+
+In every other case:
 
 | Epsilons | Relative to | Functions |
 |---|---|---|

@@ -145,7 +145,7 @@ def examine(device: Device, subject: Subject, kernel: Kernel) -> Verdict:
         outcomes = [[read(array) for array in arrays] for arrays in queued]
     nonfinite = not device._backend.saturates
     for run, outcome in zip(runs, outcomes, strict=True):
-        judge = record.for_operands([x.values for x in run.operands])
+        judge = record.for_case(run.call, [x.values for x in run.operands])
         for actual, expected in zip(record.comparable(outcome), _expected(run), strict=True):
             problem = judge.mismatch(
                 np.asarray(actual), expected, slack=_SLACK_ULP, nonfinite=nonfinite

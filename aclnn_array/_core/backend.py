@@ -169,6 +169,10 @@ class Backend(ABC):
         """The faults of the vendor's kernels that the table steers round."""
         return ()
 
+    def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float:
+        """The error in epsilons that its kernels need, if that is more than a record allows."""
+        return 0
+
     def memory_info(self) -> MemoryInfo:
         return MemoryInfo(None, None, None)
 

@@ -51,18 +51,13 @@ def _power_cases(samples: Samples) -> Cases:
             yield samples.of([1.001, -0.999, 0.9, -3]), samples.of([3e4, 20_001, -777.7, 71])
 
 
-def _power_tolerance(x1: Values, x2: Values) -> float | None:
+def _is_exact_power(x1: Values, x2: Values) -> bool:
     if dt.kind(x1.dtype) != "f":
-        return 16
-    base, exponent = np.broadcast_arrays(x1.astype(float), x2.astype(float))
-    power = base**exponent
+        return False
+    base, exponent = x1.astype(float), x2.astype(float)
     # A power of these few digits was not rounded.
-    is_short = np.frexp(power)[0] * 2**16 % 1 == 0
-    if (is_short & (exponent * 2 % 1 == 0) & (np.abs(exponent) < 16)).all():
-        return 0
-    growth = np.abs(np.log(np.abs(power)))
-    most = float(growth.max(where=np.isfinite(growth), initial=0))
-    return 16 + most if x1.dtype == dt.float32 else 16
+    is_short = np.frexp(base**exponent)[0] * 2**16 % 1 == 0
+    return bool((is_short & (exponent * 2 % 1 == 0) & (np.abs(exponent) < 16)).all())
 
 
 def _power(x1: Values, x2: Values) -> Any:
@@ -133,7 +128,7 @@ RECORDS = {
     "negative": Record(np.negative, unary_cases),
     "not_equal": Record(np.not_equal, _equality_cases),
     "positive": Record(np.positive, unary_cases),
-    "pow": Record(_power, _power_cases, ulp=104, tighter=_power_tolerance),
+    "pow": Record(_power, _power_cases, ulp=16, is_exact=_is_exact_power),
     "remainder": Record(np.remainder, _moderate_pairs),
     "subtract": Record(np.subtract, binary_cases),
     "trunc": Record(np.trunc, unary_cases),

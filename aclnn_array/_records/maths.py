@@ -10,7 +10,7 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._records.elementwise import Cases, classification_cases
 from aclnn_array._records.examples import Example
-from aclnn_array._records.record import Record, outside_float32
+from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values, binary_cases, pairs, unary_cases
 
 # A series is weakest where it hands over to another formula: at tan(pi / 8), 1 / 2, log(2),
@@ -66,8 +66,8 @@ def _sqrt_cases(samples: Samples) -> Cases:
         yield (samples.of(np.arange(16) ** 2),)
 
 
-def _exact_if(holds: Callable[[Values], Any]) -> Callable[[Values], float | None]:
-    return lambda x: 0 if dt.kind(x.dtype) == "f" and holds(x.astype(float)).all() else None
+def _real_and(holds: Callable[[Values], Any]) -> Callable[[Values], bool]:
+    return lambda x: dt.kind(x.dtype) == "f" and holds(x.astype(float)).all()
 
 
 def _angle_cases(samples: Samples) -> Cases:
@@ -179,10 +179,12 @@ RECORDS = {
     "clip": Record(np.clip, _clip_cases),
     "conj": Record(_unless_whole(np.conjugate), classification_cases),
     "copysign": Record(np.copysign, binary_cases),
-    "cos": Record(np.cos, _periodic_cases, ulp=6, tighter=outside_float32(4)),
-    "exp2": Record(np.exp2, _exp2_cases, ulp=4, tighter=_exact_if(lambda x: x % 1 == 0)),
+    "cos": Record(np.cos, _periodic_cases, ulp=4),
+    "exp2": Record(np.exp2, _exp2_cases, ulp=4, is_exact=_real_and(lambda x: x % 1 == 0)),
     "hypot": Record(np.hypot, binary_cases, ulp=2),
-    "log2": Record(np.log2, _log2_cases, ulp=4, tighter=_exact_if(lambda x: np.frexp(x)[0] == 0.5)),
+    "log2": Record(
+        np.log2, _log2_cases, ulp=4, is_exact=_real_and(lambda x: np.frexp(x)[0] == 0.5)
+    ),
     "logaddexp": Record(np.logaddexp, _logaddexp_cases, ulp=4),
     "maximum": Record(np.maximum, _extreme_cases),
     "minimum": Record(np.minimum, _extreme_cases),
@@ -190,11 +192,11 @@ RECORDS = {
     "round": Record(_unless_whole(np.rint), _round_cases),
     "sign": Record(_sign, _sign_cases, ulp=2),
     "signbit": Record(np.signbit, unary_cases),
-    "sin": Record(np.sin, _periodic_cases, ulp=6, tighter=outside_float32(4)),
+    "sin": Record(np.sin, _periodic_cases, ulp=4),
     "sqrt": Record(
-        np.sqrt, _sqrt_cases, ulp=2, tighter=_exact_if(lambda x: np.isin(x, np.arange(16) ** 2))
+        np.sqrt, _sqrt_cases, ulp=2, is_exact=_real_and(lambda x: np.isin(x, np.arange(16) ** 2))
     ),
-    "tan": Record(np.tan, _periodic_cases, ulp=8, tighter=outside_float32(4)),
+    "tan": Record(np.tan, _periodic_cases, ulp=4),
 }
 
 EXAMPLES = {"clip": Example(lambda x, low, high: (x, low, high))}

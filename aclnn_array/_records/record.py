@@ -25,16 +25,18 @@ class Record(NamedTuple):
     normwise: bool = False
     #: Takes the results and removes what a kernel is free to choose, such as the sign of a vector.
     canonical: Callable[..., Sequence[Values]] | None = None
-    #: Takes a case's operands, and gives a smaller `ulp` that holds for them. 0 means exact.
-    tighter: Callable[..., float | None] | None = None
-    #: No slack is allowed either.
+    #: Takes a case's operands, and tells whether its answer must be exact.
+    is_exact: Callable[..., Any] | None = None
+    #: No error is allowed, nor any slack.
     exact: bool = False
 
-    def for_operands(self, operands: Sequence[Values]) -> Record:
-        """The record with the tolerance that holds for one case."""
+    def for_case(self, call: Call, operands: Sequence[Values]) -> Record:
+        """The record with the tolerance that holds for one case on its device."""
         with np.errstate(all="ignore"):
-            ulp = self.tighter(*operands) if self.tighter else None
-        return self if ulp is None else self._replace(ulp=min(ulp, self.ulp), exact=not ulp)
+            if self.is_exact and self.is_exact(*operands):
+                return self._replace(ulp=0, exact=True)
+        needed = call.device._backend._tolerance(call.op.base.name, operands)
+        return self._replace(ulp=max(self.ulp, needed))
 
     def comparable(self, results: Sequence[Values]) -> Sequence[Values]:
         """Results in the form that `expected` gives them."""
@@ -85,11 +87,6 @@ class Record(NamedTuple):
             close = np.abs(got - right) <= allowed
         same = _same(got.real, right.real) & _same(got.imag, right.imag)
         return np.asarray(np.where(finite, ~close, ~same & nonfinite))
-
-
-def outside_float32(ulp: float) -> Callable[..., float | None]:
-    """A `tighter` for functions whose tolerance is set by a float32 kernel."""
-    return lambda x: None if x.dtype == dt.float32 else ulp
 
 
 def _same(first: Values, second: Values) -> Any:

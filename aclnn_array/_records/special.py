@@ -79,25 +79,11 @@ def _ndtr_cases(samples: Samples) -> Cases:
         yield from _on(-9.3, -11.4, -12.7)(samples)
 
 
-def _before_the_tail(start: float, ulp: float) -> Callable[[Values], float | None]:
-    def tighter(x: Values) -> float | None:
-        in_tail = x.dtype == dt.float32 and (np.abs(x[np.isfinite(x)]) > start).any()
-        return None if in_tail else ulp
-
-    return tighter
-
-
 RECORDS = {
     "erf": Record(_from_math(math.erf), _on(*_NEAR_ZERO, 6, -30, 6e4), ulp=4),
-    # The tail exposes a kernel that subtracts from 1. In float32 it is a multiple of exp(-x * x),
-    # which turns the rounding of that square into an error that grows with it.
-    "erfc": Record(_from_math(math.erfc), _erfc_cases, ulp=40, tighter=_before_the_tail(4, 8)),
-    "ndtr": Record(
-        _from_math(lambda x: math.erfc(-x * math.sqrt(0.5)) / 2),
-        _ndtr_cases,
-        ulp=160,
-        tighter=_before_the_tail(9, 32),
-    ),
+    # The tail exposes a kernel that subtracts from 1, or that rounds the square in exp(-x * x).
+    "erfc": Record(_from_math(math.erfc), _erfc_cases, ulp=8),
+    "ndtr": Record(_from_math(lambda x: math.erfc(-x * math.sqrt(0.5)) / 2), _ndtr_cases, ulp=32),
     # Beside its zeros, even SciPy's error is small only against 1.
     "gammaln": Record(_from_math(_gammaln), _gammaln_cases, ulp=8),
     "expit": Record(_from_scipy("expit"), _on(*_NEAR_ZERO, 17, -40, -80, 6e4, -6e4), ulp=4),

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, DeviceError
 from aclnn_array._core.options import switch
@@ -23,6 +24,7 @@ from aclnn_array_ascend._pool import Pool, block_size, sized
 from aclnn_array_ascend._routes import TABLE
 from aclnn_array_ascend._staging import Staging
 from aclnn_array_ascend._stream import Stream
+from aclnn_array_ascend._tolerances import tolerance
 
 if TYPE_CHECKING:
     from aclnn_array._compile.graph import Graph, Program
@@ -105,6 +107,9 @@ class AscendBackend(Backend):
         from aclnn_array_ascend._traps import TRAPS
 
         return TRAPS
+
+    def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float:
+        return tolerance(operation, operands)
 
     def memory_info(self) -> MemoryInfo:
         with self.stream.entered():

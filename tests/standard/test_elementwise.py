@@ -8,9 +8,8 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._records import records
 from aclnn_array._records.samples import Samples
-from tests.support import DTYPES, assert_same, placed
+from tests.support import DTYPES, assert_same, placed, tolerance_of
 
 NAMES = sorted(
     name
@@ -60,7 +59,7 @@ def test_matches_numpy_and_strict(name, device):
             continue  # The standard does not define it for this dtype.
         arrays = [placed(x, device, generator.choice(LAYOUTS)) for x in values]
         result = getattr(xp, name)(*arrays)
-        ulp = ULP[name] if name in ULP else records()[name].for_operands(values).ulp
+        ulp = ULP[name] if name in ULP else tolerance_of(name, device, *values)
         assert_same(result, standard, device, ulp=ulp)
         assert_same(result, getattr(np, name)(*values), device, ulp=ulp)
         for array, before in zip(arrays, values, strict=True):

@@ -6,8 +6,14 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._records import records
-from tests.support import assert_same, assert_sound, device_named, placed, simulator_of
+from tests.support import (
+    assert_same,
+    assert_sound,
+    device_named,
+    placed,
+    simulator_of,
+    tolerance_of,
+)
 
 INF, NAN, F = math.inf, math.nan, np.float32
 LARGE = 2**16
@@ -150,19 +156,42 @@ STATED = {
 
 
 @pytest.mark.parametrize("name", STATED)
-def test_23_the_stated_tolerance_is_true(name):
+def test_23_the_stated_tolerance_is_true(name, card):
     function, reference, *operands = STATED[name]
+    expected = wide(reference, *operands)
     result = function(*map(xp.asarray, operands))
-    assert_same(result, wide(reference, *operands), ulp=records()[name].ulp)
+    # A tolerance may grow with the result's exponent, so each stretch of those is judged apart.
+    for part in np.array_split(np.argsort(abs(expected)), 64):
+        ulp = tolerance_of(name, card, *(x[part] for x in operands))
+        assert_same(xp.asarray(xp.asnumpy(result)[part]), expected[part], ulp=ulp)
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "elsewhere", "on_ascend"),
+    [
+        ("sin", [99], 4, 6),
+        ("cos", [99], 4, 6),
+        ("tan", [99], 4, 8),
+        ("pow", [math.e, 30.1], 16, 46.1),
+        ("erfc", [4], 8, 8),
+        ("erfc", [8], 8, 40),
+        ("ndtr", [9], 32, 32),
+        ("ndtr", [-12], 32, 144),
+    ],
+)
+def test_only_float32_on_ascend_is_allowed_more(name, operands, elsewhere, on_ascend, card):
+    allowed = on_ascend if str(card).startswith(("sim", "ascend")) else elsewhere
+    assert tolerance_of(name, card, *F(operands)) == pytest.approx(allowed)
+    assert tolerance_of(name, card, *np.float64(operands)) == elsewhere
 
 
 @pytest.mark.parametrize("name", ["sin", "cos", "tan"])
-def test_huge_angles_in_a_large_array(name):
+def test_huge_angles_in_a_large_array(name, card):
     angles = sizes(-3, 127)
     angles[:7] = 16367173 * 2.0**72, 10741887 * 2.0**11, 105032.87, -0.0, INF, -INF, NAN
     function, x = getattr(xp, name), xp.asarray(angles)
     for run in (function, xp.compile(function)):
-        assert_same(run(x), wide(getattr(np, name), angles), ulp=records()[name].ulp)
+        assert_same(run(x), wide(getattr(np, name), angles), ulp=tolerance_of(name, card, angles))
 
 
 @pytest.mark.parametrize("dtype", [xp.float32, xp.float64], ids=str)

@@ -9,7 +9,8 @@ from aclnn_array_cupy._expression import Expression
 _TEXTS = {
     "erf": "erf(a)",
     "erfc": "erfc(a)",
-    "ndtr": "erfc(a * decltype(a + a)(-0.70710678118654752440)) / 2",
+    # In float32, the rounding of erfc's argument would cost the tail up to 80 epsilons.
+    "ndtr": "sizeof(a) > 4 ? erfc(a * decltype(a + a)(-0.70710678118654752440)) / 2 : normcdff(a)",
     "gammaln": "isinf(a) ? a : lgamma(a)",  # SciPy gives -inf for -inf.
     "expit": "(a < 0 ? exp(a) : 1) / (1 + exp(-fabs(a)))",
     "xlogy": "a == 0 && !isnan(b) ? 0 : a * log(b)",

@@ -66,7 +66,7 @@ def add_failure(
 
 
 def measures(subject: Subject, case: Case, call: Call, results: Sequence[Values]) -> list[Measure]:
-    record = subject.record.for_operands(case.values)
+    record = subject.record.for_case(call, case.values)
     expected = record.expected(call, case.values)
     wide = accuracy.wide_results(record, call, case.values)
     return [
@@ -159,6 +159,8 @@ def examine(
         return None
     subject.record.expected(recorded[0].call(subject.op, device), recorded[0].values)
     cases, result, case = all_cases(subject, recorded), new_result(device, subject), None
+    judges = (subject.record.for_case(c.call(subject.op, device), c.values) for c in recorded)
+    result["tolerance_ulp"] = max(judge.ulp for judge in judges)
     with warnings.catch_warnings(record=True, action="ignore") as caught:
         warnings.simplefilter("always", xp.DeviceWarning)
         try:

@@ -57,6 +57,7 @@ ONE(log) ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ON
 ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf) ONE(erfc) ONE(lgamma)
 TWO(fmod) TWO(pow) TWO(hypot) TWO(atan2) TWO(copysign) TWO(nextafter)
 TEST(isnan) TEST(isinf) TEST(isfinite) TEST(signbit)
+inline float normcdff(float a) { return __builtin_erfc(a * -0.70710678118654752440) / 2; }
 inline float ldexp(float a, int n) { return __builtin_ldexpf(a, n); }
 inline double ldexp(double a, int n) { return __builtin_ldexp(a, n); }
 inline float frexp(float a, int* n) { return __builtin_frexpf(a, n); }

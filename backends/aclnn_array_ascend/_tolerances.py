@@ -1,0 +1,41 @@
+"""The errors of the float32 kernels that are less accurate than other devices', in epsilons."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _largest(errors: NDArray[Any]) -> float:
+    return float(np.max(errors, where=np.isfinite(errors), initial=0))
+
+
+def _of_power(base: NDArray[Any], exponent: NDArray[Any]) -> float:
+    """Trap 16: exp(y * log(x)) turns the rounding of its argument into a relative error."""
+    power = (base**exponent).astype(np.float32)
+    return 16 + min(_largest(np.abs(np.log(np.abs(power)))), 88)
+
+
+def _of_tail(x: NDArray[Any], start: float, most: float) -> float:
+    """Trap 23: the tail is a multiple of exp(-x * x), whose square is rounded."""
+    return min(_largest(np.where(x > start, x * x, 0)), most)
+
+
+_IN_FLOAT32: dict[str, Callable[..., float]] = {
+    "sin": lambda x: 6,
+    "cos": lambda x: 6,
+    "tan": lambda x: 8,
+    "pow": _of_power,
+    "erfc": lambda x: _of_tail(x, 4, 40),
+    "ndtr": lambda x: _of_tail(-x, 0, 160),
+}
+
+
+def tolerance(operation: str, operands: Sequence[NDArray[Any]]) -> float:
+    if operation not in _IN_FLOAT32 or any(x.dtype != np.float32 for x in operands):
+        return 0
+    with np.errstate(all="ignore"):
+        return _IN_FLOAT32[operation](*(x.astype(float) for x in operands))
