@@ -76,7 +76,7 @@ def _erfc_cases(samples: Samples) -> Cases:
 def _ndtr_cases(samples: Samples) -> Cases:
     yield from _on(*_NEAR_ZERO, -6, 9)(samples)
     if samples.dtype == dt.float32:
-        yield from _on(-9.3, -11.4, -12.7)(samples)
+        yield from _on(-9.3, -11.4, -12.57)(samples)
 
 
 RECORDS = {

@@ -87,6 +87,7 @@ STEPS = "def steps(x):\n    for _ in range(30):\n        x = x * x\n    return x
             "xp.asarray(np.ones(4), dtype=xp.float32) * 2",
         ),
         ("another dtype avoids", "AI CPU", "xp.sort(i)", "xp.sort(single(i))"),
+        ("with gaps", "AI CPU", "m[::2, ::2] = 7", "m[...] = xp.where(m > 0, 7, m)"),
         ("xp.where", "waits", "f if f[0] > 0 else -f", "xp.where(f[0] > 0, f, -f)"),
         ("xp.where", "waits", "xp.sum(f[f > 0])", "xp.sum(xp.where(f > 0, f, 0))"),
         ("fixed shape", "waits", "xp.nonzero(f)", "xp.where(f != 0, i, -1)"),

@@ -40,7 +40,9 @@ _ALWAYS_DOUBLE = (
 )
 _OTHER = (
     "{name} of {dtype} runs on the slow {unit}. xp.route(name, dtype).unit shows whether another "
-    "dtype avoids that; if none does, keep it small and out of loops."
+    "dtype avoids that; if none does, keep it small and out of loops. A write to a view with gaps "
+    "along several axes, such as z[::2, ::2], goes there in any dtype: choose with xp.where and a "
+    "mask over the whole array instead."
 )
 
 
