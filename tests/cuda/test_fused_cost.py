@@ -152,7 +152,7 @@ def test_what_cannot_be_fused_keeps_its_kernel_and_is_explained(gpu):
         "fused: multiply, add",
         "stored because cumulative_sum needs it",
         "stored because each element is used several times",
-        f"not fused: matmul (cupy.matmul) -> float32[12, 12] at {__file__}",
+        f"not fused: matmul (cublas.gemm) -> float32[12, 12] at {__file__}",
         "its sums have more than 8 terms",
         "2 fused kernels in a row are launched one by one",
     ):
