@@ -288,3 +288,14 @@ def test_a_file_of_the_first_release_is_compared_in_what_it_holds(compare):
     assert "agree on 1 array " in output
     assert "has no record of attributes or reads" in output
     assert "differ" not in output
+
+
+def test_bytes_that_are_taken_out_are_reads(compare):
+    source = """
+        grid = xp.ones(2)
+        def main():
+            result = grid if str(grid.device) == "cpu" else -grid
+            result.tobytes(), bytes(result)
+        main()
+    """
+    assert "differ in 2 of 1 array and 2 reads" in compare("s.py", *BOTH, source=source, status=1)

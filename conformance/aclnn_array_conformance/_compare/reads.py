@@ -23,7 +23,7 @@ from aclnn_array_conformance._scripts.frames import Site
 READS = frozenset(
     {"float", "int", "complex", "index", "round", "trunc", "item", "tolist"}
     | {"format", "str", "repr", "array2string", "asnumpy", "conversion to NumPy"}
-    | {"save", "savez", "savez_compressed", "savetxt"}
+    | {"save", "savez", "savez_compressed", "savetxt", "tobytes", "bytes"}
 )
 #: What is kept of an array that is read, and in a file, of a series of numbers.
 READ_ELEMENTS = 4096
