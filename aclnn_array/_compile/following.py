@@ -22,6 +22,7 @@ from aclnn_array._compile.places import CELL_CONTENTS, ITEM, SLOT
 from aclnn_array._compile.snapshots import TOO_MANY, Snapshots
 from aclnn_array._compile.tracer import Tracer
 from aclnn_array._core.array import Array
+from aclnn_array._core.callers import is_installed
 from aclnn_array._core.tracing import Placeholder, fixed
 
 _thread = threading.local()
@@ -41,7 +42,10 @@ class _Hook:
         if follower is None or not follower.following:
             restore = follower.restore if follower else fixed
             return getattr(Unfollowed(site, restore), site.event)(*operands)
-        follower.site, follower.guards.line = site, site.line
+        follower.site = site
+        # A line inside a package that the user's code has called would mean little to the user.
+        if not is_installed(site.line) or is_installed(follower.guards.line):
+            follower.guards.line = site.line
         result = getattr(follower, site.event)(*operands)
         if site.event.startswith("store"):
             follower.guards.end_statement()

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import sysconfig
 import warnings
+from functools import lru_cache
 from types import FrameType
 
 # `with use_device(...)` reaches us through contextlib.
@@ -14,6 +17,14 @@ _USER_LIKE = "aclnn_array_conformance"
 def is_ours(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
     return module.startswith(_OUR_PREFIXES) and not module.startswith(_USER_LIKE)
+
+
+@lru_cache(maxsize=256)
+def is_installed(file: str) -> bool:
+    in_standard_library = file.startswith((sysconfig.get_path("stdlib") + os.sep, "<frozen "))
+    return in_standard_library or not {"site-packages", "dist-packages"}.isdisjoint(
+        file.split(os.sep)
+    )
 
 
 def _entry() -> tuple[FrameType, int]:

@@ -6,14 +6,12 @@ other 0-d arrays at no cost, and a view of it, which has a layout of its own, is
 
 from __future__ import annotations
 
-import os
 import sys
-import sysconfig
 import weakref
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, final
 
-from aclnn_array._core.callers import is_ours, warn
+from aclnn_array._core.callers import is_installed, is_ours, warn
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.layout import Layout
 from aclnn_array._core.options import option
@@ -79,15 +77,7 @@ def acts_as_numpy(danger: str | None) -> bool:
 def _is_called_by_user() -> bool:
     """Whether the operator that called `acts_as_numpy` is written outside any installed library."""
     frame = sys._getframe(2).f_back
-    return frame is not None and not is_ours(frame) and not _is_installed(frame.f_code.co_filename)
-
-
-@lru_cache(maxsize=256)
-def _is_installed(file: str) -> bool:
-    in_standard_library = file.startswith((sysconfig.get_path("stdlib") + os.sep, "<frozen "))
-    return in_standard_library or not {"site-packages", "dist-packages"}.isdisjoint(
-        file.split(os.sep)
-    )
+    return frame is not None and not is_ours(frame) and not is_installed(frame.f_code.co_filename)
 
 
 class _Probe:

@@ -302,3 +302,15 @@ def test_a_traced_array_on_another_thread_is_a_clear_error(place):
 
     with pytest.raises(RuntimeError, match="on the thread that"):
         xp.compile(f)(xp.ones(2))
+
+
+def test_a_break_inside_an_installed_package_names_the_line_that_called_it():
+    library = {"__name__": "library", "batches": iter(range(9))}
+    exec(compile("def draw(): return next(batches)", "/site-packages/library.py", "exec"), library)
+
+    def f(x):
+        return x * library["draw"]()
+
+    with pytest.warns(xp.PerformanceWarning, match="iterator") as seen:
+        xp.compile(f)(xp.ones(1))
+    assert (seen[0].filename, seen[0].lineno) == (__file__, f.__code__.co_firstlineno + 1)
