@@ -1,6 +1,8 @@
 """A Python Array API namespace for Ascend NPUs, NVIDIA GPUs and CPUs.
 
 `import aclnn_array as xp`. Importing it opens no device.
+
+PYTEST_DONT_REWRITE
 """
 
 # ruff: noqa: F405 - the extensions' names are listed here, and imported on first use

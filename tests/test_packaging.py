@@ -26,6 +26,24 @@ print(xp.__file__, x.dtype, xp.asnumpy(x).tolist(), xp.route("linalg.inv", devic
 """
 
 
+USERS_TEST = """
+from importlib.machinery import SourceFileLoader
+import sys
+
+def test_it(xp_device):
+    import aclnn_array as xp
+
+    assert float(xp.linalg.inv(xp.asarray([[2.0]]))[0, 0]) == 0.5
+    assert "installed" in xp.__file__
+    rewritten = [
+        name
+        for name, module in sys.modules.items()
+        if name.startswith("aclnn_array") and type(module.__loader__) is not SourceFileLoader
+    ]
+    assert rewritten == ["aclnn_array_conformance", "aclnn_array_conformance._pytest_plugin"]
+"""
+
+
 def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
@@ -41,6 +59,7 @@ def assert_installs_and_works(requirement, folder):
     )
     expected = f"{target}/aclnn_array/__init__.py float64 [[0.5, 0.0], [0.0, 0.25]] composed\n"
     assert output == expected
+    return os.environ | {"PYTHONPATH": path}
 
 
 def test_the_wheel(tmp_path):
@@ -49,7 +68,12 @@ def test_the_wheel(tmp_path):
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == PACKAGES
     assert any(name.endswith(".cu") for name in names)
-    assert_installs_and_works(wheel, tmp_path)
+    environment = assert_installs_and_works(wheel, tmp_path)
+    # pytest marks for rewriting every package of a distribution that has a plugin.
+    (tmp_path / "test_user.py").write_text(USERS_TEST)
+    run(sys.executable, "-S", "-m", "pytest", "-W", "error", cwd=tmp_path, env=environment)
+    script = f"import {','.join(PACKAGES)}, pytest; assert not pytest.main(['-Werror', '--co'])"
+    run(sys.executable, "-S", "-c", script, cwd=tmp_path, env=environment)
 
 
 def test_a_git_url(tmp_path):

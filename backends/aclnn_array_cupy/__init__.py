@@ -1,4 +1,7 @@
-"""NVIDIA GPUs, through CuPy and kernels of our own. See docs/cuda.md."""
+"""NVIDIA GPUs, through CuPy and kernels of our own. See docs/cuda.md.
+
+PYTEST_DONT_REWRITE
+"""
 
 from aclnn_array_cupy._provider import CudaProvider as _CudaProvider
 

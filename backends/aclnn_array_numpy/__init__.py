@@ -1,4 +1,7 @@
-"""The CPU, through NumPy. It is also the host route of every other device."""
+"""The CPU, through NumPy. It is also the host route of every other device.
+
+PYTEST_DONT_REWRITE
+"""
 
 from aclnn_array_numpy._backend import CpuProvider as _CpuProvider
 

@@ -1,4 +1,7 @@
-"""A simulated CANN, for machines without an NPU. It says nothing of an NPU's speed or rounding."""
+"""A simulated CANN, for machines without an NPU. It says nothing of an NPU's speed or rounding.
+
+PYTEST_DONT_REWRITE
+"""
 
 from aclnn_array_sim._provider import SimulatorProvider as _SimulatorProvider
 

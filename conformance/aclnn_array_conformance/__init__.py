@@ -1,1 +1,4 @@
-"""The `aclnn-array` command."""
+"""The `aclnn-array` command.
+
+PYTEST_DONT_REWRITE
+"""
