@@ -11,6 +11,148 @@ import typing as _typing
 from math import e, inf, nan, pi
 
 from aclnn_array import fft, linalg
+from aclnn_array._api.conversion import asarray
+from aclnn_array._api.operators import array_equal, div, isneginf, isposinf, trace
+from aclnn_array._api.protocols.dlpack import from_dlpack
+from aclnn_array._api.standard.creation import (
+    arange,
+    empty,
+    empty_like,
+    eye,
+    full,
+    full_like,
+    linspace,
+    meshgrid,
+    ones,
+    ones_like,
+    tril,
+    triu,
+    zeros,
+    zeros_like,
+)
+from aclnn_array._api.standard.data_types import (
+    astype,
+    can_cast,
+    finfo,
+    iinfo,
+    isdtype,
+    result_type,
+)
+from aclnn_array._api.standard.elementwise import (
+    abs,
+    acos,
+    acosh,
+    add,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    bitwise_and,
+    bitwise_invert,
+    bitwise_left_shift,
+    bitwise_or,
+    bitwise_right_shift,
+    bitwise_xor,
+    ceil,
+    clip,
+    conj,
+    copysign,
+    cos,
+    cosh,
+    divide,
+    equal,
+    exp,
+    expm1,
+    floor,
+    floor_divide,
+    greater,
+    greater_equal,
+    hypot,
+    imag,
+    isfinite,
+    isinf,
+    isnan,
+    less,
+    less_equal,
+    log,
+    log1p,
+    log2,
+    log10,
+    logaddexp,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    nextafter,
+    not_equal,
+    positive,
+    pow,
+    real,
+    reciprocal,
+    remainder,
+    round,
+    sign,
+    signbit,
+    sin,
+    sinh,
+    sqrt,
+    square,
+    subtract,
+    tan,
+    tanh,
+    trunc,
+)
+from aclnn_array._api.standard.indexing import take, take_along_axis
+from aclnn_array._api.standard.inspection import __array_namespace_info__
+from aclnn_array._api.standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from aclnn_array._api.standard.manipulation import (
+    broadcast_arrays,
+    broadcast_shapes,
+    concat,
+    expand_dims,
+    flip,
+    moveaxis,
+    permute_dims,
+    repeat,
+    roll,
+    squeeze,
+    stack,
+    tile,
+    unstack,
+)
+from aclnn_array._api.standard.searching import (
+    argmax,
+    argmin,
+    count_nonzero,
+    nonzero,
+    searchsorted,
+    where,
+)
+from aclnn_array._api.standard.sets import (
+    isin,
+    unique_all,
+    unique_counts,
+    unique_inverse,
+    unique_values,
+)
+from aclnn_array._api.standard.sorting import argsort, sort
+from aclnn_array._api.standard.statistics import (
+    cumulative_prod,
+    cumulative_sum,
+    max,
+    mean,
+    min,
+    prod,
+    std,
+    sum,
+    var,
+)
+from aclnn_array._api.standard.utility import all, any, diff
 from aclnn_array._core import dtypes as _dtypes
 from aclnn_array._core.array import Array
 from aclnn_array._core.controls import empty_cache, memory_info, synchronize
@@ -43,123 +185,7 @@ from aclnn_array._core.errors import (
 from aclnn_array._core.options import options, set_options
 from aclnn_array._core.profiling import profile
 from aclnn_array._core.routes import route
-from aclnn_array._operators.division import div
-from aclnn_array._operators.equality import array_equal
-from aclnn_array._operators.infinities import isneginf, isposinf
-from aclnn_array._operators.traces import trace
-from aclnn_array._standard.arithmetic import (
-    abs,
-    add,
-    divide,
-    floor_divide,
-    multiply,
-    negative,
-    positive,
-    pow,
-    reciprocal,
-    remainder,
-    square,
-    subtract,
-)
-from aclnn_array._standard.classification import isfinite, isinf, isnan
-from aclnn_array._standard.clipping import clip, maximum, minimum
-from aclnn_array._standard.comparison import (
-    equal,
-    greater,
-    greater_equal,
-    less,
-    less_equal,
-    not_equal,
-)
-from aclnn_array._standard.complex_numbers import conj, imag, real
-from aclnn_array._standard.creation import (
-    arange,
-    empty,
-    empty_like,
-    eye,
-    full,
-    full_like,
-    ones,
-    ones_like,
-    zeros,
-    zeros_like,
-)
-from aclnn_array._standard.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
-from aclnn_array._standard.differences import diff
-from aclnn_array._standard.dlpack import from_dlpack
-from aclnn_array._standard.exponentials import (
-    exp,
-    expm1,
-    hypot,
-    log,
-    log1p,
-    log2,
-    log10,
-    logaddexp,
-    sqrt,
-)
-from aclnn_array._standard.extremes import argmax, argmin, max, min
-from aclnn_array._standard.grids import linspace, meshgrid, tril, triu
-from aclnn_array._standard.indexing import nonzero, take, take_along_axis
-from aclnn_array._standard.ingestion import asarray
-from aclnn_array._standard.inspection import __array_namespace_info__
-from aclnn_array._standard.joining import concat, roll, stack
-from aclnn_array._standard.logic import (
-    bitwise_and,
-    bitwise_invert,
-    bitwise_or,
-    bitwise_xor,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    where,
-)
-from aclnn_array._standard.manipulation import (
-    broadcast_arrays,
-    broadcast_shapes,
-    broadcast_to,
-    expand_dims,
-    flip,
-    matrix_transpose,
-    moveaxis,
-    permute_dims,
-    reshape,
-    squeeze,
-    unstack,
-)
-from aclnn_array._standard.products import matmul, tensordot, vecdot
-from aclnn_array._standard.repetition import repeat, tile
-from aclnn_array._standard.rounding import ceil, floor, round, trunc
-from aclnn_array._standard.scans import cumulative_prod, cumulative_sum
-from aclnn_array._standard.searching import count_nonzero, searchsorted
-from aclnn_array._standard.sets import (
-    isin,
-    unique_all,
-    unique_counts,
-    unique_inverse,
-    unique_values,
-)
-from aclnn_array._standard.shifts import bitwise_left_shift, bitwise_right_shift
-from aclnn_array._standard.signs import copysign, nextafter, sign, signbit
-from aclnn_array._standard.sorting import argsort, sort
-from aclnn_array._standard.statistics import mean, prod, std, sum, var
-from aclnn_array._standard.trigonometry import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    cos,
-    cosh,
-    sin,
-    sinh,
-    tan,
-    tanh,
-)
-from aclnn_array._standard.utility import all, any
+from aclnn_array._ops.views import broadcast_to, reshape
 from aclnn_array._version import __version__
 
 __array_api_version__ = "2025.12"
@@ -168,8 +194,8 @@ newaxis = None
 if _typing.TYPE_CHECKING:
     from aclnn_array import lib, random, special
     from aclnn_array import testing as testing
+    from aclnn_array._api.names import *  # noqa: F403
     from aclnn_array._compile.function import compile
-    from aclnn_array._extensions.names import *  # noqa: F403
 
     bfloat16: _dtypes.DType
 else:
@@ -186,10 +212,10 @@ else:
         if name == "testing":
             return import_module("aclnn_array.testing")
         if name in __all__:
-            extensions = vars(import_module("aclnn_array._extensions.names"))
+            extensions = vars(import_module("aclnn_array._api.names"))
             globals().update({found: extensions[found] for found in extensions.keys() & __all__})
             return globals()[name]
-        from aclnn_array._extensions.missing import no_such_name
+        from aclnn_array._api.missing import no_such_name
 
         raise no_such_name(__name__, name, import_module("numpy"))
 

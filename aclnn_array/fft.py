@@ -6,8 +6,8 @@ axis. `norm` says which direction divides by the number of points; "ortho" divid
 An infinity or NaN spoils its own transform, in a pattern that may differ by device.
 """
 
-from aclnn_array._extensions.plane_transforms import fft2, ifft2, irfft2, rfft2
-from aclnn_array._standard.transforms import (
+from aclnn_array._api.numpy.fft import fft2, ifft2, irfft2, rfft2
+from aclnn_array._api.standard.fft import (
     fft,
     fftfreq,
     fftn,

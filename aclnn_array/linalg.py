@@ -2,31 +2,31 @@
 
 from numpy.linalg import LinAlgError
 
-from aclnn_array._extensions.linear_algebra import lstsq, multi_dot, norm
-from aclnn_array._operators.inverse import inv
-from aclnn_array._operators.traces import stacked_trace as trace
-from aclnn_array._standard.factorisations import (
+from aclnn_array._api.numpy.linalg import lstsq, multi_dot, norm
+from aclnn_array._api.operators import inv
+from aclnn_array._api.operators import stacked_trace as trace
+from aclnn_array._api.standard.linalg import (
     cholesky,
+    cross,
+    det,
+    diagonal,
     eig,
     eigh,
     eigvals,
     eigvalsh,
-    qr,
-    svd,
-    svdvals,
-)
-from aclnn_array._standard.linear_systems import (
-    det,
+    matrix_norm,
     matrix_power,
     matrix_rank,
+    outer,
     pinv,
+    qr,
     slogdet,
     solve,
+    svd,
+    svdvals,
+    vector_norm,
 )
-from aclnn_array._standard.manipulation import matrix_transpose
-from aclnn_array._standard.matrices import diagonal
-from aclnn_array._standard.norms import matrix_norm, vector_norm
-from aclnn_array._standard.products import cross, matmul, outer, tensordot, vecdot
+from aclnn_array._api.standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 
 __all__ = [
     "LinAlgError",

@@ -4,9 +4,9 @@ The functions of old NumPy programs (`seed`, `rand`, `randn`, `randint` and the 
 They draw from NumPy's global state, so `seed` also seeds the libraries that rely on that.
 """
 
-from aclnn_array._extensions.device_random import DeviceGenerator
-from aclnn_array._extensions.generators import Generator, RandomState, default_rng
-from aclnn_array._extensions.generators import from_numpy as __getattr__  # noqa: F401
+from aclnn_array._api.random.device_stream import DeviceGenerator
+from aclnn_array._api.random.generators import Generator, RandomState, default_rng
+from aclnn_array._api.random.generators import from_numpy as __getattr__  # noqa: F401
 
 __all__ = ["DeviceGenerator", "Generator", "RandomState", "default_rng"]
 

@@ -3,7 +3,7 @@
 Floats keep their dtype, and integers are taken as float64. On the host the work is SciPy's.
 """
 
-from aclnn_array._extensions.special_functions import (
+from aclnn_array._api.special import (
     betainc,
     betaincc,
     chdtrc,

@@ -1,9 +1,5 @@
 """Assertions for tests of code that runs on several devices."""
 
-from aclnn_array._extensions.assertions import (
-    assert_allclose,
-    assert_same_on_devices,
-    devices_to_test,
-)
+from aclnn_array._api.testing import assert_allclose, assert_same_on_devices, devices_to_test
 
 __all__ = ["assert_allclose", "assert_same_on_devices", "devices_to_test"]

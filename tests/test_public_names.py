@@ -73,7 +73,7 @@ def test_a_module_shows_nothing_else(prefix):
 
 
 def test_every_extension_is_exported():
-    from aclnn_array._extensions import names
+    from aclnn_array._api import names
 
     assert {name for name in vars(names) if not name.startswith("_")} <= set(xp.__all__)
 

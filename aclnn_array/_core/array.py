@@ -253,7 +253,7 @@ class Array(NumpyMethods):
         copy: bool | None = None,
     ) -> Any:
         """A DLPack capsule. On every device, `dl_device=(1, 0)` gives one on the host."""
-        return xp._standard.dlpack.to_capsule(self, stream, max_version, dl_device, copy)
+        return xp._api.protocols.dlpack.to_capsule(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         """DLPack's device type and number."""
@@ -321,17 +321,17 @@ class Array(NumpyMethods):
         return marked_like(self, xp.asarray(self, copy=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from aclnn_array._extensions.pickling import reduce
+        from aclnn_array._api.io.pickling import reduce
 
         return reduce(self)
 
     def __getitem__(self, key: Any, /) -> Array:
-        return xp._standard.subscripts.get_item(self, key, True)
+        return xp._api.array.subscripts.get_item(self, key, True)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         if copies_for_views and id(self._buffer) in copies_for_views:
             acts_as_numpy(WRITES_TO_COPY)
-        xp._standard.subscripts.set_item(self, key, value)
+        xp._api.array.subscripts.set_item(self, key, value)
 
     __neg__ = _unary("negative")
     __pos__ = _unary("positive")

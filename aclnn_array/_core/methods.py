@@ -13,12 +13,12 @@ import aclnn_array as xp
 if TYPE_CHECKING:
     import numpy as np
 
+    from aclnn_array._api.numpy.memory import Flat
+    from aclnn_array._api.standard.sorting import Kind
+    from aclnn_array._api.ufuncs import Out
     from aclnn_array._core.array import Array, Operand
     from aclnn_array._core.dtypes import DTypeLike
     from aclnn_array._core.shapes import Axes
-    from aclnn_array._extensions.memory import Flat
-    from aclnn_array._standard.sorting import Kind
-    from aclnn_array._standard.ufuncs import Out
 
 _WEAK_BOUNDS = frozenset((int, float, type(None)))
 
@@ -26,12 +26,12 @@ _WEAK_BOUNDS = frozenset((int, float, type(None)))
 @cache
 def _extension(name: str) -> Any:
     """Loaded on first use, to keep the import of the namespace quick."""
-    return import_module(f"aclnn_array._extensions.{name}")
+    return import_module(f"aclnn_array._api.{name}")
 
 
 def _namespace(differs: object) -> Any:
     """The standard has no methods, so where it differs from NumPy they mean what NumPy's do."""
-    return _extension("numpy_semantics") if differs else xp
+    return _extension("protocols.numpy_semantics") if differs else xp
 
 
 def _unpacked(values: tuple[Any, ...]) -> Any:
@@ -45,7 +45,7 @@ class NumpyMethods:
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return _extension("dispatch").call_ufunc(ufunc, method, inputs, keywords)
+        return _extension("protocols.numpy_dispatch").call_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(
         self,
@@ -54,7 +54,9 @@ class NumpyMethods:
         args: Sequence[Any],
         keywords: Mapping[str, Any],
     ) -> Any:
-        return _extension("dispatch").call_function(self, function, types, args, keywords)
+        return _extension("protocols.numpy_dispatch").call_function(
+            self, function, types, args, keywords
+        )
 
     def __dask_tokenize__(self) -> str:
         return str(_extension("pickling").token())
@@ -116,12 +118,12 @@ class NumpyMethods:
     @property
     def flat(self: Any) -> Flat:
         """The elements in row-major order, to index, assign to or iterate over."""
-        flat: Flat = _extension("memory").Flat(self)
+        flat: Flat = _extension("numpy.memory").Flat(self)
         return flat
 
     def item(self: Any, *index: int | tuple[int, ...]) -> Any:
         """One element as a Python number, by default the only one. It waits."""
-        return _extension("memory").item(self, *index)
+        return _extension("numpy.memory").item(self, *index)
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers. It waits."""
@@ -133,7 +135,7 @@ class NumpyMethods:
 
     def view(self: Any, dtype: DTypeLike | None = None) -> Array:
         """The same memory, read as `dtype`. Another width changes the length of the last axis."""
-        result: Array = _extension("memory").view_as(self, dtype)
+        result: Array = _extension("numpy.memory").view_as(self, dtype)
         return result
 
     def fill(self: Any, value: Operand) -> None:

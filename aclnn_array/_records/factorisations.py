@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
+from aclnn_array._ops.matrices import not_a_number
 from aclnn_array._records.core_operators import inverses
 from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
-from aclnn_array._standard.matrices import not_a_number
 
 Cases = Iterator[tuple[Any, ...]]
 

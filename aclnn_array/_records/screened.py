@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._ops.matrices import not_a_number
 from aclnn_array._records.factorisations import RECORDS as UNSCREENED
 from aclnn_array._records.factorisations import Cases
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
-from aclnn_array._standard.matrices import not_a_number
 
 _Results = tuple[Values, ...]
 

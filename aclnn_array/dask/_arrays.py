@@ -13,15 +13,15 @@ from dask.array.backends import ArrayBackendEntrypoint, array_creation_dispatch
 from dask.sizeof import sizeof
 from dask.tokenize import normalize_token
 
+from aclnn_array._api.conversion import asarray
+from aclnn_array._api.random.generators import RandomState
+from aclnn_array._api.standard.creation import empty, full
+from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import opened
-from aclnn_array._extensions.generators import RandomState
-from aclnn_array._standard.creation import empty, full
-from aclnn_array._standard.ingestion import asarray
-from aclnn_array._standard.joining import concat
-from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array._ops.views import broadcast_to
 
 BACKEND = "aclnn_array"
 

@@ -17,6 +17,7 @@ from distributed import Client, Scheduler, scheduler
 from distributed.protocol import dask_deserialize, dask_serialize, pickle
 from numpy.typing import NDArray
 
+from aclnn_array._api.io.pickling import placer, reducer
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, view
 from aclnn_array._core.backend import Bytes
@@ -25,8 +26,7 @@ from aclnn_array._core.errors import OutOfMemoryError
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.transfer import from_host, read
-from aclnn_array._extensions.chunked import set_during
-from aclnn_array._extensions.pickling import placer, reducer
+from aclnn_array._ops.chunked import set_during
 
 VERSION = 1
 

@@ -1,5 +1,5 @@
 """Views that show elements more than once."""
 
-from aclnn_array._extensions.windows import as_strided, sliding_window_view
+from aclnn_array._api.numpy.stride_tricks import as_strided, sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]

@@ -16,7 +16,7 @@ from aclnn_array._core import deferred
 from aclnn_array._core.dtypes import as_dtype
 from aclnn_array._core.tables import collected
 from aclnn_array._core.transfer import need_values
-from aclnn_array._standard.dlpack import CopyNeededError
+from aclnn_array._ops.dlpack import CopyNeededError
 from aclnn_array.backend import (
     Backend,
     Bytes,

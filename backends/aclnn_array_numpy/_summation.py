@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._standard.reductions import terms
-from aclnn_array._standard.summation import innermost_terms
+from aclnn_array._ops.reductions import terms
+from aclnn_array._ops.summation import innermost_terms
 from aclnn_array.backend import Call
 
 #: This many terms may be added one after another. For fewer, blocks would be slower than NumPy.

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._api.numpy.stride_tricks import sliding_window_view
 from aclnn_array._core import registry, router
-from aclnn_array._extensions.windows import sliding_window_view
 from aclnn_array_ascend._routes import indexing
 from tests.support import assert_same, simulator_of
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._standard import ingestion
+from aclnn_array._api import conversion as ingestion
 from aclnn_array.backend import DeviceFaultError
 from tests.cuda.emulation import fake_cuda
 from tests.support import assert_same

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._extensions import convolution, counting
+from aclnn_array._ops import convolution, counting
 from aclnn_array._records.arrangements import ARRANGEMENTS
 from tests.extensions.everyday_calls import ARITHMETIC, ARRANGING, INF, NAN, ORDERED, windows
 from tests.extensions.placement import assert_like, place  # noqa: F401

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._extensions import pickling
+from aclnn_array._api.io import pickling
 from aclnn_array._records.samples import Samples
 from tests.support import DTYPES, assert_same, placed
 

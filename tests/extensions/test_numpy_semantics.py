@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._api.protocols.numpy_semantics import DIFFERENCES
 from aclnn_array._core.scalar_results import ScalarLayout
-from aclnn_array._extensions.numpy_semantics import DIFFERENCES
 from tests.extensions.placement import assert_like, on_cpu_and_a2, place
 
 __all__ = ["place"]

@@ -5,7 +5,7 @@ import pytest
 import scipy.stats
 
 import aclnn_array as xp
-from aclnn_array._extensions.device_random import splitmix64
+from aclnn_array._api.random.device_stream import splitmix64
 from tests.support import assert_same
 
 on_cpu_and_a2 = pytest.mark.parametrize("device", ["cpu", "sim:a2"], indirect=True)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._standard import ingestion
+from aclnn_array._api import conversion as ingestion
 from tests.support import assert_same
 
 BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift"]

@@ -114,7 +114,7 @@ def test_signs_do_not_depend_on_the_kernel(name, monkeypatch):
     else:
         flipped = raw[0] * flips, *raw[1:-1], raw[-1] * flips[:, None]
     results = [xp.asarray(x, device="cpu", copy=True) for x in flipped]
-    op = f"aclnn_array._standard.factorisations.{name.upper()}.results"
+    op = f"aclnn_array._ops.factorisations.{name.upper()}.results"
     monkeypatch.setattr(op, lambda *args: results)
     for result, expected in zip(getattr(la, name)(values), usual, strict=True):
         assert_close(result, xp.asnumpy(expected))

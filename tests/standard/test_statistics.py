@@ -7,7 +7,7 @@ from numpy.exceptions import AxisError, ComplexWarning
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import describe
-from aclnn_array._standard.scans import CUMULATIVE_SUM
+from aclnn_array._ops.scans import CUMULATIVE_SUM
 from aclnn_array_ascend._routes.scans import _cumsum_arguments
 from aclnn_array_sim._config import Fault
 from tests.standard.drawn import (

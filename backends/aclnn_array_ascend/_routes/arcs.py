@@ -11,12 +11,12 @@ from collections.abc import Callable
 from functools import partial
 
 from aclnn_array import Array
+from aclnn_array._api.standard.elementwise import signbit, sqrt
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core.movement import bits, reinterpret
 from aclnn_array._core.op import Op
-from aclnn_array._standard.exponentials import sqrt
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.signs import sign_bits, signbit
-from aclnn_array._standard.trigonometry import ACOS, ASIN, ATAN, ATAN2
+from aclnn_array._ops.signs import sign_bits
+from aclnn_array._ops.trigonometry import ACOS, ASIN, ATAN, ATAN2
 from aclnn_array.backend import Composition
 from aclnn_array_ascend._routes.rows import (
     Table,

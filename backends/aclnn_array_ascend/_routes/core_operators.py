@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import promotable
 from aclnn_array._core.movement import cast, dense, reinterpret
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import merge_axes
-from aclnn_array._operators.division import DIV, MODES, RoundingMode
-from aclnn_array._operators.equality import ARRAY_EQUAL
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.reductions import accumulator
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.division import DIV, MODES, RoundingMode
+from aclnn_array._ops.elementwise import of_kind
+from aclnn_array._ops.equality import ARRAY_EQUAL
+from aclnn_array._ops.reductions import accumulator
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import Aclnn, Objection
 from aclnn_array_ascend._launch import Tensor

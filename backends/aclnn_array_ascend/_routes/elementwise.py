@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import broadcast
-from aclnn_array._standard import arithmetic, comparison, logic
-from aclnn_array._standard.complex_numbers import on_both_parts
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.manipulation import broadcast_to
-from aclnn_array._standard.ufuncs import filled, of_kind
+from aclnn_array._ops import arithmetic, comparison, logic
+from aclnn_array._ops.complex_numbers import on_both_parts
+from aclnn_array._ops.elementwise import filled, of_kind
+from aclnn_array._ops.views import broadcast_to
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import backend_of
 from aclnn_array_ascend._launch import Scalar

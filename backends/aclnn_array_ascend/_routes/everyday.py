@@ -9,11 +9,11 @@ import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import cast, dense, empty_as
-from aclnn_array._extensions.convolution import by_windows
-from aclnn_array._extensions.counting import NARROW_TALLY, TALLY
-from aclnn_array._standard.creation import iota
-from aclnn_array._standard.gathering import SCATTER_UNORDERED
-from aclnn_array._standard.ufuncs import filled
+from aclnn_array._ops.convolution import by_windows
+from aclnn_array._ops.counting import NARROW_TALLY, TALLY
+from aclnn_array._ops.creation import iota
+from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.gathering import SCATTER_UNORDERED
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
 from aclnn_array_ascend._launch import TensorList

@@ -20,11 +20,11 @@ from aclnn_array._core.movement import (
 )
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import broadcast, row_major
-from aclnn_array._operators.inverse import FINITE_SLOGDET
-from aclnn_array._standard import factorisations as ops
-from aclnn_array._standard.creation import diagonal_view
-from aclnn_array._standard.linear_systems import BACK_SUBSTITUTION, DET, SLOGDET, SOLVE
-from aclnn_array._standard.matrices import conjugated, not_a_number
+from aclnn_array._ops import factorisations as ops
+from aclnn_array._ops.creation import diagonal_view
+from aclnn_array._ops.inverse import FINITE_SLOGDET
+from aclnn_array._ops.linear_systems import BACK_SUBSTITUTION, DET, SLOGDET, SOLVE
+from aclnn_array._ops.matrices import conjugated, not_a_number
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn

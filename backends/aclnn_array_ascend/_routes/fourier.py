@@ -10,8 +10,8 @@ from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import ASSIGN, complex_parts, empty_as, from_parts
 from aclnn_array._core.shapes import Shape, row_major
-from aclnn_array._standard.fourier import FFTN, IFFTN, IRFFTN, RFFTN, Norm, opposite
-from aclnn_array._standard.ufuncs import filled
+from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.fourier import FFTN, IFFTN, IRFFTN, RFFTN, Norm, opposite
 from aclnn_array.backend import Call
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Tensor

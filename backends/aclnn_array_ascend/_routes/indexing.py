@@ -9,17 +9,11 @@ import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import bits, cast, reinterpret
-from aclnn_array._standard.gathering import (
-    GATHER,
-    GATHER_ALONG,
-    SCATTER_UNORDERED,
-    _as_rows,
-    picks_rows,
-)
-from aclnn_array._standard.indexing import NONZERO
-from aclnn_array._standard.joining import resized
-from aclnn_array._standard.logic import WHERE
-from aclnn_array._standard.sorting import SORT_WITH_INDICES
+from aclnn_array._ops.gathering import GATHER, GATHER_ALONG, SCATTER_UNORDERED, _as_rows, picks_rows
+from aclnn_array._ops.joining import resized
+from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.searching import NONZERO
+from aclnn_array._ops.sorting import SORT_WITH_INDICES
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn, Spare

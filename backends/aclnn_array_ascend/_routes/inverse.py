@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array
+from aclnn_array._api.standard import utility
+from aclnn_array._api.standard.creation import eye
+from aclnn_array._api.standard.elementwise import isfinite
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.device import host_device
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.movement import complex_parts, empty_as
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.transfer import from_host, read
-from aclnn_array._operators.inverse import FINITE_SLOGDET, INV, REGULAR_INVERSE
-from aclnn_array._standard import utility
-from aclnn_array._standard.classification import isfinite
-from aclnn_array._standard.creation import eye
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.manipulation import reshape
+from aclnn_array._ops.inverse import FINITE_SLOGDET, INV, REGULAR_INVERSE
+from aclnn_array._ops.views import reshape
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._routes.rows import Table, as_they_are

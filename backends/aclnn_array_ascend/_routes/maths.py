@@ -5,19 +5,18 @@ from __future__ import annotations
 import math
 
 from aclnn_array import Array
+from aclnn_array._api.standard.elementwise import exp, isnan, log, tanh
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import view
 from aclnn_array._core.movement import bits, dense, reinterpret
 from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import row_major
-from aclnn_array._standard.classification import isnan
-from aclnn_array._standard.exponentials import EXPM1, exp, log
-from aclnn_array._standard.extremes import without_nan
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.rounding import ROUND
-from aclnn_array._standard.signs import SIGN, sign_bits
-from aclnn_array._standard.trigonometry import tanh
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.elementwise import of_kind
+from aclnn_array._ops.exponentials import EXPM1
+from aclnn_array._ops.extremes import without_nan
+from aclnn_array._ops.rounding import ROUND
+from aclnn_array._ops.signs import SIGN, sign_bits
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend._kernel import Objection
 from aclnn_array_ascend._routes.rows import (

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import ASSIGN, cast, copy, part, reinterpret
 from aclnn_array._core.shapes import broadcast_strides, merge_axes
-from aclnn_array._standard.creation import iota
-from aclnn_array._standard.gathering import gather
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.manipulation import broadcast_to
+from aclnn_array._ops.creation import iota
+from aclnn_array._ops.gathering import gather
+from aclnn_array._ops.views import broadcast_to
 from aclnn_array.backend import Call, Composition, layout_of, new_array
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import DATA_TYPES

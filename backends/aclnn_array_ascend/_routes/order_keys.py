@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import bits, cast
-from aclnn_array._standard.classification import bit_pattern
-from aclnn_array._standard.logic import where
+from aclnn_array._ops.classification import bit_pattern
 from aclnn_array.backend import Call
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED
 

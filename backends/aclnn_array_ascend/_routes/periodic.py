@@ -16,15 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import bits, cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.transfer import from_host, read
-from aclnn_array._standard.gathering import gather
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.trigonometry import COS, COS_WITHIN_A_TURN, SIN, TAN
-from aclnn_array._standard.utility import ANY
+from aclnn_array._ops.gathering import gather
+from aclnn_array._ops.trigonometry import COS, COS_WITHIN_A_TURN, SIN, TAN
+from aclnn_array._ops.truth import ANY
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import backend_of
 from aclnn_array_ascend._routes.rows import (

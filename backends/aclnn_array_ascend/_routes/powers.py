@@ -13,16 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array
+from aclnn_array._api.standard.elementwise import clip, exp, log, sqrt
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import bits, cast, copy, reinterpret
 from aclnn_array._core.scalars import host_scalar
-from aclnn_array._extensions.elementwise import EXP2
-from aclnn_array._standard.arithmetic import POW
-from aclnn_array._standard.classification import bit_pattern
-from aclnn_array._standard.clipping import clip
-from aclnn_array._standard.exponentials import LOG2, exp, log, sqrt
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import filled, in_wide_floats
+from aclnn_array._ops.arithmetic import POW
+from aclnn_array._ops.classification import bit_pattern
+from aclnn_array._ops.elementwise import filled, in_wide_floats
+from aclnn_array._ops.exponentials import EXP2, LOG2
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._kernel import Objection
 from aclnn_array_ascend._routes.elementwise import in_int64

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array import Array
+from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import bits, cast, complex_parts, dense, from_parts, reinterpret
 from aclnn_array._core.shapes import broadcast, row_major
-from aclnn_array._standard.manipulation import permute_dims, reshape
-from aclnn_array._standard.products import MATMUL, summed_products
+from aclnn_array._ops.products import MATMUL, summed_products
+from aclnn_array._ops.views import reshape
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._kernel import Aclnn, backend_of

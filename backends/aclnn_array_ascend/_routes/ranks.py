@@ -7,11 +7,11 @@ from itertools import product
 from typing import Any
 
 from aclnn_array import Array
+from aclnn_array._api.standard.manipulation import broadcast_arrays
 from aclnn_array._core.array import view
 from aclnn_array._core.movement import ASSIGN, dense
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import Shape, broadcast_strides, merge_axes
-from aclnn_array._standard.manipulation import broadcast_arrays
 from aclnn_array.backend import Call, Composition, Layout
 from aclnn_array_ascend._abi import MAX_RANK
 

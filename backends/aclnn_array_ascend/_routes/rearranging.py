@@ -8,8 +8,8 @@ from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import bits, reinterpret
 from aclnn_array._core.op import Op
-from aclnn_array._standard.grids import TRIL, TRIU
-from aclnn_array._standard.joining import CONCAT
+from aclnn_array._ops.joining import CONCAT
+from aclnn_array._ops.triangles import TRIL, TRIU
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import TensorList

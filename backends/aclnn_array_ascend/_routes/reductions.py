@@ -7,20 +7,20 @@ from collections.abc import Callable
 from typing import Any
 
 from aclnn_array import Array
+from aclnn_array._api.standard.elementwise import isnan
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import cast, copy, reinterpret
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import as_axes, broadcast_strides, merge_axes, reduced, row_major
-from aclnn_array._standard import extremes
-from aclnn_array._standard.classification import isnan
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.manipulation import reshape
-from aclnn_array._standard.reductions import reduced_axes
-from aclnn_array._standard.statistics import PROD, SUM
-from aclnn_array._standard.summation import is_long_sum
-from aclnn_array._standard.ufuncs import of_kind
-from aclnn_array._standard.utility import ALL, ANY
+from aclnn_array._ops import extremes
+from aclnn_array._ops.elementwise import of_kind
+from aclnn_array._ops.reductions import reduced_axes
+from aclnn_array._ops.statistics import PROD, SUM
+from aclnn_array._ops.summation import is_long_sum
+from aclnn_array._ops.truth import ALL, ANY
+from aclnn_array._ops.views import reshape
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend._abi import DATA_TYPES, MAX_RANK
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, backend_of

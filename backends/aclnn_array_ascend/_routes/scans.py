@@ -7,8 +7,8 @@ from typing import Any
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.shapes import merge_axes, row_major
-from aclnn_array._standard.scans import CUMULATIVE_PROD, CUMULATIVE_SUM
-from aclnn_array._standard.summation import is_long_scan
+from aclnn_array._ops.scans import CUMULATIVE_PROD, CUMULATIVE_SUM
+from aclnn_array._ops.summation import is_long_scan
 from aclnn_array.backend import Call
 from aclnn_array_ascend._abi import DATA_TYPES
 from aclnn_array_ascend._kernel import Aclnn

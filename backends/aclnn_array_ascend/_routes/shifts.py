@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from aclnn_array import Array
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import broadcast
-from aclnn_array._standard.manipulation import broadcast_to
-from aclnn_array._standard.shifts import (
+from aclnn_array._ops.shifts import (
     BITWISE_LEFT_SHIFT,
     BITWISE_RIGHT_SHIFT,
     has_scalar_count,
     unless_shifted_out,
 )
+from aclnn_array._ops.views import broadcast_to
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._routes.rows import Table, elementwise
 

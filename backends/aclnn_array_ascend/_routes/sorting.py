@@ -9,14 +9,14 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import cast, part
-from aclnn_array._standard.gathering import gather, gather_along
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.manipulation import reshape
-from aclnn_array._standard.searching import SEARCHSORTED
-from aclnn_array._standard.sorting import ARGSORT, SORT, SORT_WITH_INDICES
-from aclnn_array._standard.ufuncs import filled
+from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.gathering import gather, gather_along
+from aclnn_array._ops.searching import SEARCHSORTED
+from aclnn_array._ops.sorting import ARGSORT, SORT, SORT_WITH_INDICES
+from aclnn_array._ops.views import reshape
 from aclnn_array.backend import Call, Composition
 from aclnn_array_ascend._abi import MAX_RANK, ffi
 from aclnn_array_ascend._kernel import Aclnn, backend_of

@@ -9,15 +9,13 @@ from functools import partial
 import numpy as np
 
 from aclnn_array import Array
+from aclnn_array._api.standard.elementwise import copysign, cos, log, log1p, sin, sqrt
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import complex_parts, copy, from_parts
 from aclnn_array._core.op import Op
-from aclnn_array._standard.arithmetic import REMAINDER
-from aclnn_array._standard.exponentials import log, log1p, sqrt
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.signs import copysign
-from aclnn_array._standard.trigonometry import cos, sin
-from aclnn_array._standard.ufuncs import filled
+from aclnn_array._ops.arithmetic import REMAINDER
+from aclnn_array._ops.elementwise import filled
 from aclnn_array.backend import Composition
 from aclnn_array_ascend._routes.arcs import atan2_by, other_leg
 from aclnn_array_ascend._routes.rows import Table, elementwise, only_dtypes

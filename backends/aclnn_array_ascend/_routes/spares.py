@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import ASSIGN, ASTYPE, cast, copy, dense, reinterpret
 from aclnn_array._core.op import Op
 from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import as_axes, reduced
-from aclnn_array._standard.classification import magnitude_bits
-from aclnn_array._standard.joining import along
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.manipulation import reshape
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.classification import magnitude_bits
+from aclnn_array._ops.elementwise import of_kind
+from aclnn_array._ops.joining import along
+from aclnn_array._ops.views import reshape
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend._routes.rows import Table
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array
+from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.op import Op
-from aclnn_array._extensions.special_ops import ERF, ERFC, GAMMALN
-from aclnn_array._standard.logic import where
-from aclnn_array._standard.ufuncs import in_wide_floats
+from aclnn_array._ops.elementwise import in_wide_floats
+from aclnn_array._ops.special import ERF, ERFC, GAMMALN
 from aclnn_array.backend import Call, Composition, Kernel
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._kernel import Aclnn

@@ -11,10 +11,10 @@ from aclnn_array._core.array import view
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import as_axes, reduced
-from aclnn_array._extensions import nan_reductions
-from aclnn_array._standard import extremes, statistics, utility
-from aclnn_array._standard.joining import along, resized
-from aclnn_array._standard.reductions import reduced_axes, windows_at_once
+from aclnn_array._ops import extremes, nan_reductions, statistics
+from aclnn_array._ops import truth as utility
+from aclnn_array._ops.joining import along, resized
+from aclnn_array._ops.reductions import reduced_axes, windows_at_once
 from aclnn_array.backend import Call, Composition, Layout
 
 

@@ -10,7 +10,7 @@ from aclnn_array import Device
 from aclnn_array._checks import verdict_cache
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
-from aclnn_array._standard.reductions import reduced_axes
+from aclnn_array._ops.reductions import reduced_axes
 from aclnn_array.backend import Call
 from aclnn_array_cupy._expression import OPERAND_NAMES, Expression, working_dtype
 from aclnn_array_cupy._programs import c_type

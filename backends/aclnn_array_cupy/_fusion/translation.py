@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from aclnn_array._compile.graph import Step
 from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import Shape, as_axis, broadcast
-from aclnn_array._standard.reductions import reduced_axes
+from aclnn_array._ops.reductions import reduced_axes
 from aclnn_array.backend import Call, layout_of
 from aclnn_array_cupy._fusion.contractions import Folded, Inverse, Product
 from aclnn_array_cupy._fusion.formulas import fold_of, formula_of

@@ -9,7 +9,7 @@ from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import cast
 from aclnn_array._core.registry import OPS
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.elementwise import of_kind
 from aclnn_array.backend import Call, Composition
 from aclnn_array_cupy._card import Routes
 from aclnn_array_cupy._expression import Expression

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import dense
-from aclnn_array._extensions.convolution import by_windows, overhang
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.convolution import by_windows, overhang
+from aclnn_array._ops.elementwise import of_kind
 from aclnn_array.backend import Call, Composition, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher

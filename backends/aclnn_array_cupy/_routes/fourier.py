@@ -7,8 +7,8 @@ import math
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.movement import ASSIGN, complex_parts, copy, reinterpret
-from aclnn_array._standard.fourier import IFFTN, IRFFTN
-from aclnn_array._standard.joining import along
+from aclnn_array._ops.fourier import IFFTN, IRFFTN
+from aclnn_array._ops.joining import along
 from aclnn_array.backend import Call, Plan
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel

@@ -8,7 +8,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import allocate
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import dense
-from aclnn_array._standard.matrices import not_a_number
+from aclnn_array._ops.matrices import not_a_number
 from aclnn_array.backend import Call, Kernel, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, Program, ceil_div, launcher

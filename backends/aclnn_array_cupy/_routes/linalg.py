@@ -13,7 +13,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import allocate
 from aclnn_array._core.movement import cast, dense, empty_as
 from aclnn_array._core.registry import OPS
-from aclnn_array._operators.inverse import forbid_matrices
+from aclnn_array._ops.inverse import forbid_matrices
 from aclnn_array.backend import Call, Composition, KernelRefusedError, Plan, layout_of, record
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, struct

@@ -10,7 +10,7 @@ import aclnn_array as xp
 from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.shapes import broadcast, broadcast_strides
-from aclnn_array._standard.products import summed_products
+from aclnn_array._ops.products import summed_products
 from aclnn_array.backend import Call, Composition, Layout, Plan, layout_of, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher

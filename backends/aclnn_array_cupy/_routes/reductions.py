@@ -9,8 +9,8 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import cast, copy
 from aclnn_array._core.registry import OPS
-from aclnn_array._standard.reductions import reduced_axes
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.elementwise import of_kind
+from aclnn_array._ops.reductions import reduced_axes
 from aclnn_array.backend import Call, Composition, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, widened

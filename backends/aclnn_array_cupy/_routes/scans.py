@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from aclnn_array import Array
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import dense
-from aclnn_array._standard.reductions import accumulator
+from aclnn_array._ops.reductions import accumulator
 from aclnn_array.backend import Call, Plan, new_array
 from aclnn_array_cupy._card import Card, Routes, address, card_of
 from aclnn_array_cupy._programs import (

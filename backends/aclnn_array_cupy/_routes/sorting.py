@@ -9,8 +9,8 @@ from aclnn_array import Array
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import describe
 from aclnn_array._core.movement import ASSIGN, copy, dense, empty_as
-from aclnn_array._standard.gathering import gather_along
-from aclnn_array._standard.sorting import ARGSORT
+from aclnn_array._ops.gathering import gather_along
+from aclnn_array._ops.sorting import ARGSORT
 from aclnn_array.backend import Call, Composition, Plan, layout_of, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._expression import Expression

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from aclnn_array._standard.ufuncs import of_kind
+from aclnn_array._ops.elementwise import of_kind
 from aclnn_array_cupy._card import Routes
 from aclnn_array_cupy._expression import Expression
 

@@ -84,7 +84,7 @@ struct Strided {
 struct Factors { i64 rows, left_vectors, right_vectors, columns, pairs, vectors, is_triangular; };
 
 // Makes the factors row-major, and fixes the sign of each pair of vectors by the rules of
-// aclnn_array/_standard/factorisations.py. A team takes one pair. `values` and `info` may be null.
+// aclnn_array/_api/standard/linalg.py. A team takes one pair. `values` and `info` may be null.
 extern "C" __global__ void __launch_bounds__(THREADS)
 finish_vectors(Element* __restrict__ left_out, Real* values, Element* __restrict__ right_out, bool* failed,
                Strided left, Strided right, const bool* nonfinite, const int* info, Split split, i64 parts,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array._standard.matrices import not_a_number
+from aclnn_array._ops.matrices import not_a_number
 from aclnn_array.backend import Kernel
 from aclnn_array_numpy._kernels import Function, is_half
 from aclnn_array_numpy._summation import drifts

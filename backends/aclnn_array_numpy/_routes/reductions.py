@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._standard.reductions import accumulator
-from aclnn_array._standard.summation import is_long_scan
+from aclnn_array._ops.reductions import accumulator
+from aclnn_array._ops.summation import is_long_scan
 from aclnn_array.backend import Call, Kernel
 from aclnn_array_numpy._kernels import Function, Refusal, is_half
 from aclnn_array_numpy._summation import blocked_sum, drifts, widened_running_sum

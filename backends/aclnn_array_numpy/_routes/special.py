@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from aclnn_array._extensions.special_ops import SPECIAL
+from aclnn_array._ops.special import SPECIAL
 from aclnn_array.backend import Call, Kernel
 from aclnn_array_numpy._kernels import Function
 

@@ -15,7 +15,7 @@ from aclnn_array._core import dry_run
 from aclnn_array._core.call import Call, describe
 from aclnn_array._core.routes import Route, route_of
 from aclnn_array._core.transfer import read
-from aclnn_array._extensions.special_ops import SPECIAL
+from aclnn_array._ops.special import SPECIAL
 from aclnn_array._records.samples import Values
 from aclnn_array_conformance._conformance import accuracy
 from aclnn_array_conformance._conformance.accuracy import Measure

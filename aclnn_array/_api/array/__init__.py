@@ -1,0 +1,1 @@
+"""What an array's methods and subscripts do."""

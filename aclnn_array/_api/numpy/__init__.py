@@ -1,0 +1,1 @@
+"""Everyday NumPy that the standard lacks."""

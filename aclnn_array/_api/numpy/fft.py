@@ -1,0 +1,39 @@
+"""NumPy's transforms over the last two axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from aclnn_array._api.standard.fft import fftn, ifftn, irfftn, rfftn
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._ops.fourier import Norm
+
+_Integers = Sequence[int] | None
+
+
+def fft2(
+    a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
+) -> Array:
+    """`fftn`, by default over the last two axes."""
+    return fftn(a, s, axes, norm)
+
+
+def ifft2(
+    a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
+) -> Array:
+    """`ifftn`, by default over the last two axes."""
+    return ifftn(a, s, axes, norm)
+
+
+def rfft2(
+    a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
+) -> Array:
+    """`rfftn`, by default over the last two axes."""
+    return rfftn(a, s, axes, norm)
+
+
+def irfft2(
+    a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
+) -> Array:
+    """`irfftn`, by default over the last two axes."""
+    return irfftn(a, s, axes, norm)

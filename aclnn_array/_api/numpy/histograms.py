@@ -1,0 +1,132 @@
+"""Counting values into bins."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._api.arguments import require_real, setting, together, unhalved
+from aclnn_array._api.conversion import asarray
+from aclnn_array._api.standard import statistics
+from aclnn_array._api.standard.manipulation import stack
+from aclnn_array._api.standard.searching import searchsorted
+from aclnn_array._api.standard.utility import diff
+from aclnn_array._core import deferred
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.device import host_device
+from aclnn_array._core.host_route import note_fallback
+from aclnn_array._core.movement import cast
+from aclnn_array._ops.counting import HISTOGRAM, binned, tally
+from aclnn_array._ops.views import reshape
+
+
+def _with_weights(name: str, values: Operand, weights: Operand | None, *more: Any) -> list[Array]:
+    x, w, *others = together(name, values, weights, *more)
+    require_real(name, x, x if weights is None else w)
+    if weights is not None and w.shape != x.shape:
+        raise ValueError(f"{name} needs weights of shape {x.shape}, not {w.shape}")
+    return [x, w, *others]
+
+
+def _extremes(x: Array) -> np.ndarray[Any, Any]:
+    """The smallest and largest elements, in one wait; nothing if there are none."""
+    return asnumpy(stack([statistics.min(x), statistics.max(x)]) if x.size else x)
+
+
+def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Array:
+    """How often each integer from 0 up occurs, or the sum of its weights. Sizing it is a wait."""
+    values, terms = _with_weights("bincount", x, weights)
+    if values.dtype.kind not in "biu" and (values.size or hasattr(x, "dtype")):
+        raise TypeError(f"bincount counts integers, not {values.dtype}")
+    if values.ndim != 1:
+        raise ValueError(f"bincount needs a vector, not shape {values.shape}")
+    if operator.index(minlength) < 0:
+        raise ValueError(f"minlength cannot be negative, got {minlength}")
+    bins = cast(values, dt.int64)
+    lowest, highest = _extremes(bins).tolist() or (0, -1)
+    if lowest < 0:
+        raise ValueError(f"bincount cannot count the negative value {lowest}")
+    terms = terms if weights is None else cast(terms, dt.float64)
+    return tally(bins, terms, max(highest + 1, operator.index(minlength)))
+
+
+def _checked_edges(bins: Array) -> Array:
+    if bins.ndim != 1 or not bins.size:
+        raise ValueError(f"the edges of bins must be a vector, not of shape {bins.shape}")
+    require_real("histogram", bins)
+    deferred.forbid(bins[:-1] > bins[1:], lambda: ValueError("bins must increase monotonically"))
+    return bins
+
+
+def _in_float32(edges: np.ndarray[Any, Any]) -> np.ndarray[Any, Any] | None:
+    """Edges that bin float32 values as these do, so that the values need not be widened."""
+    with np.errstate(all="ignore"):
+        near = edges.astype(dt.float32)
+        narrow = np.where(near < edges, np.nextafter(near, np.inf), near)
+        narrow[-1:] = np.where(near > edges, np.nextafter(near, -np.inf), near)[-1:]
+    return narrow if (narrow[:-1] <= narrow[1:]).all() else None
+
+
+def _host_edges(x: Array, bins: Any, span: Any, *, weighted: bool) -> np.ndarray[Any, Any]:
+    values = unhalved(x) if dt.is_bfloat16(x.dtype) else x
+    span = (
+        None if span is None else [setting(end)[()] if type(end) is Array else end for end in span]
+    )
+    if isinstance(bins, str):
+        if weighted:
+            raise TypeError(f"the rule {bins!r} cannot choose bins for weighted values")
+        if x.device is not host_device():
+            note_fallback("histogram", x.dtype, x.device, f"NumPy applies the rule {bins!r}")
+        sample = asnumpy(values)
+    else:
+        bins = setting(bins)[()]
+        sample = np.empty(0, values.dtype) if span or bins.ndim else _extremes(values)
+    return np.histogram_bin_edges(sample, bins, span)
+
+
+def histogram(
+    a: Operand,
+    bins: Any = 10,
+    range: tuple[float, float] | None = None,
+    density: bool | None = None,
+    weights: Operand | None = None,
+) -> tuple[Array, Array]:
+    """The count in each bin, and the edges. Only the last bin includes its upper edge.
+
+    Finding the range, or checking edges that are on a device, is a wait. A rule for `bins`, such as
+    "auto", is a host fallback.
+    """
+    x, terms, _ = _with_weights("histogram", a, weights, bins if type(bins) is Array else None)
+    x = reshape(cast(x, dt.uint8) if x.dtype == dt.bool_ else x, -1)
+    if type(bins) is Array and bins.ndim:
+        edges = limits = _checked_edges(bins)
+    else:
+        known = _host_edges(x, bins, range, weighted=weights is not None)
+        edges = limits = asarray(known, device=x.device)
+        if x.dtype == dt.float32 != known.dtype and (narrow := _in_float32(known)) is not None:
+            limits = asarray(narrow, device=x.device)
+    if weights is None:
+        counts = HISTOGRAM(x, limits)
+    else:
+        counts = cast(binned(x, limits, terms), terms.dtype)
+    if density:
+        counts = counts / cast(diff(edges), dt.float64) / statistics.sum(counts)
+    return counts, edges
+
+
+def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
+    """The bin of each value, for edges that rise or fall. Checking edges on a device is a wait."""
+    values, edges = together("digitize", x, bins)
+    require_real("digitize", values, edges)
+    if edges.ndim != 1:
+        raise ValueError(f"the edges of bins must be a vector, not of shape {edges.shape}")
+    known = setting(bins)
+    rising = not (known[:-1] > known[1:]).any()
+    if not rising and (known[:-1] < known[1:]).any():
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    found = searchsorted(edges if rising else edges[::-1], values, "left" if right else "right")
+    return found if rising else edges.size - found

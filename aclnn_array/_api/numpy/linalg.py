@@ -1,0 +1,97 @@
+"""The functions of `numpy.linalg` that the standard lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from aclnn_array._api.arguments import together
+from aclnn_array._api.numpy.products import dot
+from aclnn_array._api.standard import statistics
+from aclnn_array._api.standard.elementwise import square
+from aclnn_array._api.standard.linalg import matrix_norm, svd, vector_norm
+from aclnn_array._api.standard.manipulation import moveaxis
+from aclnn_array._api.standard.searching import where
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.movement import as_array, cast, empty_as
+from aclnn_array._core.shapes import Axes, as_axes, reduced
+from aclnn_array._ops.matrices import conjugated, floating
+from aclnn_array._ops.views import reshape
+
+
+def norm(x: Operand, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
+    """`vector_norm` over one axis and `matrix_norm` over two. By default, that of all elements."""
+    source = as_array(x)
+    axes = as_axes(axis, source.ndim)
+    if ord is None and axis is None:
+        return vector_norm(source, keepdims=keepdims)
+    if len(axes) == 1:
+        return vector_norm(source, axis=axes, keepdims=keepdims, ord=2 if ord is None else ord)
+    if len(axes) != 2:
+        raise ValueError(f"a norm is over one axis or two, not {len(axes)}")
+    norms = matrix_norm(moveaxis(source, axes, (-2, -1)), ord="fro" if ord == "f" else ord)
+    return reshape(norms, reduced(source.shape, axes, keepdims))
+
+
+def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
+    """The shortest `x` that minimises `b - a @ x`, the residuals, the rank and the singular values.
+
+    As in NumPy, it works in double precision, and the residuals are empty unless `a` is tall and of
+    full rank. For a tall `a`, finding that out is a wait. Non-finite input gives NaN.
+    """
+    matrix, given = together("lstsq", a, b)
+    if matrix.ndim != 2 or given.ndim not in (1, 2) or len(matrix) != len(given):
+        raise LinAlgError(
+            "lstsq needs a matrix, and a vector or matrix with as many rows: "
+            f"got shapes {matrix.shape} and {given.shape}"
+        )
+    dtype = dt.promote(floating(matrix.dtype), floating(given.dtype))
+    work, real = dt.promote(dtype, dt.float64), dt.real_part(dtype)
+    matrix, sides = cast(matrix, work), cast(given if given.ndim == 2 else given[:, None], work)
+    rows, columns = matrix.shape
+    eps = float(np.finfo(work).eps)
+    cutoff = eps * max(rows, columns) if rcond is None else float(rcond)
+    u, values, vh = svd(matrix, full_matrices=False)
+    # LAPACK takes its rounding unit for any cutoff outside (0, 1).
+    kept = values > values[:1] * (cutoff if 0 < cutoff < 1 else eps / 2)
+    reciprocals = where(kept, 1 / where(kept, values, 1), 0)
+    solution = conjugated(vh).T @ (reciprocals[:, None] * (conjugated(u).T @ sides))
+    rank = statistics.sum(kept, dtype=dt.int32)
+    residuals = empty_as(matrix, (0,), real)
+    if rows > columns and int(rank) == columns:
+        residuals = cast(statistics.sum(square(abs(sides - matrix @ solution)), 0), real)
+    solution = cast(solution if given.ndim == 2 else solution[:, 0], dtype)
+    return solution, residuals, rank, cast(values, real)
+
+
+def multi_dot(arrays: Sequence[Operand]) -> Array:
+    """The product of matrices, in the cheapest order. The first and last may be vectors."""
+    given = together("multi_dot", *arrays)
+    if len(given) < 2:
+        raise ValueError(f"multi_dot needs at least two arrays, not {len(given)}")
+    if len(given) == 2:
+        return dot(*given)
+    first, *inner, last = given
+    if any(x.ndim != 2 for x in inner) or not {first.ndim, last.ndim} <= {1, 2}:
+        raise LinAlgError(f"multi_dot needs matrices, not shapes {[x.shape for x in given]}")
+    sizes = [len(first) if first.ndim == 2 else 1, *map(len, given[1:])]
+    sizes.append(last.shape[1] if last.ndim == 2 else 1)
+
+    @cache
+    def cheapest(start: int, stop: int) -> tuple[int, int]:
+        """The cost of multiplying `given[start:stop]`, and where to split it."""
+        ends = sizes[start] * sizes[stop]
+        splits = range(start + 1, stop)
+        costs = (cheapest(start, k)[0] + cheapest(k, stop)[0] + ends * sizes[k] for k in splits)
+        return min(zip(costs, splits, strict=True), default=(0, start))
+
+    def product(start: int, stop: int) -> Array:
+        split = cheapest(start, stop)[1]
+        return given[start] if split == start else product(start, split) @ product(split, stop)
+
+    return product(0, len(given))

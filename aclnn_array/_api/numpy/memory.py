@@ -1,0 +1,116 @@
+"""An array's memory: `x.view`, `x.flat` and `x.item`, and whether two arrays share it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import (
+    Array,
+    Operand,
+    as_scalar,
+    byte_range,
+    marked_like,
+    may_overlap,
+    new_array,
+)
+from aclnn_array._core.conversion import asnumpy
+from aclnn_array._core.device import host_device
+from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.layout import layout_of
+from aclnn_array._core.tracing import interrupt
+from aclnn_array._ops.views import reshape
+
+
+def view_as(x: Array, dtype: DTypeLike | None) -> Array:
+    chosen = x.dtype if dtype is None else dt.as_dtype(dtype)
+    shape, strides, offset = x.shape, x._layout.strides, x._offset
+    old, new = x.itemsize, chosen.itemsize
+    if new > old:
+        interrupt("whether a wider view is possible depends on where the array starts")
+    if old != new:
+        problem = f"{x.dtype} of shape {shape} cannot be viewed as {chosen}"
+        if not shape or (shape[-1] > 1 and strides[-1] != 1):
+            raise ValueError(f"{problem}: that needs a last axis with no gaps")
+        outer = [step if n > 1 else 0 for n, step in zip(shape[:-1], strides, strict=False)]
+        if any(count * old % new for count in (shape[-1], offset, *outer)):
+            raise ValueError(f"{problem}: each row must start and end at a multiple of {new} bytes")
+        shape, offset = (*shape[:-1], shape[-1] * old // new), offset * old // new
+        strides = (*(step * old // new for step in outer), 1)
+    return marked_like(x, new_array(x._buffer, layout_of(x.device, chosen, shape, strides), offset))
+
+
+def item(x: Array, *index: int | tuple[int, ...]) -> Any:
+    key = index[0] if len(index) == 1 else index
+    element = x[key] if isinstance(key, tuple) else reshape(x, -1)[key]
+    if element.size != 1:
+        raise ValueError(f"item needs exactly one element, not an array of shape {element.shape}")
+    return asnumpy(element).item()
+
+
+def _comparison(compare: Callable[[Any, Any], Array]) -> Callable[[Flat, Any], Array]:
+    def method(self: Flat, other: Any) -> Array:
+        return compare(reshape(self._array, -1), other[:] if type(other) is Flat else other)
+
+    return method
+
+
+class Flat:
+    """An array as one row-major vector, whatever its strides."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(reshape(self._array, -1))
+
+    __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
+    __ne__ = _comparison(operator.ne)  # type: ignore[assignment]
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+
+    def __getitem__(self, key: Any) -> Array:
+        return as_scalar(reshape(self._array, -1)[key].copy())
+
+    def __setitem__(self, key: Any, values: Operand) -> None:
+        vector = reshape(self._array, -1)
+        vector[key] = values
+        if vector._buffer is not self._array._buffer:
+            self._array[...] = reshape(vector, self._array.shape)
+
+
+def _footprints(x1: Operand, x2: Operand) -> list[NDArray[Any]] | None:
+    """NumPy arrays that overlap just as the operands do. Those for a card must never be read."""
+    if all(type(x) is not Array or x.device is host_device() for x in (x1, x2)):
+        return [np.asarray(x1), np.asarray(x2)]
+    if type(x1) is not Array or type(x2) is not Array or not may_overlap(x1, x2):
+        return None
+    end = max(byte_range(x1)[1], byte_range(x2)[1])
+    memory = as_strided(np.empty(1, np.uint8), (end,), (1,))
+    return [
+        as_strided(memory[x._offset * x.itemsize :], (*x.shape, x.itemsize), (*x.strides, 1))
+        for x in (x1, x2)
+    ]
+
+
+def may_share_memory(x1: Operand, x2: Operand, /) -> bool:
+    """Whether the spans of memory that two arrays reach over overlap."""
+    pair = _footprints(x1, x2)
+    return pair is not None and np.may_share_memory(pair[0], pair[1])
+
+
+def shares_memory(x1: Operand, x2: Operand, /) -> bool:
+    """Whether two arrays have some byte in common."""
+    pair = _footprints(x1, x2)
+    return pair is not None and np.shares_memory(pair[0], pair[1])

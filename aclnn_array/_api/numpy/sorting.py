@@ -1,0 +1,31 @@
+"""Partitions. They sort in full, which puts every position in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from aclnn_array._api.arguments import setting
+from aclnn_array._api.standard.sorting import argsort, sort
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.movement import as_array
+from aclnn_array._core.shapes import as_axis
+
+
+def _checked(a: Operand, kth: int | Sequence[int], axis: int | None) -> Array:
+    x, positions = as_array(a), setting(kth)
+    length = x.size if axis is None else x.shape[as_axis(axis, x.ndim)]
+    if positions.dtype.kind not in "iu":
+        raise TypeError(f"kth must hold integers, not {positions.dtype}")
+    if x.size and ((positions < -length) | (positions >= length)).any():
+        raise ValueError(f"kth {kth} is out of bounds for length {length}")
+    return x
+
+
+def partition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
+    """`a` with the smaller values before position `kth`, and the larger ones after it."""
+    return sort(_checked(a, kth, axis), axis)
+
+
+def argpartition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
+    """The indices that would partition `a`."""
+    return argsort(_checked(a, kth, axis), axis)

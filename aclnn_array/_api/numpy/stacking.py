@@ -1,0 +1,168 @@
+"""NumPy's short cuts for flattening, joining and splitting."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+from aclnn_array._api.arguments import setting, together
+from aclnn_array._api.conversion import asarray
+from aclnn_array._api.standard.data_types import astype
+from aclnn_array._api.standard.manipulation import concat, flip
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.movement import as_array, dense
+from aclnn_array._core.shapes import as_axis
+from aclnn_array._ops.joining import along
+from aclnn_array._ops.views import reshape
+
+
+def ravel(a: Operand, order: str = "C") -> Array:
+    """The elements as a contiguous vector, by rows ("C") or columns ("F"): a view if possible."""
+    if order not in ("C", "F"):
+        raise ValueError(f"ravel takes order 'C' or 'F', not {order!r}")
+    x = as_array(a)
+    return reshape(dense(x if order == "C" else x.T), -1)
+
+
+def _vector(x: Array) -> Array:
+    return x if x.ndim else x[None]
+
+
+def _matrix(x: Array) -> Array:
+    return x if x.ndim > 1 else _vector(x)[None]
+
+
+def _block(x: Array) -> Array:
+    return x if x.ndim > 2 else _matrix(x)[..., None]
+
+
+def _column(x: Array) -> Array:
+    return x if x.ndim > 1 else _matrix(x).T
+
+
+def _each(shaped: Callable[[Array], Array], arrays: Sequence[Operand]) -> Any:
+    results = tuple(shaped(x if type(x) is Array else asarray(x)) for x in arrays)
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*arys: Operand) -> Any:
+    """Each argument with at least one axis. Several give a tuple."""
+    return _each(_vector, arys)
+
+
+def atleast_2d(*arys: Operand) -> Any:
+    """Each argument with at least two axes: a vector becomes a row. Several give a tuple."""
+    return _each(_matrix, arys)
+
+
+def atleast_3d(*arys: Operand) -> Any:
+    """Each argument with at least three axes: (n,) becomes (1, n, 1). Several give a tuple."""
+    return _each(_block, arys)
+
+
+def _parts(
+    name: str, arrays: Any, shaped: Callable[[Array], Array], dtype: DTypeLike | None = None
+) -> list[Array]:
+    if not hasattr(arrays, "__getitem__"):
+        raise TypeError(f"{name} takes a list or tuple of arrays, not {type(arrays).__name__}")
+    parts = list(map(shaped, together(name, *arrays)))
+    if not parts:
+        raise ValueError(f"{name} needs at least one array")
+    if dtype is None:
+        return parts
+    chosen = dt.as_dtype(dtype)
+    for part in parts:
+        if not dt.can_cast(part.dtype, chosen, "same_kind"):
+            raise TypeError(f"{name} cannot cast {part.dtype} to {chosen} by the rule 'same_kind'")
+    return [astype(part, chosen, copy=False) for part in parts]
+
+
+def hstack(tup: Sequence[Operand], *, dtype: DTypeLike | None = None) -> Array:
+    """The arrays side by side: joined along their second axis, or vectors end to end."""
+    parts = _parts("hstack", tup, _vector, dtype)
+    return concat(parts, axis=int(parts[0].ndim > 1))
+
+
+def vstack(tup: Sequence[Operand], *, dtype: DTypeLike | None = None) -> Array:
+    """The arrays joined along their first axis, with vectors as rows."""
+    return concat(_parts("vstack", tup, _matrix, dtype))
+
+
+def dstack(tup: Sequence[Operand]) -> Array:
+    """The arrays joined along their third axis, after `atleast_3d`."""
+    return concat(_parts("dstack", tup, _block), axis=2)
+
+
+def column_stack(tup: Sequence[Operand]) -> Array:
+    """The arrays joined along their second axis, with vectors as columns."""
+    return concat(_parts("column_stack", tup, _column), axis=1)
+
+
+def append(arr: Operand, values: Operand, axis: int | None = None) -> Array:
+    """A copy of `arr` with `values` after it. By default both are flattened."""
+    return concat(together("append", arr, values), axis=axis)
+
+
+def _split(ary: Operand, where: Any, axis: int, *, evenly: bool) -> list[Array]:
+    x, cuts = as_array(ary), setting(where)
+    axis = as_axis(axis, x.ndim)
+    if cuts.ndim:
+        bounds = [0, *cuts.tolist(), None]
+    else:
+        count = operator.index(cuts)
+        if count <= 0:
+            raise ValueError(f"the number of sections must be positive, not {count}")
+        each, extra = divmod(x.shape[axis], count)
+        if evenly and extra:
+            raise ValueError(
+                f"{x.shape[axis]} elements have no equal division into {count}: use array_split"
+            )
+        bounds = [i * each + min(i, extra) for i in range(count + 1)]
+    return [x[along(axis, slice(*ends))] for ends in pairwise(bounds)]
+
+
+def array_split(ary: Operand, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    """As `split`, but where the sections cannot be equal the first ones are longer."""
+    return _split(ary, indices_or_sections, axis, evenly=False)
+
+
+def split(ary: Operand, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    """Views of this many equal sections along `axis`, or of the pieces between these indices."""
+    return _split(ary, indices_or_sections, axis, evenly=True)
+
+
+def _with_rank(name: str, given: Operand, rank: int) -> Array:
+    x = as_array(given)
+    if x.ndim < rank:
+        raise ValueError(f"{name} needs at least {rank} axes, not shape {x.shape}")
+    return x
+
+
+def hsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
+    """`split` along the second axis, or the only one."""
+    x = _with_rank("hsplit", ary, 1)
+    return split(x, indices_or_sections, int(x.ndim > 1))
+
+
+def vsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
+    """`split` along the first of two or more axes."""
+    return split(_with_rank("vsplit", ary, 2), indices_or_sections)
+
+
+def dsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
+    """`split` along the third axis."""
+    return split(_with_rank("dsplit", ary, 3), indices_or_sections, 2)
+
+
+def fliplr(m: Operand) -> Array:
+    """A view with the second axis reversed."""
+    return flip(_with_rank("fliplr", m, 2), 1)
+
+
+def flipud(m: Operand) -> Array:
+    """A view with the first axis reversed."""
+    return flip(_with_rank("flipud", m, 1), 0)

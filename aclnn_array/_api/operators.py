@@ -1,0 +1,113 @@
+"""The five core operators: `linalg.inv`, `trace`, `div`, `isposinf` and `array_equal`."""
+
+from __future__ import annotations
+
+import operator
+from typing import Unpack
+
+from aclnn_array._api.protocols.dask_arrays import MARK, lazily, load_dask_hooks
+from aclnn_array._api.standard.data_types import convertible
+from aclnn_array._api.standard.manipulation import permute_dims
+from aclnn_array._api.ufuncs import Keywords, Out, apply
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.foreign import any_dask_array
+from aclnn_array._core.movement import as_array
+from aclnn_array._core.shapes import as_axes
+from aclnn_array._ops.chunks import inferring_dtype
+from aclnn_array._ops.classification import ISNEGINF, ISPOSINF
+from aclnn_array._ops.creation import from_diagonal
+from aclnn_array._ops.division import DIV, MODES, RoundingMode
+from aclnn_array._ops.equality import ARRAY_EQUAL
+from aclnn_array._ops.inverse import INV, forbid_matrices
+from aclnn_array._ops.trace import TRACE, require_matrices
+
+
+def div(
+    x1: Operand, x2: Operand, /, *, rounding_mode: RoundingMode = None, out: Array | None = None
+) -> Array:
+    """`x1 / x2`, optionally rounded toward zero ("trunc") or down ("floor").
+
+    Integers are exact, and give 0 for a zero divisor. Floats are divided and then rounded, so
+    `div(1.0, 0.1, rounding_mode="floor")` is 10, where the exact `1.0 // 0.1` is 9.
+    `out` has the broadcast shape, takes the result by "same_kind" casting, and may be an operand.
+    """
+    if rounding_mode not in MODES:
+        raise ValueError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
+    if (hasattr(x1, MARK) or hasattr(x2, MARK)) and any_dask_array(x1, x2):
+        return lazily("elementwise", div, x1, x2, rounding_mode=rounding_mode, out=out)
+    if out is None:
+        return DIV(x1, x2, rounding_mode)
+    if type(out) is not Array:
+        raise TypeError(f"out must be an aclnn_array array, not {type(out).__name__}")
+    return DIV.into(out, x1, x2, rounding_mode)
+
+
+def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Array:
+    """Whether two arrays have the same shape and elements, as a 0-d array on their device.
+
+    A NaN equals nothing, unless `equal_nan` is true. Nothing waits until the result is read.
+    """
+    if (hasattr(x1, MARK) or hasattr(x2, MARK)) and any_dask_array(x1, x2):
+        return lazily("array_equal", x1, x2, bool(equal_nan))
+    return ARRAY_EQUAL(x1, x2, bool(equal_nan))
+
+
+def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Whether each element is positive infinity. Complex input is a TypeError."""
+    if hasattr(x, MARK) and any_dask_array(x):
+        return lazily("elementwise", isposinf, x, out=out, **keywords)
+    return apply(ISPOSINF, out, keywords, x)
+
+
+def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Whether each element is negative infinity. Complex input is a TypeError."""
+    if hasattr(x, MARK) and any_dask_array(x):
+        return lazily("elementwise", isneginf, x, out=out, **keywords)
+    return apply(ISNEGINF, out, keywords, x)
+
+
+def inv(x: Operand, /, *, check: bool = True) -> Array:
+    """The inverse of each matrix in the last two axes. Integers give float64.
+
+    A zero pivot raises `LinAlgError`, and looking for one is a wait. With `check=False` that matrix
+    alone becomes NaN and nothing waits. A matrix that holds an infinity or NaN gives all NaN.
+    """
+    if hasattr(x, MARK) and any_dask_array(x):
+        return lazily("inv", x, check)
+    inverse, singular = INV.results(x)
+    size = inverse.size
+    if not size:  # `map_blocks` tries a function on an empty array, and then on a single zero.
+        load_dask_hooks()
+    if check and not (size == 1 and inferring_dtype.get()):
+        forbid_matrices(singular, "Singular matrix")
+    return inverse
+
+
+def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
+    """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`."""
+    if hasattr(x, MARK) and any_dask_array(x):
+        return lazily("trace", x, offset, -2, -1, dtype)
+    if type(offset) is not int or offset:
+        x = as_array(x)
+        require_matrices(x.shape)
+        x = from_diagonal(x, operator.index(offset))
+    if dtype is not None:
+        dtype = dt.as_dtype(dtype)
+        x = convertible(as_array(x), dtype)
+    return TRACE(x, dtype)
+
+
+def trace(
+    x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Array:
+    """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy."""
+    if hasattr(x, MARK) and any_dask_array(x):
+        return lazily("trace", x, offset, axis1, axis2, dtype)
+    source = x if type(x) is Array else as_array(x)
+    if source._layout.ndim != 2 or axis1 != 0 or axis2 != 1:
+        require_matrices(source.shape)
+        pair = as_axes((axis1, axis2), source.ndim)
+        source = permute_dims(source, [i for i in range(source.ndim) if i not in pair] + [*pair])
+    return stacked_trace(source, offset=offset, dtype=dtype)

@@ -1,0 +1,1 @@
+"""How NumPy, Dask and DLPack reach our functions and arrays."""

@@ -1,0 +1,301 @@
+"""NumPy's meaning of each function that the Array API standard defines differently.
+
+`DIFFERENCES` is the whole list. Each entry adjusts the arguments or the result of the namespace's
+function, on the device. Any function that is not listed means the same in both.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+import aclnn_array as xp
+from aclnn_array._api.arguments import strong_beside, together, weak_together
+from aclnn_array._api.numpy import ranges
+from aclnn_array._api.protocols.on_host import call_on_host
+from aclnn_array._api.standard import creation, elementwise, linalg, searching, statistics, utility
+from aclnn_array._api.standard.data_types import astype, result_type
+from aclnn_array._api.standard.elementwise import (
+    conj,
+    hypot,
+    imag,
+    isinf,
+    positive,
+    real,
+    remainder,
+    signbit,
+    sqrt,
+    square,
+)
+from aclnn_array._api.standard.linalg import EigResult
+from aclnn_array._api.standard.manipulation import concat
+from aclnn_array._api.standard.searching import where
+from aclnn_array._api.ufuncs import Keywords, Out, stored
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar
+from aclnn_array._core.call import common_device
+from aclnn_array._core.device import DeviceLike, opened
+from aclnn_array._core.dtypes import DType, DTypeLike
+from aclnn_array._core.movement import as_array, cast, complex_parts, dense, from_parts
+from aclnn_array._core.shapes import Axes, as_axes
+from aclnn_array._core.tracing import plain
+from aclnn_array._core.transfer import as_operand, default_dtype
+from aclnn_array._ops.matrices import floating
+from aclnn_array._ops.operands import is_inexact
+
+_PINV_CUTOFF = 1e-15
+_NOT_GIVEN: Any = object()
+
+
+def _dtype_of(*operands: Any) -> DType:
+    arrays = (x if isinstance(x, (Array, *SCALAR_TYPES)) else np.asarray(x) for x in operands)
+    return result_type(*arrays)
+
+
+def clip(
+    x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Out = None
+) -> Array:
+    """The bounds take part in promotion."""
+    source = as_operand(x, opened(common_device("clip", (x, min, max, out))))
+    dtype = _dtype_of(source, *(plain(bound) for bound in (min, max) if bound is not None))
+    return elementwise.clip(cast(source, dtype), min, max, out)
+
+
+def searchsorted(
+    x1: Operand,
+    x2: Operand,
+    /,
+    side: Literal["left", "right"] = "left",
+    sorter: Operand | None = None,
+) -> Array:
+    """A Python number is not rounded to the dtype of the vector."""
+    ordered = as_operand(x1, opened(common_device("searchsorted", (x1, x2, sorter))))
+    keys = strong_beside(ordered, x2) if is_inexact(ordered) else x2
+    return searching.searchsorted(ordered, keys, side, sorter)
+
+
+def diff(
+    x: Operand,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    prepend: Operand | None = None,
+    append: Operand | None = None,
+) -> Array:
+    """Order 0 gives `x` itself, with nothing joined to it."""
+    return as_array(x) if n == 0 else utility.diff(x, n, axis, prepend, append)
+
+
+def concatenate(arrays: Sequence[Operand], /, axis: int | None = 0) -> Array:
+    """Python numbers, which only `axis=None` allows, adapt to the arrays."""
+    parts = weak_together("concatenate", *arrays) if axis is None else arrays
+    return concat(parts, axis)
+
+
+def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Array:
+    """Booleans give float16."""
+    source = as_operand(x, opened(common_device("round", (x, out))))
+    return elementwise.round(
+        cast(source, dt.float16) if source.dtype == dt.bool_ else source, decimals, out
+    )
+
+
+def conjugate(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Booleans give int8."""
+    is_bool = type(x) is Array and x.dtype == dt.bool_
+    return conj(astype(x, dt.int8) if is_bool else x, out, **keywords)
+
+
+def reciprocal(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Any:
+    """Integers give integers. What 0 gives depends on the processor, so the host is asked."""
+    if _dtype_of(plain(x)).kind not in "biu":
+        return elementwise.reciprocal(x, out, **keywords)
+    source = as_operand(x, opened(common_device("reciprocal", (x, out))))
+    reason = "aclnn_array's reciprocal of integers is a float"
+    named = {"out": out, **keywords}
+    return call_on_host("reciprocal", reason, source, np.reciprocal, [source], named)
+
+
+def _delivered(result: Array, out: Out, keywords: Keywords) -> Array:
+    """`result`, as a ufunc's `out` and `where` ask for it."""
+    if "where" in keywords:
+        return positive(result, out, where=keywords["where"])
+    return stored(as_scalar(result), out)
+
+
+def floor_divide(
+    x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
+    """With an infinite operand, the quotient that goes with `remainder`, as in Python."""
+    if dt.kind(_dtype_of(plain(x1), plain(x2))) != "f":
+        return elementwise.floor_divide(x1, x2, out, **keywords)
+    a, b = weak_together("floor_divide", x1, x2)
+    quotient = elementwise.floor_divide(a, b, dtype=keywords.get("dtype"))
+    quotient = where((quotient == 0) & signbit(quotient) & (a != 0), -1, quotient)
+    return _delivered(where(isinf(a) & (b != 0), math.nan, quotient), out, keywords)
+
+
+def divmod(x1: Operand, x2: Operand, /) -> tuple[Array, Array]:
+    """The quotient is that of `floor_divide`."""
+    return floor_divide(x1, x2), remainder(x1, x2)
+
+
+def power(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The number 0.5 as the exponent is a square root, which differs at -inf and -0.0."""
+    if type(x1) is Array and isinstance(x2, float | np.floating) and x2 == 0.5:
+        dtype = result_type(x1, x2)
+        if dtype in (dt.float32, dt.float64):
+            return sqrt(cast(x1, dtype), out, **keywords)
+    return elementwise.pow(x1, x2, out, **keywords)
+
+
+def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """A complex number with one infinite part points along that axis."""
+    if type(x) is not Array or x.dtype.kind != "c":
+        return elementwise.sign(x, out, **keywords)
+    real, imag = complex_parts(x)
+    across, up = isinf(real), isinf(imag)
+    axial = from_parts(
+        where(across, elementwise.sign(real), 0), where(up, elementwise.sign(imag), 0)
+    )
+    signs = elementwise.sign(where(across != up, axial, x), dtype=keywords.get("dtype"))
+    return _delivered(signs, out, keywords)
+
+
+def _spread(name: str) -> Callable[..., Array]:
+    def function(
+        x: Operand,
+        /,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *,
+        correction: float = 0.0,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> Array:
+        """With no degree of freedom left, the divisor is 0: unequal values give inf, not NaN.
+
+        The result has `dtype`, even a complex one. A real one spoils only the mean of complex data.
+        """
+        source, measure = as_array(x), getattr(xp, name)
+        spread: Array = measure(
+            source, axis, dtype, correction=correction, ddof=ddof, keepdims=keepdims
+        )
+        count = math.prod(source.shape[i] for i in as_axes(axis, source.ndim))
+        freedom = count - (correction or ddof)
+        chosen = spread.dtype if dtype is None else dt.as_dtype(dtype)
+        if freedom <= 0 and not (name.startswith("nan") and is_inexact(source)):
+            unequal = measure(source, axis, dtype, keepdims=keepdims) > 0
+            spread = where(unequal, math.inf, spread)
+        elif dtype is not None and source.dtype.kind == "c" and chosen.kind != "c":
+            rest = statistics.sum(square(imag(source)), axis, chosen, keepdims=keepdims) / freedom
+            spread = spread + rest if name == "var" else hypot(spread, sqrt(rest))
+        return as_scalar(cast(spread, chosen))
+
+    function.__name__ = function.__qualname__ = name
+    return function
+
+
+var, std = _spread("var"), _spread("std")
+
+
+def _dtype_of_ends(dtype: DTypeLike | None, *ends: Any) -> DTypeLike | None:
+    typed = [end for end in map(plain, ends) if hasattr(end, "dtype")]
+    if dtype is not None or not typed:
+        return dtype
+    common = _dtype_of(*map(plain, ends), 0.0)
+    return common if any(map(is_inexact, typed)) else default_dtype(common)
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Any:
+    """Ends that have a dtype give it to the result."""
+    chosen = _dtype_of_ends(dtype, start, stop)
+    spaced: Any = creation.linspace
+    return spaced(start, stop, num, endpoint, retstep=retstep, dtype=chosen, device=device)
+
+
+def logspace(
+    start: complex,
+    stop: complex,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Ends that have a dtype give it to the result."""
+    return ranges.logspace(
+        start, stop, num, endpoint, base, _dtype_of_ends(dtype, start, stop, base)
+    )
+
+
+def pinv(x: Operand, /, rcond: Operand | None = None, *, rtol: Any = _NOT_GIVEN) -> Array:
+    """The default cut-off is 1e-15, which means something only in double precision."""
+    if rcond is not None and rtol is not _NOT_GIVEN:
+        raise ValueError("rcond and rtol are the same thing: give only one")
+    if rcond is None and rtol is None:  # NumPy's way to ask for the standard's cut-off.
+        return linalg.pinv(x)
+    cutoff = rcond if rcond is not None else _PINV_CUTOFF if rtol is _NOT_GIVEN else rtol
+    source = together("pinv", x, cutoff if type(cutoff) is Array else None)[0]
+    wide = cast(source, dt.promote(source.dtype, dt.float64))
+    return cast(linalg.pinv(wide, rtol=cutoff), floating(source.dtype))
+
+
+def _are_real(x: Operand, eigenvalues: Array) -> bool:
+    """Looking is a wait."""
+    return _dtype_of(x).kind != "c" and not utility.any(elementwise.abs(imag(eigenvalues)) > 0)
+
+
+def eig(x: Operand, /) -> EigResult:
+    """A real matrix whose eigenvalues are all real gives real arrays."""
+    found = linalg.eig(x)
+    if _are_real(x, found.eigenvalues):
+        return EigResult(*(dense(real(part)) for part in found))
+    return found
+
+
+def eigvals(x: Operand, /) -> Array:
+    """A real matrix whose eigenvalues are all real gives a real array."""
+    values = linalg.eigvals(x)
+    return dense(real(values)) if _are_real(x, values) else values
+
+
+#: By the name under `numpy`.
+DIFFERENCES: dict[str, Callable[..., Any]] = {
+    "around": round,
+    "clip": clip,
+    "concat": concatenate,
+    "concatenate": concatenate,
+    "conj": conjugate,
+    "conjugate": conjugate,
+    "diff": diff,
+    "divmod": divmod,
+    "floor_divide": floor_divide,
+    "linalg.eig": eig,
+    "linalg.eigvals": eigvals,
+    "linalg.pinv": pinv,
+    "linspace": linspace,
+    "logspace": logspace,
+    "nanstd": _spread("nanstd"),
+    "nanvar": _spread("nanvar"),
+    "pow": power,
+    "power": power,
+    "reciprocal": reciprocal,
+    "round": round,
+    "searchsorted": searchsorted,
+    "sign": sign,
+    "std": std,
+    "var": var,
+}

@@ -1,0 +1,1 @@
+"""The Array API standard, with a module for each of its chapters."""

@@ -1,0 +1,461 @@
+"""The standard's `linalg` extension."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar, overload
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from aclnn_array._api.arguments import on_one_device
+from aclnn_array._api.operators import inv
+from aclnn_array._api.standard import statistics, utility
+from aclnn_array._api.standard.creation import eye, ones_like, tril, triu
+from aclnn_array._api.standard.elementwise import isfinite, sign
+from aclnn_array._api.standard.linear_algebra import with_axis_last
+from aclnn_array._api.standard.searching import where
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand, as_scalar
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, dense, empty_as
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import Axes, as_axis, broadcast
+from aclnn_array._core.transfer import from_host, host_memory
+from aclnn_array._ops.creation import diagonal_view
+from aclnn_array._ops.factorisations import (
+    CHOLESKY,
+    EIG,
+    EIGH,
+    EIGVALS,
+    EIGVALSH,
+    QR,
+    SVD,
+    SVDVALS,
+    infer_cholesky,
+    infer_eigh,
+    infer_qr,
+    infer_spectrum,
+    infer_svd,
+)
+from aclnn_array._ops.inverse import forbid_matrices, square_batch
+from aclnn_array._ops.linear_systems import DET, SLOGDET, SOLVE, infer_det, infer_slogdet
+from aclnn_array._ops.matrices import conjugated, floating, not_a_number
+from aclnn_array._ops.norms import VECTOR_NORM
+from aclnn_array._ops.reductions import normal_axes
+from aclnn_array._ops.views import broadcast_to, reshape
+
+_Results = TypeVar("_Results")
+
+
+def widened(x: Array) -> Array:
+    """`x` in the dtype that it is computed in."""
+    return cast(x, dt.float32 if dt.is_half(x.dtype) else floating(x.dtype))
+
+
+def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
+    matrices = as_array(x)
+    if square:
+        square_batch(name, Given(matrices.shape, matrices.dtype))
+    elif matrices.ndim < 2:
+        raise LinAlgError(f"{name} needs matrices in the last two axes, not shape {matrices.shape}")
+    return matrices
+
+
+class Screened(NamedTuple):
+    """A stack of matrices that any kernel may be given."""
+
+    #: In the working dtype, with the identity in place of each non-finite matrix.
+    matrices: Array
+    #: Which were finite. None if the host could see that all were.
+    finite: Array | None
+    #: The dtype that they came in.
+    dtype: DType
+
+    def restore(self, result: Array) -> Array:
+        """A result with NaN for each non-finite matrix, rounded if the matrices were widened."""
+        if self.finite is not None:
+            padding = (1,) * (result.ndim - self.finite.ndim)
+            finite = reshape(self.finite, self.finite.shape + padding)
+            result = where(finite, result, not_a_number(result.dtype))
+        return _narrowed(result, self.dtype)
+
+
+def _narrowed(result: Array, given: DType) -> Array:
+    return cast(result, given) if dt.is_half(given) and result.dtype == dt.float32 else result
+
+
+def screen(x: Array, *, lower: bool = False) -> Screened:
+    """Sets non-finite matrices aside, with no wait. With `lower`, only that triangle counts."""
+    matrices = widened(x)
+    visible = host_memory(matrices)
+    if visible is not None and np.isfinite(visible).all():
+        return Screened(matrices, None, x.dtype)
+    if lower:
+        matrices = tril(matrices)
+    finite = utility.all(isfinite(matrices), axis=(-2, -1))
+    identity = eye(x.shape[-2], x.shape[-1], dtype=matrices.dtype, device=x.device)
+    return Screened(where(finite[..., None, None], matrices, identity), finite, x.dtype)
+
+
+def screened(
+    name: str, infer: Callable[..., Signature], params: Sequence[str] = ()
+) -> Callable[[Callable[..., _Results]], Callable[..., _Results]]:
+    """Makes one operation of the steps that screen matrices, factorise them and restore them.
+
+    They are some twenty launches, which a backend may replace by a kernel for "screened NAME".
+    On other backends the steps run as they stand, and each takes its own route.
+    """
+    op = Op(f"screened {name}", infer, params)
+
+    def decorate(steps: Callable[..., _Results]) -> Callable[..., _Results]:
+        op.composition()(steps)
+
+        def run(x: Array, *params: Any) -> Any:
+            if not x.size or op.name not in (x.device._real or x.device)._backend.table:
+                return steps(x, *params)
+            results: Any = op(widened(x), *params)
+            if type(results) is tuple:
+                return tuple(_narrowed(result, x.dtype) for result in results)
+            return _narrowed(results, x.dtype)
+
+        return run
+
+    return decorate
+
+
+def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
+    """A view of a diagonal of each matrix. A positive offset is above the main one."""
+    return diagonal_view(as_matrices("diagonal", x), operator.index(offset))
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class EigResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+def _phases(x: Array) -> Array:
+    """The sign of each element, with 1 for a zero."""
+    signs = sign(x)
+    return where(signs == 0, 1, signs)
+
+
+def _column_phases(vectors: Array) -> Array:
+    """The sign of a weighted sum of each column.
+
+    The sign of the first or largest element would hang on rounding, since structured matrices give
+    zeros and ties. Irregular weights do not cancel.
+    """
+    weights = 2 + np.cos(np.arange(vectors.shape[-2], dtype=np.float64) ** 2)
+    return _phases(from_host(weights.astype(vectors.dtype), vectors.device, share=True) @ vectors)
+
+
+def _turn(columns: Array, rows: Array, phases: Array) -> None:
+    """Multiplies the leading columns by `phases` in place, and keeps `columns @ rows` as it was."""
+    count = phases.shape[-1]
+    columns, rows = columns[..., :count], rows[..., :count, :]
+    columns *= phases[..., None, :]
+    rows *= conjugated(phases)[..., None]
+
+
+@screened("cholesky", infer_cholesky)
+def _cholesky(x: Array) -> tuple[Array, Array]:
+    safe = screen(x, lower=True)
+    factor, failed = CHOLESKY.results(safe.matrices)
+    factor = safe.restore(factor)
+    return factor if safe.finite is None else tril(factor), failed
+
+
+@screened("qr", infer_qr, ["complete"])
+def _qr(x: Array, complete: bool) -> tuple[Array, Array]:
+    safe = screen(x)
+    q, r = QR.results(safe.matrices, complete)
+    if safe.matrices.size:
+        _turn(q, r, _phases(diagonal_view(r)))
+    else:
+        ASSIGN(diagonal_view(q), 1)
+    return safe.restore(q), triu(safe.restore(r))
+
+
+@screened("svd", infer_svd, ["full"])
+def _svd(x: Array, full: bool) -> tuple[Array, ...]:
+    safe = screen(x)
+    u, s, vh = SVD.results(safe.matrices, full)
+    if safe.matrices.size:
+        _turn(u, vh, conjugated(_column_phases(u[..., : s.shape[-1]])))
+    else:
+        ASSIGN(diagonal_view(u), 1)
+        ASSIGN(diagonal_view(vh), 1)
+    return tuple(map(safe.restore, (u, s, vh)))
+
+
+@screened("svdvals", infer_spectrum)
+def _svdvals(x: Array) -> Array:
+    safe = screen(x)
+    return safe.restore(SVDVALS(safe.matrices))
+
+
+@screened("eigh", infer_eigh)
+def _eigh(x: Array) -> tuple[Array, Array]:
+    safe = screen(x, lower=True)
+    values, vectors = EIGH.results(safe.matrices)
+    vectors *= conjugated(_column_phases(vectors))[..., None, :]
+    return safe.restore(values), safe.restore(vectors)
+
+
+@screened("eigvalsh", infer_spectrum)
+def _eigvalsh(x: Array) -> Array:
+    safe = screen(x, lower=True)
+    return safe.restore(EIGVALSH(safe.matrices))
+
+
+def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
+    """The lower triangular `L` with `L @ L.mT.conj() == x`, or with `upper` the second factor.
+
+    Only that triangle of `x` is read. A matrix that is not positive definite raises `LinAlgError`,
+    and looking for one is a wait. An infinity or NaN fills the triangle with NaN.
+    """
+    matrices = as_matrices("cholesky", x, square=True)
+    factor, failed = _cholesky(matrices.mT if upper else matrices)
+    forbid_matrices(failed, "Matrix is not positive definite")
+    return dense(factor.mT) if upper else factor
+
+
+def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+    """Orthonormal `Q` and upper triangular `R` with `Q @ R == x`.
+
+    The diagonal of `R` is never negative, so signs may differ from NumPy's. A matrix that holds an
+    infinity or NaN gives NaN.
+    """
+    if mode not in ("reduced", "complete"):
+        raise ValueError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
+    return QRResult(*_qr(as_matrices("qr", x), mode == "complete"))
+
+
+@overload
+def svd(
+    x: Operand, /, full_matrices: bool = True, compute_uv: Literal[True] = True
+) -> SVDResult: ...
+@overload
+def svd(x: Operand, /, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Array: ...
+def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Array:
+    """`U`, the singular values `S` in descending order, and `Vh`, with `U * S @ Vh == x`.
+
+    The vectors of a distinct, non-zero singular value have the same sign on every device, which may
+    differ from NumPy's. A matrix that holds an infinity or NaN gives NaN.
+    With `compute_uv=False` it is `svdvals`.
+    """
+    if not compute_uv:
+        return svdvals(x)
+    return SVDResult(*_svd(as_matrices("svd", x), bool(full_matrices)))
+
+
+def svdvals(x: Operand, /) -> Array:
+    """The singular values in descending order; NaN for a matrix that holds an infinity or NaN."""
+    return _svdvals(as_matrices("svdvals", x))
+
+
+def eigh(x: Operand, /) -> EigResult:
+    """The ascending eigenvalues of Hermitian matrices, and their eigenvectors as columns.
+
+    Only the lower triangle is read, and an infinity or NaN there gives NaN. The vector of a
+    distinct eigenvalue has the same sign on every device, which may differ from NumPy's.
+    """
+    return EigResult(*_eigh(as_matrices("eigh", x, square=True)))
+
+
+def eigvalsh(x: Operand, /) -> Array:
+    """The eigenvalues that `eigh` gives."""
+    return _eigvalsh(as_matrices("eigvalsh", x, square=True))
+
+
+def eig(x: Operand, /) -> EigResult:
+    """The eigenvalues of square matrices and their unit eigenvectors as columns, always complex.
+
+    Their order and signs are not fixed. A matrix that holds an infinity or NaN gives NaN.
+    """
+    safe = screen(as_matrices("eig", x, square=True))
+    return EigResult(*map(safe.restore, EIG.results(safe.matrices)))
+
+
+def eigvals(x: Operand, /) -> Array:
+    """The eigenvalues of square matrices, always complex and in no fixed order."""
+    safe = screen(as_matrices("eigvals", x, square=True))
+    return safe.restore(EIGVALS(safe.matrices))
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+def solve(x1: Operand, x2: Operand, /) -> Array:
+    """The `x` with `x1 @ x == x2`. Only a 1-D `x2` is a vector; any other is a stack of matrices.
+
+    A zero pivot raises `LinAlgError`, and looking for one is a wait. A matrix or right side that
+    holds an infinity or NaN gives NaN.
+    """
+    a, b = on_one_device("solve", (x1, x2))
+    solution, singular = SOLVE.results(a, b[:, None] if b.ndim == 1 else b)
+    forbid_matrices(singular, "Singular matrix")
+    return solution[..., 0] if b.ndim == 1 else solution
+
+
+@screened("det", infer_det)
+def _det(x: Array) -> Array:
+    safe = screen(x)
+    return safe.restore(DET(safe.matrices))
+
+
+@screened("slogdet", infer_slogdet)
+def _slogdet(x: Array) -> tuple[Array, Array]:
+    safe = screen(x)
+    sign, log = SLOGDET.results(safe.matrices)
+    if not safe.matrices.size:
+        sign = ones_like(sign)
+    return safe.restore(sign), safe.restore(log)
+
+
+def det(x: Operand, /) -> Array:
+    """The determinant of each matrix; NaN for one that holds an infinity or NaN."""
+    return as_scalar(_det(as_matrices("det", x, square=True)))
+
+
+def slogdet(x: Operand, /) -> SlogdetResult:
+    """The sign of each determinant and the log of its magnitude: 0 and -inf if it is zero.
+
+    Both are NaN for a matrix that holds an infinity or NaN.
+    """
+    return SlogdetResult(*map(as_scalar, _slogdet(as_matrices("slogdet", x, square=True))))
+
+
+def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Array:
+    """Which of the descending singular values of `x` are above the tolerance."""
+    if rtol is None:
+        rtol = max(x.shape[-2:]) * float(dt.float_limits(values.dtype).eps)
+    if not isinstance(rtol, int | float):
+        rtol = on_one_device(name, (values, rtol))[1][..., None]
+        if rtol.dtype.kind == "c":
+            raise TypeError(f"{name} needs a real rtol, not {rtol.dtype}")
+    return values > values[..., :1] * rtol
+
+
+def matrix_rank(x: Operand, /, *, rtol: Operand | None = None) -> Array:
+    """How many singular values exceed `rtol` times the largest; 0 for a non-finite matrix.
+
+    The default is the longer side times the epsilon of the dtype (of float32, for 16-bit floats).
+    """
+    source = as_array(x)
+    matrices = as_matrices("matrix_rank", source[None] if source.ndim == 1 else source)
+    values = svdvals(widened(matrices))
+    return statistics.sum(_significant("matrix_rank", values, matrices, rtol), axis=-1)
+
+
+def pinv(x: Operand, /, *, rtol: Operand | None = None) -> Array:
+    """The pseudo-inverse, from the singular values that `matrix_rank` counts.
+
+    A matrix that holds an infinity or NaN gives NaN.
+    """
+    safe = screen(as_matrices("pinv", x))
+    u, values, vh = SVD.results(safe.matrices, False)
+    kept = _significant("pinv", values, safe.matrices, rtol)
+    reciprocals = where(kept, 1 / where(kept, values, 1), 0)
+    if safe.finite is not None:  # An array of tolerances may add to the batch.
+        safe = safe._replace(finite=broadcast_to(safe.finite, kept.shape[:-1]))
+    return safe.restore((conjugated(vh).mT * reciprocals[..., None, :]) @ conjugated(u).mT)
+
+
+def matrix_power(x: Operand, n: int, /) -> Array:
+    """Each matrix to an integer power. A negative one inverts first, as `inv` does."""
+    matrices, exponent = as_matrices("matrix_power", x, square=True), operator.index(n)
+    if exponent == 0:
+        identity = eye(matrices.shape[-1], dtype=matrices.dtype, device=matrices.device)
+        return copy(broadcast_to(identity, matrices.shape))
+    if exponent == 1:
+        return copy(matrices)
+    base = widened(matrices) if dt.is_half(matrices.dtype) else matrices
+    if exponent < 0:
+        base = inv(base)
+    power = base
+    for bit in f"{abs(exponent):b}"[1:]:
+        power = power @ power
+        if bit == "1":
+            power = power @ base
+    return cast(power, floating(matrices.dtype) if exponent < 0 else matrices.dtype)
+
+
+def vector_norm(
+    x: Operand, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
+) -> Array:
+    """`sum(abs(x) ** ord) ** (1 / ord)` along `axis`. As in NumPy, the powers may overflow.
+
+    Order 0 counts the non-zero elements; inf and -inf give the largest and smallest magnitude.
+    """
+    if isinstance(ord, str):
+        raise ValueError(f"the order of a vector norm must be a number, not {ord!r}")
+    return VECTOR_NORM(x, normal_axes(axis), bool(keepdims), float(ord))
+
+
+def matrix_norm(
+    x: Operand, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
+) -> Array:
+    """A norm of each matrix: "fro", "nuc", or order 1, 2 or inf with either sign.
+
+    Orders 1, inf and 2 give the largest column sum, row sum and singular value; negated, the
+    smallest. "nuc" is the sum of the singular values.
+    """
+    matrices = as_matrices("matrix_norm", x)
+    if ord is None or ord == "fro":
+        return vector_norm(matrices, axis=(-2, -1), keepdims=keepdims)
+    if ord in ("nuc", 2, -2):
+        values = svdvals(widened(matrices))
+    elif ord in (1, -1, math.inf, -math.inf):
+        values = vector_norm(widened(matrices), axis=-2 if ord in (1, -1) else -1, ord=1)
+    else:
+        raise ValueError(
+            f"the order of a matrix norm must be 'fro', 'nuc', or 1, 2 or inf with either sign, "
+            f"not {ord!r}"
+        )
+    norm = vector_norm(values, axis=-1, ord=1 if ord == "nuc" else ord * math.inf)
+    norm = cast(norm, dt.real_part(floating(matrices.dtype)))
+    return norm[..., None, None] if keepdims else norm
+
+
+def outer(x1: Operand, x2: Operand, /) -> Array:
+    """The matrix of products of each element of one vector with each of another."""
+    first, second = on_one_device("outer", (x1, x2))
+    if first.ndim != 1 or second.ndim != 1:
+        raise ValueError(f"outer needs two vectors, not shapes {first.shape} and {second.shape}")
+    return first[:, None] * second
+
+
+def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
+    """The cross product of the 3-element vectors along `axis`."""
+    a, b = (with_axis_last(x, axis) for x in on_one_device("cross", (x1, x2)))
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        raise ValueError(f"cross needs vectors of length 3, not {a.shape[-1]} and {b.shape[-1]}")
+    dtype, shape = dt.promote(a.dtype, b.dtype), list(broadcast(a.shape[:-1], b.shape[:-1]))
+    if dtype == dt.bool_:
+        raise TypeError("cross is not defined for bool")
+    shape.insert(as_axis(axis, len(shape) + 1), 3)
+    result = empty_as(a, tuple(shape), dtype)
+    a, b = (cast(x, dt.float32 if dt.is_half(dtype) else dtype) for x in (a, b))
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        component = a[..., j] * b[..., k]
+        component -= a[..., k] * b[..., j]
+        ASSIGN(with_axis_last(result, axis)[..., i], component)
+    return result

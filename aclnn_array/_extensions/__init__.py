@@ -1,1 +1,0 @@
-"""What NumPy users and scientific libraries expect beyond the standard, written over it."""

@@ -1,1 +1,0 @@
-"""The five core operators."""

@@ -1,0 +1,1 @@
+"""Every operation: its inference, its traits and its portable compositions."""

@@ -1,0 +1,91 @@
+"""Tests for NaN and infinity. Their compositions read the bits, so they hold on any device."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array
+from aclnn_array._core.backend import Composition
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import bits, complex_parts
+from aclnn_array._core.op import Op
+from aclnn_array._ops.elementwise import elementwise_signature, filled, of_kind
+
+
+def predicate(name: str, for_integers: bool, kinds: str = "biufc") -> Op:
+    """A test of each element, with the answer that integers and booleans always give."""
+
+    def infer(x: Given) -> Signature:
+        if dt.kind(x.dtype) not in kinds:
+            raise TypeError(f"{name} is not defined for {x.dtype}")
+        return elementwise_signature((x,), x.dtype, dt.bool_)
+
+    op = Op(name, infer, elementwise=True)
+    op.compositions.append(Composition(lambda x: filled(x, for_integers, dt.bool_), of_kind("biu")))
+    return op
+
+
+def bit_pattern(value: float, dtype: DType) -> int:
+    """A float's bits, read as a signed integer."""
+    return int(np.array(value, dtype).view(dt.signed(dtype)))
+
+
+def magnitude_bits(x: Array) -> Array:
+    """The bits of each float as an integer, with the sign cleared."""
+    return bits(x) & np.iinfo(dt.signed(x.dtype)).max
+
+
+ISNAN = predicate("isnan", False)
+ISINF = predicate("isinf", False)
+ISFINITE = predicate("isfinite", True)
+
+
+@ISNAN.composition(of_kind("f"))
+def _isnan_by_bits(x: Array) -> Array:
+    return magnitude_bits(x) > bit_pattern(np.inf, x.dtype)
+
+
+@ISINF.composition(of_kind("f"))
+def _isinf_by_bits(x: Array) -> Array:
+    return magnitude_bits(x) == bit_pattern(np.inf, x.dtype)
+
+
+@ISFINITE.composition(of_kind("f"))
+def _isfinite_by_bits(x: Array) -> Array:
+    return magnitude_bits(x) < bit_pattern(np.inf, x.dtype)
+
+
+@ISNAN.composition(of_kind("c"))
+def _isnan_by_parts(x: Array) -> Array:
+    real, imag = complex_parts(x)
+    return ISNAN(real) | ISNAN(imag)
+
+
+@ISINF.composition(of_kind("c"))
+def _isinf_by_parts(x: Array) -> Array:
+    real, imag = complex_parts(x)
+    return ISINF(real) | ISINF(imag)
+
+
+@ISFINITE.composition(of_kind("c"))
+def _isfinite_by_parts(x: Array) -> Array:
+    real, imag = complex_parts(x)
+    return ISFINITE(real) & ISFINITE(imag)
+
+
+ISPOSINF = predicate("isposinf", False, kinds="biuf")
+ISNEGINF = predicate("isneginf", False, kinds="biuf")
+
+
+@ISPOSINF.composition(of_kind("f"))
+def _isposinf_by_bits(x: Array) -> Array:
+    return bits(x) == bit_pattern(math.inf, x.dtype)
+
+
+@ISNEGINF.composition(of_kind("f"))
+def _isneginf_by_bits(x: Array) -> Array:
+    return bits(x) == bit_pattern(-math.inf, x.dtype)

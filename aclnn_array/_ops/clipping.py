@@ -1,0 +1,51 @@
+"""The larger or smaller of two elements, and `clip`. A NaN in any operand gives NaN."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array
+from aclnn_array._core.backend import Composition
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.op import Op
+from aclnn_array._ops.classification import ISNAN
+from aclnn_array._ops.comparison import GREATER, GREATER_EQUAL, LESS, LESS_EQUAL
+from aclnn_array._ops.elementwise import elementwise_signature, of_kind, ufunc_op
+from aclnn_array._ops.logic import LOGICAL_AND, LOGICAL_OR, WHERE
+
+
+def _extreme(name: str, ufunc: np.ufunc, beats: Op, yields_to: Op) -> Op:
+    def by_order(x1: Any, x2: Any) -> Array:
+        if type(x2) is not Array and x2 == x2:
+            return WHERE(yields_to(x1, x2), x2, x1)
+        if type(x1) is not Array and x1 == x1:
+            return WHERE(beats(x1, x2), x1, x2)
+        if type(x1) is not Array:
+            return by_order(x2, x1)
+        wins = beats(x1, x2)
+        return WHERE(wins | ISNAN(x1) if dt.kind(x1.dtype) == "f" else wins, x1, x2)
+
+    op = ufunc_op(name, ufunc)
+    op.compositions.append(Composition(by_order, of_kind("iuf"), takes_scalars=True))
+    return op
+
+
+def _infer_clip(*operands: Given) -> Signature:
+    return elementwise_signature(operands, *[dt.promote(*(x.dtype for x in operands))] * 4)
+
+
+MAXIMUM = _extreme("maximum", np.maximum, GREATER, LESS_EQUAL)
+MINIMUM = _extreme("minimum", np.minimum, LESS, GREATER_EQUAL)
+CLIP = Op("clip", _infer_clip, elementwise=True)
+
+
+MAXIMUM.compositions.append(Composition(LOGICAL_OR, of_kind("b")))
+MINIMUM.compositions.append(Composition(LOGICAL_AND, of_kind("b")))
+
+
+@CLIP.composition(takes_scalars=True)
+def _clip_by_extremes(x: Array, low: Any, high: Any) -> Array:
+    return MINIMUM(MAXIMUM(x, low), high)

@@ -1,0 +1,44 @@
+"""Counting, evenly spaced numbers, and views of a diagonal."""
+
+from __future__ import annotations
+
+import operator
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, allocate, view
+from aclnn_array._core.call import Signature
+from aclnn_array._core.device import Device
+from aclnn_array._core.layout import layout_of
+from aclnn_array._core.movement import cast
+from aclnn_array._core.op import Op
+
+# Writes 0, 1, 2 and so on into a row-major vector of int64.
+IOTA = Op("arange", lambda out: Signature((out.dtype,), ((out.shape, out.dtype),)), mutates=True)
+# Takes the vector [step, start], in int64 or a float of at least 32 bits. Gives i * step + start,
+# with the product rounded by itself.
+RAMP = Op("ramp", lambda x, length: Signature((x.dtype,), (((length,), x.dtype),)), ["length"])
+
+
+def diagonal_view(x: Array, offset: int = 0) -> Array:
+    """A writable view of a diagonal of the last two axes."""
+    corner = from_diagonal(x, operator.index(offset))
+    *outer, down, across = corner._layout.strides
+    return view(corner, (*corner.shape[:-2], min(corner.shape[-2:])), (*outer, down + across))
+
+
+def from_diagonal(x: Array, offset: int) -> Array:
+    """The view of `x` whose main diagonal is diagonal `offset` of its last two axes."""
+    return x[..., offset:] if offset >= 0 else x[..., -offset:, :]
+
+
+def iota(length: int, device: Device) -> Array:
+    """0, 1, ..., length - 1 in int64."""
+    return IOTA(allocate(layout_of(device, dt.int64, (length,))))
+
+
+@RAMP.composition()
+def _scale_and_shift(line: Array, length: int) -> Array:
+    values = cast(iota(length, line.device), line.dtype)
+    values *= line[0]
+    values += line[1]
+    return values

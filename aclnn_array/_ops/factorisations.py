@@ -1,0 +1,62 @@
+"""Cholesky, QR, singular value and eigenvalue decompositions.
+
+The operations leave the signs of vectors to their kernels. The screened steps then fix them.
+"""
+
+from __future__ import annotations
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.op import Op
+
+
+def infer_cholesky(x: Given) -> Signature:
+    return Signature((x.dtype,), ((x.shape, x.dtype), (x.shape[:-2], dt.bool_)))
+
+
+def infer_qr(x: Given, complete: bool) -> Signature:
+    *batch, rows, columns = x.shape
+    inner = rows if complete else min(rows, columns)
+    return Signature(
+        (x.dtype,), (((*batch, rows, inner), x.dtype), ((*batch, inner, columns), x.dtype))
+    )
+
+
+def infer_spectrum(x: Given) -> Signature:
+    shape = (*x.shape[:-2], min(x.shape[-2:]))
+    return Signature((x.dtype,), ((shape, dt.real_part(x.dtype)),))
+
+
+def _infer_complex_spectrum(x: Given) -> Signature:
+    shape = (*x.shape[:-2], min(x.shape[-2:]))
+    return Signature((x.dtype,), ((shape, dt.promote(x.dtype, complex)),))
+
+
+def infer_svd(x: Given, full: bool) -> Signature:
+    *batch, rows, columns = x.shape
+    left = (*batch, rows, rows if full else min(rows, columns))
+    right = (*batch, columns if full else min(rows, columns), columns)
+    return Signature((x.dtype,), ((left, x.dtype), *infer_spectrum(x).results, (right, x.dtype)))
+
+
+def infer_eigh(x: Given) -> Signature:
+    return Signature((x.dtype,), (*infer_spectrum(x).results, (x.shape, x.dtype)))
+
+
+def _infer_eig(x: Given) -> Signature:
+    ((shape, dtype),) = _infer_complex_spectrum(x).results
+    return Signature((x.dtype,), ((shape, dtype), (x.shape, dtype)))
+
+
+# Gives the lower factors, and which matrices are not positive definite. Those have NaN in the lower
+# triangle. Like `EIGH` and `EIGVALSH`, it reads only that triangle.
+CHOLESKY = Op("linalg.cholesky", infer_cholesky, identity=False)
+QR = Op("linalg.qr", infer_qr, ["complete"], identity=0)
+SVD = Op("linalg.svd", infer_svd, ["full"], identity=0)
+SVDVALS = Op("linalg.svdvals", infer_spectrum)
+EIGH = Op("linalg.eigh", infer_eigh)
+EIGVALSH = Op("linalg.eigvalsh", infer_spectrum)
+EIG = Op("linalg.eig", _infer_eig)
+EIGVALS = Op("linalg.eigvals", _infer_complex_spectrum)
+# For a backend whose kernel gives the singular values of a complex matrix as complex numbers.
+COMPLEX_SVDVALS = Op("singular values as complex numbers", _infer_complex_spectrum)

@@ -1,0 +1,24 @@
+"""Stacks of matrices: their working dtype, and the screen for non-finite ones."""
+
+from __future__ import annotations
+
+import math
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array
+from aclnn_array._core.dtypes import DType
+from aclnn_array._ops.complex_numbers import CONJ
+
+
+def floating(dtype: DType) -> DType:
+    """The dtype of a result: integers and booleans give float64."""
+    return dtype if dt.kind(dtype) in "fc" else dt.float64
+
+
+def not_a_number(dtype: DType) -> complex:
+    return complex(math.nan, math.nan) if dtype.kind == "c" else math.nan
+
+
+def conjugated(x: Array) -> Array:
+    """The complex conjugate, with no copy of a real array."""
+    return CONJ(x) if x.dtype.kind == "c" else x

@@ -1,0 +1,75 @@
+"""Reductions that leave NaN out."""
+
+from __future__ import annotations
+
+import math
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.backend import Composition
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import Axes
+from aclnn_array._ops.classification import ISNAN
+from aclnn_array._ops.extremes import MAX, MIN
+from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.operands import is_inexact
+from aclnn_array._ops.reductions import normal_axes, reduction_signature
+from aclnn_array._ops.searching import COUNT_NONZERO
+from aclnn_array._ops.statistics import MEAN, SUM
+from aclnn_array._ops.truth import ALL
+
+
+def nan_replaced(a: Operand, value: float) -> Array:
+    x = as_array(a)
+    if not is_inexact(x):
+        return x
+    # A complex infinity must be beyond every number in both of its parts.
+    fill = complex(value, value) if x.dtype.kind == "c" and math.isinf(value) else value
+    return WHERE(ISNAN(x), fill, x)
+
+
+def _extreme(name: str, plain: Op, loser: float) -> Op:
+    def composed(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
+        if not is_inexact(x):
+            return plain(x, axes, keepdims)
+        nothing = ALL(ISNAN(x), axes, keepdims)
+        return WHERE(nothing, math.nan, plain(nan_replaced(x, loser), axes, keepdims))
+
+    op = Op(name, plain.infer, plain.params)
+    op.compositions.append(Composition(composed))
+    return op
+
+
+NANMAX = _extreme("nanmax", MAX, -math.inf)
+NANMIN = _extreme("nanmin", MIN, math.inf)
+
+
+def _infer_total(x: Given, axes: tuple[int, ...] | None, keepdims: bool) -> Signature:
+    if dt.kind(x.dtype) not in "fc":
+        raise TypeError(f"{x.dtype} has no NaN to leave out")
+    return reduction_signature(x, axes, keepdims, x.dtype, x.dtype)
+
+
+NANSUM = Op("nansum", _infer_total, ["axes", "keepdims"], identity=0)
+NANMEAN = Op("nanmean", _infer_total, ["axes", "keepdims"], shortcut=MEAN.shortcut)
+
+
+@NANSUM.composition()
+def _sum_with_zeros(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
+    return SUM(nan_replaced(x, 0), axes, keepdims, None)
+
+
+@NANMEAN.composition(lambda call: not dt.is_half(call.dtype))
+def _mean_of_numbers(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
+    return mean_of(x, x == x, axes, keepdims)
+
+
+def mean_of(x: Array, kept: Array, axis: Axes, keepdims: bool, ddof: float = 0) -> Array:
+    """The sum of the kept elements over their count less `ddof`; NaN unless that is positive."""
+    total = SUM(WHERE(kept, x, 0), normal_axes(axis), bool(keepdims), None)
+    count = cast(COUNT_NONZERO(kept, normal_axes(axis), bool(keepdims)), dt.real_part(x.dtype))
+    if ddof:
+        count -= ddof
+    return total / WHERE(count > 0, count, math.nan)

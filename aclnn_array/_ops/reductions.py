@@ -1,0 +1,45 @@
+"""What all reductions share. Their first two parameters are `axes` and `keepdims`."""
+
+from __future__ import annotations
+
+import math
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.call import Call, Given, Signature
+from aclnn_array._core.dtypes import DType
+from aclnn_array._core.shapes import Axes, as_axes, as_integers, reduced
+
+# Windows are copied out 1.5 times their array at a time, but not in tiny or countless stretches.
+_MIN_STRETCH, _MAX_STRETCH, _MAX_STRETCHES = 1 << 15, 1 << 24, 128
+
+
+def normal_axes(axis: Axes) -> tuple[int, ...] | None:
+    return None if axis is None else as_integers(axis)
+
+
+def reduction_signature(
+    x: Given, axes: tuple[int, ...] | None, keepdims: bool, taken_in: DType, result: DType
+) -> Signature:
+    shape = reduced(x.shape, as_axes(axes, len(x.shape)), keepdims)
+    return Signature((taken_in,), ((shape, result),))
+
+
+def reduced_axes(call: Call) -> tuple[int, ...]:
+    """The axes that a reduction runs over: non-negative, ascending, and possibly none."""
+    return tuple(sorted(as_axes(call.param("axes"), call.operands[0].ndim)))
+
+
+def accumulator(dtype: DType) -> DType:
+    """The dtype of a sum or product when the caller names none."""
+    return dt.int64 if dtype.kind in "bi" else dt.uint64 if dtype.kind == "u" else dtype
+
+
+def terms(call: Call) -> int:
+    """How many elements go into each result of a reduction."""
+    return math.prod(call.operands[0].shape[axis] for axis in reduced_axes(call))
+
+
+def windows_at_once(count: int, width: int, span: int) -> int:
+    """How many of `count` windows of `width` to reduce at once, over `span` elements."""
+    share = min(count * width // _MAX_STRETCHES, _MAX_STRETCH)
+    return max(1, max(3 * span // 2, share, _MIN_STRETCH) // width)
