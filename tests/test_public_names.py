@@ -1,7 +1,6 @@
 """Public names are a promise, so none comes or goes unnoticed."""
 
 import argparse
-import ast
 import importlib
 import inspect
 import re
@@ -83,16 +82,3 @@ def test_the_manual_has_every_function_and_variable():
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", page))))
     names = {name for module in MODULES.values() for name in module.__all__}
     assert {*names, *_variables(), *_COMMANDS} - words == set()
-
-
-def test_imports_go_towards_the_namespace():
-    allowed = {"aclnn_array_sim": {"aclnn_array_ascend"}}
-    # Timing the Ascend backend over a do-nothing CANN needs its declarations.
-    exceptions = {"host_time.py", "null_cann.py"}
-    for path in (path for path in _sources() if path.name not in exceptions):
-        package = next(part for part in path.relative_to(ROOT).parts if "aclnn_array" in part)
-        nodes = [*ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
-        imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        imported += [one.name for n in nodes if isinstance(n, ast.Import) for one in n.names]
-        ours = {name.split(".")[0] for name in imported if name.startswith("aclnn_array")}
-        assert ours <= {"aclnn_array", package, *allowed.get(package, ())}, path
