@@ -143,14 +143,18 @@ class StandIns:
 
     def __init__(self, given: Arguments, tracer: Tracer, values: Sequence[Any]) -> None:
         owners = given.owners()
-        buffers = {i: tracer.argument(given.arrays[i]) for i in owners if given.arrays[i].size}
-        #: For each argument memory, the index of its array.
-        self.sources = {buffer.memory: index for index, buffer in buffers.items()}
+        placeholders = {i: tracer.argument(given.arrays[i]) for i in owners if given.arrays[i].size}
+        #: For each argument buffer, the index of its array.
+        self.sources = {placeholder.buffer: index for index, placeholder in placeholders.items()}
         self._made: dict[int, Any] = {}
         for x, owner in zip(given.arrays, owners, strict=True):
-            self._made[id(x)] = new_array(buffers[owner], x._layout, x._offset) if x.size else x
+            self._made[id(x)] = (
+                new_array(placeholders[owner], x._layout, x._offset) if x.size else x
+            )
             tracer.note_array(self._made[id(x)])
-        self._numbers = iter([Variable(tracer.tape, *pair) for pair in enumerate(given.numbers)])
+        self._numbers = iter(
+            [Variable(tracer.float_trace, *pair) for pair in enumerate(given.numbers)]
+        )
         self._copies: list[tuple[Any, list[Any], list[Any]]] = []
         self.values = [*map(self._stand_in, values)]
         self._originals = {id(self._made[id(x)]): x for x in given.mutable}

@@ -14,9 +14,9 @@ from aclnn_array._compile.following import Follower
 from aclnn_array._compile.guards import NO_CHECKS
 from aclnn_array._compile.instrumenting import NEWEST_PYTHON
 from aclnn_array._compile.kinds import MISSING
-from aclnn_array._compile.tracer import GraphBreak, Stop, Tracer
+from aclnn_array._compile.tracer import GraphBreak, TraceAborted, Tracer
 from aclnn_array._compile.traces import Compiled, guarded, unguarded
-from aclnn_array._compile.variables import Tape
+from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core.callers import current_call
 from aclnn_array._core.tracing import plain
 
@@ -33,17 +33,17 @@ _TOO_NEW = "compile does not know the bytecode of this version of Python"
 class Attempt:
     """After `run`, it has `compiled`, or its tracer has a graph break, or it `left_state`."""
 
-    def __init__(self, given: Arguments, line: str, *, acting: bool, stops: bool) -> None:
+    def __init__(self, given: Arguments, line: str, *, acting: bool, aborts: bool) -> None:
         """`line` is the function's own. Unless `acting`, no array of the user's is changed."""
         self._given, self._line, self._acting = given, line, acting
-        self.tracer = Tracer(Tape(given.numbers), stops=stops)
+        self.tracer = Tracer(FloatTrace(given.numbers), aborts=aborts)
         self.compiled: Compiled | None = None
         self.left_state = False
         #: The function's result, if the call has been carried out eagerly.
         self.answer: Any = UNANSWERED
         self.checks = NO_CHECKS
         self.enter: Callable[..., Sequence[Any] | None] = unguarded
-        #: Those of the tape, in this call.
+        #: Those of the float trace, in this call.
         self.values: Sequence[Any] = ()
 
     def run(self, function: Callable[..., Any], args: Any, keywords: Any, may_keep: bool) -> None:
@@ -62,15 +62,15 @@ class Attempt:
         try:
             with follower.installed():
                 self._follow(follower, function, stand_ins, may_keep)
-        except Stop as stop:
+        except TraceAborted as stop:
             traceback.clear_frames(stop.__traceback__)  # Or their arrays would be computed.
             guards.undo_changes()
         except BaseException:
-            tracer.realise(acting=self._acting)  # Eager code would have done this much.
+            tracer.materialise(acting=self._acting)  # Eager code would have done this much.
             raise
         finally:
-            tracer.realise(acting=False)
-            if self._acting and not self.compiled and not (tracer.stops and tracer.graph_break):
+            tracer.materialise(acting=False)
+            if self._acting and not self.compiled and not (tracer.aborts and tracer.graph_break):
                 _put_real_values_in_state(follower, stand_ins)
                 stand_ins.pass_on_changes()
         # A graph break is guarded only so that it ends with its cause.
@@ -80,7 +80,7 @@ class Attempt:
     def _guard(self) -> bool:
         """Build the guards. Tells whether they hold now."""
         self.checks = self.guards.checks()
-        self.enter = guarded(self.checks, self.tracer.tape)
+        self.enter = guarded(self.checks, self.tracer.float_trace)
         return self.enter(self._given) is not None
 
     def _follow(
@@ -100,7 +100,7 @@ class Attempt:
         outputs = results.Results(tracer, stand_ins, guards)
         build = outputs.builder(result)
         del result
-        self.values = tracer.tape.values
+        self.values = tracer.float_trace.values
         if (state := self._state()) is None:
             tracer.stop()
             if self._guard():
@@ -112,13 +112,13 @@ class Attempt:
         if not may_keep:
             tracer.note_break(*state)
         if self._acting:
-            real = tracer.realise(outputs.memories)
+            real = tracer.materialise(outputs.buffers)
             self.answer = build(
-                [real[m] for m in outputs.memories], self._given.mutable, self.values
+                [real[m] for m in outputs.buffers], self._given.mutable, self.values
             )
 
     def _objection(self, stand_ins: StandIns, result: Any) -> str | None:
-        if graph_break := self.tracer.graph_break:  # The function has swallowed `Stop`.
+        if graph_break := self.tracer.graph_break:  # The function has swallowed `TraceAborted`.
             return graph_break.reason
         if stand_ins.changed():
             return _CHANGES

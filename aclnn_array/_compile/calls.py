@@ -35,7 +35,7 @@ from aclnn_array._compile import places
 from aclnn_array._compile.kinds import MISSING, Transparent, draws, is_constant, is_library, is_ours
 from aclnn_array._compile.objects import Objects, is_users
 from aclnn_array._compile.places import FIELD, ITEM
-from aclnn_array._compile.variables import Tape
+from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import DRAWS, plain
@@ -78,7 +78,7 @@ def needs_callers_frame(f: Any) -> bool:
 
 
 class Calls(Objects):
-    tape: Tape
+    float_trace: FloatTrace
     graph_break: Callable[[str], None]
     instrument: Callable[[CodeType], CodeType]
     following: bool
@@ -287,6 +287,6 @@ class Calls(Objects):
 
     def _sum(self, numbers: list[Any]) -> Any:
         """Python adds real floats more accurately than it adds their stand-ins."""
-        if not any(map(self.tape.owns, numbers)):
+        if not any(map(self.float_trace.owns, numbers)):
             return sum(numbers)
-        return self.tape.compute(lambda *terms: sum(terms), *numbers)
+        return self.float_trace.compute(lambda *terms: sum(terms), *numbers)

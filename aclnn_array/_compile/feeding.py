@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.variables import Tape, Variable
+from aclnn_array._compile.variables import FloatTrace, Variable
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalars import host_scalar
@@ -24,18 +24,18 @@ def _converted(number: Any, dtype: DType) -> Any:
     return host_scalar(number, dtype)
 
 
-def scalar(tape: Tape, number: Variable, dtype: DType) -> Variable:
+def scalar(float_trace: FloatTrace, number: Variable, dtype: DType) -> Variable:
     """An operand as a 0-d array of the dtype that it is taken in."""
-    converted: Variable = tape.compute(_converted, number, dtype)
+    converted: Variable = float_trace.compute(_converted, number, dtype)
     return converted
 
 
-def nested(tape: Tape, data: Any, dtype: DType | None) -> Variable | None:
-    """Host data as an array, if it holds any of the tape's variables."""
+def nested(float_trace: FloatTrace, data: Any, dtype: DType | None) -> Variable | None:
+    """Host data as an array, if it holds any of the float trace's variables."""
     variables: list[Variable] = []
 
     def take_out(x: Any) -> Any:
-        if not tape.owns(x):
+        if not float_trace.owns(x):
             return x.copy() if isinstance(x, np.ndarray) else plain(x)
         variables.append(x)
         return _HOLE
@@ -51,5 +51,5 @@ def nested(tape: Tape, data: Any, dtype: DType | None) -> Variable | None:
         remaining = iter(numbers)
         return host_data(mapped(template, lambda x: next(remaining) if x is _HOLE else x), chosen)
 
-    array: Variable = tape.compute(filled, *variables)
+    array: Variable = float_trace.compute(filled, *variables)
     return array

@@ -163,8 +163,8 @@ def _has_written(tracer: Tracer, guards: Guards, sources: dict[int, int], table:
     """Whether the steps so far write to a NumPy array. If not, nor may they on a later call."""
     if tracer.has_written(table):
         return True
-    for memory, buffer in tracer.written_on_host().items():
-        guards.keep_apart(table, sources.get(memory, buffer))
+    for buffer, host in tracer.written_on_host().items():
+        guards.keep_apart(table, sources.get(buffer, host))
     return False
 
 
@@ -172,7 +172,7 @@ class Follower(Calls):
     """Follows one call. Its public methods with no other use are the events of `instrumenting`."""
 
     def __init__(self, tracer: Tracer, stand_ins: StandIns) -> None:
-        self.tape, self.guards = tracer.tape, Guards(tracer.tape)
+        self.float_trace, self.guards = tracer.float_trace, Guards(tracer.float_trace)
         self._break, self._original = tracer.interrupt, stand_ins.original
         self.has_written = partial(_has_written, tracer, self.guards, stand_ins.sources)
         self._snapshots = Snapshots(self.guards, self.has_written, tracer.watch)
@@ -181,7 +181,7 @@ class Follower(Calls):
 
     @property
     def following(self) -> bool:  # type: ignore[override]
-        return self.tape.recording
+        return self.float_trace.recording
 
     @contextmanager
     def installed(self) -> Iterator[None]:

@@ -139,7 +139,7 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         return self._function(*args, **keywords) if result is UNANSWERED else result
 
     def _attempt(self, given: Arguments, *, acting: bool) -> Attempt:
-        return Attempt(given, self._line(), acting=acting, stops=self._strict or not acting)
+        return Attempt(given, self._line(), acting=acting, aborts=self._strict or not acting)
 
     def _trace(self, attempt: Attempt, given: Arguments, args: Any, keywords: Any) -> Trace | None:
         """None if the function may have filled a cache, so that the next call must try again."""
@@ -155,7 +155,7 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         quick: Shortcut = no_shortcut
         if isinstance(outcome, Compiled):
             call = args, keywords
-            quick = shortcut(call, given, conditions, attempt.checks, tracer.tape, outcome)
+            quick = shortcut(call, given, conditions, attempt.checks, tracer.float_trace, outcome)
         trace = Trace(conditions, attempt.enter, attempt.checks, outcome, quick)
         # An old trace must not keep an array that the state has let go of.
         arrays = attempt.checks.arrays()

@@ -1,6 +1,6 @@
 """What a function does to memory, in order: the form in which a backend gets it.
 
-A graph has numbered *memories*. Views are no steps: an operand is a `Ref` into a memory.
+A graph has numbered *buffers*. Views are no steps: an operand is a `Ref` into a buffer.
 """
 
 from __future__ import annotations
@@ -16,17 +16,17 @@ from aclnn_array._core.layout import Layout
 
 
 class Ref(NamedTuple):
-    """A view of a memory. It is never empty, and its dtype may differ from the memory's."""
+    """A view of a buffer. It is never empty, and its dtype may differ from the buffer's."""
 
-    memory: int
+    buffer: int
     layout: Layout
-    #: Bytes from the first element of the memory's own array to this view's. It may be negative.
+    #: Bytes from the first element of the buffer's own array to this view's. It may be negative.
     start: int = 0
 
     @property
     def key(self) -> tuple[Any, ...]:
         """Equal for the same elements in the same order, which `==` of layouts does not tell."""
-        return self.memory, self.start, self.layout.dtype, self.layout.shape, self.layout.strides
+        return self.buffer, self.start, self.layout.dtype, self.layout.shape, self.layout.strides
 
     @property
     def span(self) -> tuple[int, int]:
@@ -35,7 +35,7 @@ class Ref(NamedTuple):
         return self.start + self.layout.low * width, self.start + self.layout.high * width
 
     def over(self, x: Array) -> Array:
-        """This view, where `x` is the memory's own array."""
+        """This view, where `x` is the buffer's own array."""
         start = x._offset * x._layout.dtype.itemsize + self.start
         return new_array(x._buffer, self.layout, start // self.layout.dtype.itemsize)
 
@@ -48,7 +48,7 @@ class Step(NamedTuple):
     kernel: Kernel | None
     #: A `Ref` for each array, and the number itself where `call.scalars` says so.
     operands: tuple[Any, ...]
-    #: Whole new memories if it `creates`. Otherwise the view that it writes to: its `out`, or its
+    #: Whole new buffers if it `creates`. Otherwise the view that it writes to: its `out`, or its
     #: first operand if the operation mutates.
     results: tuple[Ref, ...]
     #: The user's `file:line`.
@@ -67,15 +67,15 @@ class Step(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """Memories that are not arguments, fed or held are *temporaries*, which are row-major.
+    """Buffers that are not arguments, fed or held are *temporaries*, which are row-major.
 
-    A temporary that no step creates starts uninitialised. Different memories do not overlap.
+    A temporary that no step creates starts uninitialised. Different buffers do not overlap.
     """
 
     device: Device
-    #: The layout of each memory's own array. Some may be unused.
-    memories: tuple[Layout, ...]
-    #: Given as arrays on each call, at any address. Views may reach beyond the memory's own array,
+    #: The layout of each buffer's own array. Some may be unused.
+    buffers: tuple[Layout, ...]
+    #: Given as arrays on each call, at any address. Views may reach beyond the buffer's own array,
     #: where several of the function's arguments share a buffer.
     arguments: tuple[int, ...]
     #: Given as row-major NumPy arrays on each call, mostly 0-d. Never written, never outputs.
@@ -88,21 +88,21 @@ class Graph(NamedTuple):
 
     @property
     def external(self) -> frozenset[int]:
-        """The memories whose contents the user can see and change."""
+        """The buffers whose contents the user can see and change."""
         return frozenset((*self.arguments, *self.held))
 
     @property
     def written(self) -> frozenset[int]:
-        """The memories that a step writes to after they are made."""
-        return frozenset(step.results[0].memory for step in self.steps if not step.creates)
+        """The buffers that a step writes to after they are made."""
+        return frozenset(step.results[0].buffer for step in self.steps if not step.creates)
 
     def spans(self) -> dict[int, tuple[int, int]]:
-        """For each memory that steps use, the `Ref.span` of all their views together."""
+        """For each buffer that steps use, the `Ref.span` of all their views together."""
         spans: dict[int, tuple[int, int]] = {}
         for ref in (ref for step in self.steps for ref in step.refs):
             low, high = ref.span
-            known = spans.get(ref.memory, (low, high))
-            spans[ref.memory] = min(low, known[0]), max(high, known[1])
+            known = spans.get(ref.buffer, (low, high))
+            spans[ref.buffer] = min(low, known[0]), max(high, known[1])
         return spans
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from aclnn_array._compile import places
 from aclnn_array._compile.kinds import EXACT, MISSING, all_same, is_constant, is_library, same
 from aclnn_array._compile.places import ELEMENT, Access
-from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
+from aclnn_array._compile.variables import VARIABLE_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import fixed
 
@@ -34,7 +34,7 @@ class Checks(NamedTuple):
 
     #: Expressions that must all be true, in this order. One that raises has failed.
     tests: Sequence[str]
-    #: The variables in which the tests leave the floats that the tape takes from the state.
+    #: The variables in which the tests leave the floats that the float trace takes from the state.
     floats: Sequence[str]
     names: dict[str, Any]
 
@@ -83,8 +83,8 @@ def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
 
 
 class Guards:
-    def __init__(self, tape: Tape) -> None:
-        self._tape = tape
+    def __init__(self, float_trace: FloatTrace) -> None:
+        self._tape = float_trace
         #: The user's line that is running.
         self.line = ""
         self._tests: list[str] = []

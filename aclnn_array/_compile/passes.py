@@ -15,14 +15,14 @@ def without_dead_work(graph: Graph) -> Graph:
     needed = {*graph.outputs, *graph.external}
     kept: list[Step] = []
     for step in reversed(graph.steps):
-        if any(result.memory in needed for result in step.results):
+        if any(result.buffer in needed for result in step.results):
             kept.append(step)
-            needed.update(ref.memory for ref in step.refs)
-    used = {ref.memory for step in kept for ref in step.refs}
+            needed.update(ref.buffer for ref in step.refs)
+    used = {ref.buffer for step in kept for ref in step.refs}
     return graph._replace(
-        arguments=tuple(memory for memory in graph.arguments if memory in used),
-        fed=tuple(memory for memory in graph.fed if memory in used),
-        held={memory: x for memory, x in graph.held.items() if memory in used},
+        arguments=tuple(buffer for buffer in graph.arguments if buffer in used),
+        fed=tuple(buffer for buffer in graph.fed if buffer in used),
+        held={buffer: x for buffer, x in graph.held.items() if buffer in used},
         steps=tuple(reversed(kept)),
     )
 
@@ -37,29 +37,29 @@ def without_repeated_work(graph: Graph) -> Graph:
 
     def identity(x: Any) -> Any:
         if type(x) is Ref:
-            return x.key, writes[None if x.memory in external else x.memory]
+            return x.key, writes[None if x.buffer in external else x.buffer]
         return type(x), x.tobytes() if isinstance(x, np.generic) else repr(x)
 
     def renamed(x: Any) -> Any:
-        return x._replace(memory=replaced.get(x.memory, x.memory)) if type(x) is Ref else x
+        return x._replace(buffer=replaced.get(x.buffer, x.buffer)) if type(x) is Ref else x
 
     kept = []
     for step in graph.steps:
         step = step._replace(operands=tuple(map(renamed, step.operands)))
-        made = [result.memory for result in step.results]
+        made = [result.buffer for result in step.results]
         if not step.creates:
             writes[None if made[0] in external else made[0]] += 1
         elif written.isdisjoint(made):
             key = (step.call.op, step.call.params, step.errstate, *map(identity, step.operands))
             first = earlier.setdefault(key, step)
-            pairs = list(zip(made, (result.memory for result in first.results), strict=True))
+            pairs = list(zip(made, (result.buffer for result in first.results), strict=True))
             # Two results of the function must not come to share memory.
             if first is not step and not any(outputs.issuperset(pair) for pair in pairs):
                 replaced.update(pairs)
                 outputs.update(new for old, new in pairs if old in outputs)
                 continue
         kept.append(step)
-    moved = tuple(replaced.get(memory, memory) for memory in graph.outputs)
+    moved = tuple(replaced.get(buffer, buffer) for buffer in graph.outputs)
     return graph._replace(steps=tuple(kept), outputs=moved)
 
 

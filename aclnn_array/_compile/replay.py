@@ -20,23 +20,23 @@ from aclnn_array._core.transfer import from_host
 
 
 class HostValue(NamedTuple):
-    """An operand that is a fed memory's NumPy array, not uploaded."""
+    """An operand that is a fed buffer's NumPy array, not uploaded."""
 
-    memory: int
+    buffer: int
 
 
 class Task(NamedTuple):
     """One call in a replay: a step, or whatever a backend has made of several."""
 
-    #: Returns the new array of the one memory that it creates, or a tuple if there are several.
+    #: Returns the new array of the one buffer that it creates, or a tuple if there are several.
     run: Plan
     #: A `Ref` arrives as an array, a `HostValue` as a NumPy array, and anything else as it is.
     operands: tuple[Any, ...]
     creates: tuple[int, ...] = ()
 
     @property
-    def memories(self) -> list[int]:
-        used = [x.memory for x in self.operands if type(x) in (Ref, HostValue)]
+    def buffers(self) -> list[int]:
+        used = [x.buffer for x in self.operands if type(x) in (Ref, HostValue)]
         return [*used, *self.creates]
 
 
@@ -56,7 +56,7 @@ def under_errstate(step: Step, function: Callable[..., Any]) -> Callable[..., An
 
 def eager_task(step: Step) -> Task:
     operands = step.operands + (step.results if step.call.out is not None else ())
-    creates = tuple(result.memory for result in step.results) if step.creates else ()
+    creates = tuple(result.buffer for result in step.results) if step.creates else ()
     return Task(under_errstate(step, partial(call_eagerly, step.call)), operands, creates)
 
 
@@ -98,7 +98,7 @@ def uploader(layout: Layout) -> Callable[[Any], Array]:
 
 
 class Script:
-    """Python source for a list of tasks, in which memory 7 is the variable `m7`.
+    """Python source for a list of tasks, in which buffer 7 is the variable `m7`.
 
     Objects reach the source by name, so it holds nothing but those names and integers.
     """
@@ -109,43 +109,43 @@ class Script:
         self.lines: list[str] = []
         self.names: dict[str, Any] = {"__name__": __name__, "new_array": new_array}
         self.present = set(graph.arguments)
-        #: For each memory that is no output, the index of the last task that uses it.
-        self.last_use = {m: index for index, task in enumerate(tasks) for m in task.memories}
-        for memory in graph.outputs:
-            self.last_use.pop(memory, None)
+        #: For each buffer that is no output, the index of the last task that uses it.
+        self.last_use = {m: index for index, task in enumerate(tasks) for m in task.buffers}
+        for buffer in graph.outputs:
+            self.last_use.pop(buffer, None)
 
     def name(self, value: Any) -> str:
         name = f"c{len(self.names)}"
         self.names[name] = value
         return name
 
-    def array(self, memory: int) -> str:
-        """The memory's own array, which is made here if this is its first use."""
-        graph, layout = self.graph, self.graph.memories[memory]
-        if memory in graph.held:
-            return self.name(graph.held[memory])
-        if memory not in self.present:
-            self.present.add(memory)
-            if memory in graph.fed:
-                self.lines.append(f"m{memory} = {self.name(uploader(layout))}(h{memory})")
+    def array(self, buffer: int) -> str:
+        """The buffer's own array, which is made here if this is its first use."""
+        graph, layout = self.graph, self.graph.buffers[buffer]
+        if buffer in graph.held:
+            return self.name(graph.held[buffer])
+        if buffer not in self.present:
+            self.present.add(buffer)
+            if buffer in graph.fed:
+                self.lines.append(f"m{buffer} = {self.name(uploader(layout))}(h{buffer})")
             else:
-                self.lines.append(f"m{memory} = {self.name(partial(allocate, layout))}()")
-        return f"m{memory}"
+                self.lines.append(f"m{buffer} = {self.name(partial(allocate, layout))}()")
+        return f"m{buffer}"
 
     def is_whole(self, ref: Ref) -> bool:
-        return ref.key == Ref(ref.memory, self.graph.memories[ref.memory]).key
+        return ref.key == Ref(ref.buffer, self.graph.buffers[ref.buffer]).key
 
     def operand(self, x: Any) -> str:
         if type(x) is HostValue:
-            return f"h{x.memory}"
+            return f"h{x.buffer}"
         if type(x) is not Ref:
             return self.name(x)
-        if x.memory in self.graph.held:
-            return self.name(x.over(self.graph.held[x.memory]))
-        own, width = self.array(x.memory), x.layout.dtype.itemsize
+        if x.buffer in self.graph.held:
+            return self.name(x.over(self.graph.held[x.buffer]))
+        own, width = self.array(x.buffer), x.layout.dtype.itemsize
         if self.is_whole(x):
             return own
-        if width != self.graph.memories[x.memory].dtype.itemsize:
+        if width != self.graph.buffers[x.buffer].dtype.itemsize:
             return f"{self.name(x.over)}({own})"
         offset = f"{own}._offset + {x.start // width}"
         return f"new_array({own}._buffer, {self.name(x.layout)}, {offset})"
@@ -154,24 +154,24 @@ class Script:
         operands = ", ".join(map(self.operand, task.operands))
         self.assign(task.creates, f"{self.name(task.run)}({operands})")
 
-    def assign(self, memories: Sequence[int], value: str) -> None:
-        targets = ", ".join(f"m{memory}" for memory in memories)
-        self.lines.append(f"{targets} = {value}" if memories else value)
-        self.present.update(memories)
+    def assign(self, buffers: Sequence[int], value: str) -> None:
+        targets = ", ".join(f"m{buffer}" for buffer in buffers)
+        self.lines.append(f"{targets} = {value}" if buffers else value)
+        self.present.update(buffers)
 
-    def output(self, memory: int) -> str:
-        return self.array(memory)
+    def output(self, buffer: int) -> str:
+        return self.array(buffer)
 
     def function(self) -> Callable[..., Sequence[Array]]:
         graph = self.graph
         kept = graph.external
         for index, task in enumerate(self.tasks):
             self.call(index, task)
-            for memory in dict.fromkeys(task.memories):
-                if self.last_use.get(memory) == index and memory in self.present - kept:
-                    self.lines.append(f"del m{memory}")
-                    self.present.remove(memory)
-        outputs = "".join(f"{self.output(memory)}, " for memory in graph.outputs)
+            for buffer in dict.fromkeys(task.buffers):
+                if self.last_use.get(buffer) == index and buffer in self.present - kept:
+                    self.lines.append(f"del m{buffer}")
+                    self.present.remove(buffer)
+        outputs = "".join(f"{self.output(buffer)}, " for buffer in graph.outputs)
         inputs = [*(f"m{m}" for m in graph.arguments), *(f"h{m}" for m in graph.fed)]
         body = "".join(f"\n    {line}" for line in (*self.lines, f"return ({outputs})"))
         exec(compile(f"def run({', '.join(inputs)}):{body}", "<replay>", "exec"), self.names)
@@ -185,7 +185,7 @@ def replay(graph: Graph, tasks: Sequence[Task]) -> Callable[..., Sequence[Array]
 
 
 def replay_eagerly(graph: Graph) -> Callable[..., Sequence[Array]]:
-    """The same through eager calls, which is right even if the graph's memories overlap."""
+    """The same through eager calls, which is right even if the graph's buffers overlap."""
     return replay(graph, [*map(eager_task, graph.steps)])
 
 

@@ -16,7 +16,7 @@ from aclnn_array._core.array import Array, allocate
 from aclnn_array._core.nesting import members, rebuilder
 from aclnn_array._core.tracing import Placeholder, fixed, plain
 
-#: Takes the arrays of `Results.memories`, `Arguments.mutable`, and the values of the tape.
+#: Takes the arrays of `Results.buffers`, `Arguments.mutable`, and the values of the float trace.
 Builder: TypeAlias = Callable[[Sequence[Array], Sequence[Any], Sequence[Any]], Any]
 
 
@@ -45,8 +45,8 @@ class Results:
 
     def __init__(self, tracer: Tracer, stand_ins: StandIns, guards: Guards) -> None:
         self._tracer, self._stand_ins, self._guards = tracer, stand_ins, guards
-        #: The memories of the graph that results are views of.
-        self.memories: list[int] = []
+        #: The buffers of the graph that results are views of.
+        self.buffers: list[int] = []
 
     def builder(self, x: Any) -> Builder:
         if (index := self._stand_ins.indices.get(id(x))) is not None:
@@ -54,7 +54,7 @@ class Results:
         if (parts := members(x)) is not None and not self._guards.knows(x):
             make, builders = rebuilder(x), [*map(self.builder, parts)]
             return lambda made, arrays, values: make([b(made, arrays, values) for b in builders])
-        if self._tracer.tape.owns(x):
+        if self._tracer.float_trace.owns(x):
             position = x.position
             return lambda made, arrays, values: values[position]
         if type(x) is not Array or type(x._buffer) is not Placeholder:
@@ -68,11 +68,11 @@ class Results:
         return self.view(self._tracer.ref(x))
 
     def view(self, ref: Ref) -> Builder:
-        if (source := self._stand_ins.sources.get(ref.memory)) is not None:
+        if (source := self._stand_ins.sources.get(ref.buffer)) is not None:
             return lambda made, arrays, values: ref.over(arrays[source])
-        if ref.memory not in self.memories:
-            self.memories.append(ref.memory)
-        index = self.memories.index(ref.memory)
+        if ref.buffer not in self.buffers:
+            self.buffers.append(ref.buffer)
+        index = self.buffers.index(ref.buffer)
         if not self._tracer.is_whole(ref):
             return lambda made, arrays, values: ref.over(made[index])
         return (lambda made, arrays, values: made[index]) if index else first_output

@@ -10,7 +10,7 @@ from aclnn_array._compile.arguments import IMMUTABLE, Arguments
 from aclnn_array._compile.guards import ARRAYS, Checks
 from aclnn_array._compile.results import first_output
 from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
-from aclnn_array._compile.variables import VARIABLE_TYPES, Tape
+from aclnn_array._compile.variables import VARIABLE_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.nesting import members
 
@@ -97,7 +97,7 @@ def shortcut(
     given: Arguments,
     conditions: Conditions,
     guards: Checks,
-    tape: Tape,
+    float_trace: FloatTrace,
     compiled: Compiled,
 ) -> Shortcut:
     """Answers calls like `call`, its arguments and keywords, and gives `MISSED` for any others.
@@ -116,7 +116,7 @@ def shortcut(
         tests.append(f"({ARRAYS} := [{', '.join(arrays)}])")
     tests += guards.tests
     if numbers := [*found.numbers, *guards.floats]:
-        tests.append(f"(values := {name(tape.evaluate)}({', '.join(numbers)})) is not None")
+        tests.append(f"(values := {name(float_trace.evaluate)}({', '.join(numbers)})) is not None")
     rest = f"[{', '.join([*arrays, *found.containers])}], {'values' if numbers else '()'}"
     answer = f"{name(compiled)}({rest})"
     if compiled.is_plain:

@@ -20,7 +20,7 @@ from aclnn_array._compile.graph import Graph, Ref, Step
 from aclnn_array._compile.loans import CHANGED, OVERWRITTEN, SHARED, Loan, span_of
 from aclnn_array._compile.passes import without_dead_work
 from aclnn_array._compile.replay import call_eagerly, replay_eagerly
-from aclnn_array._compile.variables import Tape, Variable
+from aclnn_array._compile.variables import FloatTrace, Variable
 from aclnn_array._core import deferred, planning, router
 from aclnn_array._core.array import Array, new_array, view
 from aclnn_array._core.backend import Composition, Kernel, Plan
@@ -49,24 +49,24 @@ class Check(NamedTuple):
     views: tuple[Ref, ...]
 
 
-class Stop(BaseException):
+class TraceAborted(BaseException):
     """Unwinds a function that may not go on eagerly, past its own `except` clauses."""
 
 
 def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
-    """Stand-ins for the user's memories that a graph writes to, with the same contents."""
+    """Stand-ins for the user's buffers that a graph writes to, with the same contents."""
     copies, spans = {}, graph.spans()
-    for memory in graph.written & graph.external:
-        x = real[memory]
-        used = layout_of(x.device, uint8, (x._offset * x.itemsize + spans[memory][1],))
-        copies[memory] = new_array(copy(new_array(x._buffer, used))._buffer, x._layout, x._offset)
+    for buffer in graph.written & graph.external:
+        x = real[buffer]
+        used = layout_of(x.device, uint8, (x._offset * x.itemsize + spans[buffer][1],))
+        copies[buffer] = new_array(copy(new_array(x._buffer, used))._buffer, x._layout, x._offset)
     return copies
 
 
 class Tracer:
-    def __init__(self, tape: Tape, *, stops: bool) -> None:
-        """One that `stops` raises `Stop` at a graph break, instead of going on eagerly."""
-        self.tape, self.stops = tape, stops
+    def __init__(self, float_trace: FloatTrace, *, aborts: bool) -> None:
+        """One that `aborts` raises `TraceAborted` at a graph break, instead of going on eagerly."""
+        self.float_trace, self.aborts = float_trace, aborts
         self.graph_break: GraphBreak | None = None
         self.active = False
         #: The names of the settings that were read.
@@ -74,7 +74,7 @@ class Tracer:
         self.checks: list[Check] = []
         self.feeds: dict[int, Variable] = {}
         self._device: Device | None = None
-        self._memories: list[Layout] = []
+        self._buffers: list[Layout] = []
         self._arguments: dict[int, Array] = {}
         self._held: dict[int, Array] = {}
         self._captured: dict[int, int] = {}
@@ -94,38 +94,38 @@ class Tracer:
 
     def stop(self) -> None:
         if self.active:
-            self.active = self.tape.recording = False
+            self.active = self.float_trace.recording = False
             del tracers[get_ident()]
 
-    def _new_memory(self, layout: Layout) -> int:
-        self._memories.append(layout)
-        return len(self._memories) - 1
+    def _new_buffer(self, layout: Layout) -> int:
+        self._buffers.append(layout)
+        return len(self._buffers) - 1
 
-    def _placeholder(self, memory: int, origin: int = 0) -> Placeholder:
-        self._placeholders.append(Placeholder(self, memory, origin))
+    def _placeholder(self, buffer: int, origin: int = 0) -> Placeholder:
+        self._placeholders.append(Placeholder(self, buffer, origin))
         return self._placeholders[-1]
 
-    def _array(self, memory: int) -> Array:
-        return new_array(self._placeholder(memory), self._memories[memory])
+    def _array(self, buffer: int) -> Array:
+        return new_array(self._placeholder(buffer), self._buffers[buffer])
 
     def note_array(self, x: Array) -> None:
         if type(x._buffer) is Placeholder:
             x._buffer.arrays.append(weakref.ref(x))
 
     def argument(self, x: Array) -> Placeholder:
-        memory = self._new_memory(x._layout)
-        self._arguments[memory] = x
-        return self._placeholder(memory, x._offset * x.itemsize)
+        buffer = self._new_buffer(x._layout)
+        self._arguments[buffer] = x
+        return self._placeholder(buffer, x._offset * x.itemsize)
 
     def allocate(self, layout: Layout) -> Array:
-        return self._array(self._new_memory(layout))
+        return self._array(self._new_buffer(layout))
 
     def constant(self, uploaded: Array) -> Array:
         """Host data, uploaded once. Each call gets a copy of its own only if it needs one."""
-        memory = self._new_memory(uploaded._layout)
-        self._held[memory] = uploaded
-        self._read_only.add(memory)
-        return self._array(memory)
+        buffer = self._new_buffer(uploaded._layout)
+        self._held[buffer] = uploaded
+        self._read_only.add(buffer)
+        return self._array(buffer)
 
     def borrow(self, data: np.ndarray[Any, Any], device: Device) -> Array | None:
         """A constant for what eager code would share with NumPy. None if it would not."""
@@ -177,44 +177,46 @@ class Tracer:
                 table[...] = now
 
     def feed(self, data: Any, dtype: DType | None, device: Device) -> Array | None:
-        variable = feeding.nested(self.tape, data, dtype)
-        return None if variable is None else self._array(self._fed_memory(variable, device))
+        variable = feeding.nested(self.float_trace, data, dtype)
+        return None if variable is None else self._array(self._fed_buffer(variable, device))
 
-    def _fed_memory(self, variable: Variable, device: Device) -> int:
-        memory = self._new_memory(layout_of(device, variable.value.dtype, variable.value.shape))
-        self.feeds[memory] = variable
-        self._read_only.add(memory)
-        return memory
+    def _fed_buffer(self, variable: Variable, device: Device) -> int:
+        buffer = self._new_buffer(layout_of(device, variable.value.dtype, variable.value.shape))
+        self.feeds[buffer] = variable
+        self._read_only.add(buffer)
+        return buffer
 
     def _scalar(self, number: Variable, dtype: DType, device: Device) -> Array:
         key = (number.position, dtype)
-        if key not in self._scalars or self._memories[self._scalars[key]].device is not device:
-            self._scalars[key] = self._fed_memory(feeding.scalar(self.tape, number, dtype), device)
+        if key not in self._scalars or self._buffers[self._scalars[key]].device is not device:
+            self._scalars[key] = self._fed_buffer(
+                feeding.scalar(self.float_trace, number, dtype), device
+            )
         return self._array(self._scalars[key])
 
     def make_own(self, x: Array) -> None:
         """Before `x` is written to or returned: it must not be what every call shares."""
-        buffer = x._buffer
-        if type(buffer) is Placeholder and buffer.memory in self._read_only:
-            own = copy(self._array(buffer.memory))
+        placeholder = x._buffer
+        if type(placeholder) is Placeholder and placeholder.buffer in self._read_only:
+            own = copy(self._array(placeholder.buffer))
             if self.active:
-                buffer.memory = own._buffer.memory
+                placeholder.buffer = own._buffer.buffer
 
     def ref(self, x: Array) -> Ref:
-        buffer = x._buffer
-        if type(buffer) is Placeholder:
-            memory, origin = buffer.memory, buffer.origin
+        placeholder = x._buffer
+        if type(placeholder) is Placeholder:
+            buffer, origin = placeholder.buffer, placeholder.origin
         else:
-            if id(buffer) not in self._captured:
-                self._captured[id(buffer)] = self._new_memory(x._layout)
-                self._held[self._captured[id(buffer)]] = x
-            memory = self._captured[id(buffer)]
-            origin = self._held[memory]._offset * self._held[memory].itemsize
-        return Ref(memory, x._layout, x._offset * x.itemsize - origin)
+            if id(placeholder) not in self._captured:
+                self._captured[id(placeholder)] = self._new_buffer(x._layout)
+                self._held[self._captured[id(placeholder)]] = x
+            buffer = self._captured[id(placeholder)]
+            origin = self._held[buffer]._offset * self._held[buffer].itemsize
+        return Ref(buffer, x._layout, x._offset * x.itemsize - origin)
 
     def is_whole(self, ref: Ref) -> bool:
         """A 0-d view never is, since its layout also says whether it stands for a scalar."""
-        whole = Ref(ref.memory, self._memories[ref.memory])
+        whole = Ref(ref.buffer, self._buffers[ref.buffer])
         return ref.key == whole.key and ref.layout.ndim > 0
 
     def call(
@@ -222,14 +224,14 @@ class Tracer:
     ) -> Any:
         """What `Op` does with a call during a trace. Errors are raised as ever, by `planning`."""
         params = tuple(map(fixed, params))
-        operands = [x if self.tape.owns(x) else plain(x) for x in operands]
-        if any(map(self.tape.owns, operands)):
+        operands = [x if self.float_trace.owns(x) else plain(x) for x in operands]
+        if any(map(self.float_trace.owns, operands)):
             numbers = [*map(plain, operands)]
             device = common_device(op.name, (*operands, out))
             if device and planning.are_ready(op, numbers):
                 dtypes = describe(op, device, numbers, params).dtypes
                 operands = [
-                    self._scalar(x, dtype, device) if self.tape.owns(x) else x
+                    self._scalar(x, dtype, device) if self.float_trace.owns(x) else x
                     for x, dtype in zip(operands, dtypes, strict=True)
                 ]
         plan = planning.plan(op, operands, params, out)
@@ -268,9 +270,9 @@ class Tracer:
             return call_eagerly(call, *args)
         results = (*map(self.allocate, call.results),) if target is None else (target,)
         operands = (self.ref(x) if type(x) is Array else x for x in args[: len(call.operands)])
-        errstate = self.tape.errstate_changes()
+        errstate = self.float_trace.errstate_changes()
         if target is not None:
-            self._written.add(self.ref(target).memory)
+            self._written.add(self.ref(target).buffer)
         self._steps.append(
             Step(
                 call, kernel, (*operands,), (*map(self.ref, results),), current_call()[1], errstate
@@ -279,7 +281,7 @@ class Tracer:
         return results[0] if len(results) == 1 else results
 
     def written_on_host(self) -> dict[int, np.ndarray[Any, Any]]:
-        """By memory, the buffers on the CPU of the user's arrays that the steps write to."""
+        """By buffer, the buffers on the CPU of the user's arrays that the steps write to."""
         real = ((m, self._arguments.get(m, self._held.get(m))) for m in self._written)
         return {m: x._buffer for m, x in real if x is not None and type(x._buffer) is np.ndarray}
 
@@ -287,10 +289,10 @@ class Tracer:
         """Whether a step, which has yet to run, may write to the memory of a NumPy array."""
         hosts = [*self.written_on_host().values()]
         hosts += (x.host for b, x in self._written_loans().items() if b is not besides)
-        return any(np.may_share_memory(table, memory) for memory in hosts)
+        return any(np.may_share_memory(table, buffer) for buffer in hosts)
 
     def _written_loans(self) -> dict[Placeholder, Loan]:
-        return {b: loan for b, loan in self._loans.items() if b.memory in self._written}
+        return {b: loan for b, loan in self._loans.items() if b.buffer in self._written}
 
     def forbid(
         self, flags: Array, error: Callable[..., Exception], details: Sequence[Array]
@@ -299,32 +301,38 @@ class Tracer:
 
     def note_break(self, reason: str, line: str = "") -> None:
         self.graph_break = self.graph_break or GraphBreak(reason, line or current_call()[1])
-        if self.stops:
-            raise Stop
+        if self.aborts:
+            raise TraceAborted
 
     def interrupt(self, reason: str, line: str = "") -> None:
         self.note_break(reason, line)
-        self.realise()
+        self.materialise()
 
     def graph(self, wanted: Iterable[int]) -> Graph | None:
         """The steps so far, with the temporaries among `wanted` as outputs. None if it is empty."""
         given = {*self._arguments, *self._held, *self.feeds}
-        outputs = tuple(memory for memory in dict.fromkeys(wanted) if memory not in given)
+        outputs = tuple(buffer for buffer in dict.fromkeys(wanted) if buffer not in given)
         if not self._steps and not outputs:
             return None
-        device = self._device or self._memories[outputs[0]].device
+        device = self._device or self._buffers[outputs[0]].device
         inputs = (*self._arguments,), (*self.feeds,), self._held
-        return Graph(device, tuple(self._memories), *inputs, tuple(self._steps), outputs)
+        return Graph(device, tuple(self._buffers), *inputs, tuple(self._steps), outputs)
 
     def _survivors(self) -> list[tuple[Placeholder, Array]]:
-        alive = ((buffer, weak()) for buffer in self._placeholders for weak in buffer.arrays)
-        return [(buffer, x) for buffer, x in alive if x is not None]
+        alive = (
+            (placeholder, weak())
+            for placeholder in self._placeholders
+            for weak in placeholder.arrays
+        )
+        return [(placeholder, x) for placeholder, x in alive if x is not None]
 
     def has_lost_arrays(self) -> bool:
         """Whether something still holds an array that the function made."""
-        return any(buffer.memory not in self._arguments for buffer, _ in self._survivors())
+        return any(
+            placeholder.buffer not in self._arguments for placeholder, _ in self._survivors()
+        )
 
-    def realise(self, wanted: Iterable[int] = (), *, acting: bool = True) -> dict[int, Array]:
+    def materialise(self, wanted: Iterable[int] = (), *, acting: bool = True) -> dict[int, Array]:
         """End the trace: run its steps eagerly, and give its arrays real memory.
 
         Unless `acting`, nothing that the user can see is written, and no check is made.
@@ -332,32 +340,32 @@ class Tracer:
         self.stop()
         survivors, checks = self._survivors(), self.checks if acting else []
         real = {**self._held, **self._arguments}
-        needed = [*wanted, *(buffer.memory for buffer, _ in survivors)]
-        needed += [part.memory for check in checks for part in check.views]
+        needed = [*wanted, *(placeholder.buffer for placeholder, _ in survivors)]
+        needed += [part.buffer for check in checks for part in check.views]
         owed = self._written_loans() if acting else {}
-        needed += [buffer.memory for buffer in owed]
+        needed += [placeholder.buffer for placeholder in owed]
         loans, self._loans = self._loans if acting else {}, {}
         graph = self.graph(needed)
         runs = graph and (acting or graph.outputs)
         self._steps, self._placeholders, self.checks = [], [], []
         try:
-            for memory, variable in self.feeds.items():
-                if runs or memory in needed:
-                    real[memory] = from_host(variable.value, self._memories[memory].device)
+            for buffer, variable in self.feeds.items():
+                if runs or buffer in needed:
+                    real[buffer] = from_host(variable.value, self._buffers[buffer].device)
             if graph and runs:
                 held = real if acting else real | _private_copies(graph, real)
                 graph = without_dead_work(graph._replace(arguments=(), fed=(), held=held))
-                with np.errstate(**self.tape.errstate), self._as_the_steps_saw_it():
+                with np.errstate(**self.float_trace.errstate), self._as_the_steps_saw_it():
                     real.update(zip(graph.outputs, replay_eagerly(graph)(), strict=True))
-            for buffer, loan in owed.items():
-                loan.span[...] = real[buffer.memory]
-            real.update((buffer.memory, loan.span) for buffer, loan in loans.items())
+            for placeholder, loan in owed.items():
+                loan.span[...] = real[placeholder.buffer]
+            real.update((placeholder.buffer, loan.span) for placeholder, loan in loans.items())
         finally:
-            for buffer, x in survivors:
-                if buffer.memory in real:
-                    moved = self.ref(x).over(real[buffer.memory])
+            for placeholder, x in survivors:
+                if placeholder.buffer in real:
+                    moved = self.ref(x).over(real[placeholder.buffer])
                     x._buffer, x._offset = moved._buffer, moved._offset
         for error, views in checks:
-            flags, *details = (part.over(real[part.memory]) for part in views)
+            flags, *details = (part.over(real[part.buffer]) for part in views)
             deferred.forbid(flags, error, *details)
         return real

@@ -14,7 +14,7 @@ from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import replay_eagerly
 from aclnn_array._compile.results import Builder, Results
 from aclnn_array._compile.tracer import GraphBreak, Tracer
-from aclnn_array._compile.variables import Tape
+from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core import deferred
 from aclnn_array._core.array import Array
 from aclnn_array._core.device import chosen_default
@@ -61,13 +61,13 @@ class Compiled:
     """A finished trace, simplified and handed to its backend."""
 
     def __init__(self, tracer: Tracer, stand_ins: StandIns, results: Results, build: Builder):
-        self.build, self._returned = build, len(results.memories)
+        self.build, self._returned = build, len(results.buffers)
         self._checks = [(error, [*map(results.view, views)]) for error, views in tracer.checks]
-        traced = tracer.graph(results.memories)
+        traced = tracer.graph(results.buffers)
         self.traced_steps = len(traced.steps) if traced else 0
         self.graph: Graph | None = traced and simplified(traced)
         self.program = Program(lambda: (), lambda: ())
-        #: Where the graph's arguments are among the arrays, and its fed values on the tape.
+        #: Where the graph's arguments are among the arrays, and its fed values on the float trace.
         self.sources: list[int] = []
         self.feeds: list[int] = []
         self._captured: frozenset[int] = frozenset()
@@ -76,8 +76,8 @@ class Compiled:
         if graph := self.graph:
             self._written = [stand_ins.sources[m] for m in graph.written & {*graph.arguments}]
             self._written_captured = [graph.held[m] for m in graph.written & {*graph.held}]
-            self.sources = [stand_ins.sources[memory] for memory in graph.arguments]
-            self.feeds = [tracer.feeds[memory].position for memory in graph.fed]
+            self.sources = [stand_ins.sources[buffer] for buffer in graph.arguments]
+            self.feeds = [tracer.feeds[buffer].position for buffer in graph.fed]
             if not graph.written.isdisjoint(graph.external):
                 self._captured = frozenset(id(x._buffer) for x in graph.held.values())
             self.program = graph.device._backend._compile(graph)
@@ -90,7 +90,7 @@ class Compiled:
         return replay_eagerly(self.graph)
 
     def __call__(self, arrays: Sequence[Any], values: Sequence[Any]) -> Any:
-        """Takes `Arguments.mutable` and the values of the tape."""
+        """Takes `Arguments.mutable` and the values of the float trace."""
         run, captured = self.program.run, self._captured
         if captured and any(type(x) is Array and id(x._buffer) in captured for x in arrays):
             run = self._run_overlapping  # An argument is also a captured array, and one is written.
@@ -114,7 +114,7 @@ class Compiled:
 
 class Trace(NamedTuple):
     conditions: Conditions
-    #: Takes the `Arguments`. Gives the values of the tape, or None if a guard fails.
+    #: Takes the `Arguments`. Gives the values of the float trace, or None if a guard fails.
     enter: Callable[..., Sequence[Any] | None]
     guards: Checks
     #: A graph break means that the function runs eagerly.
@@ -128,8 +128,8 @@ def unguarded(given: Arguments) -> Sequence[Any]:
     return ()
 
 
-def guarded(checks: Checks, tape: Tape) -> Callable[..., Sequence[Any] | None]:
-    check, evaluate = checks.function(), tape.evaluate
+def guarded(checks: Checks, float_trace: FloatTrace) -> Callable[..., Sequence[Any] | None]:
+    check, evaluate = checks.function(), float_trace.evaluate
 
     def enter(given: Arguments) -> Sequence[Any] | None:
         floats = check(given.arrays)

@@ -25,7 +25,7 @@ class _Slot(NamedTuple):
     position: int
 
 
-class Tape:
+class FloatTrace:
     """What Python computed from those floats during a trace, to be done on each call.
 
     Where Python used a value itself, as in `if dt > 0` or `math.exp(dt)`, the trace holds only for
@@ -51,7 +51,7 @@ class Tape:
         return Variable(self, len(self.values) - 1, value)
 
     def owns(self, x: Any) -> bool:
-        return type(x) is Variable and x.tape is self and self.recording
+        return type(x) is Variable and x.float_trace is self and self.recording
 
     def errstate_changes(self) -> tuple[tuple[str, Any], ...]:
         return tuple(sorted(np.geterr().items() - self.errstate.items()))
@@ -112,10 +112,10 @@ class Tape:
         return evaluate
 
 
-def _tape_of(*operands: Any) -> Tape:
-    """The tape that is recording, if any is: a variable may outlive its trace."""
-    tapes = [x.tape for x in operands if type(x) is Variable]
-    return max(tapes, key=lambda tape: tape.recording)
+def _trace_of(*operands: Any) -> FloatTrace:
+    """The float trace that is recording, if any is: a variable may outlive its trace."""
+    traces = [x.float_trace for x in operands if type(x) is Variable]
+    return max(traces, key=lambda float_trace: float_trace.recording)
 
 
 def _binary(function: Callable[..., Any], decides: bool = False) -> Callable[..., Any]:
@@ -124,10 +124,10 @@ def _binary(function: Callable[..., Any], decides: bool = False) -> Callable[...
             return NotImplemented
         if not isinstance(other, _NUMBERS):
             return function(self.fixed(), other)
-        tape = _tape_of(self, other)
-        result = (tape.decide if decides else tape.compute)(function, self, other)
-        if function in (operator.pow, _reflected_pow) and tape.recording:
-            tape.decide(type, result)  # A negative base may make it complex.
+        float_trace = _trace_of(self, other)
+        result = (float_trace.decide if decides else float_trace.compute)(function, self, other)
+        if function in (operator.pow, _reflected_pow) and float_trace.recording:
+            float_trace.decide(type, result)  # A negative base may make it complex.
         return result
 
     return method
@@ -142,20 +142,20 @@ def _arithmetic(function: Callable[..., Any]) -> tuple[Callable[..., Any], Calla
 
 
 def _computing(function: Any) -> Callable[..., Any]:
-    return lambda self: self.tape.compute(function, self)
+    return lambda self: self.float_trace.compute(function, self)
 
 
 def _deciding(function: Any) -> Callable[..., Any]:
-    return lambda self, *args: self.tape.decide(function, self, *args)
+    return lambda self, *args: self.float_trace.decide(function, self, *args)
 
 
 class Variable(StandsForNumber):
     """Acts as its number. It is no subclass of `float`, whose value C code would read unseen."""
 
-    __slots__ = ("position", "tape", "value")
+    __slots__ = ("float_trace", "position", "value")
 
-    def __init__(self, tape: Tape, position: int, value: Any) -> None:
-        self.tape = tape
+    def __init__(self, float_trace: FloatTrace, position: int, value: Any) -> None:
+        self.float_trace = float_trace
         self.position = position
         self.value = value
 
@@ -164,16 +164,16 @@ class Variable(StandsForNumber):
         return type(self.value)  # For `isinstance`.
 
     def fixed(self) -> Any:
-        return self.tape.decide(operator.pos, self)
+        return self.float_trace.decide(operator.pos, self)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         found = getattr(self.value, name)
         if name in ("real", "imag"):
-            return self.tape.compute(operator.attrgetter(name), self)
+            return self.float_trace.compute(operator.attrgetter(name), self)
         if name in ("item", "conjugate"):
-            return partial(self.tape.compute, operator.methodcaller(name), self)
+            return partial(self.float_trace.compute, operator.methodcaller(name), self)
         return found if name in ("dtype", "shape", "ndim", "size") else getattr(self.fixed(), name)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -184,10 +184,10 @@ class Variable(StandsForNumber):
             return NotImplemented
         function = getattr(ufunc, method)
         if not keywords and all(isinstance(x, _NUMBERS) for x in inputs):
-            tape = _tape_of(self, *inputs)
-            result = tape.compute(function, *inputs)
+            float_trace = _trace_of(self, *inputs)
+            result = float_trace.compute(function, *inputs)
             varies = type(plain(result)) in VARIABLE_TYPES
-            return result if varies else tape.decide(lambda x: x, result)
+            return result if varies else float_trace.decide(lambda x: x, result)
         return function(*map(fixed, inputs), **keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:

@@ -69,12 +69,12 @@ def untraced() -> Iterator[None]:
 class Placeholder:
     """The buffer of arrays whose values exist only when the traced function really runs."""
 
-    __slots__ = ("arrays", "memory", "origin", "tracer")
+    __slots__ = ("arrays", "buffer", "origin", "tracer")
 
-    def __init__(self, tracer: Tracer, memory: int, origin: int = 0) -> None:
+    def __init__(self, tracer: Tracer, buffer: int, origin: int = 0) -> None:
         self.tracer = tracer
-        self.memory = memory
-        #: Where the memory's own array starts in this buffer, in bytes.
+        self.buffer = buffer
+        #: Where the buffer's own array starts in this buffer, in bytes.
         self.origin = origin
         #: Weak references to the arrays over it.
         self.arrays: list[Any] = []

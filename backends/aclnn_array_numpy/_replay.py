@@ -31,46 +31,46 @@ class _NumpyScript(Script):
         launches = [step.kernel.name for step in graph.steps if step.kernel]
         self.lines.append(f"if profiles: {self.name(partial(_count, launches))}()")
 
-    def array(self, memory: int) -> str:
-        if memory in self.graph.fed:
-            return f"h{memory}"
-        if memory not in self.present:
-            self.present.add(memory)
-            layout = self.graph.memories[memory]
-            self.lines.append(f"m{memory} = native({self.name(partial(allocate, layout))}())")
-        return f"m{memory}"
+    def array(self, buffer: int) -> str:
+        if buffer in self.graph.fed:
+            return f"h{buffer}"
+        if buffer not in self.present:
+            self.present.add(buffer)
+            layout = self.graph.buffers[buffer]
+            self.lines.append(f"m{buffer} = native({self.name(partial(allocate, layout))}())")
+        return f"m{buffer}"
 
-    def output(self, memory: int) -> str:
-        own = self.array(memory)
-        return f"new_array({own}, {self.name(self.graph.memories[memory])}, 0, {own})"
+    def output(self, buffer: int) -> str:
+        own = self.array(buffer)
+        return f"new_array({own}, {self.name(self.graph.buffers[buffer])}, 0, {own})"
 
     def operand(self, x: Any) -> str:
         if type(x) is not Ref:
             return self.name(x)
         graph, layout = self.graph, x.layout
-        if x.memory in graph.held:
-            return self.name(native(x.over(graph.held[x.memory])))
-        own, whole = self.array(x.memory), graph.memories[x.memory]
-        buffer, start = own, str(x.start)
-        if x.memory in graph.arguments:
+        if x.buffer in graph.held:
+            return self.name(native(x.over(graph.held[x.buffer])))
+        own, whole = self.array(x.buffer), graph.buffers[x.buffer]
+        storage, start = own, str(x.start)
+        if x.buffer in graph.arguments:
             if self.is_whole(x):
                 return f"({own}._native if {own}._native is not None else native({own}))"
-            buffer, start = f"{own}._buffer", f"{own}._offset * {whole.dtype.itemsize} + {start}"
+            storage, start = f"{own}._buffer", f"{own}._offset * {whole.dtype.itemsize} + {start}"
         elif self.is_whole(x):
             return own
         strides = tuple(stride * layout.dtype.itemsize for stride in layout.strides)
-        return f"ndarray({layout.shape}, {self.name(layout.dtype)}, {buffer}, {start}, {strides})"
+        return f"ndarray({layout.shape}, {self.name(layout.dtype)}, {storage}, {start}, {strides})"
 
     def _spare(self, index: int, step: Step) -> int | None:
         """A temporary that this step is the last to read, and that could hold its result."""
         graph, result = self.graph, step.call.result
         refs = [x for x in step.operands if type(x) is Ref]
-        for memory in (x.memory for x in refs if self.last_use.get(x.memory) == index):
-            layout = graph.memories[memory]
+        for buffer in (x.buffer for x in refs if self.last_use.get(x.buffer) == index):
+            layout = graph.buffers[buffer]
             fits = (layout.dtype, layout.shape) == (result.dtype, result.shape)
-            ours = memory not in (*graph.arguments, *graph.fed) and memory not in graph.held
-            if fits and ours and all(self.is_whole(x) for x in refs if x.memory == memory):
-                return memory
+            ours = buffer not in (*graph.arguments, *graph.fed) and buffer not in graph.held
+            if fits and ours and all(self.is_whole(x) for x in refs if x.buffer == buffer):
+                return buffer
         return None
 
     def call(self, index: int, task: Task) -> None:

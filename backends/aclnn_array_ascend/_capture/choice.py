@@ -28,7 +28,7 @@ BYTES_FOR_A_SAVED_CALL = 1 << 20
 
 def _require_gain(graph: Graph, slots: Slots) -> None:
     sizes = [transfer.inside.layout.nbytes for transfer in (*slots.loads, *slots.stores)]
-    sizes += [graph.memories[memory].nbytes for memory in graph.outputs]
+    sizes += [graph.buffers[buffer].nbytes for buffer in graph.outputs]
     saved = len(graph.steps) - len(sizes) - 1
     if saved < MIN_CALLS_SAVED:
         raise NotCapturedError(

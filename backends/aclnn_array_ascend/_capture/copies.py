@@ -90,8 +90,8 @@ def alias_detector(graph: Graph) -> Callable[[Sequence[Array]], bool] | None:
     if len(graph.external) < 2 or graph.written.isdisjoint(graph.external):
         return None
     spans = graph.spans()
-    held = [_addresses(x, spans[memory]) for memory, x in graph.held.items()]
-    given = [spans[memory] for memory in graph.arguments]
+    held = [_addresses(x, spans[buffer]) for buffer, x in graph.held.items()]
+    given = [spans[buffer] for buffer in graph.arguments]
 
     def detect(arguments: Sequence[Array]) -> bool:
         ranges = sorted([*held, *map(_addresses, arguments, given)])

@@ -27,7 +27,7 @@ class Model:
         #: Null unless it is captured. CANN writes it, so it is not lost if Ctrl-C follows the call.
         self.handle = ffi.new("aclmdlRI*")
         #: All the memory whose addresses it has frozen.
-        self.buffers: list[Any] = []
+        self.blocks: list[Any] = []
         #: A call is between its first copy and its last.
         self.busy = False
         #: How often a full card has taken its memory.
@@ -94,7 +94,7 @@ class Models:
             handle, model.handle[0] = model.handle[0], ffi.NULL
             if status := destroy(handle):
                 cann.failure("aclmdlRIDestroy", status)  # It is never replayed again.
-        model.buffers.clear()
+        model.blocks.clear()
         self._live.pop(model.handle, None)
 
     def _dispose(self, handle: Any) -> None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Recording(NamedTuple):
     """Where a replay reads and writes. None of these keeps its memory from the card's pool."""
 
-    #: By memory, for the graph's arguments.
+    #: By buffer, for the graph's arguments.
     slots: dict[int, Array]
     #: The buffer of all the fed values, each taking the bytes that `fed_sizes` gives.
     fed: Any
@@ -34,7 +34,7 @@ class Recording(NamedTuple):
 
 
 def fed_sizes(graph: Graph) -> list[int]:
-    sizes = (graph.memories[memory].nbytes for memory in graph.fed)
+    sizes = (graph.buffers[buffer].nbytes for buffer in graph.fed)
     return [size + -size % COPY_ALIGNMENT for size in sizes]
 
 
@@ -46,35 +46,35 @@ def _tasks(graph: Graph, pool: PrivatePool, lane: Lane) -> Iterator[Task]:
     """The steps, and the allocations that `replay` would otherwise make from the card's pool."""
     present = set(graph.held)
 
-    def allocations(memories: list[int]) -> Iterator[Task]:
-        for memory in memories:
-            if memory not in present:
-                present.add(memory)
-                yield Task(partial(_allocate, pool, graph.memories[memory]), (), (memory,))
+    def allocations(buffers: list[int]) -> Iterator[Task]:
+        for buffer in buffers:
+            if buffer not in present:
+                present.add(buffer)
+                yield Task(partial(_allocate, pool, graph.buffers[buffer]), (), (buffer,))
 
     for step in graph.steps:
         assert isinstance(step.kernel, Aclnn)
         task = bare_task(step._replace(kernel=step.kernel.in_lane(lane)))
         present.update(task.creates)
-        yield from allocations(task.memories)
+        yield from allocations(task.buffers)
         yield task
     yield from allocations([*graph.outputs])
 
 
 def prepare(
-    backend: AscendBackend, graph: Graph, buffers: list[Any], recorder: Any
+    backend: AscendBackend, graph: Graph, blocks: list[Any], recorder: Any
 ) -> Callable[[], Recording]:
-    """What launches the steps on `recorder`. All the memory that they use goes into `buffers`."""
-    pool, memories, sizes = PrivatePool(backend.pool, buffers), graph.memories, fed_sizes(graph)
-    slots = {memory: _allocate(pool, memories[memory]) for memory in graph.arguments}
+    """What launches the steps on `recorder`. All the memory that they use goes into `blocks`."""
+    pool, buffers, sizes = PrivatePool(backend.pool, blocks), graph.buffers, fed_sizes(graph)
+    slots = {buffer: _allocate(pool, buffers[buffer]) for buffer in graph.arguments}
     fed = sized(pool.take(block_size(sum(sizes))), sum(sizes)) if sizes else None
     values = {
-        memory: new_array(fed, memories[memory], start // memories[memory].dtype.itemsize)
-        for memory, start in zip(graph.fed, accumulate([0, *sizes]), strict=False)
+        buffer: new_array(fed, buffers[buffer], start // buffers[buffer].dtype.itemsize)
+        for buffer, start in zip(graph.fed, accumulate([0, *sizes]), strict=False)
     }
     fixed = graph._replace(arguments=(), fed=(), held={**graph.held, **slots, **values})
     tasks = [*_tasks(fixed, pool, Lane(recorder, pool.take, {}))]
     constants = [x for task in tasks for x in task.operands if type(x) is Array]
-    buffers += [x._buffer for x in (*graph.held.values(), *constants)]
+    blocks += [x._buffer for x in (*graph.held.values(), *constants)]
     launch = unrecorded()(replay(fixed, tasks))
     return lambda: Recording(slots, fed, tuple(launch()), pool.reserved)

@@ -47,14 +47,14 @@ class Replayer:
         stream, position = backend.stream, graph.arguments.index
         self._backend, self._stream, self._graph, self._slots = backend, stream, graph, slots
         self._loads = [
-            (copier(stream, inside, outside), inside.memory, position(outside.memory))
+            (copier(stream, inside, outside), inside.buffer, position(outside.buffer))
             for outside, inside in slots.loads
         ]
         self._stores = [
-            (copier(stream, outside, inside), inside.memory, position(outside.memory))
+            (copier(stream, outside, inside), inside.buffer, position(outside.buffer))
             for outside, inside in slots.stores
         ]
-        layouts = [graph.memories[memory] for memory in graph.outputs]
+        layouts = [graph.buffers[buffer] for buffer in graph.outputs]
         self._outputs = [(block_size(layout.nbytes), layout) for layout in layouts]
         self._aliased = alias_detector(graph)
         self._fed_sizes = fed_sizes(graph)
@@ -73,7 +73,7 @@ class Replayer:
         backend, model = self._backend, self._model
 
         def launches_on(recorder: Any) -> Callable[[], None]:
-            launch = prepare(backend, self._slots.graph, model.buffers, recorder)
+            launch = prepare(backend, self._slots.graph, model.blocks, recorder)
 
             def launch_and_note() -> None:
                 self._fed, self._recording = None, launch()

@@ -57,7 +57,7 @@ class Slots:
         self.loads: list[Transfer] = []
         self.stores: list[Transfer] = []
         self._device = graph.device
-        self._memories = list(graph.memories)
+        self._buffers = list(graph.buffers)
         self._moved: dict[Any, Ref] = {}
         self._read, self._written = set(), set()
         views: defaultdict[int, dict[Any, Ref]] = defaultdict(dict)
@@ -66,30 +66,30 @@ class Slots:
             self._read |= {x.key for x in sources if type(x) is Ref}
             self._written |= {x.key for x in step.results}
             for ref in step.refs:
-                views[ref.memory][ref.key] = ref
-        for memory in graph.arguments:
-            for low, high, refs in _stretches(views[memory].values(), _SMALL_BYTES // _SPARSEST):
+                views[ref.buffer][ref.key] = ref
+        for buffer in graph.arguments:
+            for low, high, refs in _stretches(views[buffer].values(), _SMALL_BYTES // _SPARSEST):
                 used = sum(math.prod(_core(x.layout)) * x.layout.dtype.itemsize for x in refs)
                 if high - low <= max(_SMALL_BYTES, _SPARSEST * used):
-                    self._mirror(memory, low, high, refs)
+                    self._mirror(buffer, low, high, refs)
                 else:
                     self._pack(refs)
         #: Its arguments are the slots.
         self.graph = graph._replace(
-            memories=tuple(self._memories),
-            arguments=tuple(range(len(graph.memories), len(self._memories))),
+            buffers=tuple(self._buffers),
+            arguments=tuple(range(len(graph.buffers), len(self._buffers))),
             steps=tuple(map(self._moved_step, graph.steps)),
         )
 
     def _new_slot(self, layout: Layout) -> Ref:
-        self._memories.append(layout)
-        return Ref(len(self._memories) - 1, layout)
+        self._buffers.append(layout)
+        return Ref(len(self._buffers) - 1, layout)
 
     def _flat(self, dtype: DType, nbytes: int) -> Layout:
         return layout_of(self._device, dtype, (-(-nbytes // dtype.itemsize),))
 
-    def _mirror(self, memory: int, low: int, high: int, refs: list[Ref]) -> None:
-        dtype = self._memories[memory].dtype
+    def _mirror(self, buffer: int, low: int, high: int, refs: list[Ref]) -> None:
+        dtype = self._buffers[buffer].dtype
         # An argument is usually aligned, and then so is this. Nothing is known to lie before it.
         low -= low % (COPY_ALIGNMENT if low > 0 else dtype.itemsize)
         slot = self._new_slot(self._flat(dtype, high - low))
@@ -97,11 +97,11 @@ class Slots:
         def transfer(ref: Ref) -> Transfer:
             if (ref.start - low) % ref.layout.dtype.itemsize:
                 raise NotCapturedError("it views an argument as a wider dtype")
-            return Transfer(ref, Ref(slot.memory, ref.layout, ref.start - low))
+            return Transfer(ref, Ref(slot.buffer, ref.layout, ref.start - low))
 
         self._moved |= {ref.key: transfer(ref).inside for ref in refs}
         if any(ref.key in self._read for ref in refs):
-            self.loads.append(Transfer(Ref(memory, slot.layout, low), slot))
+            self.loads.append(Transfer(Ref(buffer, slot.layout, low), slot))
         self.stores += map(transfer, self._joined([x for x in refs if x.key in self._written]))
 
     def _joined(self, written: list[Ref]) -> list[Ref]:
@@ -109,7 +109,7 @@ class Slots:
         solid, joined = [x for x in written if x.layout.dense], []
         for low, high, refs in _stretches(solid, 0):
             narrowest = min((x.layout.dtype for x in refs), key=lambda dtype: dtype.itemsize)
-            joined.append(Ref(refs[0].memory, self._flat(narrowest, high - low), low))
+            joined.append(Ref(refs[0].buffer, self._flat(narrowest, high - low), low))
         spans = [x.span for x in joined]
         return joined + [
             x
@@ -127,7 +127,7 @@ class Slots:
             steps = tuple(
                 new * bool(old) for new, old in zip(slot.layout.strides, strides, strict=True)
             )
-            self._moved[ref.key] = Ref(slot.memory, layout_of(self._device, dtype, shape, steps))
+            self._moved[ref.key] = Ref(slot.buffer, layout_of(self._device, dtype, shape, steps))
             if ref.key in self._read:
                 self.loads.append(Transfer(core, slot))
             if ref.key in self._written:

@@ -45,16 +45,16 @@ def _product(x: Ref, y: Any, result: Ref) -> Step:
 def _graph(device: Device, dtype: DType) -> Graph:
     """`x * x.T * factor`, which needs a workspace, while a held array doubles for each run."""
     matrix, number = (layout_of(device, dtype, shape) for shape in ((_SIDE, _SIDE), ()))
-    memories = (matrix, number, number, matrix, matrix)
-    x, factor, runs, square, result = (Ref(*pair) for pair in enumerate(memories))
-    transposed = Ref(x.memory, layout_of(device, dtype, matrix.shape, (1, _SIDE)))
+    buffers = (matrix, number, number, matrix, matrix)
+    x, factor, runs, square, result = (Ref(*pair) for pair in enumerate(buffers))
+    transposed = Ref(x.buffer, layout_of(device, dtype, matrix.shape, (1, _SIDE)))
     steps = (
         _product(x, transposed, square),
         _product(runs, 2, runs),
         _product(square, factor, result),
     )
-    held = {runs.memory: from_host(np.ones((), dtype), device)}
-    return Graph(device, memories, (x.memory,), (factor.memory,), held, steps, (result.memory,))
+    held = {runs.buffer: from_host(np.ones((), dtype), device)}
+    return Graph(device, buffers, (x.buffer,), (factor.buffer,), held, steps, (result.buffer,))
 
 
 def examine(backend: AscendBackend, device: Device, dtype: DType) -> Verdict:

@@ -11,9 +11,9 @@ import numpy as np
 
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.shapes import Shape
+from aclnn_array_cupy._fusion.buffers import Buffers, Number, Pointer
 from aclnn_array_cupy._fusion.formulas import Formula
 from aclnn_array_cupy._fusion.indices import Index, Point, linear
-from aclnn_array_cupy._fusion.memories import Memories, Number, Pointer
 from aclnn_array_cupy._fusion.sweeps import Limits, Sweep
 from aclnn_array_cupy._fusion.values import Value, View
 from aclnn_array_cupy._programs import c_type
@@ -71,13 +71,13 @@ class Body:
 
     def __init__(
         self,
-        memories: Memories,
+        buffers: Buffers,
         stores: Sequence[Store],
         kept: Sweep,
         folded: Sweep | None = None,
         max_weight: float = np.inf,
     ) -> None:
-        self.memories, self.stores, self.kept, self.folded = memories, stores, kept, folded
+        self.buffers, self.stores, self.kept, self.folded = buffers, stores, kept, folded
         self.weight, self._max_weight = 0, max_weight
         #: The calls of each, but for those that a constant operand may shorten.
         self.formulas: dict[Formula, set[Scalar]] = {}
@@ -125,8 +125,8 @@ class Body:
     def literal(self, number: Any) -> Scalar:
         return self.compute(c_type(number.dtype), _literal(number), weight=0)
 
-    def fed(self, memory: int, dtype: DType) -> Scalar:
-        return self._scalar(c_type(dtype), Number(memory, dtype))
+    def fed(self, buffer: int, dtype: DType) -> Scalar:
+        return self._scalar(c_type(dtype), Number(buffer, dtype))
 
     def convert(self, x: Scalar, dtype: DType) -> Scalar:
         kind = c_type(dtype)
@@ -149,14 +149,14 @@ class Body:
         return self.compute("bool", text, *(index for _, index in tests)) if tests else None
 
     def _access(self, view: View, at: Point) -> Access:
-        assert view.value.memory is not None
-        pointer = self.memories.pointer(view.value.memory, view.dtype, view.start)
+        assert view.value.buffer is not None
+        pointer = self.buffers.pointer(view.value.buffer, view.dtype, view.start)
         first = (view.start - pointer.shift) // view.dtype.itemsize
         return Access(pointer, linear(first, at, view.strides))
 
     def read(self, view: View, at: Point) -> Scalar:
         value = view.value
-        if value.memory is not None and (value not in self._own or view.dtype != value.dtype):
+        if value.buffer is not None and (value not in self._own or view.dtype != value.dtype):
             access = self._access(view, at)
             written = self.writes.get(access)
             return written.scalar if written else self._scalar(c_type(view.dtype), access)
@@ -204,13 +204,13 @@ class Body:
             pointer = next(iter(own)).pointer
             lows, highs = zip(*(access.span for access in own), strict=True)
             for access in accesses:
-                if access.pointer.memory == pointer.memory and access not in own:
+                if access.pointer.buffer == pointer.buffer and access not in own:
                     low, high = access.span
                     # A second pointer to written memory would break the promise of `__restrict__`.
                     if access.pointer != pointer or (low < max(highs) and min(lows) < high):
                         return True
-        flags = {flag.pointer.memory for flag, _ in self.raised}
-        return any(access.pointer.memory in flags for access in accesses)
+        flags = {flag.pointer.buffer for flag, _ in self.raised}
+        return any(access.pointer.buffer in flags for access in accesses)
 
     def recomputes_a_stored_value(self) -> bool:
         """Whether it needs elements of its own results that belong to other threads."""

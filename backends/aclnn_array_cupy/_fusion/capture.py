@@ -17,8 +17,8 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.profiling import Work, profiles
 from aclnn_array.backend import record
 from aclnn_array_cupy._card import Card
+from aclnn_array_cupy._fusion.buffers import Buffers, Number, Parameter, Pointer
 from aclnn_array_cupy._fusion.kernels import Generated, table_filler
-from aclnn_array_cupy._fusion.memories import Memories, Number, Parameter, Pointer
 from aclnn_array_cupy._fusion.script import Launch
 from aclnn_array_cupy._programs import Program, ceil_div, struct
 
@@ -36,22 +36,22 @@ class NotCapturedError(Exception):
 
 
 def _places(
-    kernels: Sequence[Generated], private: Collection[int], memories: Memories
+    kernels: Sequence[Generated], private: Collection[int], buffers: Buffers
 ) -> tuple[dict[int, int], int]:
-    """Where each private memory lies in one block, and its size. Places are used again."""
-    last_use = {x.memory: n for n, kernel in enumerate(kernels) for x in kernel.parameters}
+    """Where each private buffer lies in one block, and its size. Places are used again."""
+    last_use = {x.buffer: n for n, kernel in enumerate(kernels) for x in kernel.parameters}
     places: dict[int, int] = {}
     free, end = defaultdict[int, list[int]](list), 0
     for number, kernel in enumerate(kernels):
-        own = (x.memory for x in kernel.parameters if x.memory in private)
-        sizes = {m: ceil_div(memories.layouts[m].nbytes, _ALIGNMENT) * _ALIGNMENT for m in own}
-        for memory, size in sizes.items():
-            if memory not in places:
-                places[memory] = free[size].pop() if free[size] else end
-                end = max(end, places[memory] + size)
-        for memory, size in sizes.items():
-            if last_use[memory] == number:
-                free[size].append(places[memory])
+        own = (x.buffer for x in kernel.parameters if x.buffer in private)
+        sizes = {m: ceil_div(buffers.layouts[m].nbytes, _ALIGNMENT) * _ALIGNMENT for m in own}
+        for buffer, size in sizes.items():
+            if buffer not in places:
+                places[buffer] = free[size].pop() if free[size] else end
+                end = max(end, places[buffer] + size)
+        for buffer, size in sizes.items():
+            if last_use[buffer] == number:
+                free[size].append(places[buffer])
     return places, end
 
 
@@ -76,23 +76,23 @@ def captured(
     card: Card,
     kernels: Sequence[Generated],
     private: Collection[int],
-    memories: Memories,
+    buffers: Buffers,
     modules: dict[Program, Any],
 ) -> Launch:
-    """One task for all the kernels, on an entered card. Only they use the `private` memories."""
-    places, nbytes = _places(kernels, private, memories)
-    block = memories.new(dt.uint8, (nbytes,))
+    """One task for all the kernels, on an entered card. Only they use the `private` buffers."""
+    places, nbytes = _places(kernels, private, buffers)
+    block = buffers.new(dt.uint8, (nbytes,))
 
     def entry(x: Parameter) -> Parameter:
         if isinstance(x, Number):
             return x
-        return Pointer(block if x.memory in places else x.memory, dt.uint8, 0, 0, 0, False)
+        return Pointer(block if x.buffer in places else x.buffer, dt.uint8, 0, 0, 0, False)
 
     entries = dict.fromkeys(entry(x) for kernel in kernels for x in kernel.parameters)
     if len(entries) > _MAX_SLOTS:
         raise NotCapturedError(f"they take more than {_MAX_SLOTS} arrays and numbers")
     # The filler gets an address as a number.
-    given = [x if isinstance(x, Number) else Number(x.memory, dt.int64) for x in entries]
+    given = [x if isinstance(x, Number) else Number(x.buffer, dt.int64) for x in entries]
     filler = table_filler(Pointer(-1, dt.uint8, 0, 0, 0, False), given)
     fill = filler.launcher(card, modules, "cuda.graph_arguments")
     functions = [kernel.function(card, modules, indirect=True) for kernel in kernels]
@@ -100,7 +100,7 @@ def captured(
     slots = {x: table.ptr + number * _SLOT_BYTES for number, x in enumerate(entries)}
 
     def indirect(x: Parameter) -> Any:
-        shift = x.shift + places.get(x.memory, 0) if isinstance(x, Pointer) else 0
+        shift = x.shift + places.get(x.buffer, 0) if isinstance(x, Pointer) else 0
         return struct([slots[entry(x)], shift])
 
     launches = [
@@ -119,4 +119,4 @@ def captured(
         if profiles:
             record("launches", "cuda.graph", kernels=work)
 
-    return Launch.of(replay, entries, memories)
+    return Launch.of(replay, entries, buffers)

@@ -27,7 +27,7 @@ REPEATED = "each element is used several times"
 
 
 def is_computed(value: Value) -> bool:
-    return value.memory is None and bool(value.reads)
+    return value.buffer is None and bool(value.reads)
 
 
 def computed_for(roots: Iterable[Value], *, through_memory: bool = False) -> list[Value]:
@@ -99,7 +99,7 @@ class _Cutter:
             if is_computed(value):
                 computed |= self.work[value].computed
                 loaded |= self.work[value].loaded
-            elif value.memory is not None:
+            elif value.buffer is not None:
                 loaded.add(value)
         return _Work(frozenset(computed), frozenset(loaded))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from aclnn_array._compile.graph import Graph, Ref, Step
 from aclnn_array._core.shapes import row_major
-from aclnn_array_cupy._fusion.memories import Memories
+from aclnn_array_cupy._fusion.buffers import Buffers
 from aclnn_array_cupy._fusion.translation import values_of
 from aclnn_array_cupy._fusion.values import (
     Constant,
@@ -56,18 +56,18 @@ def _superseded(steps: tuple[Step, ...]) -> set[int]:
         reads = list(step.refs)
         if step.kernel is None and not step.creates:
             target, reads = step.results[0], reads[1:-1]
-            if coming.get(target.memory) == target.key:
+            if coming.get(target.buffer) == target.key:
                 found.add(number)
-            coming[target.memory] = target.key
+            coming[target.buffer] = target.key
         for ref in reads:
-            if step.kernel is not None or coming.get(ref.memory) != ref.key:
-                coming.pop(ref.memory, None)
+            if step.kernel is not None or coming.get(ref.buffer) != ref.key:
+                coming.pop(ref.buffer, None)
     return found
 
 
 class Dataflow:
     def __init__(self, graph: Graph) -> None:
-        self.memories = Memories(graph)
+        self.buffers = Buffers(graph)
         self.actions: list[Store | Launched] = []
         #: The values that are stored whatever fusion decides.
         self.pinned: set[Value] = set()
@@ -83,21 +83,21 @@ class Dataflow:
                 self._compute(step)
             else:
                 self._write(step, number in superseded)
-        self.outputs = tuple(self._pin(self._value(memory)) for memory in graph.outputs)
+        self.outputs = tuple(self._pin(self._value(buffer)) for buffer in graph.outputs)
 
     def store(self, value: Value, reason: str) -> int:
         """Give a value memory, and so a kernel that fills it, unless it has one."""
-        if value.memory is None:
-            value.memory, value.reason = self.memories.new(value.dtype, value.shape), reason
+        if value.buffer is None:
+            value.buffer, value.reason = self.buffers.new(value.dtype, value.shape), reason
             if type(value) is not Value:
                 self.actions.append(Store.keeping(value))
-        return value.memory
+        return value.buffer
 
     def _raise_flag(self, step: Step, source: View) -> None:
         """`any` of an inverse's flags. They are seldom true, so no reduction is needed."""
-        memory = self.memories.new(source.dtype, step.call.result.shape)
-        self.memories.flags.add(memory)
-        flag = self._loaded(step.results[0].memory, memory)
+        buffer = self.buffers.new(source.dtype, step.call.result.shape)
+        self.buffers.flags.add(buffer)
+        flag = self._loaded(step.results[0].buffer, buffer)
         self.pinned.add(flag)
         target = flag.whole.squeezed().broadcast_to(source.shape)
         self.actions.append(Store(flag.time, target, source, step, raises=True))
@@ -106,27 +106,27 @@ class Dataflow:
         self.pinned.add(value)
         return self.store(value, reason)
 
-    def _value(self, memory: int) -> Value:
-        if memory not in self._current:
-            self._loaded(memory, memory if memory in self._given else None)
-        return self._current[memory]
+    def _value(self, buffer: int) -> Value:
+        if buffer not in self._current:
+            self._loaded(buffer, buffer if buffer in self._given else None)
+        return self._current[buffer]
 
-    def _loaded(self, memory: int, place: int | None) -> Value:
-        """From now on, the graph's `memory` is whatever the real memory `place` holds."""
-        layout = self._graph.memories[memory]
-        value = self._current[memory] = Value(layout.shape, layout.dtype)
-        value.memory = place
+    def _loaded(self, buffer: int, place: int | None) -> Value:
+        """From now on, the graph's `buffer` is whatever the real memory `place` holds."""
+        layout = self._graph.buffers[buffer]
+        value = self._current[buffer] = Value(layout.shape, layout.dtype)
+        value.buffer = place
         return value
 
     def _view(self, ref: Ref) -> View:
-        layout, own = ref.layout, self._graph.memories[ref.memory]
-        if ref.memory in self._unwritten:
-            return self._unwritten[ref.memory].whole
-        value = self._value(ref.memory)
+        layout, own = ref.layout, self._graph.buffers[ref.buffer]
+        if ref.buffer in self._unwritten:
+            return self._unwritten[ref.buffer].whole
+        value = self._value(ref.buffer)
         if layout.dtype != own.dtype:
             self._pin(value, "it is viewed as another dtype")
-        elif ref.memory in self._graph.fed and not own.ndim:
-            value = Fed(ref.memory, own.dtype)
+        elif ref.buffer in self._graph.fed and not own.ndim:
+            value = Fed(ref.buffer, own.dtype)
         return View(value, layout.dtype, layout.shape, layout.strides, ref.start)
 
     def _operands(self, step: Step, first: int = 0) -> list[View]:
@@ -139,35 +139,35 @@ class Dataflow:
             self._raise_flag(step, operands[0].squeezed())
             return
         for result, value in zip(step.results, values_of(step, operands), strict=True):
-            self._current[result.memory] = value
+            self._current[result.buffer] = value
 
     def _write(self, step: Step, is_superseded: bool) -> None:
         ref = step.results[0]
-        layout, memory = ref.layout, ref.memory
+        layout, buffer = ref.layout, ref.buffer
         if step.call.op.name == "arange":
             counting = Counting((layout.size,), layout.dtype)
             source = counting.whole._replace(shape=layout.shape, strides=row_major(layout.shape))
         else:
             source = self._operands(step, 1)[0].broadcast_to(layout.shape)
-        self._unwritten.pop(memory, None)
+        self._unwritten.pop(buffer, None)
         if is_superseded:
-            self._unwritten[memory] = Copy(layout.shape, layout.dtype, source)
-            self._unwritten[memory].step = step
+            self._unwritten[buffer] = Copy(layout.shape, layout.dtype, source)
+            self._unwritten[buffer].step = step
             return
-        base = self._value(memory)
+        base = self._value(buffer)
         target = View(base, layout.dtype, layout.shape, layout.strides, ref.start)
-        stretches = None if memory in self._given else stretches_of(target)
-        is_cheap = base.memory is None and getattr(base, "depth", 0) < _MAX_PATCHES
+        stretches = None if buffer in self._given else stretches_of(target)
+        is_cheap = base.buffer is None and getattr(base, "depth", 0) < _MAX_PATCHES
         if stretches is not None and (is_cheap or layout.size == base.size):
-            self._current[memory] = Patched(base, stretches, source)
-            self._current[memory].step = step
+            self._current[buffer] = Patched(base, stretches, source)
+            self._current[buffer].step = step
         else:
-            time = self._overwrite(memory)
+            time = self._overwrite(buffer)
             self.actions.append(Store(time, target.squeezed(), source.squeezed(), step))
 
-    def _overwrite(self, memory: int) -> float:
-        old = self._value(memory)
-        time = self._loaded(memory, self._pin(old, "it is written to in place")).time
+    def _overwrite(self, buffer: int) -> float:
+        old = self._value(buffer)
+        time = self._loaded(buffer, self._pin(old, "it is written to in place")).time
         old.overwritten = time
         return time
 
@@ -176,12 +176,12 @@ class Dataflow:
             if type(x) is not Ref:
                 return x
             reason = f"{step.call.op.base.name} needs it"
-            return x._replace(memory=self._pin(self._value(x.memory), reason))
+            return x._replace(buffer=self._pin(self._value(x.buffer), reason))
 
         step_here = step._replace(operands=tuple(map(moved, step.operands)))
         if step.creates:
-            time = max(self._loaded(x.memory, x.memory).time for x in step.results)
+            time = max(self._loaded(x.buffer, x.buffer).time for x in step.results)
         else:
             step_here = step_here._replace(results=tuple(map(moved, step.results)))
-            time = self._overwrite(step.results[0].memory)
+            time = self._overwrite(step.results[0].buffer)
         self.actions.append(Launched(time, step_here))

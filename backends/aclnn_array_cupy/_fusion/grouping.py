@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from aclnn_array_cupy._fusion.body import Body, UnfitError
+from aclnn_array_cupy._fusion.buffers import Buffers, Number
 from aclnn_array_cupy._fusion.cuts import (
     MAX_REPEATS,
     PLAIN_POINTS,
@@ -17,7 +18,6 @@ from aclnn_array_cupy._fusion.cuts import (
 )
 from aclnn_array_cupy._fusion.dataflow import Dataflow, Launched, Store
 from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
-from aclnn_array_cupy._fusion.memories import Memories, Number
 from aclnn_array_cupy._fusion.sweeps import Sweep
 from aclnn_array_cupy._fusion.tiling import folds_columns
 from aclnn_array_cupy._fusion.values import Value
@@ -46,7 +46,7 @@ def _whole_axes(body: Body) -> set[int]:
     return whole
 
 
-def outline(memories: Memories, stores: Sequence[Store]) -> Body:
+def outline(buffers: Buffers, stores: Sequence[Store]) -> Body:
     """The least that a thread has to do for these stores. `tiling` may give it several times that.
 
     A store with fewer axes than another lacks only short ones, at the end.
@@ -57,9 +57,9 @@ def outline(memories: Memories, stores: Sequence[Store]) -> Body:
         raise UnfitError
     if max(extra, default=0) > SHORT_AXIS or math.prod(extra) > _MATRIX_POINTS:
         raise UnfitError
-    body = Body(memories, stores, Sweep.plain("i", shape), max_weight=_MAX_WEIGHT)
+    body = Body(buffers, stores, Sweep.plain("i", shape), max_weight=_MAX_WEIGHT)
     if whole := _whole_axes(body):
-        body = Body(memories, stores, Sweep.plain("i", shape, whole), max_weight=_MAX_WEIGHT)
+        body = Body(buffers, stores, Sweep.plain("i", shape, whole), max_weight=_MAX_WEIGHT)
     numbers = sum(type(scalar.source) is Number for scalar in body.scalars.values())
     if numbers + len({x.pointer for x in (*body.loads, *body.writes)}) > _MAX_PARAMETERS:
         raise UnfitError
@@ -77,11 +77,11 @@ def _alone(flow: Dataflow, store: Store) -> Body:
     source = store.source.value
     while True:
         try:
-            body = outline(flow.memories, [store])
+            body = outline(flow.buffers, [store])
         except UnfitError:
             inner = [value for value in computed_for([source]) if is_computed(value)]
             if not inner:
-                return Body(flow.memories, [store], Sweep.plain("i", store.target.shape))
+                return Body(flow.buffers, [store], Sweep.plain("i", store.target.shape))
             flow.store(inner[len(inner) // 2], TOO_LARGE)
             continue
         if repeated := _repeated_loop(body):
@@ -93,12 +93,12 @@ def _alone(flow: Dataflow, store: Store) -> Body:
             return body
 
 
-def _memories_of(stage: Body | Launched) -> tuple[set[int], set[int]]:
+def _buffers_of(stage: Body | Launched) -> tuple[set[int], set[int]]:
     """Those that it uses, and those that it writes."""
     if isinstance(stage, Launched):
-        return {x.memory for x in stage.step.refs}, {x.memory for x in stage.step.results}
-    written = {access.pointer.memory for access in stage.written}
-    return written | {access.pointer.memory for access in stage.loads}, written
+        return {x.buffer for x in stage.step.refs}, {x.buffer for x in stage.step.results}
+    written = {access.pointer.buffer for access in stage.written}
+    return written | {access.pointer.buffer for access in stage.loads}, written
 
 
 def _joined(kernel: Body, new: Body) -> Body | None:
@@ -107,20 +107,20 @@ def _joined(kernel: Body, new: Body) -> Body | None:
     if kernel.folded and new.folded and folds_columns(kernel) != folds_columns(new):
         return None  # One of the two would read memory out of order.
     try:
-        body = outline(kernel.memories, [*kernel.stores, *new.stores])
+        body = outline(kernel.buffers, [*kernel.stores, *new.stores])
     except UnfitError:
         return None
     return body if body.is_sound() else None
 
 
 def _place(stages: list[Body | Launched], new: Body) -> None:
-    used, written = _memories_of(new)
+    used, written = _buffers_of(new)
     for position in reversed(range(max(0, len(stages) - _LOOK_BACK), len(stages))):
         stage = stages[position]
         if isinstance(stage, Body) and (joined := _joined(stage, new)):
             stages[position] = joined
             return
-        their_used, their_written = _memories_of(stage)
+        their_used, their_written = _buffers_of(stage)
         if used & their_written or written & their_used:
             break
     stages.append(new)

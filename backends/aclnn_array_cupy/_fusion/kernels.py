@@ -11,9 +11,9 @@ from aclnn_array.backend import KernelRefusedError, record
 from aclnn_array_cupy import _programs
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.body import Access, Body, Scalar, Total, needed_for
+from aclnn_array_cupy._fusion.buffers import Number, Parameter, Pointer
 from aclnn_array_cupy._fusion.indices import Index
 from aclnn_array_cupy._fusion.listing import Listing, indented, name_of
-from aclnn_array_cupy._fusion.memories import Number, Parameter, Pointer
 from aclnn_array_cupy._fusion.sweeps import Sweep
 from aclnn_array_cupy._fusion.tiling import Tiling, lanes_for
 from aclnn_array_cupy._programs import MAX_BLOCKS, THREADS, Program, c_type, ceil_div
@@ -84,11 +84,11 @@ class Generated(NamedTuple):
 
 
 class _Writer:
-    """Writes one kernel of a body. Writes to the `unread` memories are left out."""
+    """Writes one kernel of a body. Writes to the `unread` buffers are left out."""
 
     def __init__(self, body: Body, unread: Collection[int]) -> None:
         self.body, self.listing = body, Listing()
-        self.writes = {x: w for x, w in body.writes.items() if x.pointer.memory not in unread}
+        self.writes = {x: w for x, w in body.writes.items() if x.pointer.buffer not in unread}
         results = [x for write in self.writes.values() for x in write if x]
         needed = needed_for([*results, *(condition for _, condition in body.raised)])
         self.totals = {x: x.source for x in needed if isinstance(x.source, Total)}
@@ -186,8 +186,8 @@ def kernels_of(tiling: Tiling, unread: Collection[int], resident: int) -> list[G
     if parts == 1:
         return [first.finish(tiles * lanes, lines + first.stores())]
     names = [*map(name_of, first.totals)]
-    memory = body.memories.new(dt.uint8, (tiles * parts * len(names) * LARGEST_TOTAL_BYTES,))
-    scratch = body.memories.pointer(memory, dt.uint8)
+    buffer = body.buffers.new(dt.uint8, (tiles * parts * len(names) * LARGEST_TOTAL_BYTES,))
+    scratch = body.buffers.pointer(buffer, dt.uint8)
     lines.append(f"{first.partial_totals(scratch, written=True)}[team] = {{{', '.join(names)}}};")
     second, joiners = _Writer(body, unread), lanes_for(tiles, parts, resident)
     stored = second.partial_totals(scratch, written=False)

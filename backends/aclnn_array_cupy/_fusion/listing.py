@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from aclnn_array_cupy._fusion.body import Access, Scalar, Write, needed_for
+from aclnn_array_cupy._fusion.buffers import Number, Parameter
 from aclnn_array_cupy._fusion.indices import Index
-from aclnn_array_cupy._fusion.memories import Number, Parameter
 from aclnn_array_cupy._fusion.packs import Pack, packs_of
 
 

@@ -29,19 +29,19 @@ class Fused(NamedTuple):
 
 
 def _unread(flow: Dataflow, bodies: Sequence[Body]) -> set[int]:
-    """The memories of stored values whose readers have all come to share their kernel."""
+    """The buffers of stored values whose readers have all come to share their kernel."""
     kept = (store.source.value for body in bodies for store in body.stores if not store.step)
-    memories = {x.memory for x in kept if x not in flow.pinned and x.memory is not None}
-    return memories - {x.pointer.memory for body in bodies for x in body.loads}
+    buffers = {x.buffer for x in kept if x not in flow.pinned and x.buffer is not None}
+    return buffers - {x.pointer.buffer for body in bodies for x in body.loads}
 
 
-def _memories_of(stages: Iterable[Fused | Step]) -> Counter[int]:
+def _buffers_of(stages: Iterable[Fused | Step]) -> Counter[int]:
     uses: Counter[int] = Counter()
     for stage in stages:
         if isinstance(stage, Fused):
-            uses.update(x.memory for kernel in stage.kernels for x in kernel.parameters)
+            uses.update(x.buffer for kernel in stage.kernels for x in kernel.parameters)
         else:
-            uses.update(x.memory for x in stage.refs)
+            uses.update(x.buffer for x in stage.refs)
     return uses
 
 
@@ -60,7 +60,7 @@ class Plan:
         for stage in stages:
             if isinstance(stage, Step):
                 self.stages.append(stage)
-            elif any(x.pointer.memory not in unread for x in stage.body.written):
+            elif any(x.pointer.buffer not in unread for x in stage.body.written):
                 self.stages.append(Fused(stage, kernels_of(stage, unread, resident)))
         #: After `load`: for each run of generated kernels, their number and why they are no graph.
         self.runs: list[tuple[int, str | None]] = []
@@ -70,17 +70,17 @@ class Plan:
         card, flow = self._card, self._flow
         modules: dict[Program, Any] = {}
         tasks = card.entered(self._tasks)(graph_objection, modules)
-        graph = self._graph._replace(memories=tuple(flow.memories.layouts), outputs=flow.outputs)
-        run = card.entered(LaunchScript(card, graph, tasks, flow.memories.flags).function())
+        graph = self._graph._replace(buffers=tuple(flow.buffers.layouts), outputs=flow.outputs)
+        run = card.entered(LaunchScript(card, graph, tasks, flow.buffers.flags).function())
         weakref.finalize(run, card.retired.update, tuple(modules.values()))
         return run
 
     def _tasks(
         self, graph_objection: Callable[[], str | None], modules: dict[Program, Any]
     ) -> list[Task]:
-        card, graph, memories = self._card, self._graph, self._flow.memories
-        shared = {*graph.external, *graph.fed, *self._flow.outputs, *memories.flags}
-        uses, tasks = _memories_of(self.stages), list[Task]()
+        card, graph, buffers = self._card, self._graph, self._flow.buffers
+        shared = {*graph.external, *graph.fed, *self._flow.outputs, *buffers.flags}
+        uses, tasks = _buffers_of(self.stages), list[Task]()
         for _, group in groupby(self.stages, type):
             stages = list(group)
             tasks += (planned_task(step) for step in stages if isinstance(step, Step))
@@ -90,14 +90,14 @@ class Plan:
             few = len(kernels) < MIN_KERNELS
             objection = f"a CUDA graph needs {MIN_KERNELS}" if few else graph_objection()
             if not objection:
-                private = {m for m, count in _memories_of(stages).items() if count == uses[m]}
+                private = {m for m, count in _buffers_of(stages).items() if count == uses[m]}
                 try:
-                    tasks.append(captured(card, kernels, private - shared, memories, modules))
+                    tasks.append(captured(card, kernels, private - shared, buffers, modules))
                 except NotCapturedError as error:
                     objection = str(error)
             if objection:
                 tasks += (
-                    Launch.of(k.launcher(card, modules), k.parameters, memories) for k in kernels
+                    Launch.of(k.launcher(card, modules), k.parameters, buffers) for k in kernels
                 )
             self.runs.append((len(kernels), objection))
         return tasks

@@ -25,10 +25,10 @@ def _fused(stage: Fused) -> Iterator[str]:
     facts += [f"{_counted(lanes * parts, 'thread')} for each total"] * bool(body.folded)
     facts += ["a second kernel joins the parts"] * (len(kernels) > 1)
     yield f"  fused: {listed}" + (f" ({'; '.join(facts)})" if facts else "")
-    written = {x.memory for kernel in kernels for x in kernel.written}
+    written = {x.buffer for kernel in kernels for x in kernel.written}
     for store in body.stores:
         target, value = store.target, store.target.value
-        if value.memory in written and (step := store.step or value.step):
+        if value.buffer in written and (step := store.step or value.step):
             writes = store.step and not store.raises
             shape = step.results[0].layout.shape if writes else value.shape
             reason = f", stored because {value.reason}" if value.reason and not writes else ""

@@ -9,7 +9,7 @@ from aclnn_array._compile.graph import Graph, Ref
 from aclnn_array._compile.replay import HostValue, Script, Task
 from aclnn_array._core import dtypes as dt
 from aclnn_array_cupy._card import Card
-from aclnn_array_cupy._fusion.memories import Memories, Parameter, Pointer
+from aclnn_array_cupy._fusion.buffers import Buffers, Parameter, Pointer
 
 
 class Launch(Task):
@@ -19,19 +19,19 @@ class Launch(Task):
 
     @classmethod
     def of(
-        cls, run: Callable[..., None], parameters: Iterable[Parameter], memories: Memories
+        cls, run: Callable[..., None], parameters: Iterable[Parameter], buffers: Buffers
     ) -> Launch:
         operands = (
-            Ref(x.memory, memories.layouts[x.memory], x.shift)
+            Ref(x.buffer, buffers.layouts[x.buffer], x.shift)
             if isinstance(x, Pointer)
-            else HostValue(x.memory)
+            else HostValue(x.buffer)
             for x in parameters
         )
         return cls(run, tuple(operands))
 
 
 class LaunchScript(Script):
-    """Its function is for an entered card. `flags` are the memories that start as false."""
+    """Its function is for an entered card. `flags` are the buffers that start as false."""
 
     def __init__(
         self, card: Card, graph: Graph, tasks: Sequence[Task], flags: Collection[int]
@@ -40,25 +40,25 @@ class LaunchScript(Script):
         self.names.update(reserve=card.reserve, memset=card.cupy.cuda.runtime.memsetAsync)
         self._flags, self._stream = flags, card.stream.ptr
         self._given = {*graph.external, *graph.fed}
-        #: The memories that are made here, and so start at their buffer's first byte.
+        #: The buffers that are made here, and so start at their buffer's first byte.
         self._reserved: set[int] = set()
 
-    def array(self, memory: int) -> str:
-        if memory not in self.present and memory not in self._given:
-            layout = self.graph.memories[memory]
-            self.assign([memory], f"new_array(reserve({layout.nbytes}), {self.name(layout)})")
-            self._reserved.add(memory)
-            if memory in self._flags:
-                self.lines.append(f"memset(m{memory}._buffer.ptr, 0, 1, {self._stream})")
-        return super().array(memory)
+    def array(self, buffer: int) -> str:
+        if buffer not in self.present and buffer not in self._given:
+            layout = self.graph.buffers[buffer]
+            self.assign([buffer], f"new_array(reserve({layout.nbytes}), {self.name(layout)})")
+            self._reserved.add(buffer)
+            if buffer in self._flags:
+                self.lines.append(f"memset(m{buffer}._buffer.ptr, 0, 1, {self._stream})")
+        return super().array(buffer)
 
     def _value(self, x: Any) -> str:
-        dtype = self.graph.memories[x.memory].dtype
+        dtype = self.graph.buffers[x.buffer].dtype
         if type(x) is HostValue:
             # CuPy takes a NumPy scalar more quickly, and an array of one element of any dtype.
-            return f"h{x.memory}" if dt.is_half(dtype) else f"h{x.memory}[()]"
-        own = self.array(x.memory)
-        offset = "" if x.memory in self._reserved else f" + {own}._offset * {dtype.itemsize}"
+            return f"h{x.buffer}" if dt.is_half(dtype) else f"h{x.buffer}[()]"
+        own = self.array(x.buffer)
+        offset = "" if x.buffer in self._reserved else f" + {own}._offset * {dtype.itemsize}"
         return f"{own}._buffer.ptr{offset}" + (f" + {x.start}" if x.start else "")
 
     def call(self, index: int, task: Task) -> None:

@@ -79,7 +79,7 @@ def _room(body: Body) -> int:
 def _rebuilt(body: Body, kept: Sweep, folded: Sweep | None) -> Body:
     if (kept, folded) == (body.kept, body.folded):
         return body
-    new = Body(body.memories, body.stores, kept, folded)
+    new = Body(body.buffers, body.stores, kept, folded)
     return new if new.is_sound() else body
 
 

@@ -11,8 +11,8 @@ import aclnn_array as xp
 from aclnn_array._checks.trial import Verdict
 from aclnn_array._compile.graph import Graph
 from aclnn_array._compile.passes import simplified
-from aclnn_array._compile.tracer import Stop, Tracer
-from aclnn_array._compile.variables import Tape
+from aclnn_array._compile.tracer import TraceAborted, Tracer
+from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import KernelRefusedError, new_array
 from aclnn_array_cupy._card import Card
@@ -58,11 +58,11 @@ GRAPHS = Trial("replay as a CUDA graph", (40,), _chain)
 
 
 def _traced(trial: Trial, x: xp.Array) -> Graph:
-    tracer = Tracer(Tape([]), stops=True)
+    tracer = Tracer(FloatTrace([]), aborts=True)
     tracer.start()
     try:
         results = trial.function(xp, new_array(tracer.argument(x), x._layout))
-        graph = tracer.graph(tracer.ref(result).memory for result in results)
+        graph = tracer.graph(tracer.ref(result).buffer for result in results)
     finally:
         tracer.stop()
     assert graph is not None
@@ -73,11 +73,11 @@ def examine(card: Card, device: xp.Device, trial: Trial) -> Verdict:
     """Runs it twice, the second time at an address that bars wide loads."""
     size = int(np.prod(trial.shape))
     numbers = ((np.arange(size + 1) ** 2 % 83) % 9 - 4).astype(np.float32)
-    memory = from_host(numbers, device)
-    given = [xp.reshape(memory[start : start + size], trial.shape) for start in (0, 1)]
+    buffer = from_host(numbers, device)
+    given = [xp.reshape(buffer[start : start + size], trial.shape) for start in (0, 1)]
     try:
         plan = Plan(card, _traced(trial, given[0]))
-    except Stop:
+    except TraceAborted:
         return Verdict("it needs an operation that no longer runs on the card", lasting=False)
     try:
         run = plan.load(lambda: None if trial is GRAPHS else "it is not being checked")

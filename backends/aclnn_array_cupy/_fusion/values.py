@@ -22,7 +22,7 @@ _serials = itertools.count()
 
 
 class View(NamedTuple):
-    """Elements of a value, as a `Ref` is of a memory."""
+    """Elements of a value, as a `Ref` is of a buffer."""
 
     value: Value
     dtype: DType
@@ -68,10 +68,10 @@ class Value:
         #: Orders values and writes as the function did.
         self.time: float = next(_serials)
         self.step: Step | None = None
-        #: Where it is stored, and why. Without a memory it is computed wherever it is read.
-        self.memory: int | None = None
+        #: Where it is stored, and why. Without a buffer it is computed wherever it is read.
+        self.buffer: int | None = None
         self.reason = ""
-        #: The time of the write that changes that memory.
+        #: The time of the write that changes that buffer.
         self.overwritten = math.inf
 
     @property
@@ -186,7 +186,7 @@ class Patched(Value):
     """An array after a write to a slice of it: each element is chosen from `source` or `base`."""
 
     def __init__(self, base: Value, stretches: Sequence[Stretch], source: View) -> None:
-        is_undefined = type(base) is Value and base.memory is None
+        is_undefined = type(base) is Value and base.buffer is None
         is_hidden = is_undefined or math.prod(source.shape) == base.size
         super().__init__(base.shape, base.dtype, source, *[base.whole] * (not is_hidden))
         self.stretches = stretches
@@ -204,7 +204,7 @@ class Patched(Value):
                 inner[axis] = count
         if base and any(index.high < 0 or index.low >= end for index, end in limits):
             return body.read(base[0], at)
-        # Outside the slice this gives junk, which is harmless: loads stay inside their memory.
+        # Outside the slice this gives junk, which is harmless: loads stay inside their buffer.
         new = body.convert(body.read(source, tuple(inner)), self.dtype)
         if not base or (inside := body.within(limits)) is None:
             return new

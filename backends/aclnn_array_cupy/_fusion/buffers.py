@@ -1,4 +1,4 @@
-"""The graph's memories and the new ones of stored values, as kernels address them."""
+"""The graph's buffers and the new ones of stored values, as kernels address them."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from aclnn_array_cupy._programs import PACK_BYTES
 
 
 class Pointer(NamedTuple):
-    """A kernel's parameter for a memory."""
+    """A kernel's parameter for a buffer."""
 
-    memory: int
+    buffer: int
     dtype: DType
-    #: Bytes from the first element of the memory's own array.
+    #: Bytes from the first element of the buffer's own array.
     shift: int
     #: The elements in [low, high) exist.
     low: int
@@ -29,18 +29,18 @@ class Pointer(NamedTuple):
 class Number(NamedTuple):
     """A kernel's parameter for a fed number."""
 
-    memory: int
+    buffer: int
     dtype: DType
 
 
 Parameter: TypeAlias = Pointer | Number
 
 
-class Memories:
+class Buffers:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._spans = graph.spans()
-        self.layouts = list(graph.memories)
+        self.layouts = list(graph.buffers)
         #: Flags that are false until a kernel raises them.
         self.flags: set[int] = set()
 
@@ -48,15 +48,15 @@ class Memories:
         self.layouts.append(layout_of(self._graph.device, dtype, shape))
         return len(self.layouts) - 1
 
-    def pointer(self, memory: int, dtype: DType, start: int = 0) -> Pointer:
-        """For views whose first element is `start` bytes into a memory.
+    def pointer(self, buffer: int, dtype: DType, start: int = 0) -> Pointer:
+        """For views whose first element is `start` bytes into a buffer.
 
         An array's lowest element is the one most likely to be aligned, so pointers go there.
         """
-        low, high = Ref(memory, self.layouts[memory]).span
+        low, high = Ref(buffer, self.layouts[buffer]).span
         shift = low + (start - low) % dtype.itemsize
-        held = self._graph.held.get(memory)
+        held = self._graph.held.get(buffer)
         aligned = shift == low and (held is None or (address(held) + shift) % PACK_BYTES == 0)
-        lowest, highest = self._spans.get(memory, (low, high))
+        lowest, highest = self._spans.get(buffer, (low, high))
         ends = -((shift - min(low, lowest)) // dtype.itemsize), max(high, highest) - shift
-        return Pointer(memory, dtype, shift, ends[0], ends[1] // dtype.itemsize, aligned)
+        return Pointer(buffer, dtype, shift, ends[0], ends[1] // dtype.itemsize, aligned)
