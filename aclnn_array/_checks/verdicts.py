@@ -12,10 +12,11 @@ from typing import Any
 
 from aclnn_array._checks import isolation, unfinished, verdict_cache
 from aclnn_array._checks.trial import Subject, Verdict, examine, subject_of
+from aclnn_array._core import router
 from aclnn_array._core.backend import Kernel, Trust
 from aclnn_array._core.call import Call
 from aclnn_array._core.callers import warn
-from aclnn_array._core.device import Device
+from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.errors import DeviceFaultError, DeviceWarning
 from aclnn_array._core.options import switch
 from aclnn_array._core.profiling import unrecorded
@@ -23,12 +24,19 @@ from aclnn_array._core.registry import remember
 
 #: Each is told of a check that is about to be made, which may be the last thing a process does.
 watchers: list[Callable[[Subject], None]] = []
+#: The verdicts that this process has reached or loaded.
+reached: PerDevice[dict[Subject, Verdict]] = PerDevice(dict)
+_stored_failures: PerDevice[dict[str, set[str]]] = PerDevice(dict)
+# What a warning has been given for.
+_dropped: PerDevice[dict[object, object]] = PerDevice(dict)
+# By process, since a forked child would inherit a lock that nothing will release.
+_locks: PerDevice[dict[int, threading.RLock]] = PerDevice(dict)
 
 
 def objection(call: Call, kernel: Kernel) -> str | None:
     """Why a kernel that claims this call is not to be used for it; None if it is."""
     device, trust, subject = call.device, kernel.trust(call), subject_of(call, kernel)
-    refusals = device._memo("refusals")
+    refusals = router.refusals[device]
     if refusal := refusals.get(subject) or refusals.get(_kind_of_call(call, subject)):
         return f"{subject} was refused: {refusal}"
     if trust is Trust.TRUSTED:
@@ -62,12 +70,21 @@ def ability_objection(device: Device, ability: str, trial: Callable[[], Verdict]
     return problem and _drop(device, subject, f"{ability} failed its check: {problem}")
 
 
+def failed_kernels(device: Device) -> set[str]:
+    """The names of the kernels known to have failed a check, for any dtype. It makes no check."""
+    stored, fingerprint = _stored_failures[device], device._backend.fingerprint
+    if fingerprint and fingerprint not in stored:
+        stored[fingerprint] = {text.split()[0] for text in verdict_cache.dropped(fingerprint)}
+    failed = {x.kernel for x, verdict in tuple(reached[device].items()) if verdict.problem}
+    return failed.union(*stored.values())
+
+
 def note_refusal(call: Call, kernel: Kernel, message: str) -> None:
     """Remember that a kernel refused a real call."""
     device, subject = call.device, subject_of(call, kernel)
     # One that has passed its check works in general, so it is barred only from calls like this.
-    passed = device._memo("verdicts").get(subject) == Verdict(None)
-    remember(device._memo("refusals"), _kind_of_call(call, subject) if passed else subject, message)
+    passed = reached[device].get(subject) == Verdict(None)
+    remember(router.refusals[device], _kind_of_call(call, subject) if passed else subject, message)
     _drop(device, subject, f"{subject} was refused: {message}")
 
 
@@ -78,16 +95,15 @@ def _kind_of_call(call: Call, subject: Subject) -> tuple[Any, ...]:
 
 def _drop(device: Device, topic: object, reason: str) -> str:
     claim = object()
-    if device._memo("dropped").setdefault(topic, claim) is claim:
+    if _dropped[device].setdefault(topic, claim) is claim:
         warn(f"on {device}, {reason}. The next route is used instead", DeviceWarning)
     return reason
 
 
 def _verdict(device: Device, subject: Subject, check: Callable[[], Verdict]) -> Verdict:
-    known: dict[Subject, Verdict] = device._memo("verdicts")
+    known = reached[device]
     if subject not in known:
-        # By process, since a forked child would inherit a lock that nothing will release.
-        with device._memo("check lock").setdefault(os.getpid(), threading.RLock()):
+        with _locks[device].setdefault(os.getpid(), threading.RLock()):
             if subject not in known:
                 known[subject] = _look_up_or_check(device, subject, check)
     return known[subject]

@@ -16,13 +16,12 @@ from typing import Any
 
 from aclnn_array._core import exiting, tracing
 from aclnn_array._core.array import Array
-from aclnn_array._core.device import Device, host_device
+from aclnn_array._core.device import Device, PerDevice, host_device
 from aclnn_array._core.options import option
 from aclnn_array._core.transfer import read
 
 # Each pending check keeps its arrays alive, so a program that never waits is made to.
 _MAX_PENDING = 1024
-_PENDING, _SEPARATE = "pending checks", "threads with unrelated work"
 _AT_EXIT = "aclnn_array: this error was deferred, and the program never waited for it:\n"
 
 
@@ -58,6 +57,9 @@ class Check:
 _carriers: dict[int, tuple[Any, frozenset[Check]]] = {}
 # The devices that have had checks, and the process that made them.
 _devices: dict[Device, int] = {}
+# The checks that no wait has settled yet, in order.
+_pending: PerDevice[dict[Check, None]] = PerDevice(dict)
+_separate_threads = PerDevice(threading.Event)
 
 
 def _carried_by(arrays: Iterable[Any]) -> frozenset[Check]:
@@ -131,7 +133,7 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
     if tracer := tracing.current():
         tracer.forbid(flags, error, details)
     elif defers():  # Its results are unknown here, so any thread's wait raises it.
-        thread = threading.current_thread() if device._memo(_SEPARATE) else None
+        thread = threading.current_thread() if _separate_threads[device].is_set() else None
         _add(device, [Check(error, (flags, *details), thread)])
     elif read(flags, share=True).any():
         raise error(*(read(x, share=True) for x in details))
@@ -139,7 +141,7 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
 
 def separate_threads(device: Device) -> None:
     """From now on no wait raises another thread's error, unless it reads that one's results."""
-    device._memo(_SEPARATE)[_SEPARATE] = True
+    _separate_threads[device].set()
 
 
 def defer(
@@ -161,7 +163,7 @@ def defer(
 
 
 def _add(device: Device, checks: Sequence[Check]) -> None:
-    pending = device._memo(_PENDING)
+    pending = _pending[device]
     pending.update(dict.fromkeys(checks))
     if device not in _devices:
         _devices[device] = os.getpid()
@@ -175,7 +177,7 @@ def settle(device: Device, x: Array | None = None) -> None:
 
     Later ones may follow from it, so they count as raised too.
     """
-    pending = device._memo(_PENDING)
+    pending = _pending[device]
     if not pending and not _carriers:
         return
     thread, carried = threading.current_thread(), _carried_by([x])
@@ -210,6 +212,6 @@ def _drop_finished() -> None:
 
 def _report_pending() -> None:
     for device in (device for device, process in tuple(_devices.items()) if process == os.getpid()):
-        if check := next(filter(Check.has_failed, tuple(device._memo(_PENDING))), None):
+        if check := next(filter(Check.has_failed, tuple(_pending[device])), None):
             error = check.error(*check.details or ())
             sys.stderr.write(_AT_EXIT + "".join(traceback.format_exception_only(error)))

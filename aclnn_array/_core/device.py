@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias, final
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, final
 
 from aclnn_array._core import exiting  # noqa: F401 - its hook must predate those of the user
 from aclnn_array._core.backend import Backend, Provider
@@ -73,8 +73,8 @@ class Device:
     _opened: Backend | None
     #: Where this device only stands in for another in a dry run, that other.
     _real: Device | None
-    #: What the router has learnt about this device, by subject.
-    _memos: dict[Any, dict[Any, Any]]
+    #: This device's value of each `PerDevice`.
+    _state: dict[Any, Any]
 
     def __new__(cls, name: str | Device) -> Device:
         if isinstance(name, Device):
@@ -97,7 +97,7 @@ class Device:
         return self._opened
 
     def _memo(self, subject: Any) -> dict[Any, Any]:
-        return self._memos.setdefault(subject, {})
+        return self._state.setdefault(subject, {})  # type: ignore[no-any-return]
 
     def __str__(self) -> str:
         return self._name
@@ -110,6 +110,21 @@ class Device:
 
 
 DeviceLike: TypeAlias = Device | str
+_State = TypeVar("_State")
+
+
+class PerDevice(Generic[_State]):
+    """State of which each device has its own, made on first use and freed with the device.
+
+    Declare `_seen: PerDevice[set[str]] = PerDevice(set)` in a module, and use `_seen[device]`.
+    """
+
+    def __init__(self, make: Callable[[], _State]) -> None:
+        self._make = make
+
+    def __getitem__(self, device: Device) -> _State:
+        states: dict[PerDevice[_State], _State] = device._state
+        return states[self] if self in states else states.setdefault(self, self._make())
 
 
 def unlisted_device(
@@ -117,7 +132,7 @@ def unlisted_device(
 ) -> Device:
     """A device that `Device(name)` does not return."""
     device = object.__new__(Device)
-    device._name, device._opened, device._real, device._memos = name, backend, real, {}
+    device._name, device._opened, device._real, device._state = name, backend, real, {}
     return device
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from aclnn_array._core.array import allocate, new_array
 from aclnn_array._core.backend import Backend, Bytes, Composition, Kernel
 from aclnn_array._core.call import Call
-from aclnn_array._core.device import Device, unlisted_device
+from aclnn_array._core.device import Device, PerDevice, unlisted_device
 
 
 class Launch(NamedTuple):
@@ -46,15 +46,15 @@ class _Runs(threading.local):
 
 
 _runs = _Runs()
+_stand_ins: PerDevice[list[Device]] = PerDevice(list)
 
 
 def stand_in_for(device: Device) -> Device:
     """A device whose operations only note the route that they would take on `device`."""
-    memo = device._memo("stand-in")
-    stand_in: Device = memo.get(None) or memo.setdefault(
-        None, unlisted_device(str(device), _NoMemory(), device)
-    )
-    return stand_in
+    made = _stand_ins[device]
+    if not made:  # If two threads get here, both use the first.
+        made.append(unlisted_device(str(device), _NoMemory(), device))
+    return made[0]
 
 
 def operands_for(call: Call) -> list[Any]:

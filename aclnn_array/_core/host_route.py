@@ -9,13 +9,15 @@ import numpy as np
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Call
 from aclnn_array._core.callers import warn
-from aclnn_array._core.device import Device, host_device
+from aclnn_array._core.device import Device, PerDevice, host_device
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.options import option
 from aclnn_array._core.profiling import record, unrecorded
 from aclnn_array._core.tracing import interrupt
 from aclnn_array._core.transfer import from_host, read, write
+
+_warned: PerDevice[set[tuple[str, DType]]] = PerDevice(set)
 
 
 def note_fallback(name: str, dtype: DType, device: Device, reason: str) -> None:
@@ -28,10 +30,10 @@ def note_fallback(name: str, dtype: DType, device: Device, reason: str) -> None:
             "run on the host with options(fallback='allow')"
         )
     record("host fallbacks", name, dtype=dtype.name, reason=reason)
-    warned = device._memo("fallback warnings")
+    warned = _warned[device]
     if policy == "warn" and (name, dtype) not in warned:
         warn(f"{name} of {dtype} runs on the host, not on {device}: {reason}", HostFallbackWarning)
-        warned[name, dtype] = True  # Afterwards, so that a filter of "error" raises every time.
+        warned.add((name, dtype))  # Afterwards, so that a filter of "error" raises every time.
 
 
 def run(call: Call, reason: str, *operands: Any) -> Any:

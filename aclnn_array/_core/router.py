@@ -11,7 +11,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition, Kernel, Plan, Trust
 from aclnn_array._core.call import Call
-from aclnn_array._core.device import Device
+from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.dry_run import Choice, Launch
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.registry import OPS, remember
@@ -29,6 +29,10 @@ class _Trying(threading.local):
 
 
 _trying = _Trying()
+# The steps of each composition, by the kind of call.
+_dry_runs: PerDevice[dict[tuple[Any, ...], list[Choice]]] = PerDevice(dict)
+#: What kernels said when they refused real calls.
+refusals: PerDevice[dict[tuple[Any, ...], str]] = PerDevice(dict)
 
 
 @untraced()
@@ -84,7 +88,7 @@ def _candidates(call: Call) -> Iterator[Kernel | Composition]:
 
 
 def _distrust(call: Call, kernel: Kernel) -> str | None:
-    if kernel.trust(call) is Trust.TRUSTED and not call.device._memo("refusals"):
+    if kernel.trust(call) is Trust.TRUSTED and not refusals[call.device]:
         return None
     from aclnn_array._checks import verdicts
 
@@ -94,7 +98,7 @@ def _distrust(call: Call, kernel: Kernel) -> str | None:
 def _try_composition(call: Call, composition: Composition) -> list[Choice] | None:
     """The route of each of its steps, from a dry run. None if it would lead back to itself."""
     key = (composition, call.op, call.dtypes, call.scalars, call.params, _layout_class(call))
-    tried = call.device._memo("compositions")
+    tried = _dry_runs[call.device]
     steps: list[Choice] | None = tried.get(key)
     if steps is None and (call.device, key) not in _trying.keys:
         _trying.keys.add((call.device, key))
@@ -120,7 +124,7 @@ def _layout_class(call: Call) -> tuple[Any, ...]:
 
 
 def forget_choices(device: Device) -> None:
-    device._memo("compositions").clear()
+    _dry_runs[device].clear()
 
 
 def bind_composition(call: Call, composition: Composition) -> Plan:

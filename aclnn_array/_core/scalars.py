@@ -6,15 +6,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call
-from aclnn_array._core.device import Device
+from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.transfer import from_host
 
 _MAX_CONSTANTS = 256
+_constants: PerDevice[dict[DType, dict[Any, Array]]] = PerDevice(dict)
+_tables: PerDevice[dict[Callable[[], NDArray[Any]], Array]] = PerDevice(dict)
 
 
 def host_scalar(value: Any, dtype: DType) -> np.ndarray[Any, Any]:
@@ -29,7 +32,7 @@ def host_scalar(value: Any, dtype: DType) -> np.ndarray[Any, Any]:
 
 def constants_of(device: Device, dtype: DType) -> Callable[[Any], Array]:
     """What turns a scalar into a 0-d array that is shared, and so must only be read."""
-    cache = device._memo("constants").setdefault(dtype, {})
+    cache = _constants[device].setdefault(dtype, {})
 
     def constant(value: Any) -> Array:
         # Zeros of either sign compare equal, and a NaN to nothing, so their text is the key.
@@ -37,7 +40,7 @@ def constants_of(device: Device, dtype: DType) -> Callable[[Any], Array]:
         key = (
             value if plain else (type(value), value.tobytes() if _is_numpy(value) else repr(value))
         )
-        x: Array | None = cache.get(key)
+        x = cache.get(key)
         if x is None:
             if len(cache) >= _MAX_CONSTANTS:
                 cache.clear()
@@ -51,8 +54,21 @@ def _is_numpy(value: Any) -> bool:
     return isinstance(value, np.generic)
 
 
+def constant_table(make: Callable[[], NDArray[Any]], device: Device) -> Array:
+    """`make()` on `device`, uploaded once. It is shared, and so must only be read."""
+    tables = _tables[device]
+    table = tables.get(make)
+    if table is None:
+        table = tables[make] = from_host(make(), device, lasting=True)
+    return table
+
+
 def forget_constants(device: Device) -> None:
-    for cache in tuple(device._memo("constants").values()):
+    for cache in (
+        _tables[device],
+        *_constants[device].values(),
+        *device._memo("constants").values(),
+    ):
         cache.clear()
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core.array import new_array
+from aclnn_array._core.scalars import forget_constants
 from aclnn_array._records.examples import example_call, public_functions
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._capture import choice, models, slots
@@ -222,7 +223,7 @@ def test_the_private_pool_reuses_temporaries_and_workspaces(card):
 def test_eager_work_never_gets_a_graphs_memory(card):
     compiled, x = xp.compile(lambda x: xp.sum(chain(x.T, 0.25), axis=0)), xp.asarray(VALUES)
     compiled(x)
-    card._memo("constants").clear()
+    forget_constants(card)
     others = [xp.asarray(np.full(size, 7, "f4")) for size in (1, 24, 200, 400, 500) * 8]
     assert_same(compiled(x), chain(VALUES.T, 0.25).sum(0))
     assert all((xp.asnumpy(other) == 7).all() for other in others)

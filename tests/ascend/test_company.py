@@ -234,6 +234,7 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
     output = run_python("""
         import os, sys, threading
         import aclnn_array as xp
+        from aclnn_array._checks import verdicts
         from tests.support import simulator_of
 
         x = xp.ones(3, device="sim:a2")
@@ -242,7 +243,7 @@ def test_a_forked_child_is_told_to_use_spawn(run_python):
         # These locks stay held in the child, by a thread that does not exist there.
         held, done = threading.Event(), threading.Event()
         def hold():
-            with x.device._memo("check lock")[os.getpid()], x.device._backend.lock:
+            with verdicts._locks[x.device][os.getpid()], x.device._backend.lock:
                 held.set()
                 done.wait()
         holder = threading.Thread(target=hold)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._checks.verdicts import reached
 from aclnn_array_cupy import _programs
 from tests.support import assert_same
 
@@ -30,7 +31,7 @@ def test_every_check_passes_unseen(gpu, monkeypatch):
     monkeypatch.setenv("ACLNN_ARRAY_VERIFY", "1")
     launches, _ = run_on(gpu)
     assert launches == ["cuda.graph_arguments", "cuda.graph"]
-    verdicts = gpu._memo("verdicts").items()
+    verdicts = reached[gpu].items()
     assert [v.problem for subject, v in verdicts if subject.operation == "compile"] == [None] * 4
 
 

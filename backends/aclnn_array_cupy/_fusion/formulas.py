@@ -6,8 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from aclnn_array import Device
-from aclnn_array._checks import verdict_cache
+from aclnn_array._checks import verdicts
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._ops.reductions import reduced_axes
@@ -79,19 +78,10 @@ def fold_of(call: Call) -> str | None:
     return next((row.fold for row in rows if row.when(call) and reduced_axes(call)), None)
 
 
-def _failed_kernels(device: Device) -> set[str]:
-    """Those known to have failed a first-use check, for any dtype. No check is made here."""
-    stored, fingerprint = device._memo("stored failures"), device._backend.fingerprint
-    if fingerprint and fingerprint not in stored:
-        stored[fingerprint] = {text.split()[0] for text in verdict_cache.dropped(fingerprint)}
-    verdicts = tuple(device._memo("verdicts").items())
-    return {x.kernel for x, verdict in verdicts if verdict.problem}.union(*stored.values())
-
-
 def obstacle(call: Call) -> str | None:
     """Why a call keeps its own kernel. None if it fuses."""
     name, dtype = call.op.name, call.dtype
-    if failed := _failed_kernels(call.device):
+    if failed := verdicts.failed_kernels(call.device):
         for row in call.device._backend.table.get(name, ()):
             if isinstance(row, Expression | Reduction | Trace | Inverse) and row.name in failed:
                 return f"it would share the arithmetic of {row.name}, which failed its check"
