@@ -5,10 +5,13 @@ correct. It cannot show others: read CuPy's source for each new row.
 """
 
 from contextlib import contextmanager
+from itertools import chain
 from types import SimpleNamespace
 
 import numpy as np
 
+from aclnn_array._core.tables import collected
+from aclnn_array_cupy._through_cupy import Ufunc
 from tests.cuda.emulation.fake_cuda import CUDADriverError, CuFFTError
 
 _ERRORS = {"linalg": "ignore"}
@@ -86,14 +89,10 @@ def _copyto(dst, src, casting="same_kind", where=None):
     np.copyto(dst, src, casting, True if where is None else where)
 
 
-_UFUNC_NAMES = """
-    absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_or
-    bitwise_xor ceil copysign cos cosh equal exp exp2 expm1 floor floor_divide fmod greater
-    greater_equal hypot invert isfinite isinf isnan less less_equal log log10 log1p log2 logaddexp
-    logical_and logical_not logical_or logical_xor maximum minimum multiply negative not_equal rint
-    sign signbit sin sinh sqrt subtract tan tanh true_divide trunc
-"""
-UFUNCS = {**{name: getattr(np, name) for name in _UFUNC_NAMES.split()}, "power": _power}
+_ROWS = chain(*collected("aclnn_array_cupy._routes", "TABLE").values())
+#: Each ufunc that a row names is NumPy's of that name.
+UFUNCS = {row.ufunc: getattr(np, row.ufunc) for row in _ROWS if isinstance(row, Ufunc)}
+UFUNCS["power"] = _power
 
 FUNCTIONS = {
     "all": lambda a, axis=None, out=None, keepdims=False: np.all(a, axis, out, keepdims),

@@ -46,6 +46,7 @@ float half_to_float(unsigned short);
 unsigned short half_bits(float);
 unsigned short half_bits(double);
 
+// CUDA's maths functions that C's library has too.
 #define ONE(name) inline float name(float a) { return __builtin_##name##f(a); } \
                inline double name(double a) { return __builtin_##name(a); }
 #define TWO(name) inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
@@ -55,7 +56,9 @@ unsigned short half_bits(double);
 ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(sqrt) ONE(exp) ONE(exp2) ONE(expm1)
 ONE(log) ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan)
 ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf) ONE(erfc) ONE(lgamma)
+ONE(cbrt) ONE(round) ONE(nearbyint) ONE(logb) ONE(exp10) ONE(tgamma) ONE(j0) ONE(j1) ONE(y0) ONE(y1)
 TWO(fmod) TWO(pow) TWO(hypot) TWO(atan2) TWO(copysign) TWO(nextafter)
+TWO(fmax) TWO(fmin) TWO(fdim) TWO(remainder)
 TEST(isnan) TEST(isinf) TEST(isfinite) TEST(signbit)
 inline float normcdff(float a) { return __builtin_erfc(a * -0.70710678118654752440) / 2; }
 inline float ldexp(float a, int n) { return __builtin_ldexpf(a, n); }
