@@ -2,19 +2,60 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
+from aclnn_array._core import dtypes as dt
 from aclnn_array._core import planning, tracing
 from aclnn_array._core.array import Array, may_overlap, same_view
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call, Signature
+from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS, remember
 from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.tracing import tracers
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Kind(enum.Enum):
+    """How the elements of an operation's result depend on those of its operands."""
+
+    #: On those at the same place, after broadcasting.
+    ELEMENTWISE = enum.auto()
+    #: On all those along some axes, as in `sum` and `trace`.
+    REDUCTION = enum.auto()
+    #: On those before it along an axis, as in `cumulative_sum`.
+    SCAN = enum.auto()
+    #: It is a copy or a cast of one, from a place that the shapes decide, as in `concat`.
+    MOVEMENT = enum.auto()
+    #: An array of indices or a mask says where it is read or written, as in `gather`.
+    INDEXING = enum.auto()
+    #: On its own position, as in `arange`.
+    CREATION = enum.auto()
+    #: It is a sum of products, as in `matmul` and `convolve`.
+    CONTRACTION = enum.auto()
+    #: On their order, as in `sort` and `searchsorted`.
+    SEARCH = enum.auto()
+    #: On a whole matrix, as in `inv` and `svd`.
+    FACTORISATION = enum.auto()
+    #: On a whole signal, as in `fft`.
+    TRANSFORM = enum.auto()
+
+
+class Cost(enum.IntEnum):
+    """The work for each real element, very roughly in additions. It ranks; it does not predict."""
+
+    #: A few instructions: a sum, a product, a comparison or a copy.
+    CHEAP = 1
+    #: A division or a square root.
+    MODERATE = 8
+    #: A function of a maths library, such as `sin`, or more than a fixed number of steps.
+    EXPENSIVE = 64
 
 
 class Op:
@@ -30,6 +71,10 @@ class Op:
         infer: Callable[..., Signature],
         params: Sequence[str] = (),
         *,
+        kind: Kind = Kind.MOVEMENT,
+        dtypes: str | tuple[DType, ...] = "biufc",
+        cost: Cost = Cost.CHEAP,
+        ufunc: np.ufunc | None = None,
         elementwise: bool = False,
         main_operand: int = 0,
         widens: bool = True,
@@ -41,11 +86,17 @@ class Op:
         guard: Callable[[Call, Plan], Plan] | None = None,
     ) -> None:
         self.name = name
-        #: Takes a `Given` for each operand, then the parameters. Raises every user error.
-        self.infer = infer
+        self._infer = infer
         self.params = tuple(params)
+        self.kind = Kind.ELEMENTWISE if elementwise else kind
+        #: What `Call.dtype` can be: these dtypes, or those of these kinds (b, i, u, f and c).
+        #: `sin` has "fc", since `infer` turns integers into floats first.
+        self.dtypes = dtypes
+        self.cost = cost
+        #: The NumPy ufunc that gives its values, except where the standard prefers others.
+        self.ufunc = ufunc
         #: Scalars stay weak, and an output may be the very view of an operand.
-        self.elementwise = elementwise
+        self.elementwise = self.kind is Kind.ELEMENTWISE
         #: The operand whose dtype is `Call.dtype`.
         self.main_operand = main_operand
         #: 16-bit floats may be computed in float32 and rounded once.
@@ -76,6 +127,19 @@ class Op:
         self._out_plans: dict[tuple[Any, ...], Plan] = {}
         self._trailing = len(self.params)
         OPS[name] = self
+
+    def takes(self, dtype: DType) -> bool:
+        """Whether it can work in this dtype."""
+        dtypes = self.dtypes
+        return dt.kind(dtype) in dtypes if isinstance(dtypes, str) else dtype in dtypes
+
+    def infer(self, *args: Any) -> Signature:
+        """Takes a `Given` for each operand, then the parameters. Raises every user error."""
+        signature = self._infer(*args)
+        dtype = signature.dtypes[self.main_operand]
+        if not self.takes(dtype):
+            raise TypeError(f"{self.name} is not defined for {dtype}")
+        return signature
 
     def __call__(self, *args: Any) -> Array:
         """The result. If there are several they come as a tuple, and `results` is typed so."""
@@ -163,9 +227,12 @@ class Op:
         """
         op = Op(
             name,
-            self.infer,
+            self._infer,
             self.params,
-            elementwise=self.elementwise,
+            kind=self.kind,
+            dtypes=self.dtypes,
+            cost=self.cost,
+            ufunc=self.ufunc,
             main_operand=self.main_operand,
             widens=self.widens,
             identity=self.identity,

@@ -13,7 +13,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import copy
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Op
 from aclnn_array._core.scalars import constants_of, host_scalar
 from aclnn_array._ops.classification import ISINF
 from aclnn_array._ops.elementwise import in_wide_floats, of_kind, ufunc_op
@@ -46,18 +46,18 @@ def _refuse_negative_exponents(call: Call, run: Plan) -> Plan:
     return guarded
 
 
-ADD = ufunc_op("add", np.add)
-SUBTRACT = ufunc_op("subtract", np.subtract)
-MULTIPLY = ufunc_op("multiply", np.multiply)
-DIVIDE = ufunc_op("divide", np.divide)
-FLOOR_DIVIDE = ufunc_op("floor_divide", np.floor_divide)
-REMAINDER = ufunc_op("remainder", np.remainder)
-POW: Op = ufunc_op("pow", np.power, guard=_refuse_negative_exponents)
-NEGATIVE = ufunc_op("negative", np.negative)
-POSITIVE = ufunc_op("positive", np.positive)
-ABS = ufunc_op("abs", np.absolute)
+ADD = ufunc_op("add", np.add, Cost.CHEAP)
+SUBTRACT = ufunc_op("subtract", np.subtract, Cost.CHEAP)
+MULTIPLY = ufunc_op("multiply", np.multiply, Cost.CHEAP)
+DIVIDE = ufunc_op("divide", np.divide, Cost.MODERATE)
+FLOOR_DIVIDE = ufunc_op("floor_divide", np.floor_divide, Cost.EXPENSIVE)
+REMAINDER = ufunc_op("remainder", np.remainder, Cost.EXPENSIVE)
+POW: Op = ufunc_op("pow", np.power, Cost.EXPENSIVE, guard=_refuse_negative_exponents)
+NEGATIVE = ufunc_op("negative", np.negative, Cost.CHEAP)
+POSITIVE = ufunc_op("positive", np.positive, Cost.CHEAP)
+ABS = ufunc_op("abs", np.absolute, Cost.CHEAP)
 # C's exact remainder, with the sign of the dividend. Float `%` and `//` are built on it.
-FMOD = ufunc_op("fmod", np.fmod)
+FMOD = ufunc_op("fmod", np.fmod, Cost.EXPENSIVE)
 
 
 ADD.compositions.append(Composition(LOGICAL_OR, of_kind("b")))

@@ -12,19 +12,17 @@ from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import bits, complex_parts
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.elementwise import elementwise_signature, filled, of_kind
 
 
-def predicate(name: str, for_integers: bool, kinds: str = "biufc") -> Op:
+def _predicate(name: str, ufunc: np.ufunc | None, for_integers: bool, dtypes: str = "biufc") -> Op:
     """A test of each element, with the answer that integers and booleans always give."""
 
     def infer(x: Given) -> Signature:
-        if dt.kind(x.dtype) not in kinds:
-            raise TypeError(f"{name} is not defined for {x.dtype}")
         return elementwise_signature((x,), x.dtype, dt.bool_)
 
-    op = Op(name, infer, elementwise=True)
+    op = Op(name, infer, kind=Kind.ELEMENTWISE, dtypes=dtypes, ufunc=ufunc)
     op.compositions.append(Composition(lambda x: filled(x, for_integers, dt.bool_), of_kind("biu")))
     return op
 
@@ -39,9 +37,9 @@ def magnitude_bits(x: Array) -> Array:
     return bits(x) & np.iinfo(dt.signed(x.dtype)).max
 
 
-ISNAN = predicate("isnan", False)
-ISINF = predicate("isinf", False)
-ISFINITE = predicate("isfinite", True)
+ISNAN = _predicate("isnan", np.isnan, False)
+ISINF = _predicate("isinf", np.isinf, False)
+ISFINITE = _predicate("isfinite", np.isfinite, True)
 
 
 @ISNAN.composition(of_kind("f"))
@@ -77,8 +75,8 @@ def _isfinite_by_parts(x: Array) -> Array:
     return ISFINITE(real) & ISFINITE(imag)
 
 
-ISPOSINF = predicate("isposinf", False, kinds="biuf")
-ISNEGINF = predicate("isneginf", False, kinds="biuf")
+ISPOSINF = _predicate("isposinf", None, False, dtypes="biuf")
+ISNEGINF = _predicate("isneginf", None, False, dtypes="biuf")
 
 
 @ISPOSINF.composition(of_kind("f"))

@@ -10,7 +10,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.comparison import GREATER, GREATER_EQUAL, LESS, LESS_EQUAL
 from aclnn_array._ops.elementwise import elementwise_signature, of_kind, ufunc_op
@@ -28,7 +28,7 @@ def _extreme(name: str, ufunc: np.ufunc, beats: Op, yields_to: Op) -> Op:
         wins = beats(x1, x2)
         return WHERE(wins | ISNAN(x1) if dt.kind(x1.dtype) == "f" else wins, x1, x2)
 
-    op = ufunc_op(name, ufunc)
+    op = ufunc_op(name, ufunc, Cost.CHEAP)
     op.compositions.append(Composition(by_order, of_kind("iuf"), takes_scalars=True))
     return op
 
@@ -39,7 +39,7 @@ def _infer_clip(*operands: Given) -> Signature:
 
 MAXIMUM = _extreme("maximum", np.maximum, GREATER, LESS_EQUAL)
 MINIMUM = _extreme("minimum", np.minimum, LESS, GREATER_EQUAL)
-CLIP = Op("clip", _infer_clip, elementwise=True)
+CLIP = Op("clip", _infer_clip, kind=Kind.ELEMENTWISE)
 
 
 MAXIMUM.compositions.append(Composition(LOGICAL_OR, of_kind("b")))

@@ -13,7 +13,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import ASSIGN, ASTYPE, complex_parts, reinterpret
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Op
 from aclnn_array._ops.elementwise import filled, of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
 
@@ -51,7 +51,7 @@ def _comparison(name: str, ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) 
         )
         return WHERE(negative, answer, op(reinterpret(x1, dt.uint64), reinterpret(x2, dt.uint64)))
 
-    op = ufunc_op(name, ufunc, guard=guard)
+    op = ufunc_op(name, ufunc, Cost.CHEAP, guard=guard)
     op.compositions.append(Composition(across_signs, _mixes_signs))
     return op
 

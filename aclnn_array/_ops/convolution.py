@@ -6,7 +6,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, view
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import ASSIGN, dense, empty_as
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.reductions import windows_at_once
@@ -28,7 +28,7 @@ def _infer(signal: Given, kernel: Given, mode: str) -> Signature:
 
 
 # Takes two vectors, the longer one first.
-CONVOLVE = Op("convolve", _infer, ["mode"])
+CONVOLVE = Op("convolve", _infer, ["mode"], kind=Kind.CONTRACTION, cost=Cost.EXPENSIVE)
 
 
 def by_windows(signal: Array, kernel: Array, mode: str) -> Array:

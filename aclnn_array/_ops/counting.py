@@ -6,7 +6,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import cast
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.searching import SEARCHSORTED
@@ -17,8 +17,6 @@ _TALLIED_AT_ONCE = 50_000_000
 
 
 def _infer_tally(totals: Given, weights: Given, bins: Given) -> Signature:
-    if totals.dtype not in (dt.int64, dt.float64):
-        raise TypeError(f"totals are kept in int64 or float64, not {totals.dtype}")
     return Signature((totals.dtype, totals.dtype, dt.int64), ((totals.shape, totals.dtype),))
 
 
@@ -28,18 +26,25 @@ def _infer_narrow_tally(totals: Given, weights: Given, bins: Given) -> Signature
 
 def _infer_histogram(x: Given, edges: Given) -> Signature:
     dtype = dt.promote(x.dtype, edges.dtype)
-    if dtype.kind in "bc":
-        raise TypeError(f"histogram is not defined for {dtype}")
     return Signature((dtype, dtype), (((edges.shape[0] - 1,), dt.int64),))
 
 
 # `add.at(totals, bins, weights)` for three vectors. Every bin is in range, and not negative.
-TALLY = Op("tally", _infer_tally, widens=False, mutates=True)
+TALLY = Op(
+    "tally",
+    _infer_tally,
+    kind=Kind.INDEXING,
+    dtypes=(dt.int64, dt.float64),
+    widens=False,
+    mutates=True,
+)
 # The same in int32, for a device that adds nothing wider atomically.
 NARROW_TALLY = TALLY.restricted("tally in int32", lambda *operands: operands)
-NARROW_TALLY.infer = _infer_narrow_tally
+NARROW_TALLY._infer, NARROW_TALLY.dtypes = _infer_narrow_tally, (dt.int32,)
 # Takes two vectors: the values, and ascending edges.
-HISTOGRAM = Op("histogram", _infer_histogram, identity=0)
+HISTOGRAM = Op(
+    "histogram", _infer_histogram, kind=Kind.SEARCH, dtypes="iuf", cost=Cost.EXPENSIVE, identity=0
+)
 
 
 def tally(bins: Array, weights: Array | None, length: int) -> Array:

@@ -10,13 +10,24 @@ from aclnn_array._core.call import Signature
 from aclnn_array._core.device import Device
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import cast
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 
 # Writes 0, 1, 2 and so on into a row-major vector of int64.
-IOTA = Op("arange", lambda out: Signature((out.dtype,), ((out.shape, out.dtype),)), mutates=True)
+IOTA = Op(
+    "arange",
+    lambda out: Signature((out.dtype,), ((out.shape, out.dtype),)),
+    kind=Kind.CREATION,
+    dtypes=(dt.int64,),
+    mutates=True,
+)
 # Takes the vector [step, start], in int64 or a float of at least 32 bits. Gives i * step + start,
 # with the product rounded by itself.
-RAMP = Op("ramp", lambda x, length: Signature((x.dtype,), (((length,), x.dtype),)), ["length"])
+RAMP = Op(
+    "ramp",
+    lambda x, length: Signature((x.dtype,), (((length,), x.dtype),)),
+    ["length"],
+    kind=Kind.CREATION,
+)
 
 
 def diagonal_view(x: Array, offset: int = 0) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.arithmetic import DIVIDE, FLOOR_DIVIDE
 from aclnn_array._ops.elementwise import like_ufunc, of_kind
 from aclnn_array._ops.logic import WHERE
@@ -27,7 +27,7 @@ def _infer(x1: Given, x2: Given, mode: RoundingMode) -> Signature:
     return like_ufunc("div", np.floor_divide, x1, x2)
 
 
-DIV = Op("div", _infer, ["mode"], elementwise=True)
+DIV = Op("div", _infer, ["mode"], kind=Kind.ELEMENTWISE, cost=Cost.MODERATE)
 
 
 @DIV.composition(lambda call: call.param("mode") is None)

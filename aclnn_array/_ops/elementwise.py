@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import ASSIGN, empty_as
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import broadcast
+
+# One of NumPy's type codes for each kind of dtype.
+_KIND_OF_LOOP = {"?": "b", "i": "i", "I": "u", "d": "f", "D": "c"}
 
 
 def elementwise_signature(operands: tuple[Given, ...], *dtypes: DType) -> Signature:
@@ -31,19 +35,28 @@ def like_ufunc(name: str, ufunc: np.ufunc, *operands: Given) -> Signature:
 def ufunc_op(
     name: str,
     ufunc: np.ufunc,
+    cost: Cost,
     *,
     widens: bool = True,
     guard: Callable[[Call, Plan], Plan] | None = None,
 ) -> Op:
-    def infer(*operands: Given) -> Signature:
-        return like_ufunc(name, ufunc, *operands)
-
-    return Op(name, infer, elementwise=True, widens=widens, guard=guard)
+    """The operation that `ufunc` defines, with the dtypes that NumPy has loops for."""
+    loops = {loop[0] for loop in ufunc.types}
+    return Op(
+        name,
+        partial(like_ufunc, name, ufunc),
+        kind=Kind.ELEMENTWISE,
+        dtypes="".join([kind for code, kind in _KIND_OF_LOOP.items() if code in loops]),
+        cost=cost,
+        ufunc=ufunc,
+        widens=widens,
+        guard=guard,
+    )
 
 
 def dtype_keeping_op(name: str) -> Op:
     """An operation on one array of any dtype, which its result has too."""
-    return Op(name, lambda x: elementwise_signature((x,), x.dtype, x.dtype), elementwise=True)
+    return Op(name, lambda x: elementwise_signature((x,), x.dtype, x.dtype), kind=Kind.ELEMENTWISE)
 
 
 def in_wide_floats(call: Call) -> bool:

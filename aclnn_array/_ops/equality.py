@@ -8,7 +8,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.truth import ALL
@@ -25,7 +25,9 @@ def _shapes_first(call: Call) -> Plan | None:
     return lambda x1, x2: filled(x1, False, dt.bool_, ())
 
 
-ARRAY_EQUAL = Op("array_equal", _infer, ["equal_nan"], identity=True, shortcut=_shapes_first)
+ARRAY_EQUAL = Op(
+    "array_equal", _infer, ["equal_nan"], kind=Kind.REDUCTION, identity=True, shortcut=_shapes_first
+)
 
 
 @ARRAY_EQUAL.composition()

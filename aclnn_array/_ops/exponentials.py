@@ -8,6 +8,7 @@ import numpy as np
 
 from aclnn_array._core.array import Array
 from aclnn_array._core.movement import complex_parts, from_parts
+from aclnn_array._core.op import Cost
 from aclnn_array._core.scalars import constants_of
 from aclnn_array._ops.arithmetic import ABS, POW
 from aclnn_array._ops.classification import ISINF
@@ -15,15 +16,15 @@ from aclnn_array._ops.clipping import MAXIMUM
 from aclnn_array._ops.elementwise import in_wide_floats, of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
 
-SQRT = ufunc_op("sqrt", np.sqrt)
-HYPOT = ufunc_op("hypot", np.hypot)
-EXP = ufunc_op("exp", np.exp)
-EXPM1 = ufunc_op("expm1", np.expm1)
-LOG = ufunc_op("log", np.log)
-LOG1P = ufunc_op("log1p", np.log1p)
-LOG2 = ufunc_op("log2", np.log2)
-LOG10 = ufunc_op("log10", np.log10)
-LOGADDEXP = ufunc_op("logaddexp", np.logaddexp)
+SQRT = ufunc_op("sqrt", np.sqrt, Cost.MODERATE)
+HYPOT = ufunc_op("hypot", np.hypot, Cost.EXPENSIVE)
+EXP = ufunc_op("exp", np.exp, Cost.EXPENSIVE)
+EXPM1 = ufunc_op("expm1", np.expm1, Cost.EXPENSIVE)
+LOG = ufunc_op("log", np.log, Cost.EXPENSIVE)
+LOG1P = ufunc_op("log1p", np.log1p, Cost.EXPENSIVE)
+LOG2 = ufunc_op("log2", np.log2, Cost.EXPENSIVE)
+LOG10 = ufunc_op("log10", np.log10, Cost.EXPENSIVE)
+LOGADDEXP = ufunc_op("logaddexp", np.logaddexp, Cost.EXPENSIVE)
 
 
 @HYPOT.composition(in_wide_floats)
@@ -58,7 +59,7 @@ def _logaddexp_from_the_larger(x1: Array, x2: Array) -> Array:
     return WHERE(ISINF(larger), larger, larger + LOG1P(EXP(-abs(x1 - x2))))
 
 
-EXP2 = ufunc_op("exp2", np.exp2)
+EXP2 = ufunc_op("exp2", np.exp2, Cost.EXPENSIVE)
 
 
 @EXP2.composition(of_kind("fc"))

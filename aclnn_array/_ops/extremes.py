@@ -12,7 +12,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import as_axes
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.elementwise import of_kind
@@ -29,7 +29,7 @@ def _extreme(name: str, result: DType | None = None) -> Op:
             x, axes, keepdims, x.dtype, x.dtype if result is None else result
         )
 
-    return Op(name, infer, ["axes", "keepdims"])
+    return Op(name, infer, ["axes", "keepdims"], kind=Kind.REDUCTION)
 
 
 def without_nan(x: np.ndarray[Any, Any]) -> tuple[Any]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 
 
 def infer_cholesky(x: Given) -> Signature:
@@ -50,13 +50,52 @@ def _infer_eig(x: Given) -> Signature:
 
 # Gives the lower factors, and which matrices are not positive definite. Those have NaN in the lower
 # triangle. Like `EIGH` and `EIGVALSH`, it reads only that triangle.
-CHOLESKY = Op("linalg.cholesky", infer_cholesky, identity=False)
-QR = Op("linalg.qr", infer_qr, ["complete"], identity=0)
-SVD = Op("linalg.svd", infer_svd, ["full"], identity=0)
-SVDVALS = Op("linalg.svdvals", infer_spectrum)
-EIGH = Op("linalg.eigh", infer_eigh)
-EIGVALSH = Op("linalg.eigvalsh", infer_spectrum)
-EIG = Op("linalg.eig", _infer_eig)
-EIGVALS = Op("linalg.eigvals", _infer_complex_spectrum)
+CHOLESKY = Op(
+    "linalg.cholesky",
+    infer_cholesky,
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+    identity=False,
+)
+QR = Op(
+    "linalg.qr",
+    infer_qr,
+    ["complete"],
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+    identity=0,
+)
+SVD = Op(
+    "linalg.svd",
+    infer_svd,
+    ["full"],
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+    identity=0,
+)
+SVDVALS = Op(
+    "linalg.svdvals", infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
+)
+EIGH = Op("linalg.eigh", infer_eigh, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
+EIGVALSH = Op(
+    "linalg.eigvalsh", infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
+)
+EIG = Op("linalg.eig", _infer_eig, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
+EIGVALS = Op(
+    "linalg.eigvals",
+    _infer_complex_spectrum,
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+)
 # For a backend whose kernel gives the singular values of a complex matrix as complex numbers.
-COMPLEX_SVDVALS = Op("singular values as complex numbers", _infer_complex_spectrum)
+COMPLEX_SVDVALS = Op(
+    "singular values as complex numbers",
+    _infer_complex_spectrum,
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+)

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import Shape
 from aclnn_array._ops.matrices import floating
 
@@ -42,10 +42,17 @@ def _infer_to_real(x: Given, lengths: Shape, axes: Shape, norm: Norm) -> Signatu
 
 
 # There is at least one axis, none is negative, and each has a positive length of signal.
-_transform_op = partial(Op, params=["lengths", "axes", "norm"], identity=0)
+_transform_op = partial(
+    Op,
+    params=["lengths", "axes", "norm"],
+    kind=Kind.TRANSFORM,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+    identity=0,
+)
 FFTN = _transform_op("fft.fftn", _infer_complex)
 IFFTN = _transform_op("fft.ifftn", _infer_complex)
-RFFTN = _transform_op("fft.rfftn", _infer_from_real)
+RFFTN = _transform_op("fft.rfftn", _infer_from_real, dtypes="f")
 IRFFTN = _transform_op("fft.irfftn", _infer_to_real)
 
 

@@ -13,7 +13,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, view
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.movement import ASSIGN, cast
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import Shape, broadcast
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.joining import resized
@@ -56,15 +56,17 @@ def _made_to_agree(target: Any, values: Any, *indices: Any) -> tuple[Any, ...]:
 
 
 # `x[:, ..., :, *indices]`, with the indices applied to consecutive axes from `axis` on.
-GATHER = Op("gather", _infer_gather, ["axis"], widens=False, variadic=True)
+GATHER = Op("gather", _infer_gather, ["axis"], kind=Kind.INDEXING, widens=False, variadic=True)
 # Takes operands whose shapes differ only along `axis`.
-GATHER_ALONG = Op("gather_along", _infer_gather_along, ["axis"], widens=False)
+GATHER_ALONG = Op("gather_along", _infer_gather_along, ["axis"], kind=Kind.INDEXING, widens=False)
 # `target[*indices] = values`, which have the full shape. Among repeated indices the last wins.
-SCATTER = Op("scatter", _infer_scatter, widens=False, mutates=True, variadic=True)
+SCATTER = Op(
+    "scatter", _infer_scatter, kind=Kind.INDEXING, widens=False, mutates=True, variadic=True
+)
 # The same where order cannot matter: indices are distinct, or repeated ones have equal values.
 SCATTER_UNORDERED = SCATTER.restricted("scatter_unordered", _made_to_agree)
 # `target[...] = where(mask, values, target)`.
-FILL_WHERE = Op("fill_where", _infer_fill_where, widens=False, mutates=True)
+FILL_WHERE = Op("fill_where", _infer_fill_where, kind=Kind.INDEXING, widens=False, mutates=True)
 
 
 def gather(x: Array, *indices: Array, axis: int = 0) -> Array:

@@ -6,7 +6,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import ASSIGN, empty_as
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.logic import WHERE
@@ -24,7 +24,7 @@ def _infer(x: Given, knots: Given, values: Given) -> Signature:
 
 
 # Takes points of any shape, then two vectors of one length: rising knots, and the values at them.
-INTERP = Op("interp", _infer)
+INTERP = Op("interp", _infer, kind=Kind.SEARCH, dtypes=(dt.float64,), cost=Cost.EXPENSIVE)
 
 
 @INTERP.composition()

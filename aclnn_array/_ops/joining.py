@@ -9,7 +9,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Signature
 from aclnn_array._core.movement import ASSIGN, empty_as
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import Shape, as_axis
 from aclnn_array._ops.views import reshape
 
@@ -38,12 +38,13 @@ def infer_concat(*args: Any) -> Signature:
 
 
 # Takes any number of arrays, none of them empty unless all are.
-CONCAT = Op("concat", infer_concat, ["axis"], widens=False, variadic=True)
+CONCAT = Op("concat", infer_concat, ["axis"], kind=Kind.MOVEMENT, widens=False, variadic=True)
 # Takes one shift for each axis, from 0 up to but without its length.
 ROLL = Op(
     "roll",
     lambda x, shifts: Signature((x.dtype,), ((x.shape, x.dtype),)),
     ["shifts"],
+    kind=Kind.MOVEMENT,
     widens=False,
 )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.inverse import square_batch
 
@@ -35,10 +35,32 @@ def infer_slogdet(x: Given) -> Signature:
 
 # Gives the solutions and which matrices met a zero pivot. Bad matrices give NaN as in `INV`, and so
 # does each right side (a column) that holds an infinity or NaN.
-SOLVE = Op("linalg.solve", _infer_solve, identity=False)
+SOLVE = Op(
+    "linalg.solve",
+    _infer_solve,
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+    identity=False,
+)
 # A piece of `SOLVE`: a stack of finite upper triangles with no zero on the diagonal, and a finite
 # right side for each.
-BACK_SUBSTITUTION = Op("back substitution", _infer_back_substitution)
+BACK_SUBSTITUTION = Op(
+    "back substitution",
+    _infer_back_substitution,
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+)
 # These two take screened matrices.
-DET = Op("linalg.det", infer_det, identity=1)
-SLOGDET = Op("linalg.slogdet", infer_slogdet, identity=0)
+DET = Op(
+    "linalg.det", infer_det, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE, identity=1
+)
+SLOGDET = Op(
+    "linalg.slogdet",
+    infer_slogdet,
+    kind=Kind.FACTORISATION,
+    dtypes="fc",
+    cost=Cost.EXPENSIVE,
+    identity=0,
+)

@@ -9,7 +9,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import as_array, cast
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import Axes
 from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.extremes import MAX, MIN
@@ -37,7 +37,7 @@ def _extreme(name: str, plain: Op, loser: float) -> Op:
         nothing = ALL(ISNAN(x), axes, keepdims)
         return WHERE(nothing, math.nan, plain(nan_replaced(x, loser), axes, keepdims))
 
-    op = Op(name, plain.infer, plain.params)
+    op = Op(name, plain.infer, plain.params, kind=Kind.REDUCTION)
     op.compositions.append(Composition(composed))
     return op
 
@@ -47,13 +47,20 @@ NANMIN = _extreme("nanmin", MIN, math.inf)
 
 
 def _infer_total(x: Given, axes: tuple[int, ...] | None, keepdims: bool) -> Signature:
-    if dt.kind(x.dtype) not in "fc":
-        raise TypeError(f"{x.dtype} has no NaN to leave out")
     return reduction_signature(x, axes, keepdims, x.dtype, x.dtype)
 
 
-NANSUM = Op("nansum", _infer_total, ["axes", "keepdims"], identity=0)
-NANMEAN = Op("nanmean", _infer_total, ["axes", "keepdims"], shortcut=MEAN.shortcut)
+NANSUM = Op(
+    "nansum", _infer_total, ["axes", "keepdims"], kind=Kind.REDUCTION, dtypes="fc", identity=0
+)
+NANMEAN = Op(
+    "nanmean",
+    _infer_total,
+    ["axes", "keepdims"],
+    kind=Kind.REDUCTION,
+    dtypes="fc",
+    shortcut=MEAN.shortcut,
+)
 
 
 @NANSUM.composition()

@@ -9,7 +9,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.movement import cast, complex_parts
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import as_axes
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.exponentials import SQRT
@@ -38,6 +38,8 @@ VECTOR_NORM = Op(
     "linalg.vector_norm",
     _infer,
     ["axes", "keepdims", "ord"],
+    kind=Kind.REDUCTION,
+    dtypes="fc",
     identity=0,
     shortcut=_negative_power_of_empty_sum,
 )

@@ -7,7 +7,7 @@ import math
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.complex_numbers import CONJ
 from aclnn_array._ops.statistics import SUM
@@ -39,9 +39,9 @@ def _infer_vecdot(x1: Given, x2: Given) -> Signature:
     return Signature((dtype, dtype), ((broadcast(x1.shape[:-1], x2.shape[:-1]), dtype),))
 
 
-MATMUL = Op("matmul", _infer_matmul, identity=0)
+MATMUL = Op("matmul", _infer_matmul, kind=Kind.CONTRACTION, cost=Cost.EXPENSIVE, identity=0)
 # Along the last axis.
-VECDOT = Op("vecdot", _infer_vecdot, identity=0)
+VECDOT = Op("vecdot", _infer_vecdot, kind=Kind.CONTRACTION, cost=Cost.EXPENSIVE, identity=0)
 
 
 def summed_products(x1: Array, x2: Array) -> Array:

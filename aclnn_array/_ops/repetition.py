@@ -8,7 +8,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import copy
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.joining import resized
@@ -25,9 +25,11 @@ def _infer_repeat_each(x: Given, counts: Given, total: int, axis: int) -> Signat
     return Signature((x.dtype, dt.int64), ((resized(x.shape, axis, total), x.dtype),))
 
 
-REPEAT = Op("repeat", _infer_repeat, ["count", "axis"], widens=False)
+REPEAT = Op("repeat", _infer_repeat, ["count", "axis"], kind=Kind.MOVEMENT, widens=False)
 # Takes a count for each position along the axis, none negative, and their sum.
-REPEAT_EACH = Op("repeat_each", _infer_repeat_each, ["total", "axis"], widens=False)
+REPEAT_EACH = Op(
+    "repeat_each", _infer_repeat_each, ["total", "axis"], kind=Kind.INDEXING, widens=False
+)
 
 
 @REPEAT.composition()

@@ -7,7 +7,7 @@ import numpy as np
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.movement import copy
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Op
 from aclnn_array._ops.complex_numbers import on_both_parts
 from aclnn_array._ops.elementwise import dtype_keeping_op, in_wide_floats, of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
@@ -19,9 +19,9 @@ def _rounding(op: Op) -> Op:
     return op
 
 
-CEIL = _rounding(ufunc_op("ceil", np.ceil))
-FLOOR = _rounding(ufunc_op("floor", np.floor))
-TRUNC = _rounding(ufunc_op("trunc", np.trunc))
+CEIL = _rounding(ufunc_op("ceil", np.ceil, Cost.CHEAP))
+FLOOR = _rounding(ufunc_op("floor", np.floor, Cost.CHEAP))
+TRUNC = _rounding(ufunc_op("trunc", np.trunc, Cost.CHEAP))
 ROUND = _rounding(dtype_keeping_op("round"))
 
 

@@ -7,7 +7,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.elementwise import of_kind
 from aclnn_array._ops.reductions import accumulator
 from aclnn_array._ops.summation import is_long_scan, scan_in_blocks
@@ -20,7 +20,7 @@ def _infer_scan(x: Given, axis: int, dtype: DType | None) -> Signature:
 
 def _scan_op(name: str, identity: int) -> Op:
     """Its `axis` is valid and not negative."""
-    op = Op(name, _infer_scan, ["axis", "dtype"], identity=identity)
+    op = Op(name, _infer_scan, ["axis", "dtype"], kind=Kind.SCAN, identity=identity)
     op.compositions.append(Composition(lambda x, axis, _: op(x, axis, dt.int64) != 0, of_kind("b")))
     return op
 

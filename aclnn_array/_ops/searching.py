@@ -8,7 +8,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import cast
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.reductions import reduction_signature
 from aclnn_array._ops.statistics import SUM
 
@@ -22,9 +22,13 @@ def _infer_search(x1: Given, x2: Given, side: str) -> Signature:
     return Signature((dtype, dtype), ((x2.shape, dt.int64),))
 
 
-COUNT_NONZERO = Op("count_nonzero", _infer_count, ["axes", "keepdims"], identity=0)
+COUNT_NONZERO = Op(
+    "count_nonzero", _infer_count, ["axes", "keepdims"], kind=Kind.REDUCTION, identity=0
+)
 # Its first operand is a sorted vector.
-SEARCHSORTED = Op("searchsorted", _infer_search, ["side"], identity=0)
+SEARCHSORTED = Op(
+    "searchsorted", _infer_search, ["side"], kind=Kind.SEARCH, cost=Cost.EXPENSIVE, identity=0
+)
 
 
 @COUNT_NONZERO.composition()
@@ -37,4 +41,6 @@ def _infer_nonzero(x: Given) -> Signature:
 
 
 # Gives a matrix with a row for each axis. It may keep the memory of the largest possible result.
-NONZERO = Op("nonzero", _infer_nonzero, widens=False, sized_by_data=True)
+NONZERO = Op(
+    "nonzero", _infer_nonzero, kind=Kind.SEARCH, dtypes="b", widens=False, sized_by_data=True
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Call, Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.comparison import EQUAL
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.searching import SEARCHSORTED
@@ -22,7 +22,7 @@ def _infer_membership(x1: Given, x2: Given) -> Signature:
     return Signature((dtype, dtype), ((x1.shape, dt.bool_),))
 
 
-ISIN = Op("isin", _infer_membership, identity=False)
+ISIN = Op("isin", _infer_membership, kind=Kind.SEARCH, cost=Cost.EXPENSIVE, identity=False)
 
 
 def _has_few_members(call: Call) -> bool:

@@ -11,13 +11,13 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import bits, copy, reinterpret
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._ops.elementwise import filled, ufunc_op
 from aclnn_array._ops.logic import WHERE
 
-BITWISE_LEFT_SHIFT = ufunc_op("bitwise_left_shift", np.left_shift)
-BITWISE_RIGHT_SHIFT = ufunc_op("bitwise_right_shift", np.right_shift)
+BITWISE_LEFT_SHIFT = ufunc_op("bitwise_left_shift", np.left_shift, Cost.CHEAP)
+BITWISE_RIGHT_SHIFT = ufunc_op("bitwise_right_shift", np.right_shift, Cost.CHEAP)
 
 
 def has_scalar_count(call: Call) -> bool:

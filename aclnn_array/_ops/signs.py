@@ -9,14 +9,15 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.movement import bits, cast, reinterpret
+from aclnn_array._core.op import Cost
 from aclnn_array._ops.classification import ISNAN, bit_pattern, magnitude_bits
 from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
 
-SIGN = ufunc_op("sign", np.sign)
-SIGNBIT = ufunc_op("signbit", np.signbit, widens=False)
-COPYSIGN = ufunc_op("copysign", np.copysign, widens=False)
-NEXTAFTER = ufunc_op("nextafter", np.nextafter, widens=False)
+SIGN = ufunc_op("sign", np.sign, Cost.CHEAP)
+SIGNBIT = ufunc_op("signbit", np.signbit, Cost.CHEAP, widens=False)
+COPYSIGN = ufunc_op("copysign", np.copysign, Cost.CHEAP, widens=False)
+NEXTAFTER = ufunc_op("nextafter", np.nextafter, Cost.CHEAP, widens=False)
 
 
 def sign_bits(x: Array) -> Array:

@@ -6,7 +6,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.movement import copy
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.elementwise import filled
 
 
@@ -24,7 +24,14 @@ def _sorting_op(name: str, *, values: bool, indices: bool) -> Op:
             return lambda x: (copy(x), filled(x, 0, dt.int64))
         return copy if values else lambda x: filled(x, 0, dt.int64)
 
-    return Op(name, infer, ["axis", "descending"], shortcut=already_sorted)
+    return Op(
+        name,
+        infer,
+        ["axis", "descending"],
+        kind=Kind.SEARCH,
+        cost=Cost.EXPENSIVE,
+        shortcut=already_sorted,
+    )
 
 
 SORT = _sorting_op("sort", values=True, indices=False)

@@ -9,7 +9,7 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Call, Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.elementwise import elementwise_signature, in_wide_floats
 from aclnn_array._ops.exponentials import EXP, LOG, LOG1P
@@ -19,16 +19,14 @@ from aclnn_array._ops.logic import WHERE
 SPECIAL: dict[str, Op] = {}
 
 
-def _special_op(name: str, kinds: str = "f") -> Op:
+def _special_op(name: str, dtypes: str = "f") -> Op:
     def infer(*operands: Given) -> Signature:
         dtype = dt.promote(*(x.dtype for x in operands))
         if dtype.kind in "biu":
             dtype = dt.float64
-        if dt.kind(dtype) not in kinds:
-            raise TypeError(f"{name} is not defined for {dtype}")
         return elementwise_signature(operands, *[dtype] * (len(operands) + 1))
 
-    SPECIAL[name] = Op(name, infer, elementwise=True)
+    SPECIAL[name] = Op(name, infer, kind=Kind.ELEMENTWISE, dtypes=dtypes, cost=Cost.EXPENSIVE)
     return SPECIAL[name]
 
 

@@ -10,7 +10,7 @@ from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import complex_parts, from_parts
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.elementwise import filled, of_kind
 from aclnn_array._ops.exponentials import SQRT
 from aclnn_array._ops.reductions import accumulator, reduction_signature, terms
@@ -52,11 +52,34 @@ def _without_freedom(call: Call) -> Plan | None:
     return None if terms(call) > max(call.param("correction"), 0) else _undefined(call)
 
 
-SUM = Op("sum", _infer_accumulation, ["axes", "keepdims", "dtype"], identity=0)
-PROD = Op("prod", _infer_accumulation, ["axes", "keepdims", "dtype"], identity=1)
-MEAN = Op("mean", _infer_mean, ["axes", "keepdims"], shortcut=_without_terms)
-VAR = Op("var", _infer_spread, ["axes", "keepdims", "correction"], shortcut=_without_freedom)
-STD = Op("std", _infer_spread, ["axes", "keepdims", "correction"], shortcut=_without_freedom)
+SUM = Op("sum", _infer_accumulation, ["axes", "keepdims", "dtype"], kind=Kind.REDUCTION, identity=0)
+PROD = Op(
+    "prod", _infer_accumulation, ["axes", "keepdims", "dtype"], kind=Kind.REDUCTION, identity=1
+)
+MEAN = Op(
+    "mean",
+    _infer_mean,
+    ["axes", "keepdims"],
+    kind=Kind.REDUCTION,
+    dtypes="fc",
+    shortcut=_without_terms,
+)
+VAR = Op(
+    "var",
+    _infer_spread,
+    ["axes", "keepdims", "correction"],
+    kind=Kind.REDUCTION,
+    dtypes="fc",
+    shortcut=_without_freedom,
+)
+STD = Op(
+    "std",
+    _infer_spread,
+    ["axes", "keepdims", "correction"],
+    kind=Kind.REDUCTION,
+    dtypes="fc",
+    shortcut=_without_freedom,
+)
 
 
 def _is_wide_float(call: Call) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.creation import diagonal_view
 from aclnn_array._ops.reductions import accumulator
 from aclnn_array._ops.statistics import SUM
@@ -24,7 +24,7 @@ def _infer(x: Given, dtype: DType | None) -> Signature:
 
 
 # Sums the main diagonal of the last two axes. Any other diagonal is the main one of a view.
-TRACE = Op("linalg.trace", _infer, ["dtype"], widens=False, identity=0)
+TRACE = Op("linalg.trace", _infer, ["dtype"], kind=Kind.REDUCTION, widens=False, identity=0)
 
 
 @TRACE.composition()

@@ -6,7 +6,7 @@ import operator
 
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.logic import WHERE
@@ -16,8 +16,8 @@ def _infer_triangle(x: Given, k: int) -> Signature:
     return Signature((x.dtype,), ((x.shape, x.dtype),))
 
 
-TRIL = Op("tril", _infer_triangle, ["k"], widens=False)
-TRIU = Op("triu", _infer_triangle, ["k"], widens=False)
+TRIL = Op("tril", _infer_triangle, ["k"], kind=Kind.MOVEMENT, widens=False)
+TRIU = Op("triu", _infer_triangle, ["k"], kind=Kind.MOVEMENT, widens=False)
 
 
 def _columns_and_diagonal(x: Array, k: int) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition
 from aclnn_array._core.movement import complex_parts, from_parts
+from aclnn_array._core.op import Cost
 from aclnn_array._ops.classification import ISINF
 from aclnn_array._ops.clipping import CLIP
 from aclnn_array._ops.complex_numbers import over_i, times_i
@@ -20,19 +21,19 @@ from aclnn_array._ops.signs import COPYSIGN
 # From here on, tanh rounds to 1 even in float64.
 _TANH_IS_ONE = 20.0
 
-SIN = ufunc_op("sin", np.sin)
-COS = ufunc_op("cos", np.cos)
-TAN = ufunc_op("tan", np.tan)
-ASIN = ufunc_op("asin", np.arcsin)
-ACOS = ufunc_op("acos", np.arccos)
-ATAN = ufunc_op("atan", np.arctan)
-ATAN2 = ufunc_op("atan2", np.arctan2)
-SINH = ufunc_op("sinh", np.sinh)
-COSH = ufunc_op("cosh", np.cosh)
-TANH = ufunc_op("tanh", np.tanh)
-ASINH = ufunc_op("asinh", np.arcsinh)
-ACOSH = ufunc_op("acosh", np.arccosh)
-ATANH = ufunc_op("atanh", np.arctanh)
+SIN = ufunc_op("sin", np.sin, Cost.EXPENSIVE)
+COS = ufunc_op("cos", np.cos, Cost.EXPENSIVE)
+TAN = ufunc_op("tan", np.tan, Cost.EXPENSIVE)
+ASIN = ufunc_op("asin", np.arcsin, Cost.EXPENSIVE)
+ACOS = ufunc_op("acos", np.arccos, Cost.EXPENSIVE)
+ATAN = ufunc_op("atan", np.arctan, Cost.EXPENSIVE)
+ATAN2 = ufunc_op("atan2", np.arctan2, Cost.EXPENSIVE)
+SINH = ufunc_op("sinh", np.sinh, Cost.EXPENSIVE)
+COSH = ufunc_op("cosh", np.cosh, Cost.EXPENSIVE)
+TANH = ufunc_op("tanh", np.tanh, Cost.EXPENSIVE)
+ASINH = ufunc_op("asinh", np.arcsinh, Cost.EXPENSIVE)
+ACOSH = ufunc_op("acosh", np.arccosh, Cost.EXPENSIVE)
+ATANH = ufunc_op("atanh", np.arctanh, Cost.EXPENSIVE)
 # For a caller whose angles are known to be small, which spares a device the search for huge ones.
 COS_WITHIN_A_TURN = COS.restricted("cos within a turn", lambda x: (x % math.tau,))
 COS_WITHIN_A_TURN.compositions.append(Composition(COS))

@@ -22,7 +22,7 @@ from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, dense, empty_as
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import Axes, as_axis, broadcast
 from aclnn_array._core.transfer import from_host, host_memory
 from aclnn_array._ops.creation import diagonal_view
@@ -109,7 +109,9 @@ def screened(
     They are some twenty launches, which a backend may replace by a kernel for "screened NAME".
     On other backends the steps run as they stand, and each takes its own route.
     """
-    op = Op(f"screened {name}", infer, params)
+    op = Op(
+        f"screened {name}", infer, params, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
+    )
 
     def decorate(steps: Callable[..., _Results]) -> Callable[..., _Results]:
         op.composition()(steps)
