@@ -6,7 +6,7 @@ import enum
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from aclnn_array._core.array import Array
     from aclnn_array._core.call import Call
     from aclnn_array._core.device import Device
+    from aclnn_array._core.op import Op
 
 Bytes: TypeAlias = NDArray[np.uint8]
 # Runs one kind of call: takes the operands, then `out` if the call has one.
@@ -31,6 +32,17 @@ class Trust(enum.Enum):
     CHECKED = "it passes a first-use check"
     DOUBTFUL = "it passes a first-use check in a child process"
     MISSING = "it is installed"
+
+
+class NotApplicable(enum.Enum):
+    """A route is meant for other calls, so users need no reason why it was passed over."""
+
+    NOT_APPLICABLE = enum.auto()
+
+
+NOT_APPLICABLE: Final = NotApplicable.NOT_APPLICABLE
+# Why a route does not take a call: a reason that `route` shows, or `NOT_APPLICABLE`.
+Refusal: TypeAlias = str | NotApplicable
 
 
 class Kernel(ABC):
@@ -47,8 +59,8 @@ class Kernel(ABC):
     #: The kernel is offered calls with `call.out`, as well as those without.
     writes_out = False
 
-    def refuses(self, call: Call) -> str | None:
-        """Why it cannot answer `call` rightly: None if it can, "" if it is for other calls."""
+    def refuses(self, call: Call) -> Refusal | None:
+        """Why it does not take `call`, or None if it does."""
         return None
 
     def trust(self, call: Call) -> Trust:
@@ -79,7 +91,12 @@ class Composition(NamedTuple):
     #: The part that must stay on the device, where `function` uses the host on purpose.
     device_part: Callable[..., Any] | None = None
     #: As `Kernel.refuses`, for a reason that users should see, such as a size limit.
-    refuses: Callable[[Call], str | None] = lambda call: None
+    refuses: Callable[[Call], Refusal | None] = lambda call: None
+
+
+# For each operation, its kernels and compositions, best first.
+Table: TypeAlias = dict["Op", list[Kernel | Composition]]
+_Routes: TypeAlias = Sequence[Kernel | Composition]
 
 
 class MemoryInfo(NamedTuple):
@@ -120,8 +137,8 @@ class Trap(NamedTuple):
 class Backend(ABC):
     """One open device. With an empty table everything works, through the host."""
 
-    #: For each operation's name, its kernels and compositions, best first.
-    table: Mapping[str, Sequence[Kernel | Composition]] = {}
+    #: For each operation, or its name, its kernels and compositions, best first.
+    table: Mapping[Op, _Routes] | Mapping[str, _Routes] = {}
     #: The kinds of compute unit, fastest first.
     units: Sequence[str] = ()
     #: Arithmetic gives no infinity or NaN, so checks leave those values out.
@@ -138,6 +155,10 @@ class Backend(ABC):
     def __init__(self) -> None:
         #: Held while the host reads, changes and writes back a stretch of device memory.
         self.lock = threading.RLock()
+
+    def _routes_for(self, op: Op) -> _Routes:
+        table: Mapping[Any, _Routes] = self.table
+        return table.get(op) or table.get(op.name, ())
 
     @abstractmethod
     def allocate(self, nbytes: int) -> Any:

@@ -1,0 +1,26 @@
+"""What `Backend._compile` takes and gives, and ways to replay a graph.
+
+It loads much of `compile`, so reach the modules that use it through `runtime.lazy_module`.
+"""
+
+from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
+from aclnn_array._compile.passes import simplified
+from aclnn_array._compile.replay import (
+    HostValue,
+    Script,
+    Task,
+    bare_task,
+    eager_task,
+    planned,
+    planned_task,
+    replay,
+    under_errstate,
+)
+from aclnn_array._compile.tracer import TraceAborted, Tracer
+from aclnn_array._compile.variables import FloatTrace
+
+__all__ = [
+    "FloatTrace", "Graph", "HostValue", "Program", "Ref", "Script", "Step", "Task", "TraceAborted",
+    "Tracer", "bare_task", "describe_step", "eager_task", "planned", "planned_task", "replay",
+    "simplified", "under_errstate",
+]  # fmt: skip
