@@ -12,6 +12,7 @@ from aclnn_array._checks.trial import Subject, Verdict, examine
 from aclnn_array._core.backend import Kernel
 from aclnn_array._core.device import Device, unlisted_device
 from aclnn_array._core.errors import DeviceFaultError
+from aclnn_array._core.registry import OPS
 
 # A card takes a limited number of processes, so an idle child gives its place back.
 _IDLE_SECONDS = 30.0
@@ -22,7 +23,7 @@ def _check(device: Device, subject: Subject) -> tuple[Verdict, bool]:
     try:
         kernel = next(
             route
-            for route in device._backend.table[subject.operation]
+            for route in device._backend._routes_for(OPS[subject.operation])
             if isinstance(route, Kernel)
             and (route.name, route.variant) == (subject.kernel, subject.variant)
         )

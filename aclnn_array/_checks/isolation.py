@@ -12,7 +12,7 @@ from multiprocessing import Pipe
 from typing import Any
 
 from aclnn_array._checks.trial import Subject, Verdict
-from aclnn_array._core.device import Device, open_backends
+from aclnn_array._core.device import Device, PerDevice, open_backends
 from aclnn_array._core.errors import DeviceError
 from aclnn_array._core.profiling import unrecorded
 
@@ -106,11 +106,15 @@ class _Child:
         return self._process.wait()
 
 
+# By the id of the process that started it, since a forked process must start its own.
+_children: PerDevice[dict[int, _Child]] = PerDevice(dict)
+
+
 def examine_in_child(device: Device, subject: Subject) -> Verdict:
     """Check a kernel in this device's child process. The caller holds the device's check lock."""
     if device._backend.reopen is None:
         return Verdict("its backend cannot check it in a child process", lasting=False)
-    seconds, waiting = _check_seconds(), device._memo("child")
+    seconds, waiting = _check_seconds(), _children[device]
     child: _Child | None = waiting.pop(os.getpid(), None)
     try:
         if child is not None and child.begin(subject, seconds) is not None:
@@ -133,5 +137,5 @@ def examine_in_child(device: Device, subject: Subject) -> Verdict:
 
 def dismiss_child(device: Device) -> None:
     """End this device's child process now, if it has one."""
-    if child := device._memo("child").pop(os.getpid(), None):
+    if child := _children[device].pop(os.getpid(), None):
         child.stop(_EXIT_SECONDS)

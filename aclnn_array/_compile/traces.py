@@ -11,7 +11,7 @@ from aclnn_array._compile.arguments import Arguments, StandIns
 from aclnn_array._compile.graph import Graph, Program
 from aclnn_array._compile.guards import Checks
 from aclnn_array._compile.passes import simplified
-from aclnn_array._compile.replay import replay_eagerly
+from aclnn_array._compile.replay import planned, replay_eagerly
 from aclnn_array._compile.results import Builder, Results
 from aclnn_array._compile.tracer import GraphBreak, Tracer
 from aclnn_array._compile.variables import FloatTrace
@@ -80,7 +80,7 @@ class Compiled:
             self.feeds = [tracer.feeds[buffer].position for buffer in graph.fed]
             if not graph.written.isdisjoint(graph.external):
                 self._captured = frozenset(id(x._buffer) for x in graph.held.values())
-            self.program = graph.device._backend._compile(graph)
+            self.program = graph.device._backend._compile(graph) or planned(graph)
         #: A call is no more than `build` of `program.run`.
         self.is_plain = not self._captured and not self._checks
 

@@ -187,7 +187,7 @@ def test_a_failed_write_leaves_no_partial_verdict(new_card, tmp_path, monkeypatc
 
 
 def child_of(card):
-    return card._memo("child")[os.getpid()]._process
+    return isolation._children[card][os.getpid()]._process
 
 
 @pytest.mark.parametrize(
@@ -248,7 +248,8 @@ def test_the_child_ends_with_its_parent(run_python, tmp_path):
         import os
         import aclnn_array as xp
         xp.route("linalg.inv", "float64", device="sim:a2")
-        print(xp.Device("sim:a2")._memo("child")[os.getpid()]._process.pid)
+        from aclnn_array._checks.isolation import _children
+        print(_children[xp.Device("sim:a2")][os.getpid()]._process.pid)
         """,
         ACLNN_ARRAY_CACHE_DIR=str(tmp_path),
     )
