@@ -9,7 +9,7 @@ from typing import Any
 from aclnn_array._core import dry_run
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition, Kernel, Plan, Trust
+from aclnn_array._core.backend import Composition, Kernel, Plan, Refusal, Trust
 from aclnn_array._core.call import Call
 from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.dry_run import Choice, Launch
@@ -38,7 +38,7 @@ refusals: PerDevice[dict[tuple[Any, ...], str]] = PerDevice(dict)
 @untraced()
 def choose(call: Call) -> Choice:
     """The route for `call`. One with `out` is offered only to kernels that can write there."""
-    reasons = []
+    reasons: list[Refusal] = []
     for route in _candidates(call):
         if isinstance(route, Kernel):
             objection = route.refuses(call)
@@ -63,15 +63,16 @@ def choose(call: Call) -> Choice:
     return Choice(None, (), _joined(reasons) or default)
 
 
-def _joined(reasons: list[str]) -> str:
-    """The distinct reasons. A kernel meant for other calls refuses with "", and is left out."""
+def _joined(refusals: list[Refusal]) -> str:
+    """The distinct reasons. An empty one, like `NOT_APPLICABLE`, is left out."""
+    reasons = (refusal for refusal in refusals if isinstance(refusal, str))
     parts = (part for reason in reasons for part in reason.split("; ") if part.strip())
     return "; ".join(dict.fromkeys(parts))
 
 
 def _candidates(call: Call) -> Iterator[Kernel | Composition]:
     needs_cast, whole = call.needs_cast, call.out is None
-    for route in call.device._backend.table.get(call.op.name, ()):
+    for route in call.device._backend._routes_for(call.op):
         if isinstance(route, Kernel):
             if (route.casts or not needs_cast) and (route.writes_out or whole):
                 yield route
