@@ -274,9 +274,9 @@ class Card(Backend):
         }
 
     def _fuses(self, call: Call) -> bool:
-        from aclnn_array_cupy._fusion.formulas import obstacle
+        from aclnn_array_cupy._fusion.formulas import why_unfused
 
-        return obstacle(call) is None
+        return why_unfused(call) is None
 
     def _compile(self, graph: Graph) -> Program:
         from aclnn_array_cupy._fusion.program import compile_graph

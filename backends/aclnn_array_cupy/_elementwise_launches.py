@@ -27,7 +27,7 @@ _TILE_BITS, _SQUARE_BITS = 10, 5
 _MAX_TRANSPOSED = 2
 
 
-class Launches(NamedTuple):
+class Launchers(NamedTuple):
     """The launches of one expression over a walk, whose first array is the output."""
 
     card: Card

@@ -17,7 +17,7 @@ from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import Call, Plan, new_array
 from aclnn_array_cupy._card import card_of
-from aclnn_array_cupy._elementwise_launches import Launcher, Launches
+from aclnn_array_cupy._elementwise_launches import Launcher, Launchers
 from aclnn_array_cupy._programs import (
     LARGE,
     PACK_BYTES,
@@ -79,7 +79,7 @@ class Expression(OwnKernel):
         takes_out = call.op.elementwise and not call.op.mutates
         return None if self.when(call) and (takes_out or call.out is None) else ""
 
-    def _launches(self, call: Call) -> Launches:
+    def _launchers(self, call: Call) -> Launchers:
         arrays, rows = [call.operands[0] if call.op.mutates else call.out or call.result], []
         positions = range(call.op.mutates, len(call.operands))
         for name, position in zip(OPERAND_NAMES, positions, strict=False):
@@ -97,25 +97,25 @@ class Expression(OwnKernel):
             "Result": call.result.dtype,
         }
         walk, itemsizes = Walk.over(call.result.shape, arrays), [x.dtype.itemsize for x in arrays]
-        return Launches(card_of(call), self.name, self.library, macros, walk, itemsizes)
+        return Launchers(card_of(call), self.name, self.library, macros, walk, itemsizes)
 
     def bind(self, call: Call) -> Plan:
-        launches = self._launches(call)
-        if launches.walk.is_one_run:
-            return _plan(call, launches.packed(), launches.strided())
+        launchers = self._launchers(call)
+        if launchers.walk.is_one_run:
+            return _plan(call, launchers.packed(), launchers.strided())
         is_large = call.result.size >= LARGE and passes_check(
             call.device, "elementwise work by rows and tiles", partial(_are_right, call.device)
         )
-        launch = _for_large(call, launches) if is_large else launches.strided()
+        launch = _for_large(call, launchers) if is_large else launchers.strided()
         return _plan(call, launch, launch)
 
 
-def _for_large(call: Call, launches: Launches) -> Launcher:
-    if tiles := launches.tiles():
+def _for_large(call: Call, launchers: Launchers) -> Launcher:
+    if tiles := launchers.tiles():
         return tiles
     scalars = call.scalars[call.op.mutates :]
     pointers = [0, *(1 + i for i, scalar in enumerate(scalars) if not scalar)]
-    for_alignments = cache(lambda *rests: launches.rows(rests) or launches.strided())
+    for_alignments = cache(lambda *rests: launchers.rows(rests) or launchers.strided())
     return lambda *values: for_alignments(*[values[i] % PACK_BYTES for i in pointers])(*values)
 
 
@@ -128,7 +128,7 @@ def _are_right(device: Device) -> bool:
 
     for pair, expected in zip(operands(x), operands(values), strict=True):
         call = describe(OPS["add"], device, pair, ())
-        launch = _for_large(call, add._launches(call))
+        launch = _for_large(call, add._launchers(call))
         if not np.array_equal(read(_plan(call, launch, launch)(*pair)), np.add(*expected)):
             return False
     return True

@@ -32,7 +32,7 @@ from aclnn_array_cupy._programs import (
 )
 from aclnn_array_cupy._walk import Indexing, Walk
 
-# A thread is not worth starting for fewer loads than the first, nor a second launch the second.
+# The fewest loads for each thread that pay for starting it, and for a second launch.
 _LOADS_PER_THREAD, _LOADS_PER_PART = 4, 16
 LARGEST_TOTAL_BYTES = 32
 # Each output of a pack costs a thread a total in its registers.
@@ -47,20 +47,22 @@ class Axis(NamedTuple):
 
 
 class Division(NamedTuple):
-    """The `folded` axes of an array give one result for each index of the `kept` ones."""
+    """The `reduced` axes of an array give one result for each index of the `kept` ones."""
 
     kept: Sequence[Axis]
-    folded: Sequence[Axis]
+    reduced: Sequence[Axis]
 
     @property
     def terms(self) -> int:
-        return math.prod(axis.length for axis in self.folded)
+        return math.prod(axis.length for axis in self.reduced)
 
 
-class Fold(NamedTuple):
-    """A fold of kernels/folds.cu, and the dtypes that it reads, takes them in, and gives."""
+class Reduction(NamedTuple):
+    """What a reduction computes, and in which dtypes."""
 
+    #: The C++ functor of kernels/folds.cu.
     name: str
+    #: The operand's dtype in memory, and the one that the call casts it to.
     element: DType
     taken: DType
     result: DType
@@ -87,7 +89,7 @@ class _Stage(NamedTuple):
     """One launch. The walks go by loads, each of `terms` terms of `outputs` outputs."""
 
     kept: Walk
-    folded: Walk
+    reduced: Walk
     terms: int = 1
     outputs: int = 1
     #: The terms of a row that are outside its packs.
@@ -95,19 +97,19 @@ class _Stage(NamedTuple):
 
     @classmethod
     def of(cls, work: Division, *, has_positions: bool = False) -> _Stage:
-        return cls(_walk(work.kept, numbered=True), _walk(work.folded, numbered=has_positions))
+        return cls(_walk(work.kept, numbered=True), _walk(work.reduced, numbered=has_positions))
 
     @property
     def is_across(self) -> bool:
         """Whether neighbours in memory belong to different outputs."""
         if self.terms > 1 or self.outputs > 1:
             return self.outputs > 1
-        kept, folded = (abs(walk.strides[0][-1]) or math.inf for walk in (self.kept, self.folded))
-        return kept < folded
+        kept, reduced = (abs(walk.strides[0][-1]) or math.inf for walk in (self.kept, self.reduced))
+        return kept < reduced
 
     def in_packs(self, start: int, itemsize: int) -> _Stage:
         """With the widest loads that an array at the address `start` allows."""
-        kept, folded, width = self.kept, self.folded, PACK_BYTES // itemsize
+        kept, reduced, width = self.kept, self.reduced, PACK_BYTES // itemsize
 
         def is_aligned(inner: Walk, outer: Walk) -> bool:
             is_even = not any(stride % width for stride in outer.strides[0])
@@ -115,21 +117,21 @@ class _Stage(NamedTuple):
 
         if self.is_across:
             width = min(width, _MAX_OUTPUTS_PER_LOAD)
-            while width > 1 and not is_aligned(kept, folded):
+            while width > 1 and not is_aligned(kept, reduced):
                 width //= 2
             return self._replace(kept=kept.in_packs(width), outputs=width)
-        if is_aligned(folded, kept):
-            return self._replace(folded=folded.in_packs(width), terms=width)
-        length = folded.shape[-1]
+        if is_aligned(reduced, kept):
+            return self._replace(reduced=reduced.in_packs(width), terms=width)
+        length = reduced.shape[-1]
         packs = (length - width + 1) // width
-        if folded.strides[0][-1] != 1 or packs < _PACKS_PER_RAGGED_ROW:
+        if reduced.strides[0][-1] != 1 or packs < _PACKS_PER_RAGGED_ROW:
             return self
-        return _Stage(kept, folded.in_packs(width, packs), width, edge=length - packs * width)
+        return _Stage(kept, reduced.in_packs(width, packs), width, edge=length - packs * width)
 
     def block(self, card: Card) -> tuple[int, int]:
         """The columns and lanes of a block: as many lanes as fill the card, and have work."""
         wanted = resident_threads(card) // self.kept.size
-        most = max(1, self.folded.size // _LOADS_PER_THREAD)
+        most = max(1, self.reduced.size // _LOADS_PER_THREAD)
         if not self.is_across:
             lanes = power_of_two_within(min(THREADS, most, max(WARP, wanted)))
             return THREADS // lanes, lanes
@@ -143,35 +145,35 @@ class _Stage(NamedTuple):
         """Into how many blocks' work each output must be split to fill the card."""
         columns, lanes = self.block(card)
         room = resident_threads(card) // THREADS // ceil_div(self.kept.size, columns)
-        return max(1, min(room, self.folded.size // (lanes * _LOADS_PER_PART)))
+        return max(1, min(room, self.reduced.size // (lanes * _LOADS_PER_PART)))
 
     def launch_shape(self, card: Card, indexing: Indexing, parts: int) -> tuple[int, Any]:
         """The blocks, and a `Division` of kernels/reduce.cu."""
-        kept, folded, across = self.kept, self.folded, self.is_across
+        kept, reduced, across = self.kept, self.reduced, self.is_across
         columns, lanes = self.block(card)
         blocks = ceil_div(kept.size, columns)
         step = (
-            kept.strides[1][-1] // self.outputs if across else folded.strides[1][-1] // self.terms
+            kept.strides[1][-1] // self.outputs if across else reduced.strides[1][-1] // self.terms
         )
         divisors = (self.edge or 1, columns if across else lanes, blocks)
         return blocks * parts, indexing.struct(
-            (kept.size, folded.size, parts, columns, lanes, across, step),
-            self.edge * folded.size // folded.shape[-1],
+            (kept.size, reduced.size, parts, columns, lanes, across, step),
+            self.edge * reduced.size // reduced.shape[-1],
             *map(indexing.divisor, divisors),
-            *(kept, folded),
+            *(kept, reduced),
         )
 
 
-def _launches(
-    card: Card, name: str, fold: Fold, first: _Stage, indexing: Indexing, splits: bool
+def _launcher(
+    card: Card, name: str, reduction: Reduction, first: _Stage, indexing: Indexing, splits: bool
 ) -> Callable[..., Any]:
     program = Program.of(
         *("walk", "folds", "reduce"),
-        FOLD=fold.name,
-        Element=fold.element,
-        Taken=fold.taken,
-        Working=fold.working,
-        Result=fold.result,
+        FOLD=reduction.name,
+        Element=reduction.element,
+        Taken=reduction.taken,
+        Working=reduction.working,
+        Result=reduction.result,
         THREADS=THREADS,
         TERMS=first.terms,
         OUTPUTS=first.outputs,
@@ -180,11 +182,11 @@ def _launches(
 
     def stage(entry: str, own: _Stage, parts: int) -> Callable[..., None]:
         blocks, division = own.launch_shape(card, indexing, parts)
-        return launcher(card, name, program, entry, blocks, float(fold.divisor), division)
+        return launcher(card, name, program, entry, blocks, float(reduction.divisor), division)
 
     outputs, parts = first.kept.size * first.outputs, first.parts(card) if splits else 1
     reduce, reserve = stage("reduce", first, parts), card.reserve
-    nbytes, no_centres = outputs * fold.result.itemsize, card.constant(0)
+    nbytes, no_centres = outputs * reduction.result.itemsize, card.constant(0)
 
     def whole(start: int, centres: Any = no_centres) -> Any:
         results = reserve(nbytes)
@@ -205,26 +207,28 @@ def _launches(
 
 
 def reducer(
-    device: Device, name: str, fold: Fold, work: Division, *, splits: bool = True
+    device: Device, name: str, reduction: Reduction, work: Division, *, splits: bool = True
 ) -> Callable[..., Any]:
-    """Takes the address of an array, and of its centres if any, to a buffer of the results."""
-    stage = _Stage.of(work, has_positions=fold.has_positions)
-    indexing = Indexing.of(stage.kept, stage.folded)
+    """A function from the address of an array, and of its means for a variance, to a new buffer."""
+    stage = _Stage.of(work, has_positions=reduction.has_positions)
+    indexing = Indexing.of(stage.kept, stage.reduced)
 
-    def launches(own: _Stage) -> Callable[..., Any]:
-        return _launches(card_on(device), name, fold, own, indexing, splits)
+    def launcher_for(own: _Stage) -> Callable[..., Any]:
+        return _launcher(card_on(device), name, reduction, own, indexing, splits)
 
-    if stage.kept.size * stage.folded.size < LARGE or not passes_check(
+    if stage.kept.size * stage.reduced.size < LARGE or not passes_check(
         device, "reduction by packs", partial(_packs_are_right, device)
     ):
-        return launches(stage)
-    for_alignment = cache(lambda rest: launches(stage.in_packs(rest, fold.element.itemsize)))
+        return launcher_for(stage)
+    for_alignment = cache(
+        lambda rest: launcher_for(stage.in_packs(rest, reduction.element.itemsize))
+    )
     return lambda start, *centres: for_alignment(start % PACK_BYTES)(start, *centres)
 
 
 def _packs_are_right(device: Device) -> bool:
     values = np.arange(300 * 140, dtype=np.float32).reshape(300, 140) % 97
-    x, fold = from_host(values, device), Fold("Sum", dt.float32, dt.float32, dt.float32)
+    x, reduction = from_host(values, device), Reduction("Sum", dt.float32, dt.float32, dt.float32)
     rows, columns = Axis(300, 140), Axis(140, 1)
     for shift, work, expected in [
         (0, Division([columns], [rows]), values.sum(0)),
@@ -232,8 +236,8 @@ def _packs_are_right(device: Device) -> bool:
     ]:
         start = address(x) + shift * x.itemsize
         stage = _Stage.of(work).in_packs(start, x.itemsize)
-        indexing, card = Indexing.of(stage.kept, stage.folded), card_on(device)
-        totals = card.entered(_launches(card, "cuda.sum", fold, stage, indexing, True))(start)
+        indexing, card = Indexing.of(stage.kept, stage.reduced), card_on(device)
+        totals = card.entered(_launcher(card, "cuda.sum", reduction, stage, indexing, True))(start)
         layout = layout_of(device, dt.float32, expected.shape)
         if not np.array_equal(read(new_array(totals, layout)), expected):
             return False

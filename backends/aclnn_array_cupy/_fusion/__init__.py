@@ -1,1 +1,1 @@
-"""`compile` on CUDA: a graph's steps as generated kernels. `program` has the way through."""
+"""`compile` on CUDA: a graph's steps as generated kernels. Start reading at `program`."""

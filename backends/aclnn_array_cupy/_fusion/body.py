@@ -1,4 +1,4 @@
-"""What one thread does, as single numbers. Whatever is asked for twice is computed once."""
+"""The instructions of one thread, in SSA form, with common subexpressions eliminated."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ import numpy as np
 
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.shapes import Shape
-from aclnn_array_cupy._fusion.buffers import Buffers, Number, Pointer
+from aclnn_array_cupy._fusion.buffers import Buffers, Pointer, ScalarParameter
 from aclnn_array_cupy._fusion.formulas import Formula
+from aclnn_array_cupy._fusion.index_spaces import IndexSpace, Limits
 from aclnn_array_cupy._fusion.indices import Index, Point, linear
-from aclnn_array_cupy._fusion.sweeps import Limits, Sweep
 from aclnn_array_cupy._fusion.values import Value, View
 from aclnn_array_cupy._programs import c_type
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from aclnn_array_cupy._fusion.dataflow import Store
 
 
-class UnfitError(Exception):
+class CannotFuseError(Exception):
     """These stores cannot be one kernel."""
 
 
@@ -38,25 +38,28 @@ class Access(NamedTuple):
 
 
 class Total(NamedTuple):
-    """The loop's result for one fold. `turn` is what a turn of the loop adds to it."""
+    """The result of a reduction's loop. `turn` is the term that one iteration contributes."""
 
-    fold: str
-    turn: Scalar
+    functor: str
+    turn: Instruction
 
 
 @dataclass(eq=False, slots=True)
-class Scalar:
+class Instruction:
+    """Defines one C++ variable."""
+
     number: int
     type: str
-    #: C++ with a {} for each operand, or where it comes from.
-    source: str | Access | Number | Total
-    operands: tuple[Scalar | Index, ...]
+    #: C++ with a {} for each operand, a load, a parameter, or the result of the loop.
+    source: str | Access | ScalarParameter | Total
+    operands: tuple[Instruction | Index, ...]
+    #: It can only be computed after the reduction loop.
     needs_total: bool
 
 
 class Write(NamedTuple):
-    scalar: Scalar
-    condition: Scalar | None
+    value: Instruction
+    condition: Instruction | None
 
 
 def _literal(number: Any) -> str:
@@ -67,81 +70,90 @@ def _literal(number: Any) -> str:
 
 
 class Body:
-    """All loads come before all writes, so a load of what was written takes the written number."""
+    """The instructions for some stores. Threads share the `kept` axes, and loop over the `reduced`.
+
+    A kernel does all its loads before its writes, so a written value is forwarded to later loads.
+    """
 
     def __init__(
         self,
         buffers: Buffers,
         stores: Sequence[Store],
-        kept: Sweep,
-        folded: Sweep | None = None,
-        max_weight: float = np.inf,
+        kept: IndexSpace,
+        reduced: IndexSpace | None = None,
+        max_cost: float = np.inf,
     ) -> None:
-        self.buffers, self.stores, self.kept, self.folded = buffers, stores, kept, folded
-        self.weight, self._max_weight = 0, max_weight
-        #: The calls of each, but for those that a constant operand may shorten.
-        self.formulas: dict[Formula, set[Scalar]] = {}
+        self.buffers, self.stores, self.kept, self.reduced = buffers, stores, kept, reduced
+        self.cost, self._max_cost = 0, max_cost
+        #: The calls of each formula, except those with a constant operand, which may simplify.
+        self.formulas: dict[Formula, set[Instruction]] = {}
         self.libraries: set[str] = set()
-        self.scalars: dict[Any, Scalar] = {}
-        self.elements: dict[tuple[Value, Point], Scalar] = {}
+        self.instructions: dict[Any, Instruction] = {}
+        self.elements: dict[tuple[Value, Point], Instruction] = {}
         #: The whole matrix behind the elements of an inverse, for each place in its batch.
-        self.inverses: dict[tuple[Value, Point], Scalar] = {}
+        self.inverses: dict[tuple[Value, Point], Instruction] = {}
         self.writes: dict[Access, Write] = {}
         #: What each store writes.
         self.targets: list[set[Access]] = []
-        #: Each flag that it may raise, and when it does.
-        self.raised: list[tuple[Access, Scalar]] = []
+        #: Each flag that the thread may set, with the condition for setting it.
+        self.flag_writes: list[tuple[Access, Instruction]] = []
         self._own = {store.source.value for store in stores if not store.step}
         points = list(kept.points())
         for store in stores:
             writes = {}
             for point, limits in points:
                 at = point[: len(store.target.shape)]
-                scalar = self.convert(self.read(store.source, at), store.target.dtype)
+                instruction = self.convert(self.read(store.source, at), store.target.dtype)
                 access, real = self._access(store.target, at), self.within(limits)
-                if not store.raises:
-                    writes[access] = Write(scalar, real)
+                if not store.sets_flag:
+                    writes[access] = Write(instruction, real)
                 else:
-                    scalar = self.compute("bool", "{} && {}", scalar, real) if real else scalar
-                    self.raised.append((access, scalar))
+                    instruction = (
+                        self.compute("bool", "{} && {}", instruction, real) if real else instruction
+                    )
+                    self.flag_writes.append((access, instruction))
             self.writes |= writes
             self.targets.append(set(writes))
 
-    def _scalar(self, kind: str, source: Any, operands: Any = (), weight: int = 1) -> Scalar:
+    def _emit(self, kind: str, source: Any, operands: Any = (), cost: int = 1) -> Instruction:
         key = (kind, source, operands)
-        if key not in self.scalars:
+        if key not in self.instructions:
             late = type(source) is Total or any(
-                type(x) is Scalar and x.needs_total for x in operands
+                type(x) is Instruction and x.needs_total for x in operands
             )
-            self.scalars[key] = Scalar(len(self.scalars), kind, source, operands, late)
-            self.weight += weight
-            if self.weight > self._max_weight:
-                raise UnfitError
-        return self.scalars[key]
+            self.instructions[key] = Instruction(
+                len(self.instructions), kind, source, operands, late
+            )
+            self.cost += cost
+            if self.cost > self._max_cost:
+                raise CannotFuseError
+        return self.instructions[key]
 
-    def compute(self, kind: str, text: str, *operands: Scalar | Index, weight: int = 1) -> Scalar:
-        return self._scalar(kind, text, operands, weight)
+    def compute(
+        self, kind: str, text: str, *operands: Instruction | Index, cost: int = 1
+    ) -> Instruction:
+        return self._emit(kind, text, operands, cost)
 
-    def literal(self, number: Any) -> Scalar:
-        return self.compute(c_type(number.dtype), _literal(number), weight=0)
+    def literal(self, number: Any) -> Instruction:
+        return self.compute(c_type(number.dtype), _literal(number), cost=0)
 
-    def fed(self, buffer: int, dtype: DType) -> Scalar:
-        return self._scalar(c_type(dtype), Number(buffer, dtype))
+    def fed(self, buffer: int, dtype: DType) -> Instruction:
+        return self._emit(c_type(dtype), ScalarParameter(buffer, dtype))
 
-    def convert(self, x: Scalar, dtype: DType) -> Scalar:
+    def convert(self, x: Instruction, dtype: DType) -> Instruction:
         kind = c_type(dtype)
-        return x if x.type == kind else self.compute(kind, f"convert<{kind}>({{}})", x, weight=0)
+        return x if x.type == kind else self.compute(kind, f"convert<{kind}>({{}})", x, cost=0)
 
     def apply(
-        self, formula: Formula, operands: Sequence[Scalar], weight: int, *, has_constant: bool
-    ) -> Scalar:
+        self, formula: Formula, operands: Sequence[Instruction], cost: int, *, has_constant: bool
+    ) -> Instruction:
         self.libraries.add(formula.library)
         text = f"{formula.name}({', '.join(['{}'] * len(operands))})"
-        result = self.compute(c_type(formula.result), text, *operands, weight=weight)
+        result = self.compute(c_type(formula.result), text, *operands, cost=cost)
         self.formulas.setdefault(formula, set()).update([result] * (not has_constant))
         return result
 
-    def within(self, limits: Limits) -> Scalar | None:
+    def within(self, limits: Limits) -> Instruction | None:
         """Whether all the limits hold. None if they always do."""
         tests = [("{} >= 0", index) for index, _ in limits if index.low < 0]
         tests += [(f"{{}} < {end}", index) for index, end in limits if index.high >= end]
@@ -154,47 +166,49 @@ class Body:
         first = (view.start - pointer.shift) // view.dtype.itemsize
         return Access(pointer, linear(first, at, view.strides))
 
-    def read(self, view: View, at: Point) -> Scalar:
+    def read(self, view: View, at: Point) -> Instruction:
         value = view.value
         if value.buffer is not None and (value not in self._own or view.dtype != value.dtype):
             access = self._access(view, at)
             written = self.writes.get(access)
-            return written.scalar if written else self._scalar(c_type(view.dtype), access)
+            return written.value if written else self._emit(c_type(view.dtype), access)
         key = (value, view.locate(at))
         if key not in self.elements:
-            if self._max_weight < np.inf and any(index.is_unwieldy for index in key[1]):
-                raise UnfitError
+            if self._max_cost < np.inf and any(index.is_unwieldy for index in key[1]):
+                raise CannotFuseError
             self.elements[key] = value.element(self, key[1])
         return self.elements[key]
 
-    def combine(self, fold: str, first: Scalar, second: Scalar) -> Scalar:
-        return self.compute(first.type, f"{fold}::combine({{}}, {{}})", first, second)
+    def combine(self, functor: str, first: Instruction, second: Instruction) -> Instruction:
+        return self.compute(first.type, f"{functor}::combine({{}}, {{}})", first, second)
 
-    def total(self, fold: str, shape: Shape, term: Callable[[Point], Scalar]) -> Scalar:
+    def total(
+        self, functor: str, shape: Shape, term: Callable[[Point], Instruction]
+    ) -> Instruction:
         """A kernel has one loop, which all its totals share."""
-        self.folded = self.folded or Sweep.plain("k", shape)
-        if self.folded.shape != shape:
-            raise UnfitError
-        (first, _), *others = self.folded.points()
+        self.reduced = self.reduced or IndexSpace.plain("k", shape)
+        if self.reduced.shape != shape:
+            raise CannotFuseError
+        (first, _), *others = self.reduced.points()
         turn = term(first)
         for point, limits in others:
-            more, real = self.combine(fold, turn, term(point)), self.within(limits)
+            more, real = self.combine(functor, turn, term(point)), self.within(limits)
             turn = self.compute(turn.type, "{} ? {} : {}", real, more, turn) if real else more
         if turn.needs_total:
-            raise UnfitError
-        return self._scalar(turn.type, Total(fold, turn))
+            raise CannotFuseError
+        return self._emit(turn.type, Total(functor, turn))
 
     @property
     def loads(self) -> list[Access]:
-        return [x.source for x in self.scalars.values() if type(x.source) is Access]
+        return [x.source for x in self.instructions.values() if type(x.source) is Access]
 
     @property
     def written(self) -> list[Access]:
-        return [*self.writes, *(flag for flag, _ in self.raised)]
+        return [*self.writes, *(flag for flag, _ in self.flag_writes)]
 
     @property
     def indices(self) -> list[Index]:
-        used = [x for scalar in self.scalars.values() for x in scalar.operands if type(x) is Index]
+        used = [x for y in self.instructions.values() for x in y.operands if type(x) is Index]
         return [*used, *(access.at for access in (*self.loads, *self.writes))]
 
     def has_race(self) -> bool:
@@ -209,11 +223,11 @@ class Body:
                     # A second pointer to written memory would break the promise of `__restrict__`.
                     if access.pointer != pointer or (low < max(highs) and min(lows) < high):
                         return True
-        flags = {flag.pointer.buffer for flag, _ in self.raised}
+        flags = {flag.pointer.buffer for flag, _ in self.flag_writes}
         return any(access.pointer.buffer in flags for access in accesses)
 
     def recomputes_a_stored_value(self) -> bool:
-        """Whether it needs elements of its own results that belong to other threads."""
+        """Whether a thread needs elements of the kernel's results that other threads compute."""
         counts = Counter(value for value, _ in self.elements)
         pairs = zip(self.stores, self.targets, strict=True)
         return any(not s.step and counts[s.source.value] > len(own) for s, own in pairs)
@@ -222,12 +236,12 @@ class Body:
         return not self.recomputes_a_stored_value() and not self.has_race()
 
 
-def needed_for(results: Iterable[Scalar]) -> list[Scalar]:
-    """In an order that computes them. The loop behind a total is left out."""
+def needed_for(results: Iterable[Instruction]) -> list[Instruction]:
+    """The results and all that they depend on, in order, but not the loop behind a `Total`."""
     found = set(results)
     waiting = list(found)
     while waiting:
-        new = {x for x in waiting.pop().operands if type(x) is Scalar} - found
+        new = {x for x in waiting.pop().operands if type(x) is Instruction} - found
         found |= new
         waiting += new
-    return sorted(found, key=lambda scalar: scalar.number)
+    return sorted(found, key=lambda instruction: instruction.number)

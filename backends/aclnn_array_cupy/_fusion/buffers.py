@@ -1,4 +1,4 @@
-"""The graph's buffers and the new ones of stored values, as kernels address them."""
+"""The graph's buffers and the new ones of materialised values, as kernels address them."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ class Pointer(NamedTuple):
     aligned: bool
 
 
-class Number(NamedTuple):
-    """A kernel's parameter for a fed number."""
+class ScalarParameter(NamedTuple):
+    """A kernel's parameter for a scalar that each call passes by value."""
 
     buffer: int
     dtype: DType
 
 
-Parameter: TypeAlias = Pointer | Number
+Parameter: TypeAlias = Pointer | ScalarParameter
 
 
 class Buffers:
@@ -41,7 +41,7 @@ class Buffers:
         self._graph = graph
         self._spans = graph.spans()
         self.layouts = list(graph.buffers)
-        #: Flags that are false until a kernel raises them.
+        #: Flags that are false until a kernel sets them.
         self.flags: set[int] = set()
 
     def new(self, dtype: DType, shape: Shape) -> int:

@@ -1,7 +1,7 @@
 """Replays a run of generated kernels as a CUDA graph.
 
-CuPy cannot change a graph's parameters, while arguments and results are elsewhere on each call. So
-the kernels find their arrays and numbers in a table, which one small launch fills before the graph
+CuPy cannot change a graph's parameters, but the addresses of arrays differ from call to call. So
+the kernels find their arrays and scalars in a table, which one small launch fills before the graph
 runs. Nothing is copied, and a graph keeps no memory but its table.
 """
 
@@ -17,9 +17,9 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.profiling import Work, profiles
 from aclnn_array.backend import record
 from aclnn_array_cupy._card import Card
-from aclnn_array_cupy._fusion.buffers import Buffers, Number, Parameter, Pointer
+from aclnn_array_cupy._fusion.buffers import Buffers, Parameter, Pointer, ScalarParameter
 from aclnn_array_cupy._fusion.kernels import Generated, table_filler
-from aclnn_array_cupy._fusion.script import Launch
+from aclnn_array_cupy._fusion.script import KernelTask
 from aclnn_array_cupy._programs import Program, ceil_div, struct
 
 #: A replay is two launches itself, so it gains nothing on fewer kernels.
@@ -78,13 +78,13 @@ def captured(
     private: Collection[int],
     buffers: Buffers,
     modules: dict[Program, Any],
-) -> Launch:
+) -> KernelTask:
     """One task for all the kernels, on an entered card. Only they use the `private` buffers."""
     places, nbytes = _places(kernels, private, buffers)
     block = buffers.new(dt.uint8, (nbytes,))
 
     def entry(x: Parameter) -> Parameter:
-        if isinstance(x, Number):
+        if isinstance(x, ScalarParameter):
             return x
         return Pointer(block if x.buffer in places else x.buffer, dt.uint8, 0, 0, 0, False)
 
@@ -92,7 +92,10 @@ def captured(
     if len(entries) > _MAX_SLOTS:
         raise NotCapturedError(f"they take more than {_MAX_SLOTS} arrays and numbers")
     # The filler gets an address as a number.
-    given = [x if isinstance(x, Number) else Number(x.buffer, dt.int64) for x in entries]
+    given = [
+        x if isinstance(x, ScalarParameter) else ScalarParameter(x.buffer, dt.int64)
+        for x in entries
+    ]
     filler = table_filler(Pointer(-1, dt.uint8, 0, 0, 0, False), given)
     fill = filler.launcher(card, modules, "cuda.graph_arguments")
     functions = [kernel.function(card, modules, indirect=True) for kernel in kernels]
@@ -119,4 +122,4 @@ def captured(
         if profiles:
             record("launches", "cuda.graph", kernels=work)
 
-    return Launch.of(replay, entries, buffers)
+    return KernelTask.of(replay, entries, buffers)

@@ -1,6 +1,6 @@
 """Turns a graph's steps into values, and the few actions that have to touch real memory.
 
-A write to a temporary is, where it can be, only a new value. Other writes happen in place.
+Where it can, a write to a temporary is functionalised: it only defines a new value.
 """
 
 from __future__ import annotations
@@ -14,35 +14,35 @@ from aclnn_array_cupy._fusion.translation import values_of
 from aclnn_array_cupy._fusion.values import (
     Constant,
     Copy,
-    Counting,
-    Fed,
-    Patched,
+    FedScalar,
+    Iota,
+    SliceUpdate,
     Value,
     View,
-    stretches_of,
+    slices_of,
 )
 
-# Every element of a patched array pays for all of its patches.
-_MAX_PATCHES = 8
+# Each element pays for every `SliceUpdate` in a chain.
+_MAX_UPDATES = 8
 
 
 class Store(NamedTuple):
-    """Fills a view of a stored value. Neither view has axes of length 1."""
+    """Fills a view of a materialised value. Neither view has axes of length 1."""
 
     time: float
     target: View
     source: View
-    #: The write that it is, if it does not merely keep a value.
+    #: The user's write. None if it materialises a value.
     step: Step | None = None
-    #: The target repeats one flag, which any true element of the source raises.
-    raises: bool = False
+    #: The target is one broadcast flag, which is set if any element of the source is true.
+    sets_flag: bool = False
 
     @classmethod
-    def keeping(cls, value: Value) -> Store:
+    def materialising(cls, value: Value) -> Store:
         return cls(value.time, value.whole.squeezed(), value.whole.squeezed())
 
 
-class Launched(NamedTuple):
+class Unfused(NamedTuple):
     """A step that keeps its own kernel."""
 
     time: float
@@ -50,7 +50,7 @@ class Launched(NamedTuple):
 
 
 def _superseded(steps: tuple[Step, ...]) -> set[int]:
-    """The writes that a later one replaces, with only fused reads of that very view in between."""
+    """Dead stores: a later write replaces them, and only fused steps read that view in between."""
     found, coming = set(), dict[int, Any]()
     for number, step in reversed(list(enumerate(steps))):
         reads = list(step.refs)
@@ -68,8 +68,8 @@ def _superseded(steps: tuple[Step, ...]) -> set[int]:
 class Dataflow:
     def __init__(self, graph: Graph) -> None:
         self.buffers = Buffers(graph)
-        self.actions: list[Store | Launched] = []
-        #: The values that are stored whatever fusion decides.
+        self.actions: list[Store | Unfused] = []
+        #: The values that are materialised whatever fusion decides.
         self.pinned: set[Value] = set()
         self._graph = graph
         self._given = {*graph.external, *graph.fed}
@@ -78,33 +78,33 @@ class Dataflow:
         superseded = _superseded(graph.steps)
         for number, step in enumerate(graph.steps):
             if step.kernel is not None:
-                self._launch(step)
+                self._keep_unfused(step)
             elif step.creates:
                 self._compute(step)
             else:
                 self._write(step, number in superseded)
         self.outputs = tuple(self._pin(self._value(buffer)) for buffer in graph.outputs)
 
-    def store(self, value: Value, reason: str) -> int:
-        """Give a value memory, and so a kernel that fills it, unless it has one."""
+    def materialise(self, value: Value, reason: str) -> int:
+        """Give a value a buffer, and a store that fills it, unless it has one."""
         if value.buffer is None:
             value.buffer, value.reason = self.buffers.new(value.dtype, value.shape), reason
             if type(value) is not Value:
-                self.actions.append(Store.keeping(value))
+                self.actions.append(Store.materialising(value))
         return value.buffer
 
-    def _raise_flag(self, step: Step, source: View) -> None:
-        """`any` of an inverse's flags. They are seldom true, so no reduction is needed."""
+    def _set_flag(self, step: Step, source: View) -> None:
+        """`any` of `inv`'s singular flags. Few are true, so threads set it with no reduction."""
         buffer = self.buffers.new(source.dtype, step.call.result.shape)
         self.buffers.flags.add(buffer)
         flag = self._loaded(step.results[0].buffer, buffer)
         self.pinned.add(flag)
         target = flag.whole.squeezed().broadcast_to(source.shape)
-        self.actions.append(Store(flag.time, target, source, step, raises=True))
+        self.actions.append(Store(flag.time, target, source, step, sets_flag=True))
 
     def _pin(self, value: Value, reason: str = "") -> int:
         self.pinned.add(value)
-        return self.store(value, reason)
+        return self.materialise(value, reason)
 
     def _value(self, buffer: int) -> Value:
         if buffer not in self._current:
@@ -112,7 +112,7 @@ class Dataflow:
         return self._current[buffer]
 
     def _loaded(self, buffer: int, place: int | None) -> Value:
-        """From now on, the graph's `buffer` is whatever the real memory `place` holds."""
+        """From now on, the graph's `buffer` is loaded from `place`. With None it is undefined."""
         layout = self._graph.buffers[buffer]
         value = self._current[buffer] = Value(layout.shape, layout.dtype)
         value.buffer = place
@@ -126,7 +126,7 @@ class Dataflow:
         if layout.dtype != own.dtype:
             self._pin(value, "it is viewed as another dtype")
         elif ref.buffer in self._graph.fed and not own.ndim:
-            value = Fed(ref.buffer, own.dtype)
+            value = FedScalar(ref.buffer, own.dtype)
         return View(value, layout.dtype, layout.shape, layout.strides, ref.start)
 
     def _operands(self, step: Step, first: int = 0) -> list[View]:
@@ -135,8 +135,8 @@ class Dataflow:
 
     def _compute(self, step: Step) -> None:
         operands, call = self._operands(step), step.call
-        if call.op.name == "any" and operands[0].value.is_by_product and call.result.size == 1:
-            self._raise_flag(step, operands[0].squeezed())
+        if call.op.name == "any" and operands[0].value.is_side_result and call.result.size == 1:
+            self._set_flag(step, operands[0].squeezed())
             return
         for result, value in zip(step.results, values_of(step, operands), strict=True):
             self._current[result.buffer] = value
@@ -145,8 +145,8 @@ class Dataflow:
         ref = step.results[0]
         layout, buffer = ref.layout, ref.buffer
         if step.call.op.name == "arange":
-            counting = Counting((layout.size,), layout.dtype)
-            source = counting.whole._replace(shape=layout.shape, strides=row_major(layout.shape))
+            iota = Iota((layout.size,), layout.dtype)
+            source = iota.whole._replace(shape=layout.shape, strides=row_major(layout.shape))
         else:
             source = self._operands(step, 1)[0].broadcast_to(layout.shape)
         self._unwritten.pop(buffer, None)
@@ -156,10 +156,10 @@ class Dataflow:
             return
         base = self._value(buffer)
         target = View(base, layout.dtype, layout.shape, layout.strides, ref.start)
-        stretches = None if buffer in self._given else stretches_of(target)
-        is_cheap = base.buffer is None and getattr(base, "depth", 0) < _MAX_PATCHES
-        if stretches is not None and (is_cheap or layout.size == base.size):
-            self._current[buffer] = Patched(base, stretches, source)
+        slices = None if buffer in self._given else slices_of(target)
+        is_cheap = base.buffer is None and getattr(base, "depth", 0) < _MAX_UPDATES
+        if slices is not None and (is_cheap or layout.size == base.size):
+            self._current[buffer] = SliceUpdate(base, slices, source)
             self._current[buffer].step = step
         else:
             time = self._overwrite(buffer)
@@ -171,7 +171,7 @@ class Dataflow:
         old.overwritten = time
         return time
 
-    def _launch(self, step: Step) -> None:
+    def _keep_unfused(self, step: Step) -> None:
         def moved(x: Any) -> Any:
             if type(x) is not Ref:
                 return x
@@ -184,4 +184,4 @@ class Dataflow:
         else:
             step_here = step_here._replace(results=tuple(map(moved, step.results)))
             time = self._overwrite(step.results[0].buffer)
-        self.actions.append(Launched(time, step_here))
+        self.actions.append(Unfused(time, step_here))

@@ -14,10 +14,10 @@ from aclnn_array.backend import Call
 from aclnn_array_cupy._expression import OPERAND_NAMES, Expression, working_dtype
 from aclnn_array_cupy._programs import c_type
 from aclnn_array_cupy._routes.inverse import Inverse
-from aclnn_array_cupy._routes.reductions import Reduction, Trace
+from aclnn_array_cupy._routes.reductions import Reduce, Trace
 from aclnn_array_cupy._solvers import PREFIXES
 
-#: One thread may take the whole of an axis that is no longer.
+#: One thread may take the whole of an axis up to this length.
 SHORT_AXIS = 8
 # A thread has registers for about three matrices of this size.
 _MATRIX_BYTES = 288
@@ -25,7 +25,7 @@ _MAX_JOINED = 8
 _COSTLY = re.compile(
     r"/|exp|log|sqrt|erf|gamma|hypot|power|remainder|quotient|div_|\ba?(sin|cos|tan)"
 )
-_COSTLY_WEIGHT = 16
+_COSTLY_COST = 16
 # Hundreds of instructions. Each copy takes NVRTC 10 to 100 ms, and crowds the instruction cache.
 _LONG = re.compile(
     r"\b(sin|cos|tan|a(sin|cos|tan)h|power)\(|gamma|remainder|quotient|complex_(?!conj|round)"
@@ -48,12 +48,12 @@ class Formula:
         return "_".join([self.operation, *(dtype.name for dtype in (*self.working, self.result))])
 
     @property
-    def weight(self) -> int:
+    def cost(self) -> int:
         """Roughly its instructions."""
-        return _COSTLY_WEIGHT if _COSTLY.search(self.text) else 1
+        return _COSTLY_COST if _COSTLY.search(self.text) else 1
 
     def definition(self, calls: int) -> str:
-        """For a kernel that calls it so many times, not counting calls with a constant."""
+        """For a kernel that calls it so many times, not iota calls with a constant."""
         is_shared = calls > _MAX_COPIES and _LONG.search(self.text)
         kind = "__device__ __noinline__" if is_shared else "DEVICE"
         named = zip(self.working, OPERAND_NAMES, strict=False)
@@ -72,18 +72,18 @@ def formula_of(call: Call) -> Formula | None:
     return None
 
 
-def fold_of(call: Call) -> str | None:
-    """The fold of kernels/folds.cu that a reduction is."""
-    rows = [r for r in call.device._backend.table.get(call.op.name, ()) if isinstance(r, Reduction)]
-    return next((row.fold for row in rows if row.when(call) and reduced_axes(call)), None)
+def functor_of(call: Call) -> str | None:
+    """A reduction's C++ functor in kernels/folds.cu."""
+    rows = [r for r in call.device._backend.table.get(call.op.name, ()) if isinstance(r, Reduce)]
+    return next((row.functor for row in rows if row.when(call) and reduced_axes(call)), None)
 
 
-def obstacle(call: Call) -> str | None:
+def why_unfused(call: Call) -> str | None:
     """Why a call keeps its own kernel. None if it fuses."""
     name, dtype = call.op.name, call.dtype
     if failed := verdicts.failed_kernels(call.device):
         for row in call.device._backend.table.get(name, ()):
-            if isinstance(row, Expression | Reduction | Trace | Inverse) and row.name in failed:
+            if isinstance(row, Expression | Reduce | Trace | Inverse) and row.name in failed:
                 return f"it would share the arithmetic of {row.name}, which failed its check"
     if name == "matmul":
         if call.operands[0].shape[-1] > SHORT_AXIS:
@@ -100,4 +100,4 @@ def obstacle(call: Call) -> str | None:
         return None
     if name == "vecdot" and dt.kind(dtype) in "iuf":
         return None
-    return None if formula_of(call) or fold_of(call) else "it has no fused form"
+    return None if formula_of(call) or functor_of(call) else "it has no fused form"

@@ -6,9 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from aclnn_array_cupy._fusion.body import Body, UnfitError
-from aclnn_array_cupy._fusion.buffers import Buffers, Number
-from aclnn_array_cupy._fusion.cuts import (
+from aclnn_array_cupy._fusion.body import Body, CannotFuseError
+from aclnn_array_cupy._fusion.buffers import Buffers, ScalarParameter
+from aclnn_array_cupy._fusion.dataflow import Dataflow, Store, Unfused
+from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
+from aclnn_array_cupy._fusion.index_spaces import IndexSpace
+from aclnn_array_cupy._fusion.materialisation import (
     MAX_REPEATS,
     PLAIN_POINTS,
     REPEATED,
@@ -16,24 +19,21 @@ from aclnn_array_cupy._fusion.cuts import (
     computed_for,
     is_computed,
 )
-from aclnn_array_cupy._fusion.dataflow import Dataflow, Launched, Store
-from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
-from aclnn_array_cupy._fusion.sweeps import Sweep
-from aclnn_array_cupy._fusion.tiling import folds_columns
+from aclnn_array_cupy._fusion.tiling import reduces_columns
 from aclnn_array_cupy._fusion.values import Value
 
-_MAX_WEIGHT, _MAX_PARAMETERS, _MAX_STORES = 4096, 64, 16
-# What one thread may take: the points of matrices, and the instructions of anything else.
-_MATRIX_POINTS, _PLAIN_WEIGHT = 64, 1024
+_MAX_COST, _MAX_PARAMETERS, _MAX_STORES = 4096, 64, 16
+# The most that one thread takes: elements if it works on matrices, and otherwise cost.
+_MATRIX_POINTS, _PLAIN_COST = 64, 1024
 # How many earlier launches a store may overtake to join a kernel.
 _LOOK_BACK = 4
 
 
 def _whole_axes(body: Body) -> set[int]:
-    """The short axes along which work is shared, if one thread takes all of them."""
-    shape, computed = body.kept.shape, [key for key in body.elements if key[0].weight]
+    """The short axes that one thread should take whole, since their elements share work."""
+    shape, computed = body.kept.shape, [key for key in body.elements if key[0].cost]
     whole = set(range(min(len(store.target.shape) for store in body.stores), len(shape)))
-    most = min(PLAIN_POINTS, _PLAIN_WEIGHT // max(1, body.weight))
+    most = min(PLAIN_POINTS, _PLAIN_COST // max(1, body.cost))
     if any(value.is_matrix for value, _ in computed):
         most = _MATRIX_POINTS
     uses = {frozenset().union(*(index.variables for index in at)) for _, at in computed}
@@ -46,56 +46,56 @@ def _whole_axes(body: Body) -> set[int]:
     return whole
 
 
-def outline(buffers: Buffers, stores: Sequence[Store]) -> Body:
-    """The least that a thread has to do for these stores. `tiling` may give it several times that.
+def minimal_body(buffers: Buffers, stores: Sequence[Store]) -> Body:
+    """The least that a thread has to do for these stores. `tiling` may give it a multiple.
 
     A store with fewer axes than another lacks only short ones, at the end.
     """
     shapes = sorted((store.target.shape for store in stores), key=len)
     shape, extra = shapes[-1], shapes[-1][len(shapes[0]) :]
     if any(shape[: len(other)] != other for other in shapes):
-        raise UnfitError
+        raise CannotFuseError
     if max(extra, default=0) > SHORT_AXIS or math.prod(extra) > _MATRIX_POINTS:
-        raise UnfitError
-    body = Body(buffers, stores, Sweep.plain("i", shape), max_weight=_MAX_WEIGHT)
+        raise CannotFuseError
+    body = Body(buffers, stores, IndexSpace.plain("i", shape), max_cost=_MAX_COST)
     if whole := _whole_axes(body):
-        body = Body(buffers, stores, Sweep.plain("i", shape, whole), max_weight=_MAX_WEIGHT)
-    numbers = sum(type(scalar.source) is Number for scalar in body.scalars.values())
+        body = Body(buffers, stores, IndexSpace.plain("i", shape, whole), max_cost=_MAX_COST)
+    numbers = sum(type(x.source) is ScalarParameter for x in body.instructions.values())
     if numbers + len({x.pointer for x in (*body.loads, *body.writes)}) > _MAX_PARAMETERS:
-        raise UnfitError
+        raise CannotFuseError
     return body
 
 
 def _repeated_loop(body: Body) -> Value | None:
-    """A reduction that too many threads would each do, though `cuts` expected them to share it."""
+    """A reduction that too many threads would each do, since they do not share it after all."""
     counts = Counter(value for value, _ in body.elements if value.loop and is_computed(value))
     return next((x for x, n in counts.items() if n * body.kept.tiles > MAX_REPEATS * x.size), None)
 
 
 def _alone(flow: Dataflow, store: Store) -> Body:
-    """The kernel of one store, after storing whatever else that takes."""
+    """The kernel of one store, after materialising whatever does not fit in it."""
     source = store.source.value
     while True:
         try:
-            body = outline(flow.buffers, [store])
-        except UnfitError:
+            body = minimal_body(flow.buffers, [store])
+        except CannotFuseError:
             inner = [value for value in computed_for([source]) if is_computed(value)]
             if not inner:
-                return Body(flow.buffers, [store], Sweep.plain("i", store.target.shape))
-            flow.store(inner[len(inner) // 2], TOO_LARGE)
+                return Body(flow.buffers, [store], IndexSpace.plain("i", store.target.shape))
+            flow.materialise(inner[len(inner) // 2], TOO_LARGE)
             continue
         if repeated := _repeated_loop(body):
-            flow.store(repeated, REPEATED)
+            flow.materialise(repeated, REPEATED)
         # A plain copy has no race, since a step's operands do not overlap what it writes.
         elif is_computed(source) and body.has_race():
-            flow.store(source, "it is made from memory that it is then written to")
+            flow.materialise(source, "it is made from memory that it is then written to")
         else:
             return body
 
 
-def _buffers_of(stage: Body | Launched) -> tuple[set[int], set[int]]:
-    """Those that it uses, and those that it writes."""
-    if isinstance(stage, Launched):
+def _buffers_of(stage: Body | Unfused) -> tuple[set[int], set[int]]:
+    """The buffers that it uses, and those that it writes."""
+    if isinstance(stage, Unfused):
         return {x.buffer for x in stage.step.refs}, {x.buffer for x in stage.step.results}
     written = {access.pointer.buffer for access in stage.written}
     return written | {access.pointer.buffer for access in stage.loads}, written
@@ -104,16 +104,16 @@ def _buffers_of(stage: Body | Launched) -> tuple[set[int], set[int]]:
 def _joined(kernel: Body, new: Body) -> Body | None:
     if len(kernel.stores) >= _MAX_STORES:
         return None
-    if kernel.folded and new.folded and folds_columns(kernel) != folds_columns(new):
+    if kernel.reduced and new.reduced and reduces_columns(kernel) != reduces_columns(new):
         return None  # One of the two would read memory out of order.
     try:
-        body = outline(kernel.buffers, [*kernel.stores, *new.stores])
-    except UnfitError:
+        body = minimal_body(kernel.buffers, [*kernel.stores, *new.stores])
+    except CannotFuseError:
         return None
     return body if body.is_sound() else None
 
 
-def _place(stages: list[Body | Launched], new: Body) -> None:
+def _place(stages: list[Body | Unfused], new: Body) -> None:
     used, written = _buffers_of(new)
     for position in reversed(range(max(0, len(stages) - _LOOK_BACK), len(stages))):
         stage = stages[position]
@@ -126,18 +126,18 @@ def _place(stages: list[Body | Launched], new: Body) -> None:
     stages.append(new)
 
 
-def stages_of(flow: Dataflow) -> list[Body | Launched]:
+def stages_of(flow: Dataflow) -> list[Body | Unfused]:
     """The function's launches, in order."""
-    outlines: dict[float, tuple[Body, int]] = {}
-    for action in flow.actions:  # The list grows as values are stored.
+    minimal: dict[float, tuple[Body, int]] = {}
+    for action in flow.actions:  # The list grows as values are materialised.
         if isinstance(action, Store):
-            outlines[action.time] = _alone(flow, action), len(flow.actions)
-    stages: list[Body | Launched] = []
+            minimal[action.time] = _alone(flow, action), len(flow.actions)
+    stages: list[Body | Unfused] = []
     for action in sorted(flow.actions, key=lambda action: action.time):
-        if isinstance(action, Launched):
+        if isinstance(action, Unfused):
             stages.append(action)
         else:
-            body, known = outlines[action.time]
+            body, known = minimal[action.time]
             stored_since = {later.time for later in flow.actions[known:]}
             if any(value.time in stored_since for value, _ in body.elements):
                 body = _alone(flow, action)

@@ -1,4 +1,4 @@
-"""Index arithmetic that is done as far as it can be before a kernel is compiled."""
+"""Symbolic index arithmetic, simplified before a kernel is compiled."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def _toward_zero(number: int, divisor: int) -> int:
 
 
 def variable(name: str, count: int) -> Index:
-    """One that takes `count` values."""
+    """A variable of the kernel that ranges over [0, count)."""
     return Index(0, ((Unknown(name, count - 1, frozenset([name]), count), 1),) * (count > 1))
 
 

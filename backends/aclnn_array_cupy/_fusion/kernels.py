@@ -10,19 +10,19 @@ from aclnn_array._core.profiling import profiles
 from aclnn_array.backend import KernelRefusedError, record
 from aclnn_array_cupy import _programs
 from aclnn_array_cupy._card import Card
-from aclnn_array_cupy._fusion.body import Access, Body, Scalar, Total, needed_for
-from aclnn_array_cupy._fusion.buffers import Number, Parameter, Pointer
+from aclnn_array_cupy._fusion.body import Access, Body, Instruction, Total, needed_for
+from aclnn_array_cupy._fusion.buffers import Parameter, Pointer, ScalarParameter
+from aclnn_array_cupy._fusion.index_spaces import IndexSpace
 from aclnn_array_cupy._fusion.indices import Index
 from aclnn_array_cupy._fusion.listing import Listing, indented, name_of
-from aclnn_array_cupy._fusion.sweeps import Sweep
 from aclnn_array_cupy._fusion.tiling import Tiling, lanes_for
 from aclnn_array_cupy._programs import MAX_BLOCKS, THREADS, Program, c_type, ceil_div
 from aclnn_array_cupy._reduction import LARGEST_TOTAL_BYTES
 
 # Without a loop, smaller blocks fit the registers and fill the card more evenly.
 _PLAIN_THREADS = 128
-# A loop that is no heavier has several turns' loads in flight.
-_LIGHT_WEIGHT = 64
+# A loop of at most this cost is unrolled, to keep several iterations' loads in flight.
+_LIGHT_COST = 64
 _MAX_INT = 2**31 - 1
 
 
@@ -90,23 +90,23 @@ class _Writer:
         self.body, self.listing = body, Listing()
         self.writes = {x: w for x, w in body.writes.items() if x.pointer.buffer not in unread}
         results = [x for write in self.writes.values() for x in write if x]
-        needed = needed_for([*results, *(condition for _, condition in body.raised)])
+        needed = needed_for([*results, *(condition for _, condition in body.flag_writes)])
         self.totals = {x: x.source for x in needed if isinstance(x.source, Total)}
 
     def stores(self) -> list[str]:
-        return self.listing.store(self.writes, self.body.raised)
+        return self.listing.store(self.writes, self.body.flag_writes)
 
-    def terms(self, folded: Sweep) -> tuple[list[str], list[str]]:
-        """The statements before the loop, and those that make the terms of a turn."""
-        turns, varying = [total.turn for total in self.totals.values()], set[Scalar]()
+    def terms(self, reduced: IndexSpace) -> tuple[list[str], list[str]]:
+        """The statements before the loop, and those that make the terms of one iteration."""
+        turns, varying = [total.turn for total in self.totals.values()], set[Instruction]()
         needed = needed_for(turns)
         for x in needed:
             indices = [y for y in x.operands if isinstance(y, Index)]
             indices += [x.source.at] if isinstance(x.source, Access) else []
-            if any(map(folded.moves, indices)) or not varying.isdisjoint(x.operands):
+            if any(map(reduced.moves, indices)) or not varying.isdisjoint(x.operands):
                 varying.add(x)
         before = self.listing.define(x for x in needed if x not in varying)
-        inside = [*folded.declarations("turn"), *self.listing.define(turns)]
+        inside = [*reduced.declarations("turn"), *self.listing.define(turns)]
         self.listing.defined -= varying
         return before, inside
 
@@ -119,13 +119,13 @@ class _Writer:
         inside: list[str],
         terms: list[str],
     ) -> list[str]:
-        """After it, the first lane of each `team` has its totals, and the others have left."""
-        kept, totals = self.body.kept, [(name_of(x), t.fold) for x, t in self.totals.items()]
+        """The reduction loop. A team is the `lanes` threads of a total. Only its first goes on."""
+        kept, totals = self.body.kept, [(name_of(x), t.functor) for x, t in self.totals.items()]
         self.listing.defined.update(self.totals)
         teams = kept.tiles * parts
         additions = [
-            f"{name} = turn == first ? {term} : {fold}::combine({name}, {term});"
-            for (name, fold), term in zip(totals, terms, strict=True)
+            f"{name} = turn == first ? {term} : {functor}::combine({name}, {term});"
+            for (name, functor), term in zip(totals, terms, strict=True)
         ]
         return [
             "// Spare threads repeat the last team's work, since all must meet in `across_lanes`.",
@@ -136,11 +136,11 @@ class _Writer:
             *kept.declarations("tile"),
             *before,
             *(f"{x.type} {name_of(x)} = {{}};" for x in self.totals),
-            f"#pragma unroll {4 if self.body.weight <= _LIGHT_WEIGHT else 1}",
+            f"#pragma unroll {4 if self.body.cost <= _LIGHT_COST else 1}",
             f"for (Unsigned turn = first; turn < {turns}; turn += {lanes * parts}) {{",
             *indented([*inside, *additions]),
             "}",
-            *(f"{name} = across_lanes<{fold}, {lanes}>({name});" for name, fold in totals),
+            *(f"{name} = across_lanes<{functor}, {lanes}>({name});" for name, functor in totals),
             f"if (lane != 0 || thread / {lanes} >= {teams}) return;",
         ]
 
@@ -153,7 +153,7 @@ class _Writer:
         """The kernel for `count` threads."""
         body, listing = self.body, self.listing
         threads = THREADS if self.totals else _PLAIN_THREADS
-        reaches = [count + threads, 2 * body.folded.tiles if body.folded else 0]
+        reaches = [count + threads, 2 * body.reduced.tiles if body.reduced else 0]
         reaches += (index.magnitude + THREADS for index in body.indices)
         reaches += (max(-x.low, x.high) for x in listing.parameters if isinstance(x, Pointer))
         offset, unsigned = ("int", "unsigned") if max(reaches) <= _MAX_INT else ("i64", "u64")
@@ -178,11 +178,11 @@ def kernels_of(tiling: Tiling, unread: Collection[int], resident: int) -> list[G
     """One, or two if a reduction is done in parts."""
     body, lanes, parts = tiling
     first, tiles = _Writer(body, unread), body.kept.tiles
-    if not body.folded or not first.totals:
+    if not body.reduced or not first.totals:
         start = [f"if (thread >= {tiles}) return;", *body.kept.declarations("thread")]
         return [first.finish(tiles, start + first.stores())]
     terms = [name_of(total.turn) for total in first.totals.values()]
-    lines = first.loop(body.folded.tiles, lanes, parts, *first.terms(body.folded), terms)
+    lines = first.loop(body.reduced.tiles, lanes, parts, *first.terms(body.reduced), terms)
     if parts == 1:
         return [first.finish(tiles * lanes, lines + first.stores())]
     names = [*map(name_of, first.totals)]
@@ -199,7 +199,7 @@ def kernels_of(tiling: Tiling, unread: Collection[int], resident: int) -> list[G
     ]
 
 
-def table_filler(table: Pointer, entries: Sequence[Number]) -> Generated:
+def table_filler(table: Pointer, entries: Sequence[ScalarParameter]) -> Generated:
     """A kernel that puts each of its further parameters in a `Slot` of the first."""
     fills = [f"fill(reinterpret_cast<Slot*>(p0)[{n}], p{n + 1});" for n in range(len(entries))]
     statements = ["if (threadIdx.x != 0) return;", *fills]

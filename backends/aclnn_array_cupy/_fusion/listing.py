@@ -1,16 +1,16 @@
-"""C++ statements for the numbers that a thread loads, computes and stores."""
+"""C++ statements for a thread's instructions and writes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from aclnn_array_cupy._fusion.body import Access, Scalar, Write, needed_for
-from aclnn_array_cupy._fusion.buffers import Number, Parameter
+from aclnn_array_cupy._fusion.body import Access, Instruction, Write, needed_for
+from aclnn_array_cupy._fusion.buffers import Parameter, ScalarParameter
 from aclnn_array_cupy._fusion.indices import Index
 from aclnn_array_cupy._fusion.packs import Pack, packs_of
 
 
-def name_of(x: Scalar | Index) -> str:
+def name_of(x: Instruction | Index) -> str:
     return f"({x})" if isinstance(x, Index) else f"v{x.number}"
 
 
@@ -27,10 +27,10 @@ class Listing:
     """Wide loads and stores are tried at run time, so one kernel serves arrays at any address."""
 
     def __init__(self) -> None:
-        #: Names go by position, so that alike kernels have one source.
+        #: Names go by position, so that kernels of the same form share their source.
         self.parameters: dict[Parameter, str] = {}
         self.written: set[Parameter] = set()
-        self.defined: set[Scalar] = set()
+        self.defined: set[Instruction] = set()
         #: The bytes of the widest load.
         self.widest = 0
 
@@ -42,7 +42,7 @@ class Listing:
         return f"are_aligned({', '.join(names)})"
 
     def _element(self, access: Access) -> str:
-        """A point beyond a slice or past the end gives junk, but from inside the memory."""
+        """A load, clamped to its buffer. An index out of range loads a value that is never used."""
         (pointer, at), index = access, str(access.at)
         if at.low < pointer.low:
             index = f"at_least<Offset>({index}, {pointer.low})"
@@ -50,8 +50,8 @@ class Listing:
             index = f"at_most<Offset>({index}, {pointer.high - 1})"
         return f"{self.parameter(pointer)}[{index}]"
 
-    def _loads(self, loads: Mapping[Access, Scalar]) -> list[str]:
-        """All in one stretch, so that they are in flight together."""
+    def _loads(self, loads: Mapping[Access, Instruction]) -> list[str]:
+        """All in a row, so that they are in flight together."""
         packs = packs_of(loads, gaps=True)
         self.widest = max([self.widest, *(pack.nbytes for pack in packs)])
         wide = [pack for pack in packs if pack.width > 1]
@@ -75,38 +75,38 @@ class Listing:
                 slow.append(f"{name} = {self._element(access)};")
         return lines + _either(tests, fast, slow)
 
-    def define(self, results: Iterable[Scalar]) -> list[str]:
+    def define(self, results: Iterable[Instruction]) -> list[str]:
         new = [x for x in needed_for(results) if x not in self.defined]
         self.defined.update(new)
         lines = self._loads({x.source: x for x in new if isinstance(x.source, Access)})
         for x in new:
-            if isinstance(x.source, Number):
+            if isinstance(x.source, ScalarParameter):
                 lines.append(f"const {x.type} {name_of(x)} = {self.parameter(x.source)};")
             elif isinstance(x.source, str):
                 text = x.source.format(*map(name_of, x.operands))
                 lines.append(f"const {x.type} {name_of(x)} = {text};")
         return lines
 
-    def _store(self, access: Access, value: str, condition: Scalar | None) -> str:
+    def _store(self, access: Access, value: str, condition: Instruction | None) -> str:
         self.written.add(access.pointer)
         test = f"if ({name_of(condition)}) " if condition else ""
         return f"{test}{self.parameter(access.pointer)}[{access.at}] = {value};"
 
     def store(
-        self, writes: Mapping[Access, Write], raised: Sequence[tuple[Access, Scalar]]
+        self, writes: Mapping[Access, Write], flag_writes: Sequence[tuple[Access, Instruction]]
     ) -> list[str]:
         wanted = [x for write in writes.values() for x in write if x]
-        lines = self.define([*wanted, *(condition for _, condition in raised)])
+        lines = self.define([*wanted, *(condition for _, condition in flag_writes)])
         for pack in packs_of(writes, gaps=False):
             members = [(x, writes[x]) for _, x in sorted(pack.members.items())]
-            singly = [
-                self._store(x, name_of(write.scalar), write.condition) for x, write in members
-            ]
+            singly = [self._store(x, name_of(write.value), write.condition) for x, write in members]
             if pack.width == 1:
                 lines += singly
                 continue
             tests = [name_of(write.condition) for _, write in members if write.condition]
-            values = ", ".join(name_of(write.scalar) for _, write in members)
+            values = ", ".join(name_of(write.value) for _, write in members)
             together = f"store({self.parameter(pack.first.pointer)} + ({pack.first.at}), {values});"
             lines += _either([self._aligned([pack]), *tests], [together], singly)
-        return lines + [self._store(flag, "true", when) for flag, when in dict.fromkeys(raised)]
+        return lines + [
+            self._store(flag, "true", when) for flag, when in dict.fromkeys(flag_writes)
+        ]

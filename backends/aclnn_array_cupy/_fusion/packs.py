@@ -1,4 +1,4 @@
-"""Gathers a thread's loads and stores of neighbouring elements into wide ones."""
+"""Vectorises a thread's loads and stores: neighbouring elements become one wide access, a pack."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from aclnn_array_cupy._programs import PACK_BYTES
 
 
 class Pack(NamedTuple):
-    """`width` elements from `first` on, which is a multiple of it. It may have unwanted ones."""
+    """`width` elements, aligned to that width. Those that are not `members` are loaded unused."""
 
     first: Access
     width: int
@@ -26,7 +26,7 @@ class Pack(NamedTuple):
 
 
 def _split(pack: Pack, gaps: bool) -> list[Pack]:
-    """The narrowest packs that hold its members, without more instructions than `gaps` allow."""
+    """Halves a pack until it is full or, with `gaps`, until both halves have members."""
     half, (pointer, at) = pack.width // 2, pack.first
     lower = {place: x for place, x in pack.members.items() if place < half}
     upper = {place - half: x for place, x in pack.members.items() if place >= half}
@@ -37,7 +37,7 @@ def _split(pack: Pack, gaps: bool) -> list[Pack]:
 
 
 def packs_of(accesses: Iterable[Access], *, gaps: bool) -> list[Pack]:
-    """With `gaps`, a pack may take in elements that nobody asked for, as only a load may."""
+    """With `gaps`, a pack may cover unused elements, which is safe only for loads."""
     windows: defaultdict[tuple[Access, int], dict[int, Access]] = defaultdict(dict)
     for access in accesses:
         pointer, (constant, terms) = access

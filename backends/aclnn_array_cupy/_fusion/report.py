@@ -1,4 +1,4 @@
-"""What `explain` says of a plan."""
+"""What `explain` says of a schedule."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from aclnn_array._compile.graph import Step, describe_step
-from aclnn_array_cupy._fusion.formulas import obstacle
-from aclnn_array_cupy._fusion.plan import Fused, Plan
+from aclnn_array_cupy._fusion.formulas import why_unfused
+from aclnn_array_cupy._fusion.schedule import Fused, Schedule
 
 
 def _counted(count: int, noun: str) -> str:
@@ -22,32 +22,32 @@ def _fused(stage: Fused) -> Iterator[str]:
     names = Counter(step.call.op.base.name for step in steps.values())
     listed = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in names.items())
     facts = [f"{kernels[0].widest}-byte loads"] * bool(kernels[0].widest)
-    facts += [f"{_counted(lanes * parts, 'thread')} for each total"] * bool(body.folded)
+    facts += [f"{_counted(lanes * parts, 'thread')} for each total"] * bool(body.reduced)
     facts += ["a second kernel joins the parts"] * (len(kernels) > 1)
     yield f"  fused: {listed}" + (f" ({'; '.join(facts)})" if facts else "")
     written = {x.buffer for kernel in kernels for x in kernel.written}
     for store in body.stores:
         target, value = store.target, store.target.value
         if value.buffer in written and (step := store.step or value.step):
-            writes = store.step and not store.raises
+            writes = store.step and not store.sets_flag
             shape = step.results[0].layout.shape if writes else value.shape
             reason = f", stored because {value.reason}" if value.reason and not writes else ""
             verb = "writes" if writes else "gives"
             yield f"    {verb} {target.dtype}{list(shape)} at {step.line}{reason}"
 
 
-def lines_of(plan: Plan) -> list[str]:
-    generated = sum(count for count, _ in plan.runs)
-    others = sum(isinstance(stage, Step) for stage in plan.stages)
+def lines_of(schedule: Schedule) -> list[str]:
+    generated = sum(count for count, _ in schedule.runs)
+    others = sum(isinstance(stage, Step) for stage in schedule.stages)
     lines = [
         f"{_counted(generated, 'fused kernel')}, and {_counted(others, 'operation')} not fused"
     ]
-    for stage in plan.stages:
+    for stage in schedule.stages:
         if isinstance(stage, Fused):
             lines += _fused(stage)
         else:
-            lines.append(f"  not fused: {describe_step(stage)}: {obstacle(stage.call)}")
-    for count, objection in dict.fromkeys(plan.runs):
+            lines.append(f"  not fused: {describe_step(stage)}: {why_unfused(stage.call)}")
+    for count, objection in dict.fromkeys(schedule.runs):
         if not objection:
             lines.append(f"{count} fused kernels in a row are replayed as one CUDA graph")
         elif count > 1:

@@ -12,7 +12,7 @@ from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.buffers import Buffers, Parameter, Pointer
 
 
-class Launch(Task):
+class KernelTask(Task):
     """A task that gets an address for each `Ref`, and a number for each `HostValue`."""
 
     __slots__ = ()
@@ -20,7 +20,7 @@ class Launch(Task):
     @classmethod
     def of(
         cls, run: Callable[..., None], parameters: Iterable[Parameter], buffers: Buffers
-    ) -> Launch:
+    ) -> KernelTask:
         operands = (
             Ref(x.buffer, buffers.layouts[x.buffer], x.shift)
             if isinstance(x, Pointer)
@@ -30,8 +30,8 @@ class Launch(Task):
         return cls(run, tuple(operands))
 
 
-class LaunchScript(Script):
-    """Its function is for an entered card. `flags` are the buffers that start as false."""
+class KernelScript(Script):
+    """Its function must run inside `card.entered`. `flags` are the buffers that start as false."""
 
     def __init__(
         self, card: Card, graph: Graph, tasks: Sequence[Task], flags: Collection[int]
@@ -62,7 +62,7 @@ class LaunchScript(Script):
         return f"{own}._buffer.ptr{offset}" + (f" + {x.start}" if x.start else "")
 
     def call(self, index: int, task: Task) -> None:
-        if isinstance(task, Launch):
+        if isinstance(task, KernelTask):
             values = ", ".join(map(self._value, task.operands))
             self.lines.append(f"{self.name(task.run)}({values})")
         else:

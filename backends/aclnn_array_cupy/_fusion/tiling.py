@@ -1,4 +1,4 @@
-"""Shares a kernel's work among threads: how much each takes, and how many make one total."""
+"""Shares a kernel's work among threads: how much each takes, and how many share a reduction."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from aclnn_array_cupy._fusion.body import Access, Body
 from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
+from aclnn_array_cupy._fusion.index_spaces import Dimension, IndexSpace
 from aclnn_array_cupy._fusion.packs import packs_of
-from aclnn_array_cupy._fusion.sweeps import Run, Sweep
 from aclnn_array_cupy._programs import PACK_BYTES, THREADS, WARP
 
 # A thread takes several points only as far as its instructions and registers allow.
-_MAX_WEIGHT, _MAX_LOADED_BYTES = 1024, 256
+_MAX_COST, _MAX_LOADED_BYTES = 1024, 256
 # Rows that a thread takes together, if it then needs at most this share of the loads.
 _ROWS, _FEWER_LOADS = 4, 0.76
-# So few terms are read from the cache, in whatever order.
+# Up to this many terms fit the cache, so the order of reading them does not matter.
 _CACHED_TERMS = 1 << 16
-# A second launch is worth it only for this many parts, with this many turns for each thread.
+# A second launch is worth it only for this many parts, with this many iterations for each thread.
 _MIN_PARTS, _TURNS_PER_PART = 4, 8
 
 
@@ -30,70 +30,70 @@ class Tiling(NamedTuple):
     parts: int = 1
 
 
-def _nearest(accesses: Iterable[Access], name: str) -> float:
-    """The shortest way through memory that a step of this variable takes."""
+def _least_stride(accesses: Iterable[Access], name: str) -> float:
+    """The smallest non-zero stride that any access has along this variable."""
     return min((abs(step) for x in accesses if (step := x.at.step(name))), default=math.inf)
 
 
-def _width(accesses: Sequence[Access], name: str, length: int, room: int) -> int:
+def _width(accesses: Sequence[Access], name: str, length: int, headroom: int) -> int:
     """How many places along a variable fill the widest load."""
     moving = [x for x in accesses if x.at.step(name)]
     if not moving:
         return 1
     width = PACK_BYTES // max(x.pointer.dtype.itemsize for x in moving)
-    width //= math.gcd(width, int(_nearest(moving, name)))
-    while width > 1 and (width > room or (length % width and length < 4 * width)):
+    width //= math.gcd(width, int(_least_stride(moving, name)))
+    while width > 1 and (width > headroom or (length % width and length < 4 * width)):
         width //= 2
     return width
 
 
-def _arranged(body: Body, sweep: Sweep, guides: Sequence[Access], room: int) -> Sweep:
-    """A plain sweep in the memory order of `guides`, with axes merged and the last one widened."""
-    names = [f"{sweep.letter}{axis}" for axis in range(len(sweep.shape))]
-    free = [axis for axis, run in enumerate(sweep.runs) if run.tiles > 1]
-    free.sort(key=lambda axis: -_nearest(guides, names[axis]))
-    runs, indices = [run for run in sweep.runs if run.tiles == 1], body.indices
+def _arranged(body: Body, space: IndexSpace, guides: Sequence[Access], headroom: int) -> IndexSpace:
+    """A plain space in the memory order of `guides`, with axes merged and the last one widened."""
+    names = [f"{space.letter}{axis}" for axis in range(len(space.shape))]
+    free = [axis for axis, dim in enumerate(space.dims) if dim.tiles > 1]
+    free.sort(key=lambda axis: -_least_stride(guides, names[axis]))
+    dims, indices = [dim for dim in space.dims if dim.tiles == 1], body.indices
 
     def continues(outer: int, inner: int) -> bool:
         steps = ((index.step(names[outer]), index.step(names[inner])) for index in indices)
-        return all(near is not None and far == near * sweep.shape[inner] for far, near in steps)
+        return all(near is not None and far == near * space.shape[inner] for far, near in steps)
 
     for position, axis in enumerate(free):
-        run = sweep.runs[axis]
+        dim = space.dims[axis]
         if position and continues(free[position - 1], axis):
-            outer = runs.pop()
-            run = Run((*outer.axes, axis), outer.length * run.length)
-        runs.append(run)
+            outer = dims.pop()
+            dim = Dimension((*outer.axes, axis), outer.length * dim.length)
+        dims.append(dim)
     if free and all(pack.nbytes < PACK_BYTES for pack in packs_of(body.loads, gaps=False)):
-        width = _width([*body.loads, *body.writes], names[free[-1]], runs[-1].length, room)
-        runs[-1] = runs[-1]._replace(tile=width)
-    return sweep._replace(runs=tuple(runs))
+        width = _width([*body.loads, *body.writes], names[free[-1]], dims[-1].length, headroom)
+        dims[-1] = dims[-1]._replace(tile=width)
+    return space._replace(dims=tuple(dims))
 
 
-def _room(body: Body) -> int:
-    """How many times its work a thread could take."""
+def _headroom(body: Body) -> int:
+    """By what factor a thread's work may grow within the limits on cost and loaded bytes."""
     loaded = sum(x.pointer.dtype.itemsize for x in body.loads)
-    return min(_MAX_WEIGHT // max(1, body.weight), _MAX_LOADED_BYTES // max(1, loaded))
+    return min(_MAX_COST // max(1, body.cost), _MAX_LOADED_BYTES // max(1, loaded))
 
 
-def _rebuilt(body: Body, kept: Sweep, folded: Sweep | None) -> Body:
-    if (kept, folded) == (body.kept, body.folded):
+def _rebuilt(body: Body, kept: IndexSpace, reduced: IndexSpace | None) -> Body:
+    if (kept, reduced) == (body.kept, body.reduced):
         return body
-    new = Body(body.buffers, body.stores, kept, folded)
+    new = Body(body.buffers, body.stores, kept, reduced)
     return new if new.is_sound() else body
 
 
 def _with_rows(body: Body, number: int, threads: int) -> Body:
-    """With several places of this run in a tile, if they share loads, as a stencil's rows do."""
-    runs = list(body.kept.runs)
-    if len(runs) < -number or runs[number].tile > 1 or runs[number].length < 4 * _ROWS:
+    """With several places of this dimension in a tile, if they share loads, as in a stencil."""
+    dims = list(body.kept.dims)
+    if len(dims) < -number or dims[number].tile > 1 or dims[number].length < 4 * _ROWS:
         return body
-    if body.kept.tiles < _ROWS * threads or _room(body) < 2:
+    if body.kept.tiles < _ROWS * threads or _headroom(body) < 2:
         return body
-    runs[number] = runs[number]._replace(tile=_ROWS)
-    new = _rebuilt(body, body.kept._replace(runs=tuple(runs)), body.folded)
+    dims[number] = dims[number]._replace(tile=_ROWS)
+    new = _rebuilt(body, body.kept._replace(dims=tuple(dims)), body.reduced)
     before, after = (len(packs_of(x.loads, gaps=True)) for x in (body, new))
-    return new if after < _FEWER_LOADS * _ROWS * before and _room(new) else body
+    return new if after < _FEWER_LOADS * _ROWS * before and _headroom(new) else body
 
 
 def lanes_for(tiles: int, turns: int, threads: int) -> int:
@@ -103,57 +103,61 @@ def lanes_for(tiles: int, turns: int, threads: int) -> int:
 
 
 def _terms(body: Body) -> list[Access]:
-    return [x for x in body.loads if body.folded and body.folded.moves(x.at)]
+    return [x for x in body.loads if body.reduced and body.reduced.moves(x.at)]
 
 
-def _pace(terms: Sequence[Access], sweep: Sweep | None) -> float:
-    names = [f"{sweep.letter}{n}" for n in range(len(sweep.runs))] if sweep else []
-    return min((_nearest(terms, name) for name in names), default=math.inf)
+def _least_stride_in(terms: Sequence[Access], space: IndexSpace | None) -> float:
+    names = [f"{space.letter}{n}" for n in range(len(space.dims))] if space else []
+    return min((_least_stride(terms, name) for name in names), default=math.inf)
 
 
-def folds_columns(body: Body) -> bool:
+def reduces_columns(body: Body) -> bool:
     """Whether the terms of neighbouring totals lie closer together than those of one."""
-    return _pace(_terms(body), body.kept) < _pace(_terms(body), body.folded)
+    return _least_stride_in(_terms(body), body.kept) < _least_stride_in(_terms(body), body.reduced)
 
 
 def _with_short_axes(body: Body) -> Body:
     """A thread takes all of a short axis that lies between the terms, as in `sum(points, 0)`."""
     terms = _terms(body)
-    pace = _pace(terms, body.folded)
-    for axis, run in enumerate(body.kept.runs):
-        if run.tile == 1 < run.length <= min(SHORT_AXIS, _room(body)) and (
-            _nearest(terms, f"i{axis}") < pace
+    stride = _least_stride_in(terms, body.reduced)
+    for axis, dim in enumerate(body.kept.dims):
+        if dim.tile == 1 < dim.length <= min(SHORT_AXIS, _headroom(body)) and (
+            _least_stride(terms, f"i{axis}") < stride
         ):
-            runs = (
-                *body.kept.runs[:axis],
-                run._replace(tile=run.length),
-                *body.kept.runs[axis + 1 :],
+            dims = (
+                *body.kept.dims[:axis],
+                dim._replace(tile=dim.length),
+                *body.kept.dims[axis + 1 :],
             )
-            body = _rebuilt(body, body.kept._replace(runs=runs), body.folded)
+            body = _rebuilt(body, body.kept._replace(dims=dims), body.reduced)
     return body
 
 
-def _tiled_loop(body: Body, folded: Sweep, threads: int) -> Tiling:
+def _tiled_loop(body: Body, reduced: IndexSpace, threads: int) -> Tiling:
     body = _with_short_axes(body)
-    terms, kept, room = _terms(body), body.kept, _room(body)
-    is_large = kept.tiles >= WARP and kept.tiles * folded.tiles > _CACHED_TERMS
-    by_columns = is_large and folds_columns(body)
+    terms, kept, headroom = _terms(body), body.kept, _headroom(body)
+    is_large = kept.tiles >= WARP and kept.tiles * reduced.tiles > _CACHED_TERMS
+    by_columns = is_large and reduces_columns(body)
     if by_columns:
-        sweeps = _arranged(body, kept, terms, room), _arranged(body, folded, terms, 1)
-        body = _rebuilt(body, *sweeps)
+        spaces = _arranged(body, kept, terms, headroom), _arranged(body, reduced, terms, 1)
+        body = _rebuilt(body, *spaces)
     else:
-        sweeps = _arranged(body, kept, body.written, 1), _arranged(body, folded, terms, room)
-        body = _with_rows(_rebuilt(body, *sweeps), -1, threads // THREADS)
-    tiles, turns = body.kept.tiles, (body.folded or folded).tiles
+        spaces = _arranged(body, kept, body.written, 1), _arranged(body, reduced, terms, headroom)
+        body = _with_rows(_rebuilt(body, *spaces), -1, threads // THREADS)
+    tiles, turns = body.kept.tiles, (body.reduced or reduced).tiles
     lanes = 1 if by_columns else lanes_for(tiles, turns, threads)
     parts = min(threads // (tiles * lanes), turns // (lanes * _TURNS_PER_PART))
     return Tiling(body, lanes, parts if parts >= _MIN_PARTS else 1)
 
 
-def tiled(outline: Body, threads: int) -> Tiling:
+def tiled(minimal_body: Body, threads: int) -> Tiling:
     """For a card that this many threads keep busy."""
-    if outline.folded:
-        return _tiled_loop(outline, outline.folded, threads)
-    guides = list(outline.writes) or outline.loads
-    body = _rebuilt(outline, _arranged(outline, outline.kept, guides, _room(outline)), None)
+    if minimal_body.reduced:
+        return _tiled_loop(minimal_body, minimal_body.reduced, threads)
+    guides = list(minimal_body.writes) or minimal_body.loads
+    body = _rebuilt(
+        minimal_body,
+        _arranged(minimal_body, minimal_body.kept, guides, _headroom(minimal_body)),
+        None,
+    )
     return Tiling(_with_rows(body, -2, threads))

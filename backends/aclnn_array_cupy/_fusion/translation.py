@@ -10,20 +10,20 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._core.shapes import Shape, as_axis, broadcast
 from aclnn_array._ops.reductions import reduced_axes
 from aclnn_array.backend import Call, layout_of
-from aclnn_array_cupy._fusion.contractions import Folded, Inverse, Product
-from aclnn_array_cupy._fusion.formulas import fold_of, formula_of
+from aclnn_array_cupy._fusion.contractions import Inverse, Product, Reduced
+from aclnn_array_cupy._fusion.formulas import formula_of, functor_of
 from aclnn_array_cupy._fusion.values import (
+    AxisSlice,
     Copy,
-    Counting,
     Elementwise,
-    Patched,
+    Iota,
     Rolled,
-    Stretch,
+    SliceUpdate,
     Value,
     View,
 )
 from aclnn_array_cupy._programs import widened
-from aclnn_array_cupy._reduction import Fold
+from aclnn_array_cupy._reduction import Reduction
 
 
 def _elementwise(call: Call, *operands: View) -> Value:
@@ -33,28 +33,28 @@ def _elementwise(call: Call, *operands: View) -> Value:
 
 
 def _terms(x: View, axes: Sequence[int], shape: Shape) -> View:
-    """`x` with the axes of a result of this shape, and then its own folded `axes`."""
+    """`x` with the axes of a result of this shape, and then its own reduced `axes`."""
     kept = (axis for axis, length in enumerate(x.shape) if axis not in axes and length > 1)
-    folded = [axis for axis in axes if x.shape[axis] > 1]
-    return x.arranged([*(next(kept) if length > 1 else None for length in shape), *folded])
+    reduced = [axis for axis in axes if x.shape[axis] > 1]
+    return x.arranged([*(next(kept) if length > 1 else None for length in shape), *reduced])
 
 
 def _reduction(call: Call, x: View) -> Value:
-    name, shape = fold_of(call), call.result.shape
+    name, shape = functor_of(call), call.result.shape
     assert name is not None
     terms = _terms(x, reduced_axes(call), shape)
     count = math.prod(terms.shape[len(shape) :])
-    fold = Fold(name, x.dtype, call.dtype, call.result.dtype, float(count))
+    reduction = Reduction(name, x.dtype, call.dtype, call.result.dtype, float(count))
     if "correction" not in call.op.params:
-        return Folded(shape, fold, terms)
-    means = Folded(shape, fold._replace(name="Mean", result=widened(call.dtype)), terms)
-    spread = fold._replace(divisor=count - call.param("correction"))
-    return Folded(shape, spread, terms, means.whole)
+        return Reduced(shape, reduction, terms)
+    means = Reduced(shape, reduction._replace(name="Mean", result=widened(call.dtype)), terms)
+    spread = reduction._replace(divisor=count - call.param("correction"))
+    return Reduced(shape, spread, terms, means.whole)
 
 
 def _sum_of_last_axis(call: Call, x: View) -> Value:
     shape, dtype = call.result.shape, call.result.dtype
-    return Folded(shape, Fold("Sum", x.dtype, dtype, dtype), _terms(x, [len(shape)], shape))
+    return Reduced(shape, Reduction("Sum", x.dtype, dtype, dtype), _terms(x, [len(shape)], shape))
 
 
 def _trace(call: Call, x: View) -> Value:
@@ -66,8 +66,8 @@ def _vecdot(call: Call, *pair: View) -> Value:
     shape, dtype = broadcast(*(x.shape for x in pair)), widened(call.dtype)
     results = (layout_of(call.device, dtype, shape),)
     products = _elementwise(call._replace(op=OPS["multiply"], results=results), *pair)
-    fold = Fold("Sum", dtype, dtype, call.dtype)
-    return Folded(shape[:-1], fold, _terms(products.whole, [len(shape) - 1], shape[:-1]))
+    reduction = Reduction("Sum", dtype, dtype, call.dtype)
+    return Reduced(shape[:-1], reduction, _terms(products.whole, [len(shape) - 1], shape[:-1]))
 
 
 def _matmul(call: Call, left: View, right: View) -> Value:
@@ -86,8 +86,8 @@ def _concat(call: Call, *parts: View) -> Value:
         as_axis(call.param("axis"), len(shape)),
     )
     for part in parts:
-        stretches = [Stretch(first * (i == axis), 1, n, i) for i, n in enumerate(part.shape)]
-        joined, first = Patched(joined, stretches, part), first + part.shape[axis]
+        slices = [AxisSlice(first * (i == axis), 1, n, i) for i, n in enumerate(part.shape)]
+        joined, first = SliceUpdate(joined, slices, part), first + part.shape[axis]
     return joined
 
 
@@ -97,7 +97,7 @@ def _ramp(call: Call, line: View) -> Value:
         number = line._replace(shape=(), strides=(), start=start)
         return _elementwise(call._replace(op=OPS[name], dtypes=call.dtypes * 2), left.whole, number)
 
-    return applied("add", applied("multiply", Counting(call.result.shape, call.dtype), 0), 1)
+    return applied("add", applied("multiply", Iota(call.result.shape, call.dtype), 0), 1)
 
 
 _TRANSLATIONS: dict[str, Callable[..., Value]] = {
@@ -112,7 +112,7 @@ _TRANSLATIONS: dict[str, Callable[..., Value]] = {
 
 
 def values_of(step: Step, operands: Sequence[View]) -> list[Value]:
-    """One for each result of a step that `fuses`, and creates them."""
+    """A value for each result of a fused step that creates its results."""
     call, name = step.call, step.call.op.name
     values: list[Value]
     if name == "linalg.inv":

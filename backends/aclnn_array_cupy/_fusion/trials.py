@@ -17,7 +17,7 @@ from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import KernelRefusedError, new_array
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.capture import MIN_KERNELS
-from aclnn_array_cupy._fusion.plan import Plan
+from aclnn_array_cupy._fusion.schedule import Schedule
 
 _TOLERANCE = 16 * np.finfo(np.float32).eps
 
@@ -70,20 +70,20 @@ def _traced(trial: Trial, x: xp.Array) -> Graph:
 
 
 def examine(card: Card, device: xp.Device, trial: Trial) -> Verdict:
-    """Runs it twice, the second time at an address that bars wide loads."""
+    """Runs it twice, the second time at an address that is not aligned for wide loads."""
     size = int(np.prod(trial.shape))
     numbers = ((np.arange(size + 1) ** 2 % 83) % 9 - 4).astype(np.float32)
     buffer = from_host(numbers, device)
     given = [xp.reshape(buffer[start : start + size], trial.shape) for start in (0, 1)]
     try:
-        plan = Plan(card, _traced(trial, given[0]))
+        schedule = Schedule(card, _traced(trial, given[0]))
     except TraceAborted:
         return Verdict("it needs an operation that no longer runs on the card", lasting=False)
     try:
-        run = plan.load(lambda: None if trial is GRAPHS else "it is not being checked")
+        run = schedule.load(lambda: None if trial is GRAPHS else "it is not being checked")
     except KernelRefusedError as error:
         return Verdict(str(error), lasting=False)
-    objections = [objection for _, objection in plan.runs] or ["nothing in it could be fused"]
+    objections = [objection for _, objection in schedule.runs] or ["nothing in it could be fused"]
     if trial is GRAPHS and all(objections):
         return Verdict(objections[0], lasting=False)
     for start, results in enumerate([run(x) for x in given]):

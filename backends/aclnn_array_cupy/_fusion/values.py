@@ -1,4 +1,4 @@
-"""The arrays of a function as values that never change, each with the way to its elements."""
+"""A function's arrays as immutable values, each of which can emit the code for one element."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from aclnn_array_cupy._fusion.indices import Index, Point, linear, locate, varia
 from aclnn_array_cupy._programs import c_type
 
 if TYPE_CHECKING:
-    from aclnn_array_cupy._fusion.body import Body, Scalar
+    from aclnn_array_cupy._fusion.body import Body, Instruction
 
 _serials = itertools.count()
 
@@ -51,16 +51,16 @@ class View(NamedTuple):
 
 
 class Value:
-    """A row-major array. This class itself is for one that is only ever loaded, or undefined."""
+    """A row-major array. A plain `Value` is loaded from its buffer, or undefined without one."""
 
     #: Roughly the instructions for one element, beside those of its operands.
-    weight = 0
+    cost = 0
     #: The shape that a loop of the kernel has to run over.
     loop: Shape | None = None
     #: A thread should take whole matrices.
     is_matrix = False
-    #: It comes for nothing with another value.
-    is_by_product = False
+    #: Computed as a side result of another value, such as `inv`'s singular flag.
+    is_side_result = False
 
     def __init__(self, shape: Shape, dtype: DType, *reads: View) -> None:
         self.shape, self.dtype, self.reads = shape, dtype, reads
@@ -68,7 +68,7 @@ class Value:
         #: Orders values and writes as the function did.
         self.time: float = next(_serials)
         self.step: Step | None = None
-        #: Where it is stored, and why. Without a buffer it is computed wherever it is read.
+        #: Where it is materialised, and why. Without a buffer it is computed wherever it is read.
         self.buffer: int | None = None
         self.reason = ""
         #: The time of the write that changes that buffer.
@@ -78,7 +78,7 @@ class Value:
     def whole(self) -> View:
         return View(self, self.dtype, self.shape, row_major(self.shape))
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         return body.literal(host_scalar(0, self.dtype))
 
 
@@ -87,43 +87,45 @@ class Constant(Value):
         super().__init__((), dtype)
         self.number = host_scalar(number, dtype)
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         return body.literal(self.number)
 
 
-class Fed(Value):
+class FedScalar(Value):
     """A number that each call passes by value."""
 
     def __init__(self, source: int, dtype: DType) -> None:
         super().__init__((), dtype)
         self.source = source
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         return body.fed(self.source, self.dtype)
 
 
-class Counting(Value):
-    weight = 1
+class Iota(Value):
+    """0, 1, 2 and so on."""
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    cost = 1
+
+    def element(self, body: Body, at: Point) -> Instruction:
         return body.convert(body.compute("i64", "{}", *at), self.dtype)
 
 
 class Copy(Value):
-    """Its operand, converted."""
+    """Its operand, cast to its own dtype."""
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         return body.convert(body.read(self.reads[0], at), self.dtype)
 
 
 class Rolled(Value):
-    weight = 1
+    cost = 1
 
     def __init__(self, x: View, shifts: Sequence[int]) -> None:
         super().__init__(x.shape, x.dtype, x)
         self.shifts = shifts
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         point = []
         for index, shift, length in zip(at, self.shifts, self.shape, strict=True):
             moved = index.plus(-shift)
@@ -136,26 +138,26 @@ class Rolled(Value):
 class Elementwise(Value):
     def __init__(self, formula: Formula, taken: Sequence[DType], *reads: View) -> None:
         super().__init__(reads[0].shape, formula.result, *reads)
-        self.formula, self.taken, self.weight = formula, taken, formula.weight
+        self.formula, self.taken, self.cost = formula, taken, formula.cost
         last = reads[-1].value
         if (
             formula.operation == "pow"
             and type(last) is Constant
             and last.number.item() in (2, 3, 4)
         ):
-            self.weight = 2
+            self.cost = 2
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         rows = zip(self.reads, self.taken, self.formula.working, strict=True)
         operands = [
             body.convert(body.convert(body.read(view, at), taken), working)
             for view, taken, working in rows
         ]
         has_constant = any(type(view.value) is Constant for view in self.reads)
-        return body.apply(self.formula, operands, self.weight, has_constant=has_constant)
+        return body.apply(self.formula, operands, self.cost, has_constant=has_constant)
 
 
-class Stretch(NamedTuple):
+class AxisSlice(NamedTuple):
     """What a slice takes of one axis of an array, and which of the slice's own axes that is."""
 
     first: int
@@ -164,39 +166,39 @@ class Stretch(NamedTuple):
     axis: int | None
 
 
-def stretches_of(target: View) -> list[Stretch] | None:
+def slices_of(target: View) -> list[AxisSlice] | None:
     """None unless the view is a slice of its value, with the axes in any order."""
     if target.dtype != target.value.dtype:
         return None
     names = [str(axis) for axis in range(len(target.shape))]
-    stretches = []
+    slices = []
     for index in target.locate(tuple(map(variable, names, target.shape))):
         if not index.terms:
-            stretches.append(Stretch(index.constant, 1, 1, None))
+            slices.append(AxisSlice(index.constant, 1, 1, None))
             continue
         (unknown, step), *more = index.terms
         if more or unknown.text not in names:
             return None
-        stretches.append(Stretch(index.constant, step, unknown.high + 1, int(unknown.text)))
-    is_slice = math.prod(stretch.length for stretch in stretches) == math.prod(target.shape)
-    return stretches if is_slice else None
+        slices.append(AxisSlice(index.constant, step, unknown.high + 1, int(unknown.text)))
+    is_slice = math.prod(part.length for part in slices) == math.prod(target.shape)
+    return slices if is_slice else None
 
 
-class Patched(Value):
+class SliceUpdate(Value):
     """An array after a write to a slice of it: each element is chosen from `source` or `base`."""
 
-    def __init__(self, base: Value, stretches: Sequence[Stretch], source: View) -> None:
+    def __init__(self, base: Value, slices: Sequence[AxisSlice], source: View) -> None:
         is_undefined = type(base) is Value and base.buffer is None
         is_hidden = is_undefined or math.prod(source.shape) == base.size
         super().__init__(base.shape, base.dtype, source, *[base.whole] * (not is_hidden))
-        self.stretches = stretches
-        self.weight = int(not is_hidden)
+        self.slices = slices
+        self.cost = int(not is_hidden)
         self.depth: int = 0 if is_hidden else 1 + getattr(base, "depth", 0)
 
-    def element(self, body: Body, at: Point) -> Scalar:
+    def element(self, body: Body, at: Point) -> Instruction:
         source, *base = self.reads
         inner, limits = [Index(0)] * len(source.shape), []
-        for index, (first, step, length, axis) in zip(at, self.stretches, strict=True):
+        for index, (first, step, length, axis) in zip(at, self.slices, strict=True):
             along = linear(-first if step > 0 else first, [index], [1 if step > 0 else -1])
             count = along.quotient(abs(step))
             limits += [(count, length), (linear(0, (along, count), (1, -abs(step))), 1)]

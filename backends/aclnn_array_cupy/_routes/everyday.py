@@ -16,7 +16,7 @@ from aclnn_array._ops.elementwise import of_kind
 from aclnn_array.backend import Call, Composition, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher
-from aclnn_array_cupy._routes.reductions import Reduction
+from aclnn_array_cupy._routes.reductions import Reduce
 
 
 def _launcher(call: Call, entry: str, count: int, *arguments: int) -> Callable[..., None]:
@@ -63,8 +63,8 @@ class Interpolate(OwnKernel):
 TABLE: dict[str, Routes] = {
     "convolve": [Convolve(), Composition(by_windows, lambda call: not dt.is_half(call.dtype))],
     "interp": [Interpolate()],
-    "nanmax": [Reduction("nanmax", "NanMax", of_kind("f"))],
-    "nanmin": [Reduction("nanmin", "NanMin", of_kind("f"))],
-    "nansum": [Reduction("nansum", "NanSum", of_kind("f"))],
-    "nanmean": [Reduction("nanmean", "NanMean", of_kind("f"))],
+    "nanmax": [Reduce("nanmax", "NanMax", of_kind("f"))],
+    "nanmin": [Reduce("nanmin", "NanMin", of_kind("f"))],
+    "nansum": [Reduce("nansum", "NanSum", of_kind("f"))],
+    "nanmean": [Reduce("nanmean", "NanMean", of_kind("f"))],
 }

@@ -14,7 +14,7 @@ from aclnn_array._ops.reductions import reduced_axes
 from aclnn_array.backend import Call, Composition, Plan, new_array
 from aclnn_array_cupy._card import Routes, address, card_of
 from aclnn_array_cupy._programs import OwnKernel, widened
-from aclnn_array_cupy._reduction import Axis, Division, Fold, reducer
+from aclnn_array_cupy._reduction import Axis, Division, Reduction, reducer
 from aclnn_array_cupy._routes.elementwise import in_double
 from aclnn_array_cupy._through_cupy import Condition, Function, has_narrow
 
@@ -30,19 +30,21 @@ class Trace(OwnKernel):
         card, layout = card_of(call), call.result
         *batch, rows, columns = _axes_of(call)
         diagonal = Axis(min(rows.length, columns.length), rows.stride + columns.stride)
-        fold = Fold("Sum", call.dtype, layout.dtype, layout.dtype)
-        reduce = reducer(call.device, self.name, fold, Division(batch, [diagonal]), splits=False)
+        reduction = Reduction("Sum", call.dtype, layout.dtype, layout.dtype)
+        reduce = reducer(
+            call.device, self.name, reduction, Division(batch, [diagonal]), splits=False
+        )
         return card.entered(lambda x: new_array(reduce(address(x)), layout))
 
 
-class Reduction(OwnKernel):
+class Reduce(OwnKernel):
     """One pass over the operand, or two for a spread, whose first finds the means."""
 
     casts = True
 
-    def __init__(self, name: str, fold: str, when: Condition = lambda call: True) -> None:
+    def __init__(self, name: str, functor: str, when: Condition = lambda call: True) -> None:
         self.name = f"cuda.{name}"
-        self.fold = fold
+        self.functor = functor
         self.when = when
 
     def refuses(self, call: Call) -> str | None:
@@ -56,15 +58,15 @@ class Reduction(OwnKernel):
     def bind(self, call: Call) -> Plan:
         card, layout, work = card_of(call), call.result, self._division(call)
         element, taken = call.operands[0].dtype, call.dtype
-        fold = Fold(self.fold, element, taken, layout.dtype, float(work.terms))
+        reduction = Reduction(self.functor, element, taken, layout.dtype, float(work.terms))
         if "correction" not in call.op.params:
-            reduce = reducer(call.device, self.name, fold, work)
+            reduce = reducer(call.device, self.name, reduction, work)
             return card.entered(lambda x: new_array(reduce(address(x)), layout))
         mean = reducer(
-            call.device, self.name, fold._replace(name="Mean", result=widened(taken)), work
+            call.device, self.name, reduction._replace(name="Mean", result=widened(taken)), work
         )
         divisor = work.terms - call.param("correction")
-        spread = reducer(call.device, self.name, fold._replace(divisor=divisor), work)
+        spread = reducer(call.device, self.name, reduction._replace(divisor=divisor), work)
 
         def run(x: Array) -> Array:
             centres = mean(address(x))
@@ -84,13 +86,13 @@ def _leaves_to_others(call: Call) -> bool:
 _COPY = Composition(lambda x, *params: copy(x), _has_no_axes)
 
 
-def _total(name: str, fold: str) -> Routes:
+def _total(name: str, functor: str) -> Routes:
     def total(cupy: Any, x: Any, axes: Any, keepdims: bool, dtype: DType | None) -> Any:
         return getattr(cupy, name)(x, axis=axes, dtype=dtype, keepdims=keepdims)
 
     wide = in_double(name)
     return [
-        Reduction(name, fold),
+        Reduce(name, functor),
         Function(name, total, lambda call: _leaves_to_others(call) or call.dtype == dt.bool_),
         _COPY,
         wide._replace(function=lambda x, axes, keep, dtype: wide.function(x, axes, keep, None)),
@@ -104,10 +106,10 @@ def _by_cupy(name: str, unless: Condition = _leaves_to_others) -> Function:
     return Function(name, reduce, unless, casts=True)
 
 
-def _extreme(name: str, fold: str) -> Routes:
+def _extreme(name: str, functor: str) -> Routes:
     return [
-        Reduction(name, f"First{fold}", of_kind("c")),
-        Reduction(name, fold, of_kind("biuf")),
+        Reduce(name, f"First{functor}", of_kind("c")),
+        Reduce(name, functor, of_kind("biuf")),
         _by_cupy(name, lambda call: _leaves_to_others(call) or call.dtype.kind == "c"),
         _COPY,
         in_double(name, "f"),
@@ -124,17 +126,17 @@ TABLE: dict[str, Routes] = {
     "linalg.trace": [Trace()],
     "sum": _total("sum", "Sum"),
     "prod": _total("prod", "Product"),
-    "mean": [Reduction("mean", "Mean", _is_floating)],
-    "var": [Reduction("var", "Variance", _is_floating)],
-    "std": [Reduction("std", "Deviation", _is_floating)],
+    "mean": [Reduce("mean", "Mean", _is_floating)],
+    "var": [Reduce("var", "Variance", _is_floating)],
+    "std": [Reduce("std", "Deviation", _is_floating)],
     "max": _extreme("max", "Max"),
     "min": _extreme("min", "Min"),
     "max of numbers": [Composition(lambda *args: OPS["max"](*args))],
     "min of numbers": [Composition(lambda *args: OPS["min"](*args))],
     # Of several NaNs, CuPy need not find the first.
-    "argmax": [Reduction("argmax", "ArgMax")],
-    "argmin": [Reduction("argmin", "ArgMin")],
-    "count_nonzero": [Reduction("count_nonzero", "Count"), Composition(_count_by_sum)],
-    "all": [Reduction("all", "All"), _by_cupy("all"), _COPY],
-    "any": [Reduction("any", "Any"), _by_cupy("any"), _COPY],
+    "argmax": [Reduce("argmax", "ArgMax")],
+    "argmin": [Reduce("argmin", "ArgMin")],
+    "count_nonzero": [Reduce("count_nonzero", "Count"), Composition(_count_by_sum)],
+    "all": [Reduce("all", "All"), _by_cupy("all"), _COPY],
+    "any": [Reduce("any", "Any"), _by_cupy("any"), _COPY],
 }

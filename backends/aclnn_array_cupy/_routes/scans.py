@@ -25,7 +25,7 @@ from aclnn_array_cupy._programs import (
     resident_threads,
     struct,
 )
-from aclnn_array_cupy._reduction import Axis, Division, Fold, reducer
+from aclnn_array_cupy._reduction import Axis, Division, Reduction, reducer
 from aclnn_array_cupy._through_cupy import Function, has_narrow
 
 # The elements that a thread takes in one round, and the fewest rounds that are worth a part.
@@ -58,23 +58,23 @@ class Scan(OwnKernel):
 
     casts = True
 
-    def __init__(self, name: str, fold: str, operator: str) -> None:
+    def __init__(self, name: str, functor: str, operator: str) -> None:
         self.name = f"cuda.{name}"
-        self.fold = fold
+        self.functor = functor
         self.operator = operator
 
     def refuses(self, call: Call) -> str | None:
         return "" if call.dtype.kind == "b" else None
 
     def _launcher(
-        self, card: Card, fold: Fold, lines: _Lines, lanes: int, stretch: int
+        self, card: Card, reduction: Reduction, lines: _Lines, lanes: int, stretch: int
     ) -> Callable[..., None]:
         program = Program.of(
             "scan",
-            Element=fold.element,
-            Taken=fold.taken,
-            Total=fold.working,
-            Result=fold.result,
+            Element=reduction.element,
+            Taken=reduction.taken,
+            Total=reduction.working,
+            Result=reduction.result,
             OPERATOR=self.operator,
             THREADS=THREADS,
         )
@@ -86,18 +86,20 @@ class Scan(OwnKernel):
     def _scanner(self, call: Call, lines: _Lines) -> Callable[[int, int], None]:
         """Takes the addresses of the result and the operand."""
         card, (outer, length, inner) = card_of(call), lines
-        fold = Fold(self.fold, call.operands[0].dtype, call.dtype, call.dtype)
-        lanes, total = lines.lanes(fold.element.itemsize), fold.working
+        reduction = Reduction(self.functor, call.operands[0].dtype, call.dtype, call.dtype)
+        lanes, total = lines.lanes(reduction.element.itemsize), reduction.working
         stretch = lines.stretch(lanes, max(1, resident_threads(card) // (outer * inner * lanes)))
-        scan = self._launcher(card, fold, lines, lanes, stretch)
+        scan = self._launcher(card, reduction, lines, lanes, stretch)
         if stretch >= length:
             return lambda out, x: scan(out, x, 0)
         totals = _Lines(outer * inner, ceil_div(length, stretch) - 1, 1)
         kept = [Axis(outer, length * inner), Axis(inner, 1), Axis(totals.length, stretch * inner)]
         parts = Division(kept, [Axis(stretch, inner)])
-        reduce = reducer(call.device, self.name, fold._replace(result=total), parts, splits=False)
+        reduce = reducer(
+            call.device, self.name, reduction._replace(result=total), parts, splits=False
+        )
         few = totals.lanes(total.itemsize)
-        plain = Fold(self.fold, total, total, total)
+        plain = Reduction(self.functor, total, total, total)
         scan_totals = self._launcher(card, plain, totals, few, totals.stretch(few, 1))
 
         def run(out: int, x: int) -> None:
@@ -124,12 +126,12 @@ def _is_no_plain_scan(call: Call) -> bool:
     return has_narrow(call) or call.needs_cast or call.dtype.kind == "b"
 
 
-def _routes(name: str, function: str, fold: str, operator: str) -> Routes:
+def _routes(name: str, function: str, functor: str, operator: str) -> Routes:
     def scan(cupy: Any, x: Any, axis: int, dtype: DType | None) -> Any:
         total = accumulator(x.dtype) if dtype is None else dtype
         return getattr(cupy, function)(x, axis=axis, dtype=total)
 
-    return [Scan(name, fold, operator), Function(function, scan, _is_no_plain_scan)]
+    return [Scan(name, functor, operator), Function(function, scan, _is_no_plain_scan)]
 
 
 TABLE: dict[str, Routes] = {

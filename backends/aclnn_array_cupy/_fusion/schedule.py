@@ -14,11 +14,11 @@ from aclnn_array._compile.replay import Task, planned_task
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.body import Body
 from aclnn_array_cupy._fusion.capture import MIN_KERNELS, NotCapturedError, captured
-from aclnn_array_cupy._fusion.cuts import cut
-from aclnn_array_cupy._fusion.dataflow import Dataflow, Launched
+from aclnn_array_cupy._fusion.dataflow import Dataflow, Unfused
 from aclnn_array_cupy._fusion.grouping import stages_of
 from aclnn_array_cupy._fusion.kernels import Generated, kernels_of
-from aclnn_array_cupy._fusion.script import Launch, LaunchScript
+from aclnn_array_cupy._fusion.materialisation import choose_materialised
+from aclnn_array_cupy._fusion.script import KernelScript, KernelTask
 from aclnn_array_cupy._fusion.tiling import Tiling, tiled
 from aclnn_array_cupy._programs import Program, resident_threads
 
@@ -29,7 +29,7 @@ class Fused(NamedTuple):
 
 
 def _unread(flow: Dataflow, bodies: Sequence[Body]) -> set[int]:
-    """The buffers of stored values whose readers have all come to share their kernel."""
+    """The buffers of materialised values that only their own kernel reads, from registers."""
     kept = (store.source.value for body in bodies for store in body.stores if not store.step)
     buffers = {x.buffer for x in kept if x not in flow.pinned and x.buffer is not None}
     return buffers - {x.pointer.buffer for body in bodies for x in body.loads}
@@ -45,15 +45,15 @@ def _buffers_of(stages: Iterable[Fused | Step]) -> Counter[int]:
     return uses
 
 
-class Plan:
-    """Making one compiles nothing."""
+class Schedule:
+    """A graph's stages, in order. Nothing is compiled until `load`."""
 
     def __init__(self, card: Card, graph: Graph) -> None:
         self._card, self._graph, self._flow = card, graph, Dataflow(graph)
-        cut(self._flow)
+        choose_materialised(self._flow)
         resident = resident_threads(card)
         stages = [
-            x.step if isinstance(x, Launched) else tiled(x, resident) for x in stages_of(self._flow)
+            x.step if isinstance(x, Unfused) else tiled(x, resident) for x in stages_of(self._flow)
         ]
         unread = _unread(self._flow, [x.body for x in stages if isinstance(x, Tiling)])
         self.stages: list[Fused | Step] = []
@@ -62,7 +62,7 @@ class Plan:
                 self.stages.append(stage)
             elif any(x.pointer.buffer not in unread for x in stage.body.written):
                 self.stages.append(Fused(stage, kernels_of(stage, unread, resident)))
-        #: After `load`: for each run of generated kernels, their number and why they are no graph.
+        #: After `load`: the length of each run of generated kernels, and why it was not captured.
         self.runs: list[tuple[int, str | None]] = []
 
     def load(self, graph_objection: Callable[[], str | None]) -> Callable[..., Sequence[Array]]:
@@ -71,7 +71,7 @@ class Plan:
         modules: dict[Program, Any] = {}
         tasks = card.entered(self._tasks)(graph_objection, modules)
         graph = self._graph._replace(buffers=tuple(flow.buffers.layouts), outputs=flow.outputs)
-        run = card.entered(LaunchScript(card, graph, tasks, flow.buffers.flags).function())
+        run = card.entered(KernelScript(card, graph, tasks, flow.buffers.flags).function())
         weakref.finalize(run, card.retired.update, tuple(modules.values()))
         return run
 
@@ -97,7 +97,7 @@ class Plan:
                     objection = str(error)
             if objection:
                 tasks += (
-                    Launch.of(k.launcher(card, modules), k.parameters, buffers) for k in kernels
+                    KernelTask.of(k.launcher(card, modules), k.parameters, buffers) for k in kernels
                 )
             self.runs.append((len(kernels), objection))
         return tasks

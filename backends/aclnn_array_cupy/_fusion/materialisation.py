@@ -1,4 +1,4 @@
-"""Decides which values are stored. All others are computed by whichever kernel reads them."""
+"""Decides which values are materialised. Every other is recomputed by each kernel that reads it."""
 
 from __future__ import annotations
 
@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 from aclnn_array._core.shapes import Shape
 from aclnn_array_cupy._fusion.dataflow import Dataflow, Store
 from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
-from aclnn_array_cupy._fusion.values import Patched, Rolled, Value, View
+from aclnn_array_cupy._fusion.values import Rolled, SliceUpdate, Value, View
 
-# Costs are `Value.weight`s. A value that costs more than the first is not computed several times
-# by one kernel; nor, above the second, is a single number, or any value by a further kernel.
-_CHEAP, _AFFORDABLE = 6, 24
+# The highest `Value.cost` that one kernel may pay several times for the same element.
+_CHEAP = 6
+# The same limit for a value of one element, and for recomputing a value in further kernels.
+_AFFORDABLE = 24
 _LOAD_COST = 2
+#: An element counts as recomputed if it is computed more often than this on average.
 MAX_REPEATS = 1.5
-# So many times larger than all that it is made from, a value is better computed again.
+# A value this many times larger than its inputs is cheaper to recompute than to store and load.
 _EXPANSION = 8
 _MAX_VALUES = 100
 #: The most points of short axes that one thread takes, unless they are a matrix.
@@ -30,27 +32,27 @@ def is_computed(value: Value) -> bool:
     return value.buffer is None and bool(value.reads)
 
 
-def computed_for(roots: Iterable[Value], *, through_memory: bool = False) -> list[Value]:
+def computed_for(roots: Iterable[Value], *, through_buffers: bool = False) -> list[Value]:
     """The roots and the values that are computed on the way to them, in the function's order."""
     found = set(roots)
     waiting = list(found)
     while waiting:
         for value in (view.value for view in waiting.pop().reads):
-            if value not in found and (through_memory or is_computed(value)):
+            if value not in found and (through_buffers or is_computed(value)):
                 found.add(value)
                 waiting.append(value)
     return sorted(found, key=lambda value: value.time)
 
 
 class _Work(NamedTuple):
-    """What computing a value takes."""
+    """The values that are computed, and those that are loaded, to compute a value."""
 
     computed: frozenset[Value]
     loaded: frozenset[Value]
 
     @property
     def cost(self) -> int:
-        return sum(value.weight for value in self.computed) + _LOAD_COST * len(self.loaded)
+        return sum(value.cost for value in self.computed) + _LOAD_COST * len(self.loaded)
 
     @property
     def loop(self) -> Shape | None:
@@ -58,7 +60,7 @@ class _Work(NamedTuple):
 
 
 def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, float]:
-    """How often each element of each value is asked for. Along short axes, a thread shares it."""
+    """How often each value's elements are computed. One thread's reuse on short axes is free."""
     demands: defaultdict[Value, dict[Any, float]] = defaultdict(dict)
 
     def note(view: View, scale: float = 1, shifts: Sequence[int] = ()) -> None:
@@ -75,8 +77,10 @@ def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, fl
 
     for value in values:
         for view in value.reads:
-            if type(value) is Patched and view is value.reads[0]:  # It is computed everywhere.
-                pairs = zip(value.shape, value.stretches, strict=True)
+            if (
+                type(value) is SliceUpdate and view is value.reads[0]
+            ):  # Computed outside the slice too.
+                pairs = zip(value.shape, value.slices, strict=True)
                 note(view, math.prod(n / part.length for n, part in pairs if n > SHORT_AXIS))
             else:
                 note(view, shifts=value.shifts if type(value) is Rolled else ())
@@ -85,12 +89,12 @@ def _repeats(values: Sequence[Value], writes: Sequence[Store]) -> dict[Value, fl
     return {value: sum(counts.values()) / value.size for value, counts in demands.items()}
 
 
-class _Cutter:
+class _Materialiser:
     def __init__(self, flow: Dataflow) -> None:
         self.flow = flow
         stores = [action for action in flow.actions if type(action) is Store]
         self.writes = [store for store in stores if store.step]
-        self.values = computed_for((store.source.value for store in stores), through_memory=True)
+        self.values = computed_for((store.source.value for store in stores), through_buffers=True)
         self.work: dict[Value, _Work] = {}
 
     def work_for(self, views: Iterable[View]) -> _Work:
@@ -103,35 +107,38 @@ class _Cutter:
                 loaded.add(value)
         return _Work(frozenset(computed), frozenset(loaded))
 
-    def keep_if_stale(self, value: Value, time: float) -> None:
+    def materialise_if_stale(self, value: Value, time: float) -> None:
+        """If its inputs are overwritten before `time`, when it would be computed."""
         if is_computed(value) and any(x.overwritten < time for x in self.work[value].loaded):
-            self.flow.store(value, "what it is made from is overwritten before it is used")
+            self.flow.materialise(value, "what it is made from is overwritten before it is used")
 
-    def cut_operands(self, value: Value) -> None:
+    def materialise_operands(self, value: Value) -> None:
         operands, loop = [view.value for view in value.reads], value.loop
         for operand in operands:
-            self.keep_if_stale(operand, value.time)
+            self.materialise_if_stale(operand, value.time)
             if is_computed(operand) and (own := self.work[operand].loop):
                 if value.loop or loop not in (None, own):
-                    self.flow.store(operand, "it needs a reduction of its own")
+                    self.flow.materialise(operand, "it needs a reduction of its own")
                 loop = loop or own
         while len(self.work_for(value.reads).computed) >= _MAX_VALUES:
             largest = max(filter(is_computed, operands), key=lambda x: len(self.work[x].computed))
-            self.flow.store(largest, TOO_LARGE)
+            self.flow.materialise(largest, TOO_LARGE)
 
     def forwards(self) -> None:
+        """Materialise what one kernel cannot compute, or would compute too often."""
         repeats = _repeats(self.values, self.writes)
         for value in (value for value in self.values if value.reads):
-            self.cut_operands(value)
+            self.materialise_operands(value)
             computed, loaded = self.work_for(value.reads)
             self.work[value] = work = _Work(computed | {value}, loaded)
             limit = _CHEAP if value.size > 1 else _AFFORDABLE
             if repeats.get(value, 0) > MAX_REPEATS and work.cost > limit:
-                self.flow.store(value, REPEATED)
+                self.flow.materialise(value, REPEATED)
         for write in self.writes:
-            self.keep_if_stale(write.source.value, write.time)
+            self.materialise_if_stale(write.source.value, write.time)
 
     def backwards(self) -> None:
+        """Materialise the costly values that several kernels would each compute."""
         users: defaultdict[Value, set[float]] = defaultdict(set)
         for write in self.writes:
             users[write.source.value].add(write.time)
@@ -139,12 +146,12 @@ class _Cutter:
             work, kernels = self.work[value], users.pop(value, set())
             expands = value.size > _EXPANSION * max((x.size for x in work.loaded), default=0)
             if work.cost * (len(kernels) - 1) > _AFFORDABLE and (work.loop or not expands):
-                self.flow.store(value, "several kernels use it")
-            for view in () if value.is_by_product else value.reads:
+                self.flow.materialise(value, "several kernels use it")
+            for view in () if value.is_side_result else value.reads:
                 users[view.value] |= kernels if is_computed(value) else {value.time}
 
 
-def cut(flow: Dataflow) -> None:
-    cutter = _Cutter(flow)
-    cutter.forwards()
-    cutter.backwards()
+def choose_materialised(flow: Dataflow) -> None:
+    materialiser = _Materialiser(flow)
+    materialiser.forwards()
+    materialiser.backwards()
