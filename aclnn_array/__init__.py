@@ -11,9 +11,11 @@ import typing as _typing
 from math import e, inf, nan, pi
 
 from aclnn_array import fft, linalg
+from aclnn_array._api import wiring as _wiring  # noqa: F401 - gives Array its methods
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.operators import array_equal, div, isneginf, isposinf, trace
 from aclnn_array._api.protocols.dlpack import from_dlpack
+from aclnn_array._api.routes import route
 from aclnn_array._api.standard.creation import (
     arange,
     empty,
@@ -184,7 +186,6 @@ from aclnn_array._core.errors import (
 )
 from aclnn_array._core.options import options, set_options
 from aclnn_array._core.profiling import profile
-from aclnn_array._core.routes import route
 from aclnn_array._ops.views import broadcast_to, reshape
 from aclnn_array._version import __version__
 

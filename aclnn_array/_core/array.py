@@ -1,31 +1,19 @@
-"""The array object. Its methods only hand over to the namespace's functions."""
+"""The array object, and views of its memory. `_api/array/` adds the methods that compute."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from numbers import Number
-from sys import getrefcount
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final
+from typing import TYPE_CHECKING, Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-import aclnn_array as xp
+from aclnn_array._core import hooks
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.layout import MAX_RANK, Layout, layout_of
-from aclnn_array._core.methods import NumpyMethods
-from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS
 from aclnn_array._core.scalar_results import (
-    CHANGED_IN_PLACE,
-    MULTIPLIES_SEQUENCE,
-    TEMPORARY_REFERENCES,
-    WRITES_TO_COPY,
     ScalarLayout,
-    acts_as_numpy,
-    copies_for_views,
     is_immutable,
     scalar_layout,
 )
@@ -33,149 +21,20 @@ from aclnn_array._core.shapes import Shape
 from aclnn_array._core.tracing import current, tracers
 
 if TYPE_CHECKING:
-    from aclnn_array._core.device import Device, DeviceLike
+    from aclnn_array._core.device import Device
+    from aclnn_array._core.interface import ArrayInterface
+else:
+    ArrayInterface = object
 
 Scalar: TypeAlias = bool | int | float | complex | np.generic
 Operand: TypeAlias = "Array | Scalar | NDArray[Any]"
 SCALAR_TYPES = (int, float, complex, np.generic)
 HOST_TYPES = (*SCALAR_TYPES, np.ndarray, list, tuple)
 _SEQUENCES = (list, tuple)
-_PYTHON_NUMBERS = frozenset((bool, int, float, complex))
-API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_Operator: TypeAlias = Callable[["Array", Operand], "Array"]
-
-
-def _named(operator: _Function, name: str) -> _Function:
-    # Profiles and tracebacks read the code object's name.
-    operator.__code__ = operator.__code__.replace(co_name=name)
-    return operator
-
-
-def _operand(other: Any, *, in_place: bool = False) -> Any:
-    """Another library's object as an operand, or NotImplemented to leave the operator to it."""
-    kind = type(other)
-    if hasattr(other, "__cuda_array_interface__"):
-        return xp.asarray(other)
-    if getattr(kind, "__array_ufunc__", True) is None or isinstance(other, str | bytes):
-        return NotImplemented
-    is_array = hasattr(kind, "__array__") or hasattr(other, "__array_interface__")
-    # A Series or a Dask array makes the result, as with NumPy. But only we can write to our array.
-    takes_over = hasattr(kind, "__array_ufunc__") or getattr(kind, "__array_priority__", 0) > 0
-    if is_array and (in_place or not takes_over):
-        return np.asarray(other)
-    return other if isinstance(other, Sequence) and not takes_over else NotImplemented
-
-
-def _may_repeat(name: str, x: Array, other: Any) -> bool:
-    """Whether NumPy's scalar in the place of `x` would repeat `other`."""
-    return (
-        type(x._layout) is ScalarLayout
-        and name == "multiply"
-        and isinstance(other, Sequence)
-        and x.dtype.kind in "iu"
-    )
-
-
-def _compared_with_stranger(name: str, x: Array, other: Any) -> Any:
-    """Python would answer `==` with one bool, which as a mask selects all or nothing."""
-    if name not in ("equal", "not_equal"):
-        return NotImplemented
-    if other is None or isinstance(other, str | bytes):
-        return as_scalar(xp.full_like(x, name == "not_equal", dtype=bool))
-    if isinstance(other, Number):
-        raise TypeError(f"an array cannot be compared with a {type(other).__name__}: use float()")
-    return NotImplemented
-
-
-def _forward(name: str) -> _Operator:
-    plans = PLANS[name]
-
-    def operator(self: Array, other: Any) -> Any:
-        plan = plans.get((self._layout, other._layout if type(other) is Array else type(other)))
-        if plan is not None and not tracers:
-            try:
-                return plan(self, other)
-            except KernelRefusedError:
-                pass  # The full path below finds the next route.
-        operand = other if isinstance(other, _OPERAND_TYPES) else _operand(other)
-        if operand is NotImplemented:
-            return _compared_with_stranger(name, self, other)
-        if _may_repeat(name, self, other) and acts_as_numpy(MULTIPLIES_SEQUENCE):
-            return NotImplemented
-        return OPS[name](self, operand)
-
-    return _named(operator, name)
-
-
-def _unary(name: str) -> Callable[[Array], Array]:
-    plans = PLANS[name]
-
-    def operator(self: Array) -> Any:
-        plan = plans.get((self._layout,))
-        if plan is not None and not tracers:
-            try:
-                return plan(self)
-            except KernelRefusedError:
-                pass  # The full path below finds the next route.
-        return OPS[name](self)
-
-    return _named(operator, name)
-
-
-def _reflected(name: str) -> _Operator:
-    def operator(self: Array, other: Any) -> Any:
-        if type(other) not in _PYTHON_NUMBERS:
-            if _may_repeat(name, self, other) and acts_as_numpy(MULTIPLIES_SEQUENCE):
-                return NotImplemented
-            if not isinstance(other, _OPERAND_TYPES):
-                other = _operand(other)
-            if other is NotImplemented:
-                return NotImplemented
-        return OPS[name](other, self)
-
-    return _named(operator, name)
-
-
-def _in_place(name: str) -> _Operator:
-    plans = IN_PLACE_PLANS[name]
-
-    def operator(self: Array, other: Any) -> Any:
-        if type(self._layout) is ScalarLayout:
-            # In `x[i] += 1` nothing else holds the element, so there is nothing to warn of.
-            danger = CHANGED_IN_PLACE if getrefcount(self) > TEMPORARY_REFERENCES else None
-            if acts_as_numpy(danger):
-                return NotImplemented  # Python goes on to `self = self + other`.
-        elif copies_for_views and id(self._buffer) in copies_for_views:
-            # `matrix[s] += 1` goes on to store the copy.
-            acts_as_numpy(WRITES_TO_COPY if getrefcount(self) > TEMPORARY_REFERENCES else None)
-        if type(other) is not Array:
-            plan = plans.get((self._layout, type(other)))
-        elif other._buffer is not self._buffer:
-            plan = plans.get((self._layout, other._layout))
-        else:
-            plan = None
-        if plan is not None and not tracers:
-            try:
-                return plan(self, other, self)
-            except KernelRefusedError:
-                pass  # The full path below finds the next route.
-        if not isinstance(other, _OPERAND_TYPES):
-            other = _operand(other, in_place=True)
-            if other is NotImplemented:
-                return NotImplemented
-        return OPS[name].into(self, self, other)
-
-    return _named(operator, name)
-
-
-def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
-    return _forward(name), _reflected(name), _in_place(name)
 
 
 @final
-class Array(NumpyMethods):
+class Array(ArrayInterface):
     """An n-dimensional array on one device. Make one with `asarray` or a creation function."""
 
     __slots__ = ("__weakref__", "_buffer", "_layout", "_native", "_offset")
@@ -215,65 +74,26 @@ class Array(NumpyMethods):
         return self._layout.size
 
     @property
+    def itemsize(self) -> int:
+        return self._layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.nbytes
+
+    @property
     def T(self) -> Array:
         """A view with the axes reversed."""
         layout = self._layout
         return view(self, layout.shape[::-1], layout.strides[::-1]) if layout.ndim else self
 
     @property
-    def mT(self) -> Array:
-        """A view with the last two axes swapped."""
-        return xp.matrix_transpose(self)
-
-    def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
-        """This array on `device`: itself if it is there already, else a copy."""
-        if stream is not None:
-            raise ValueError("to_device takes no stream: each device has its own")
-        return xp.asarray(self, device=xp.Device(device))
-
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        if api_version is not None and api_version not in API_VERSIONS:
-            raise ValueError(f"api_version must be one of {API_VERSIONS}, not {api_version!r}")
-        return xp
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return xp._core.conversion.to_numpy(self, dtype, copy)
-
-    @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return self.device._backend._cuda_array_interface(self)
-
-    def __dlpack__(
-        self,
-        /,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[Any, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """A DLPack capsule. On every device, `dl_device=(1, 0)` gives one on the host."""
-        return xp._api.protocols.dlpack.to_capsule(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         """DLPack's device type and number."""
         return self.device._backend.dlpack_device
-
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(
-                f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()"
-            )
-        return bool(xp.asnumpy(self))
-
-    def __int__(self) -> int:
-        return int(xp._core.conversion.item(self, "int"))
-
-    def __float__(self) -> float:
-        return float(xp._core.conversion.item(self, "float"))
-
-    def __complex__(self) -> complex:
-        return complex(xp._core.conversion.item(self, "complex"))
 
     def __index__(self) -> int:
         if self.dtype.kind not in "iu":
@@ -299,66 +119,16 @@ class Array(NumpyMethods):
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 
-    def __repr__(self) -> str:
-        from aclnn_array._core.printing import represent
+    def __divmod__(self, other: Operand) -> tuple[Array, Array]:
+        return self // other, self % other
 
-        return represent(self)
+    def __rdivmod__(self: Any, other: Operand) -> tuple[Array, Array]:
+        return other // self, other % self
 
-    def __str__(self) -> str:
-        from aclnn_array._core.printing import stringify
-
-        return stringify(self)
-
-    def __format__(self, spec: str) -> str:
-        return (
-            format(xp._core.conversion.item(self, "formatted number"), spec) if spec else str(self)
-        )
-
-    def __copy__(self) -> Array:
-        return marked_like(self, xp.asarray(self, copy=True))
-
-    def __deepcopy__(self, memo: Any) -> Array:
-        return marked_like(self, xp.asarray(self, copy=True))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from aclnn_array._api.io.pickling import reduce
-
-        return reduce(self)
-
-    def __getitem__(self, key: Any, /) -> Array:
-        return xp._api.array.subscripts.get_item(self, key, True)
-
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        if copies_for_views and id(self._buffer) in copies_for_views:
-            acts_as_numpy(WRITES_TO_COPY)
-        xp._api.array.subscripts.set_item(self, key, value)
-
-    __neg__ = _unary("negative")
-    __pos__ = _unary("positive")
-    __abs__ = _unary("abs")
-    __invert__ = _unary("bitwise_invert")
-    __add__, __radd__, __iadd__ = _operators("add")
-    __sub__, __rsub__, __isub__ = _operators("subtract")
-    __mul__, __rmul__, __imul__ = _operators("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__, __imod__ = _operators("remainder")
-    __pow__, __rpow__, __ipow__ = _operators("pow")
-    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
-    __and__, __rand__, __iand__ = _operators("bitwise_and")
-    __or__, __ror__, __ior__ = _operators("bitwise_or")
-    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
-    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
-    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
-    __eq__ = _forward("equal")  # type: ignore[assignment]
-    __ne__ = _forward("not_equal")  # type: ignore[assignment]
-    __lt__ = _forward("less")
-    __le__ = _forward("less_equal")
-    __gt__ = _forward("greater")
-    __ge__ = _forward("greater_equal")
+    def __trunc__(self) -> int:
+        return int(self)
 
 
-_OPERAND_TYPES = (Array, *HOST_TYPES)
 _blank = object.__new__
 
 
@@ -413,7 +183,7 @@ def viewable(x: Array) -> Array:
     """What to take a writable view of: `x`, or a copy if it is a scalar that must never change."""
     if not is_immutable(x._layout):
         return x
-    return OPS["assign"](allocate(layout_of(x.device, x.dtype, ())), x)
+    return hooks.assign(allocate(layout_of(x.device, x.dtype, ())), x)
 
 
 def same_view(a: Array, b: Array) -> bool:

@@ -14,10 +14,13 @@ from aclnn_array._core import exiting  # noqa: F401 - its hook must predate thos
 from aclnn_array._core.backend import Backend, Provider
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import DeviceError, DeviceWarning, UnknownDeviceError
+from aclnn_array._core.lazy import lazy_module
 from aclnn_array._core.tracing import current, tracers
 
 if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
+    from importlib import metadata
+else:
+    metadata = lazy_module("importlib.metadata")
 
 _opening = threading.RLock()
 _devices: dict[str, Device] = {}
@@ -31,9 +34,7 @@ if hasattr(
 
 
 @cache
-def entry_points() -> dict[str, EntryPoint]:
-    from importlib import metadata
-
+def entry_points() -> dict[str, metadata.EntryPoint]:
     return {entry.name: entry for entry in metadata.entry_points(group="aclnn_array.backends")}
 
 

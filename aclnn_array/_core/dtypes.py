@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from aclnn_array._core.errors import UnsupportedDtypeError
+from aclnn_array._core.lazy import lazy_module
+
+if TYPE_CHECKING:
+    import ml_dtypes
+else:
+    ml_dtypes = lazy_module("ml_dtypes")
 
 DType: TypeAlias = np.dtype[Any]
 DTypeLike: TypeAlias = DType | type | str
@@ -41,8 +47,6 @@ _WEAK_VALUES: dict[type, Any] = {int: 0, float: 0.0, complex: 0j}
 @cache
 def bfloat16() -> DType:
     """A function, because importing ml_dtypes is slow."""
-    import ml_dtypes
-
     dtype: DType = np.dtype(ml_dtypes.bfloat16)
     return dtype
 
@@ -77,8 +81,6 @@ def real_part(dtype: DType) -> DType:
 def float_limits(dtype: DType) -> Any:
     """`np.finfo`, for bfloat16 too."""
     if is_bfloat16(dtype):
-        import ml_dtypes
-
         return ml_dtypes.finfo(dtype)
     return np.finfo(dtype)
 

@@ -11,6 +11,7 @@ The first form shows the import to mypy and import-linter. It may not close a ci
 from __future__ import annotations
 
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
@@ -19,9 +20,17 @@ class _LazyModule:
         self.__name__ = name
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(import_module(self.__name__), name)
+        module = import_module(self.__name__)
+        self.__dict__ = vars(module)  # Later uses find their names without coming here.
+        return getattr(module, name)
 
 
 def lazy_module(name: str) -> Any:
     """Stands for a module, which is imported when one of its names is first used."""
     return _LazyModule(name)
+
+
+def submodules(package: str) -> list[ModuleType]:
+    """Import every module of a package, so that a new one needs no listing."""
+    found = import_module("pkgutil").iter_modules(import_module(package).__path__, f"{package}.")
+    return [import_module(module.name) for module in found]

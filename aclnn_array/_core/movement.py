@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._core import dry_run
+from aclnn_array._core import dry_run, hooks
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, allocate, may_overlap, new_array, same_view
 from aclnn_array._core.call import Given, Signature, require_writable
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.layout import layout_of
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import broadcast_strides
 from aclnn_array._core.transfer import as_operand, read, write
@@ -25,11 +25,12 @@ def _infer_assign(target: Given, source: Given) -> Signature:
     return Signature((target.dtype, target.dtype), ((target.shape, target.dtype),))
 
 
-ASSIGN = Op("assign", _infer_assign, elementwise=True, widens=False, mutates=True)
+ASSIGN = Op("assign", _infer_assign, kind=Kind.ELEMENTWISE, widens=False, mutates=True)
 ASTYPE = Op(
     "astype",
     lambda x, dtype: Signature((x.dtype,), ((x.shape, dtype),)),
     ["dtype"],
+    kind=Kind.MOVEMENT,
     widens=False,
 )
 
@@ -44,6 +45,7 @@ def _assign_through_host(target: Array, source: Any) -> Array:
 
 
 ASSIGN.host_route = _assign_through_host
+hooks.assign, hooks.astype = ASSIGN, ASTYPE
 
 
 def as_array(x: Any) -> Array:

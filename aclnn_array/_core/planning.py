@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclnn_array._core import dry_run, host_route, router, tracing
+from aclnn_array._core import dry_run, hooks, host_route, router, tracing
 from aclnn_array._core.array import Array, allocate, as_scalar, same_view
 from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe, with_out
 from aclnn_array._core.device import opened
 from aclnn_array._core.errors import KernelRefusedError
-from aclnn_array._core.registry import OPS, forget_plans
+from aclnn_array._core.registry import forget_plans
 from aclnn_array._core.scalars import with_constants
 from aclnn_array._core.transfer import as_operand
 
@@ -38,15 +38,13 @@ def withdraw(
     refusal: KernelRefusedError,
 ) -> None:
     """Make the next plan for this call avoid the kernel that has just refused it."""
-    from aclnn_array._checks import verdicts
-
     call = _call_for(op, operands, params, out)
     if call.out is None or _kernel_for_out(call) is None:
         call = call._replace(out=None, in_place=False)
     kernel = router.choose(call).route
     if isinstance(kernel, Kernel):  # Otherwise another thread has withdrawn it already.
         try:
-            verdicts.note_refusal(call, kernel, str(refusal))
+            hooks.checks.note_refusal(call, kernel, str(refusal))
         finally:
             router.forget_choices(call.device)
             forget_plans()
@@ -116,7 +114,7 @@ def _kernel_for_out(call: Call) -> Kernel | None:
 
 
 def _compute_then_store(compute: Plan) -> Plan:
-    return lambda *args: OPS["assign"](args[-1], compute(*args[:-1]))
+    return lambda *args: hooks.assign(args[-1], compute(*args[:-1]))
 
 
 def _unguarded(call: Call) -> Plan:
@@ -147,5 +145,5 @@ def _for_empty(call: Call, *operands: Any) -> Any:
     results = tuple(map(allocate, call.results))
     for result in results:
         if result.size:
-            OPS["assign"](result, call.op.identity)
+            hooks.assign(result, call.op.identity)
     return results[0] if len(results) == 1 else results

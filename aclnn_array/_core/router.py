@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from aclnn_array._core import dry_run
+from aclnn_array._core import dry_run, hooks
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition, Kernel, Plan, Refusal, Trust
@@ -14,7 +14,7 @@ from aclnn_array._core.call import Call
 from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.dry_run import Choice, Launch
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.registry import OPS, remember
+from aclnn_array._core.registry import remember
 from aclnn_array._core.scalars import with_constants
 from aclnn_array._core.tracing import untraced
 
@@ -91,9 +91,7 @@ def _candidates(call: Call) -> Iterator[Kernel | Composition]:
 def _distrust(call: Call, kernel: Kernel) -> str | None:
     if kernel.trust(call) is Trust.TRUSTED and not refusals[call.device]:
         return None
-    from aclnn_array._checks import verdicts
-
-    return verdicts.objection(call, kernel)
+    return hooks.checks.objection(call, kernel)
 
 
 def _try_composition(call: Call, composition: Composition) -> list[Choice] | None:
@@ -140,7 +138,7 @@ def bind_composition(call: Call, composition: Composition) -> Plan:
 
 
 def _cast(x: Any, dtype: DType) -> Any:
-    return OPS["astype"](x, dtype) if type(x) is Array and x.dtype != dtype else x
+    return hooks.astype(x, dtype) if type(x) is Array and x.dtype != dtype else x
 
 
 def _cast_first(*args: Any) -> Any:

@@ -5,10 +5,40 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import get_ident
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 if TYPE_CHECKING:
-    from aclnn_array._compile.tracer import Tracer
+    from numpy.typing import NDArray
+
+    from aclnn_array._core.array import Array
+    from aclnn_array._core.backend import Plan
+    from aclnn_array._core.call import Call
+    from aclnn_array._core.device import Device
+    from aclnn_array._core.dtypes import DType
+    from aclnn_array._core.layout import Layout
+    from aclnn_array._core.op import Op
+
+
+class Tracer(Protocol):
+    """What eager code asks of a trace. `_compile/tracer.py` implements it, and explains each."""
+
+    #: The options that the trace has read, and "device" if it has used the default one.
+    consulted: set[str]
+
+    def call(
+        self, op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None
+    ) -> Any: ...
+    def plan(self, call: Call) -> Plan: ...
+    def allocate(self, layout: Layout) -> Array: ...
+    def note_array(self, x: Array) -> None: ...
+    def constant(self, uploaded: Array) -> Array: ...
+    def borrow(self, data: NDArray[Any], device: Device) -> Array | None: ...
+    def feed(self, data: Any, dtype: DType | None, device: Device) -> Array | None: ...
+    def forbid(
+        self, flags: Array, error: Callable[..., Exception], details: Sequence[Array]
+    ) -> None: ...
+    def interrupt(self, reason: str) -> None: ...
+
 
 #: By thread. Hot paths test this dictionary themselves before they call anything here.
 tracers: dict[int, Any] = {}

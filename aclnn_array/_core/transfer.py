@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core import tracing
+from aclnn_array._core import hooks, tracing
 from aclnn_array._core.array import Array, allocate, arrays_within, byte_range
 from aclnn_array._core.backend import Bytes
 from aclnn_array._core.device import Device, host_device
@@ -101,7 +100,7 @@ def as_operand(data: Any, device: Device) -> Array:
     if type(data) is Array:
         return data
     if arrays_within(data) or hasattr(data, "__cuda_array_interface__"):
-        return xp.asarray(data)
+        return hooks.asarray(data)
     if (x := fed(data, None, device)) is not None:
         return x
     return from_host(host_data(data), device, share=True)

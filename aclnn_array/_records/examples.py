@@ -13,7 +13,7 @@ from aclnn_array._core.shapes import Shape
 from aclnn_array._core.tables import collected
 
 _SMALL = (4, 4)
-_NOT_ROUTED = ("_core.", "_compile.", "numpy", ".files", ".text", ".generators")
+_NOT_ROUTED = ("_core.", "_api.routes", "_compile.", "numpy", ".files", ".text", ".generators")
 
 
 class Example(NamedTuple):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._core.methods import NumpyMethods
 from aclnn_array._records.examples import public_functions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -56,7 +55,7 @@ def _calls():
     for name, method in product(("add", "maximum"), ("reduce", "accumulate", "outer")):
         path = f"{name}.{method}"
         yield path, lambda ns, *args, path=path: _find(ns, path)(*args)
-    for name, member in {**vars(NumpyMethods), **vars(xp.Array)}.items():
+    for name, member in vars(xp.Array).items():
         if name.startswith("_") or not hasattr(np.ndarray, name):
             continue
         if inspect.isfunction(member):

@@ -7,6 +7,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core import layout, registry
+from aclnn_array._ops.arithmetic import ADD
 from tests.support import assert_same
 
 
@@ -85,4 +86,4 @@ def test_ever_new_shapes_do_not_grow_the_caches_for_ever(monkeypatch):
     x = xp.ones(200, device="cpu")
     assert [float(xp.sum(x[:n] + x[:n])) for n in range(200)] == list(range(0, 400, 2))
     assert len(layout._layouts) <= 51
-    assert len(registry.PLANS["add"]) <= 20
+    assert len(ADD._plans) <= 20

@@ -7,6 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclnn_array._api.array.basic_indexing import (
+    ARRAY_PARTS,
+    as_value,
+    basic_view,
+    too_many_indices,
+)
 from aclnn_array._api.array.indices import (
     Index,
     IndexArray,
@@ -16,7 +22,6 @@ from aclnn_array._api.array.indices import (
     checked_alone,
     unless_clamped,
 )
-from aclnn_array._api.array.subscripts import ARRAY_PARTS, as_value, get_item, too_many_indices
 from aclnn_array._api.standard.manipulation import moveaxis, permute_dims, unstack
 from aclnn_array._core import deferred
 from aclnn_array._core.array import SCALAR_TYPES, Array, may_overlap, view
@@ -94,7 +99,7 @@ def _select(x: Array, key: Any) -> _Selection:
                 made = 0
                 slots.append(slot)
         axis, rank = axis + used, rank + made
-    base = get_item(x, tuple(basic))
+    base = basic_view(x, tuple(basic))
     if slots[-1] - slots[0] == len(slots) - 1:
         return _Selection(base, picked_axes[0], picks)
     others = [i for i in range(base.ndim) if i not in picked_axes]

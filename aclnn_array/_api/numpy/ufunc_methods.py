@@ -11,8 +11,8 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array._api.arguments import beside, on_one_device
 from aclnn_array._api.array.advanced_indexing import picked_places, scatter
+from aclnn_array._api.array.basic_indexing import ARRAY_PARTS
 from aclnn_array._api.array.indices import unless_clamped
-from aclnn_array._api.array.subscripts import ARRAY_PARTS
 from aclnn_array._api.standard import statistics
 from aclnn_array._api.standard.elementwise import add, subtract
 from aclnn_array._api.standard.manipulation import expand_dims, moveaxis

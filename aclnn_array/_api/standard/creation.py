@@ -9,7 +9,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from aclnn_array._api.arguments import on_one_device
-from aclnn_array._api.array.subscripts import store
+from aclnn_array._api.array.basic_indexing import store
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.standard.elementwise import floor
 from aclnn_array._core import dtypes as dt

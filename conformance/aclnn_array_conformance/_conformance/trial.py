@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import aclnn_array as xp
+from aclnn_array._api.routes import Route, route_of
 from aclnn_array._core import dry_run
 from aclnn_array._core.call import Call, describe
-from aclnn_array._core.routes import Route, route_of
 from aclnn_array._core.transfer import read
 from aclnn_array._ops.special import SPECIAL
 from aclnn_array._records.samples import Values

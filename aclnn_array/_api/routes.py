@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from aclnn_array._core import dry_run
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.backend import Kernel
 from aclnn_array._core.device import Device, DeviceLike, opened, use_device
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.lazy import lazy_module
 from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.transfer import default_float
+
+if TYPE_CHECKING:
+    from aclnn_array._records import examples
+else:
+    examples = lazy_module("aclnn_array._records.examples")
 
 
 class Route(NamedTuple):
@@ -40,12 +46,12 @@ def route(
     The last dtype serves for any further operands, and `shape` for all; the default is a small one.
     Other keywords go to the function, as in `route("div", "int64", rounding_mode="floor")`.
     """
-    from aclnn_array._records.examples import example_call
-
     chosen = opened(device)
     operand_dtypes = [dt.as_dtype(dtype) for dtype in dtypes] or [default_float()]
     with use_device(dry_run.stand_in_for(chosen)):
-        run = example_call(name, operand_dtypes, None if shape is None else as_shape(shape))
+        run = examples.example_call(
+            name, operand_dtypes, None if shape is None else as_shape(shape)
+        )
         steps = dry_run.steps_of(lambda: run(**keywords))
     return route_of(steps, chosen)
 

@@ -1,0 +1,354 @@
+"""The methods of `Array` that hand over to a function. `_core/interface.py` declares them.
+
+The standard has no such methods, so where its function differs from NumPy's they follow NumPy.
+"""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aclnn_array._api.conversion import asarray
+from aclnn_array._api.operators import trace
+from aclnn_array._api.protocols.dlpack import to_capsule
+from aclnn_array._api.standard import (
+    data_types,
+    elementwise,
+    indexing,
+    linear_algebra,
+    manipulation,
+    searching,
+    sorting,
+    statistics,
+    utility,
+)
+from aclnn_array._api.standard.sorting import Kind
+from aclnn_array._api.ufuncs import Out
+from aclnn_array._core.array import Array, Operand, marked_like
+from aclnn_array._core.conversion import asnumpy, item, keep_strides, to_numpy
+from aclnn_array._core.device import Device, DeviceLike
+from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.lazy import lazy_module
+from aclnn_array._core.shapes import Axes
+from aclnn_array._ops.views import reshape
+
+if TYPE_CHECKING:
+    from aclnn_array._api.array import printing
+    from aclnn_array._api.io import pickling
+    from aclnn_array._api.numpy import aliases, diagonals, memory, products, stacking
+    from aclnn_array._api.protocols import numpy_dispatch, numpy_semantics
+    from aclnn_array._core.interface import Flat
+else:
+    pickling = lazy_module("aclnn_array._api.io.pickling")
+    printing = lazy_module("aclnn_array._api.array.printing")
+    aliases = lazy_module("aclnn_array._api.numpy.aliases")
+    diagonals = lazy_module("aclnn_array._api.numpy.diagonals")
+    memory = lazy_module("aclnn_array._api.numpy.memory")
+    products = lazy_module("aclnn_array._api.numpy.products")
+    stacking = lazy_module("aclnn_array._api.numpy.stacking")
+    numpy_dispatch = lazy_module("aclnn_array._api.protocols.numpy_dispatch")
+    numpy_semantics = lazy_module("aclnn_array._api.protocols.numpy_semantics")
+
+_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+_WEAK_BOUNDS = frozenset((int, float, type(None)))
+
+
+def _unpacked(values: tuple[Any, ...]) -> Any:
+    """NumPy's methods take a shape or axes as one sequence, or as several integers."""
+    return values[0] if len(values) == 1 else values
+
+
+class Methods(Array):  # type: ignore[misc]
+    """`_api/wiring.py` adds these to `Array`. As a subclass, mypy holds it to the declarations."""
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        return linear_algebra.matrix_transpose(self)
+
+    def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
+        """This array on `device`: itself if it is there already, else a copy."""
+        if stream is not None:
+            raise ValueError("to_device takes no stream: each device has its own")
+        return asarray(self, device=Device(device))
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in _API_VERSIONS:
+            raise ValueError(f"api_version must be one of {_API_VERSIONS}, not {api_version!r}")
+        return sys.modules["aclnn_array"]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return to_numpy(self, dtype, copy)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[Any, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A DLPack capsule. On every device, `dl_device=(1, 0)` gives one on the host."""
+        return to_capsule(self, stream, max_version, dl_device, copy)
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()"
+            )
+        return bool(asnumpy(self))
+
+    def __int__(self) -> int:
+        return int(item(self, "int"))
+
+    def __float__(self) -> float:
+        return float(item(self, "float"))
+
+    def __complex__(self) -> complex:
+        return complex(item(self, "complex"))
+
+    def __repr__(self) -> str:
+        return printing.represent(self)
+
+    def __str__(self) -> str:
+        return printing.stringify(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(item(self, "formatted number"), spec) if spec else str(self)
+
+    def __copy__(self) -> Array:
+        return marked_like(self, asarray(self, copy=True))
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return marked_like(self, asarray(self, copy=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.reduce(self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return numpy_dispatch.call_ufunc(ufunc, method, inputs, keywords)
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: Collection[type],
+        args: Sequence[Any],
+        keywords: Mapping[str, Any],
+    ) -> Any:
+        return numpy_dispatch.call_function(self, function, types, args, keywords)
+
+    def __dask_tokenize__(self) -> str:
+        return pickling.token()
+
+    def __sizeof__(self) -> int:
+        return pickling.size_of(self)
+
+    def __round__(self, decimals: int | None = None) -> Any:
+        return round(item(self, "int")) if decimals is None else self.round(decimals)
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool(utility.any(self == value))
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next along each axis."""
+        keep_strides(self)
+        return tuple(stride * self.itemsize for stride in self._layout.strides)
+
+    @property
+    def real(self) -> Array:
+        return elementwise.real(self)
+
+    @real.setter
+    def real(self, values: Operand) -> None:
+        elementwise.real(self)[...] = values
+
+    @property
+    def imag(self) -> Array:
+        return elementwise.imag(self)
+
+    @imag.setter
+    def imag(self, values: Operand) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of {self.dtype} has no imaginary parts to set")
+        elementwise.imag(self)[...] = values
+
+    @property
+    def flat(self) -> Flat:
+        """The elements in row-major order, to index, assign to or iterate over."""
+        return memory.Flat(self)
+
+    def item(self, *index: int | tuple[int, ...]) -> Any:
+        """One element as a Python number, by default the only one. It waits."""
+        return memory.item(self, *index)
+
+    def tolist(self) -> Any:
+        """Nested lists of Python numbers. It waits."""
+        return asnumpy(self).tolist()
+
+    def tobytes(self) -> bytes:
+        """The elements' bytes in row-major order. It waits."""
+        return asnumpy(self).tobytes()
+
+    def view(self, dtype: DTypeLike | None = None) -> Array:
+        """The same memory, read as `dtype`. Another width changes the length of the last axis."""
+        return memory.view_as(self, dtype)
+
+    def fill(self, value: Operand) -> None:
+        self[...] = reshape(value, ()) if getattr(value, "ndim", 0) else value
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+        return data_types.astype(self, dtype, copy=copy)
+
+    def copy(self, order: Literal["C", "K"] = "C") -> Array:
+        return marked_like(self, aliases.copy(self, order))
+
+    def reshape(
+        self,
+        *shape: int | Sequence[int],
+        order: Literal["C", "F"] = "C",
+        copy: bool | None = None,
+    ) -> Array:
+        return reshape(self, _unpacked(shape), order, copy=copy)
+
+    def ravel(self, order: Literal["C", "F"] = "C") -> Array:
+        in_order = order == "C" and self._layout.dense
+        return reshape(self, -1) if in_order else stacking.ravel(self, order)
+
+    def flatten(self, order: Literal["C", "F"] = "C") -> Array:
+        return reshape(self, -1, order, copy=True)
+
+    def squeeze(self, axis: Axes = None) -> Array:
+        return manipulation.squeeze(self, axis)
+
+    def transpose(self, *axes: int | Sequence[int] | None) -> Array:
+        return aliases.transpose(self, _unpacked(axes) if axes else None)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        return aliases.swapaxes(self, axis1, axis2)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        return diagonals.diagonal(self, offset, axis1, axis2)
+
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+    ) -> Array:
+        return trace(self, offset, axis1, axis2, dtype)
+
+    def dot(self, other: Operand) -> Array:
+        return products.dot(self, other)
+
+    def conj(self) -> Array:
+        return elementwise.conj(self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    def round(self, decimals: int = 0, out: Out = None) -> Array:
+        function = numpy_semantics.round if self.dtype.kind == "b" else elementwise.round
+        return function(self, decimals, out)
+
+    def clip(
+        self, min: Operand | None = None, max: Operand | None = None, out: Out = None
+    ) -> Array:
+        has_dtype = not _WEAK_BOUNDS.issuperset((type(min), type(max)))
+        function = numpy_semantics.clip if has_dtype else elementwise.clip
+        return function(self, min, max, out)
+
+    def sum(
+        self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    ) -> Array:
+        return statistics.sum(self, axis, dtype, keepdims=keepdims)
+
+    def prod(
+        self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    ) -> Array:
+        return statistics.prod(self, axis, dtype, keepdims=keepdims)
+
+    def mean(
+        self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    ) -> Array:
+        return statistics.mean(self, axis, dtype, keepdims=keepdims)
+
+    def var(
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> Array:
+        function = numpy_semantics.var if ddof or dtype is not None else statistics.var
+        return function(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+
+    def std(
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> Array:
+        function = numpy_semantics.std if ddof or dtype is not None else statistics.std
+        return function(self, axis, dtype, ddof=ddof, keepdims=keepdims)
+
+    def max(
+        self, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+    ) -> Array:
+        return statistics.max(self, axis, keepdims=keepdims, initial=initial)
+
+    def min(
+        self, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+    ) -> Array:
+        return statistics.min(self, axis, keepdims=keepdims, initial=initial)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+        return searching.argmax(self, axis, keepdims=keepdims)
+
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+        return searching.argmin(self, axis, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return utility.all(self, axis, keepdims=keepdims)
+
+    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return utility.any(self, axis, keepdims=keepdims)
+
+    def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+        return aliases.cumsum(self, axis, dtype)
+
+    def cumprod(self, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+        return aliases.cumprod(self, axis, dtype)
+
+    def sort(self, axis: int = -1, kind: Kind = None) -> None:
+        """Sort in place."""
+        self[...] = sorting.sort(self, operator.index(axis), kind)
+
+    def argsort(self, axis: int | None = -1, kind: Kind = None) -> Array:
+        return sorting.argsort(self, axis, kind)
+
+    def searchsorted(
+        self,
+        values: Operand,
+        side: Literal["left", "right"] = "left",
+        sorter: Operand | None = None,
+    ) -> Array:
+        function = (
+            numpy_semantics.searchsorted if type(values) is not Array else searching.searchsorted
+        )
+        return function(self, values, side, sorter)
+
+    def nonzero(self) -> tuple[Array, ...]:
+        return searching.nonzero(self)
+
+    def take(self, indices: Operand, axis: int | None = None) -> Array:
+        return indexing.take(self, indices, axis)
+
+    def repeat(self, repeats: Operand, axis: int | None = None) -> Array:
+        return manipulation.repeat(self, repeats, axis)

@@ -1,0 +1,32 @@
+"""Gives the core what it cannot import: the methods of `Array`, and its hooks."""
+
+from inspect import isfunction
+from typing import TYPE_CHECKING
+
+from aclnn_array._api.array.methods import Methods
+from aclnn_array._api.array.operators import Operators
+from aclnn_array._api.array.subscripts import Subscripts
+from aclnn_array._api.conversion import asarray
+from aclnn_array._core import hooks
+from aclnn_array._core.array import Array
+from aclnn_array._core.lazy import lazy_module
+
+if TYPE_CHECKING:
+    from aclnn_array._checks import verdicts
+else:
+    verdicts = lazy_module("aclnn_array._checks.verdicts")
+
+
+def _add_to_array(methods: type) -> None:
+    for name, member in reversed(vars(methods).items()):  # An alias leaves the first name.
+        if isfunction(member):  # Pickles and error messages name a method by these two.
+            member.__module__, member.__qualname__ = Array.__module__, f"Array.{name}"
+        if isfunction(member) or isinstance(member, property):
+            setattr(Array, name, member)
+
+
+_add_to_array(Methods)
+_add_to_array(Operators)
+_add_to_array(Subscripts)
+hooks.checks = verdicts
+hooks.asarray = asarray
