@@ -10,11 +10,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import aclnn_array as xp
+from aclnn_array._api.examples import public_functions
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._ops.special import SPECIAL
 from aclnn_array._records import records
-from aclnn_array._records.examples import public_functions
 from aclnn_array_ascend._facts import AI_CPU
 
 TARGET = Path(__file__).parent.parent / "docs" / "support.md"

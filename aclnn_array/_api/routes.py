@@ -15,9 +15,9 @@ from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.transfer import default_float
 
 if TYPE_CHECKING:
-    from aclnn_array._records import examples
+    from aclnn_array._api import examples
 else:
-    examples = lazy_module("aclnn_array._records.examples")
+    examples = lazy_module("aclnn_array._api.examples")
 
 
 class Route(NamedTuple):

@@ -1,6 +1,6 @@
 """One record of test cases for each operation. They drive the first-use checks and the tests.
 
-Each module of this package contributes its `RECORDS` table, and its `EXAMPLES` for `route`.
+Each module of this package contributes its `RECORDS` table.
 """
 
 from __future__ import annotations

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import empty_as
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values, binary_cases, pairs, unary_cases
 
@@ -134,5 +132,3 @@ RECORDS = {
     "trunc": Record(np.trunc, unary_cases),
     "where": Record(np.where, _where_cases),
 }
-
-EXAMPLES = {"where": Example(lambda x1, x2: (empty_as(x1, dtype=dt.bool_), x1, x2))}

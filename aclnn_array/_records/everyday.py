@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -64,31 +63,4 @@ RECORDS = {
     "convolve": Record(np.convolve, _convolve_cases, 4, normwise=True),
     "nanmax": Record(lambda x, axes, keep: np.nanmax(x, axes, keepdims=keep), _extreme_cases),
     "nanmin": Record(lambda x, axes, keep: np.nanmin(x, axes, keepdims=keep), _extreme_cases),
-}
-
-EXAMPLES = {
-    "einsum": Example(lambda x, y: ("ij,jk", x, y)),
-    "pad": Example(lambda x: (x, 1)),
-    **dict.fromkeys(
-        ("hstack", "vstack", "dstack", "column_stack"), Example(lambda x, y: ([x, y],))
-    ),
-    **dict.fromkeys(
-        ("split", "array_split", "hsplit", "vsplit", "dsplit"), Example(lambda x: (x, 1), (4, 4, 4))
-    ),
-    **dict.fromkeys(
-        ("quantile", "percentile", "nanquantile", "nanpercentile"), Example(lambda x: (x, 0.5))
-    ),
-    **dict.fromkeys(
-        ("logspace", "geomspace"), Example(lambda x: (1, 2), keywords=lambda x: {"dtype": x.dtype})
-    ),
-    **dict.fromkeys(("triu_indices", "tril_indices", "diag_indices"), Example(lambda x: (len(x),))),
-    **dict.fromkeys(
-        ("convolve", "correlate", "digitize", "polyval"), Example(lambda x, y: (x, y), (16,))
-    ),
-    "identity": Example(lambda x: (len(x), x.dtype)),
-    "fill_diagonal": Example(lambda x: (x, 1)),
-    "bincount": Example(lambda x: (x,), (16,)),
-    "interp": Example(lambda x, knots, values: (x, knots, values), (16,)),
-    "gradient": Example(lambda x: (x,)),
-    "cross": Example(lambda x, y: (x, y), (4, 3)),
 }

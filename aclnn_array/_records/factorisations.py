@@ -10,7 +10,6 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._ops.matrices import not_a_number
 from aclnn_array._records.core_operators import inverses
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -144,5 +143,3 @@ RECORDS = {
     "linalg.solve": Record(_solve, _solve_cases, ulp=16, normwise=True),
     "back substitution": _record(np.linalg.solve, _back_substitution_cases),
 }
-
-EXAMPLES = {"linalg.matrix_power": Example(lambda x: (x, 3))}

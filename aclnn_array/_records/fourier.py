@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -31,10 +30,3 @@ RECORDS = {
     f"fft.{name}": Record(partial(_transform, name), _cases, ulp=8, normwise=True)
     for name in ("fftn", "ifftn", "rfftn", "irfftn")
 }
-
-
-def _frequencies_like(x: Any) -> tuple[Any, ...]:
-    return x.size, 1.0, x.dtype
-
-
-EXAMPLES = {name: Example(_frequencies_like) for name in ("fft.fftfreq", "fft.rfftfreq")}

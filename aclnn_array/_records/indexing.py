@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import aclnn_array as xp
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -62,9 +60,4 @@ RECORDS = {
     "scatter": Record(_scattered, _scatter_cases),
     "fill_where": Record(lambda x, mask, values: np.where(mask, values, x), _fill_where_cases),
     "nonzero": Record(lambda x: np.stack(np.nonzero(x)), _nonzero_cases),
-}
-
-EXAMPLES = {
-    "take": Example(lambda x: (x, xp.empty(x.size, xp.int64))),
-    "take_along_axis": Example(lambda x: (x, xp.empty(x.shape, xp.int64))),
 }

@@ -9,7 +9,6 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._records.elementwise import Cases, classification_cases
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values, binary_cases, pairs, unary_cases
 
@@ -198,5 +197,3 @@ RECORDS = {
     ),
     "tan": Record(np.tan, _periodic_cases, ulp=4),
 }
-
-EXAMPLES = {"clip": Example(lambda x, low, high: (x, low, high))}

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples
 
@@ -56,18 +55,4 @@ RECORDS = {
     "astype": Record(lambda x, dtype: x.astype(dtype), _astype_cases),
     "arange": Record(lambda out: np.arange(out.size), _arange_cases),
     "ramp": Record(_ramp, _ramp_cases),
-}
-
-EXAMPLES = {
-    "arange": Example(lambda x: (0, x.size, 1, x.dtype)),
-    "astype": Example(lambda x, like: (x, like.dtype)),
-    "broadcast_to": Example(lambda x: (x, (2, *x.shape))),
-    "empty": Example(lambda x: (x.shape, x.dtype)),
-    "eye": Example(lambda x: (len(x), None, 0, x.dtype)),
-    "full": Example(lambda x: (x.shape, 1, x.dtype)),
-    "full_like": Example(lambda x: (x, 1)),
-    "ones": Example(lambda x: (x.shape, x.dtype)),
-    "permute_dims": Example(lambda x: (x, range(x.ndim)[::-1])),
-    "reshape": Example(lambda x: (x, -1)),
-    "zeros": Example(lambda x: (x.shape, x.dtype)),
 }

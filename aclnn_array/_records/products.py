@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -47,9 +46,4 @@ RECORDS = {
     "matmul": Record(np.matmul, _matmul_cases, ulp=4, normwise=True),
     "vecdot": Record(np.vecdot, _vecdot_cases, ulp=4, normwise=True),
     "linalg.vector_norm": Record(_norm, _norm_cases, ulp=8),
-}
-
-EXAMPLES = {
-    "linalg.cross": Example(lambda x1, x2: (x1, x2), (4, 3)),
-    "linalg.outer": Example(lambda x1, x2: (x1, x2), (4,)),
 }

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples
 
@@ -45,20 +44,4 @@ RECORDS = {
     "repeat_each": Record(lambda x, n, total, axis: np.repeat(x, n, axis), _repeat_each_cases),
     "tril": Record(np.tril, _triangle_cases),
     "triu": Record(np.triu, _triangle_cases),
-}
-
-EXAMPLES = {
-    "__array_namespace_info__": Example(lambda x: ()),
-    "broadcast_shapes": Example(lambda x: (x.shape,)),
-    "concat": Example(lambda x, y: ([x, y],)),
-    "iinfo": Example(lambda x: (np.int64,)),
-    "finfo": Example(lambda x: (np.float64,)),
-    "isdtype": Example(lambda x: (x.dtype, "numeric")),
-    "linspace": Example(lambda x: (0, 1, x.size), keywords=lambda x: {"dtype": x.dtype}),
-    "meshgrid": Example(lambda x, y: (x, y), (4,)),
-    "moveaxis": Example(lambda x: (x, 0, -1)),
-    "repeat": Example(lambda x: (x, 2)),
-    "roll": Example(lambda x: (x, 1)),
-    "stack": Example(lambda x, y: ([x, y],)),
-    "tile": Example(lambda x: (x, (2, 2))),
 }

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._records.examples import Example
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -65,10 +64,4 @@ RECORDS = {
     "sort with indices": Record(lambda *args: (_sorted(*args), _order(*args)), _sort_cases),
     "searchsorted": Record(np.searchsorted, _search_cases),
     "isin": Record(np.isin, _membership_cases),
-}
-
-EXAMPLES = {
-    "cumulative_sum": Example(lambda x: (x, -1)),
-    "cumulative_prod": Example(lambda x: (x, -1)),
-    "searchsorted": Example(lambda x1, x2: (x1, x2), (16,)),
 }

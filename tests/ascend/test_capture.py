@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._api.examples import example_call, public_functions
 from aclnn_array._core.array import new_array
 from aclnn_array._core.scalars import forget_constants
-from aclnn_array._records.examples import example_call, public_functions
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._capture import choice, models, slots
 from aclnn_array_ascend._pool import sized

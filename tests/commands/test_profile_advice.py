@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._records.examples import example_call, public_functions
+from aclnn_array._api.examples import example_call, public_functions
 from aclnn_array_conformance._profile import counting
 from aclnn_array_conformance._profile.advice import advice
 from aclnn_array_conformance._profile.slow_units import ALWAYS_DOUBLE

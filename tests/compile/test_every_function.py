@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._api.examples import example_call, public_functions
 from aclnn_array._core.nesting import mapped
-from aclnn_array._records.examples import example_call, public_functions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NAMES = [name for name in public_functions() if not name.startswith(("empty", "__"))]

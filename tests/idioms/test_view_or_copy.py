@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._records.examples import public_functions
+from aclnn_array._api.examples import public_functions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aclnn_array as xp
+from aclnn_array._api.examples import public_functions
 from aclnn_array._core import dtypes as dt
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS
-from aclnn_array._records.examples import public_functions
 from aclnn_array._records.samples import Samples
 from tests.support import assert_same, placed, saturates
 

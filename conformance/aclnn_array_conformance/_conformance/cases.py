@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclnn_array._api.examples import public_functions
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.call import Call, describe
@@ -20,7 +21,6 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._core.transfer import from_host
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS, arrange
-from aclnn_array._records.examples import public_functions
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 

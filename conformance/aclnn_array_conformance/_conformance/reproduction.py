@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import aclnn_array as xp
+from aclnn_array._api.examples import public_functions
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.device import host_device
-from aclnn_array._records.examples import public_functions
 from aclnn_array._records.samples import Values
 from aclnn_array_conformance._conformance.cases import BROADCAST, Case, Subject, public_name
 

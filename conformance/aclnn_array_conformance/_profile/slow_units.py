@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from aclnn_array._api.examples import public_functions
 from aclnn_array._core.profiling import Work
-from aclnn_array._records.examples import public_functions
 from aclnn_array_conformance._profile.counting import Origin
 
 _DOUBLE = ("float64", "complex128")
