@@ -99,7 +99,7 @@ class Op:
         self.elementwise = self.kind is Kind.ELEMENTWISE
         #: The operand whose dtype is `Call.dtype`.
         self.main_operand = main_operand
-        #: 16-bit floats may be computed in float32 and rounded once.
+        #: Unless a kernel takes them, 16-bit floats are computed in float32 and rounded once.
         self.widens = widens
         #: What fills the results when an operand is empty. No kernel ever sees an empty array.
         self.identity = identity
@@ -115,7 +115,7 @@ class Op:
         #: wrapped plan still takes only operands of the call's layouts.
         self.guard = guard
         #: Portable routes, tried after the backend's own.
-        self.compositions: list[Composition] = []
+        self.compositions: tuple[Composition, ...] = ()
         #: Replaces the usual host route.
         self.host_route: Callable[..., Any] | None = None
         #: The operation whose meaning, host route and test cases this one has.
@@ -210,12 +210,24 @@ class Op:
         return x
 
     def composition(
-        self, applies: Callable[[Call], bool] = lambda call: True, *, takes_scalars: bool = False
+        self,
+        applies: Callable[[Call], bool] = lambda call: True,
+        *,
+        takes_scalars: bool = False,
+        rounds_once: bool = False,
     ) -> Callable[[_Function], _Function]:
-        """Register the decorated function as a portable route for the calls that it applies to."""
+        """Register the decorated function as a portable route for the calls that it applies to.
+
+        It gets 16-bit floats widened to float32, since rounding each step to 16 bits loses digits.
+        With `rounds_once`, which says that at most one step rounds, it gets them as they are.
+        """
+
+        def applies_unless_half(call: Call) -> bool:
+            return not any(map(dt.is_half, call.dtypes)) and applies(call)
 
         def register(function: _Function) -> _Function:
-            self.compositions.append(Composition(function, applies, takes_scalars))
+            condition = applies_unless_half if self.widens and not rounds_once else applies
+            self.compositions += (Composition(function, condition, takes_scalars),)
             return function
 
         return register

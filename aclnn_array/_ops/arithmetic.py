@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import deferred
+from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition, Plan
+from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import copy
 from aclnn_array._core.op import Cost, Op
 from aclnn_array._core.scalars import constants_of, host_scalar
 from aclnn_array._ops.classification import ISINF
-from aclnn_array._ops.elementwise import in_wide_floats, of_kind, ufunc_op
+from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array._ops.logic import LOGICAL_AND, LOGICAL_OR, WHERE
 from aclnn_array._ops.rounding import CEIL, FLOOR, TRUNC
 from aclnn_array._ops.truth import ANY
@@ -60,10 +61,10 @@ ABS = ufunc_op("abs", np.absolute, Cost.CHEAP)
 FMOD = ufunc_op("fmod", np.fmod, Cost.EXPENSIVE)
 
 
-ADD.compositions.append(Composition(LOGICAL_OR, of_kind("b")))
-MULTIPLY.compositions.append(Composition(LOGICAL_AND, of_kind("b")))
-POSITIVE.compositions.append(Composition(copy))
-ABS.compositions.append(Composition(copy, of_kind("bu")))
+ADD.composition(of_kind("b"))(LOGICAL_OR)
+MULTIPLY.composition(of_kind("b"))(LOGICAL_AND)
+POSITIVE.composition(rounds_once=True)(copy)
+ABS.composition(of_kind("bu"))(copy)
 
 
 @NEGATIVE.composition(of_kind("iu"))
@@ -72,7 +73,7 @@ def _negative_integer(x: Array) -> Array:
     return x * all_ones
 
 
-@NEGATIVE.composition(of_kind("f"))
+@NEGATIVE.composition(of_kind("f"), rounds_once=True)
 def _negative_float(x: Array) -> Array:
     return x * -1.0
 
@@ -123,7 +124,7 @@ def _remainder_by_power_of_two(x: Array, divisor: float) -> Array:
 
 def _by_scalar(
     general: Callable[[Array, Array], Array], by_power_of_two: Callable[[Array, float], Array]
-) -> Composition:
+) -> Callable[[Array, Any], Array]:
     """Scaling by a power of two is exact, so such a divisor needs no fmod."""
 
     def function(x: Array, scalar: Any) -> Array:
@@ -134,16 +135,18 @@ def _by_scalar(
             return by_power_of_two(x, divisor)
         return general(x, constants_of(x.device, x.dtype)(scalar))
 
-    return Composition(
-        function, lambda call: in_wide_floats(call) and call.scalars[1], takes_scalars=True
-    )
+    return function
 
 
-REMAINDER.compositions += [
-    _by_scalar(_float_remainder, _remainder_by_power_of_two),
-    Composition(_float_remainder, of_kind("f")),
-]
-FLOOR_DIVIDE.compositions += [
-    _by_scalar(_float_floor_divide, _floor_divide_by_power_of_two),
-    Composition(_float_floor_divide, in_wide_floats),
-]
+def _is_float_by_scalar(call: Call) -> bool:
+    return dt.kind(call.dtype) == "f" and call.scalars[1]
+
+
+REMAINDER.composition(_is_float_by_scalar, takes_scalars=True)(
+    _by_scalar(_float_remainder, _remainder_by_power_of_two)
+)
+REMAINDER.composition(of_kind("f"), rounds_once=True)(_float_remainder)
+FLOOR_DIVIDE.composition(_is_float_by_scalar, takes_scalars=True)(
+    _by_scalar(_float_floor_divide, _floor_divide_by_power_of_two)
+)
+FLOOR_DIVIDE.composition(of_kind("f"))(_float_floor_divide)

@@ -8,7 +8,6 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import bits, complex_parts
@@ -23,7 +22,7 @@ def _predicate(name: str, ufunc: np.ufunc | None, for_integers: bool, dtypes: st
         return elementwise_signature((x,), x.dtype, dt.bool_)
 
     op = Op(name, infer, kind=Kind.ELEMENTWISE, dtypes=dtypes, ufunc=ufunc)
-    op.compositions.append(Composition(lambda x: filled(x, for_integers, dt.bool_), of_kind("biu")))
+    op.composition(of_kind("biu"))(lambda x: filled(x, for_integers, dt.bool_))
     return op
 
 
@@ -42,17 +41,17 @@ ISINF = _predicate("isinf", np.isinf, False)
 ISFINITE = _predicate("isfinite", np.isfinite, True)
 
 
-@ISNAN.composition(of_kind("f"))
+@ISNAN.composition(of_kind("f"), rounds_once=True)
 def _isnan_by_bits(x: Array) -> Array:
     return magnitude_bits(x) > bit_pattern(np.inf, x.dtype)
 
 
-@ISINF.composition(of_kind("f"))
+@ISINF.composition(of_kind("f"), rounds_once=True)
 def _isinf_by_bits(x: Array) -> Array:
     return magnitude_bits(x) == bit_pattern(np.inf, x.dtype)
 
 
-@ISFINITE.composition(of_kind("f"))
+@ISFINITE.composition(of_kind("f"), rounds_once=True)
 def _isfinite_by_bits(x: Array) -> Array:
     return magnitude_bits(x) < bit_pattern(np.inf, x.dtype)
 
@@ -79,11 +78,11 @@ ISPOSINF = _predicate("isposinf", None, False, dtypes="biuf")
 ISNEGINF = _predicate("isneginf", None, False, dtypes="biuf")
 
 
-@ISPOSINF.composition(of_kind("f"))
+@ISPOSINF.composition(of_kind("f"), rounds_once=True)
 def _isposinf_by_bits(x: Array) -> Array:
     return bits(x) == bit_pattern(math.inf, x.dtype)
 
 
-@ISNEGINF.composition(of_kind("f"))
+@ISNEGINF.composition(of_kind("f"), rounds_once=True)
 def _isneginf_by_bits(x: Array) -> Array:
     return bits(x) == bit_pattern(-math.inf, x.dtype)

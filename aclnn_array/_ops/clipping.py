@@ -8,7 +8,6 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.classification import ISNAN
@@ -18,6 +17,9 @@ from aclnn_array._ops.logic import LOGICAL_AND, LOGICAL_OR, WHERE
 
 
 def _extreme(name: str, ufunc: np.ufunc, beats: Op, yields_to: Op) -> Op:
+    op = ufunc_op(name, ufunc, Cost.CHEAP)
+
+    @op.composition(of_kind("iuf"), takes_scalars=True, rounds_once=True)
     def by_order(x1: Any, x2: Any) -> Array:
         if type(x2) is not Array and x2 == x2:
             return WHERE(yields_to(x1, x2), x2, x1)
@@ -28,8 +30,6 @@ def _extreme(name: str, ufunc: np.ufunc, beats: Op, yields_to: Op) -> Op:
         wins = beats(x1, x2)
         return WHERE(wins | ISNAN(x1) if dt.kind(x1.dtype) == "f" else wins, x1, x2)
 
-    op = ufunc_op(name, ufunc, Cost.CHEAP)
-    op.compositions.append(Composition(by_order, of_kind("iuf"), takes_scalars=True))
     return op
 
 
@@ -42,10 +42,10 @@ MINIMUM = _extreme("minimum", np.minimum, LESS, GREATER_EQUAL)
 CLIP = Op("clip", _infer_clip, kind=Kind.ELEMENTWISE)
 
 
-MAXIMUM.compositions.append(Composition(LOGICAL_OR, of_kind("b")))
-MINIMUM.compositions.append(Composition(LOGICAL_AND, of_kind("b")))
+MAXIMUM.composition(of_kind("b"))(LOGICAL_OR)
+MINIMUM.composition(of_kind("b"))(LOGICAL_AND)
 
 
-@CLIP.composition(takes_scalars=True)
+@CLIP.composition(takes_scalars=True, rounds_once=True)
 def _clip_by_extremes(x: Array, low: Any, high: Any) -> Array:
     return MINIMUM(MAXIMUM(x, low), high)

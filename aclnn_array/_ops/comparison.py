@@ -10,7 +10,7 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition, Plan
+from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import ASSIGN, ASTYPE, complex_parts, reinterpret
 from aclnn_array._core.op import Cost, Op
@@ -52,7 +52,7 @@ def _comparison(name: str, ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) 
         return WHERE(negative, answer, op(reinterpret(x1, dt.uint64), reinterpret(x2, dt.uint64)))
 
     op = ufunc_op(name, ufunc, Cost.CHEAP, guard=guard)
-    op.compositions.append(Composition(across_signs, _mixes_signs))
+    op.composition(_mixes_signs)(across_signs)
     return op
 
 
@@ -70,22 +70,22 @@ def _equal_by_parts(x1: Array, x2: Array) -> Array:
     return EQUAL(real1, real2) & EQUAL(imag1, imag2)
 
 
-@EQUAL.composition(of_kind("biuf"))
+@EQUAL.composition(of_kind("biuf"), rounds_once=True)
 def _equal_by_order(x1: Array, x2: Array) -> Array:
     return GREATER_EQUAL(x1, x2) & GREATER_EQUAL(x2, x1)
 
 
-@NOT_EQUAL.composition()
+@NOT_EQUAL.composition(rounds_once=True)
 def _not_equal(x1: Array, x2: Array) -> Array:
     return ~EQUAL(x1, x2)
 
 
-@LESS.composition()
+@LESS.composition(rounds_once=True)
 def _less_swapped(x1: Array, x2: Array) -> Array:
     return GREATER(x2, x1)
 
 
-@LESS_EQUAL.composition()
+@LESS_EQUAL.composition(rounds_once=True)
 def _less_equal_swapped(x1: Array, x2: Array) -> Array:
     return GREATER_EQUAL(x2, x1)
 

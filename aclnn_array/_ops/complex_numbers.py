@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, new_array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import complex_parts, copy, from_parts, reinterpret
 from aclnn_array._ops.elementwise import dtype_keeping_op, of_kind
@@ -32,7 +31,7 @@ def over_i(z: Array) -> Array:
     return from_parts(im, -re)
 
 
-CONJ.compositions.append(Composition(copy, of_kind("biuf")))
+CONJ.composition(of_kind("biuf"), rounds_once=True)(copy)
 
 
 @CONJ.composition(of_kind("c"))

@@ -59,10 +59,8 @@ def tally(bins: Array, weights: Array | None, length: int) -> Array:
     return totals
 
 
+@HISTOGRAM.composition()
 def binned(x: Array, edges: Array, weights: Array | None = None) -> Array:
     """Values below and above the edges, and NaN, go to two more bins, which are dropped."""
     bins = WHERE(x == edges[-1], edges.size - 1, SEARCHSORTED(edges, x, "right"))
     return tally(bins, weights, edges.size + 1)[1:-1]
-
-
-HISTOGRAM.composition(lambda call: not dt.is_half(call.dtype))(binned)

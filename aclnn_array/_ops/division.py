@@ -30,12 +30,12 @@ def _infer(x1: Given, x2: Given, mode: RoundingMode) -> Signature:
 DIV = Op("div", _infer, ["mode"], kind=Kind.ELEMENTWISE, cost=Cost.MODERATE)
 
 
-@DIV.composition(lambda call: call.param("mode") is None)
+@DIV.composition(lambda call: call.param("mode") is None, rounds_once=True)
 def _true_quotient(x1: Array, x2: Array, mode: None) -> Array:
     return DIVIDE(x1, x2)
 
 
-@DIV.composition(lambda call: call.dtype in (dt.float32, dt.float64) and bool(call.param("mode")))
+@DIV.composition(lambda call: dt.kind(call.dtype) == "f" and bool(call.param("mode")))
 def _divide_then_round(x1: Array, x2: Array, mode: RoundingMode) -> Array:
     return (FLOOR if mode == "floor" else TRUNC)(DIVIDE(x1, x2))
 

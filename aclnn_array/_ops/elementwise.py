@@ -60,7 +60,7 @@ def dtype_keeping_op(name: str) -> Op:
 
 
 def in_wide_floats(call: Call) -> bool:
-    """Whether a call works in float32 or float64. Formulas that round twice are only for these."""
+    """Whether a call works in float32 or float64."""
     return call.dtype in (dt.float32, dt.float64)
 
 

@@ -30,7 +30,7 @@ ARRAY_EQUAL = Op(
 )
 
 
-@ARRAY_EQUAL.composition()
+@ARRAY_EQUAL.composition(rounds_once=True)
 def _all_equal(x1: Array, x2: Array, equal_nan: bool) -> Array:
     same = x1 == x2
     if equal_nan and dt.kind(x1.dtype) in "fc":

@@ -13,7 +13,7 @@ from aclnn_array._core.scalars import constants_of
 from aclnn_array._ops.arithmetic import ABS, POW
 from aclnn_array._ops.classification import ISINF
 from aclnn_array._ops.clipping import MAXIMUM
-from aclnn_array._ops.elementwise import in_wide_floats, of_kind, ufunc_op
+from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
 
 SQRT = ufunc_op("sqrt", np.sqrt, Cost.MODERATE)
@@ -27,7 +27,7 @@ LOG10 = ufunc_op("log10", np.log10, Cost.EXPENSIVE)
 LOGADDEXP = ufunc_op("logaddexp", np.logaddexp, Cost.EXPENSIVE)
 
 
-@HYPOT.composition(in_wide_floats)
+@HYPOT.composition(of_kind("f"))
 def _hypot_by_scaling(x1: Array, x2: Array) -> Array:
     limits = np.finfo(x1.dtype)
     # A power of two scales exactly, and this one brings every square that matters into range.
@@ -53,7 +53,7 @@ def _log1p_by_parts(z: Array) -> Array:
     return from_parts(WHERE(abs(a) + abs(b) < 0.5, near_zero, magnitude), angle)
 
 
-@LOGADDEXP.composition(in_wide_floats)
+@LOGADDEXP.composition(of_kind("f"))
 def _logaddexp_from_the_larger(x1: Array, x2: Array) -> Array:
     larger = MAXIMUM(x1, x2)
     return WHERE(ISINF(larger), larger, larger + LOG1P(EXP(-abs(x1 - x2))))
@@ -62,7 +62,7 @@ def _logaddexp_from_the_larger(x1: Array, x2: Array) -> Array:
 EXP2 = ufunc_op("exp2", np.exp2, Cost.EXPENSIVE)
 
 
-@EXP2.composition(of_kind("fc"))
+@EXP2.composition(of_kind("fc"), rounds_once=True)
 def _exp2_as_power(x: Array) -> Array:
     # With a scalar base, a backend may hand the power back to exp2.
     return POW(constants_of(x.device, x.dtype)(2), x)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.op import Kind, Op
@@ -46,15 +46,15 @@ ARGMAX = _extreme("argmax", dt.int64)
 ARGMIN = _extreme("argmin", dt.int64)
 
 
-def _first_equal_to(extreme: Op) -> Composition:
+def _first_equal_to(extreme: Op) -> Callable[..., Array]:
     def function(x: Array, axes: tuple[int] | None, keepdims: bool) -> Array:
         counted = as_axes(axes, x.ndim)
         shape = [length if axis in counted else 1 for axis, length in enumerate(x.shape)]
         positions = reshape(iota(math.prod(shape), x.device), shape)
         return MIN(WHERE(x == extreme(x, axes, True), positions, x.size), axes, keepdims)
 
-    return Composition(function, of_kind("biu"))
+    return function
 
 
-ARGMAX.compositions.append(_first_equal_to(MAX))
-ARGMIN.compositions.append(_first_equal_to(MIN))
+ARGMAX.composition(of_kind("biu"))(_first_equal_to(MAX))
+ARGMIN.composition(of_kind("biu"))(_first_equal_to(MIN))

@@ -1,6 +1,6 @@
 """Cholesky, QR, singular value and eigenvalue decompositions.
 
-The operations leave the signs of vectors to their kernels. The screened steps then fix them.
+The operations leave the signs of vectors to their kernels. `screened.py` then fixes them.
 """
 
 from __future__ import annotations
@@ -10,11 +10,11 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.op import Cost, Kind, Op
 
 
-def infer_cholesky(x: Given) -> Signature:
+def _infer_cholesky(x: Given) -> Signature:
     return Signature((x.dtype,), ((x.shape, x.dtype), (x.shape[:-2], dt.bool_)))
 
 
-def infer_qr(x: Given, complete: bool) -> Signature:
+def _infer_qr(x: Given, complete: bool) -> Signature:
     *batch, rows, columns = x.shape
     inner = rows if complete else min(rows, columns)
     return Signature(
@@ -22,7 +22,7 @@ def infer_qr(x: Given, complete: bool) -> Signature:
     )
 
 
-def infer_spectrum(x: Given) -> Signature:
+def _infer_spectrum(x: Given) -> Signature:
     shape = (*x.shape[:-2], min(x.shape[-2:]))
     return Signature((x.dtype,), ((shape, dt.real_part(x.dtype)),))
 
@@ -32,15 +32,15 @@ def _infer_complex_spectrum(x: Given) -> Signature:
     return Signature((x.dtype,), ((shape, dt.promote(x.dtype, complex)),))
 
 
-def infer_svd(x: Given, full: bool) -> Signature:
+def _infer_svd(x: Given, full: bool) -> Signature:
     *batch, rows, columns = x.shape
     left = (*batch, rows, rows if full else min(rows, columns))
     right = (*batch, columns if full else min(rows, columns), columns)
-    return Signature((x.dtype,), ((left, x.dtype), *infer_spectrum(x).results, (right, x.dtype)))
+    return Signature((x.dtype,), ((left, x.dtype), *_infer_spectrum(x).results, (right, x.dtype)))
 
 
-def infer_eigh(x: Given) -> Signature:
-    return Signature((x.dtype,), (*infer_spectrum(x).results, (x.shape, x.dtype)))
+def _infer_eigh(x: Given) -> Signature:
+    return Signature((x.dtype,), (*_infer_spectrum(x).results, (x.shape, x.dtype)))
 
 
 def _infer_eig(x: Given) -> Signature:
@@ -52,7 +52,7 @@ def _infer_eig(x: Given) -> Signature:
 # triangle. Like `EIGH` and `EIGVALSH`, it reads only that triangle.
 CHOLESKY = Op(
     "linalg.cholesky",
-    infer_cholesky,
+    _infer_cholesky,
     kind=Kind.FACTORISATION,
     dtypes="fc",
     cost=Cost.EXPENSIVE,
@@ -60,7 +60,7 @@ CHOLESKY = Op(
 )
 QR = Op(
     "linalg.qr",
-    infer_qr,
+    _infer_qr,
     ["complete"],
     kind=Kind.FACTORISATION,
     dtypes="fc",
@@ -69,7 +69,7 @@ QR = Op(
 )
 SVD = Op(
     "linalg.svd",
-    infer_svd,
+    _infer_svd,
     ["full"],
     kind=Kind.FACTORISATION,
     dtypes="fc",
@@ -77,11 +77,11 @@ SVD = Op(
     identity=0,
 )
 SVDVALS = Op(
-    "linalg.svdvals", infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
+    "linalg.svdvals", _infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
 )
-EIGH = Op("linalg.eigh", infer_eigh, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
+EIGH = Op("linalg.eigh", _infer_eigh, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
 EIGVALSH = Op(
-    "linalg.eigvalsh", infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
+    "linalg.eigvalsh", _infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
 )
 EIG = Op("linalg.eig", _infer_eig, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
 EIGVALS = Op(

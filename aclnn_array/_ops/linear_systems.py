@@ -24,11 +24,11 @@ def _infer_back_substitution(triangle: Given, b: Given) -> Signature:
     return Signature((b.dtype, b.dtype), ((b.shape, b.dtype),))
 
 
-def infer_det(x: Given) -> Signature:
+def _infer_det(x: Given) -> Signature:
     return Signature((x.dtype,), ((x.shape[:-2], x.dtype),))
 
 
-def infer_slogdet(x: Given) -> Signature:
+def _infer_slogdet(x: Given) -> Signature:
     batch = x.shape[:-2]
     return Signature((x.dtype,), ((batch, x.dtype), (batch, dt.real_part(x.dtype))))
 
@@ -54,11 +54,11 @@ BACK_SUBSTITUTION = Op(
 )
 # These two take screened matrices.
 DET = Op(
-    "linalg.det", infer_det, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE, identity=1
+    "linalg.det", _infer_det, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE, identity=1
 )
 SLOGDET = Op(
     "linalg.slogdet",
-    infer_slogdet,
+    _infer_slogdet,
     kind=Kind.FACTORISATION,
     dtypes="fc",
     cost=Cost.EXPENSIVE,

@@ -1,4 +1,4 @@
-"""Stacks of matrices: their working dtype, and the screen for non-finite ones."""
+"""The dtypes and conjugates that linear algebra works with."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.movement import cast
 from aclnn_array._ops.complex_numbers import CONJ
 
 
@@ -22,3 +23,8 @@ def not_a_number(dtype: DType) -> complex:
 def conjugated(x: Array) -> Array:
     """The complex conjugate, with no copy of a real array."""
     return CONJ(x) if x.dtype.kind == "c" else x
+
+
+def widened(x: Array) -> Array:
+    """`x` in the dtype that it is computed in."""
+    return cast(x, dt.float32 if dt.is_half(x.dtype) else floating(x.dtype))

@@ -6,7 +6,6 @@ import math
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.op import Kind, Op
@@ -38,7 +37,7 @@ def _extreme(name: str, plain: Op, loser: float) -> Op:
         return WHERE(nothing, math.nan, plain(nan_replaced(x, loser), axes, keepdims))
 
     op = Op(name, plain.infer, plain.params, kind=Kind.REDUCTION)
-    op.compositions.append(Composition(composed))
+    op.composition(rounds_once=True)(composed)
     return op
 
 
@@ -63,12 +62,12 @@ NANMEAN = Op(
 )
 
 
-@NANSUM.composition()
+@NANSUM.composition(rounds_once=True)
 def _sum_with_zeros(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
     return SUM(nan_replaced(x, 0), axes, keepdims, None)
 
 
-@NANMEAN.composition(lambda call: not dt.is_half(call.dtype))
+@NANMEAN.composition()
 def _mean_of_numbers(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
     return mean_of(x, x == x, axes, keepdims)
 

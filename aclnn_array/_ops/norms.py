@@ -52,7 +52,7 @@ def _squared_magnitudes(x: Array) -> Array:
     return real * real + imag * imag
 
 
-@VECTOR_NORM.composition(lambda call: not dt.is_half(call.dtype))
+@VECTOR_NORM.composition()
 def _norm_by_sums(x: Array, axes: tuple[int, ...] | None, keepdims: bool, order: float) -> Array:
     def total(terms: Array) -> Array:
         return SUM(terms, axes, keepdims, None)

@@ -59,6 +59,6 @@ def summed_products(x1: Array, x2: Array) -> Array:
     return total
 
 
-@VECDOT.composition(lambda call: not dt.is_half(call.dtype))
+@VECDOT.composition()
 def _vecdot_by_sums(x1: Array, x2: Array) -> Array:
     return summed_products(CONJ(x1) if x1.dtype.kind == "c" else x1, x2)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.op import Kind, Op
@@ -21,7 +20,7 @@ def _infer_scan(x: Given, axis: int, dtype: DType | None) -> Signature:
 def _scan_op(name: str, identity: int) -> Op:
     """Its `axis` is valid and not negative."""
     op = Op(name, _infer_scan, ["axis", "dtype"], kind=Kind.SCAN, identity=identity)
-    op.compositions.append(Composition(lambda x, axis, _: op(x, axis, dt.int64) != 0, of_kind("b")))
+    op.composition(of_kind("b"))(lambda x, axis, _: op(x, axis, dt.int64) != 0)
     return op
 
 

@@ -31,7 +31,7 @@ SEARCHSORTED = Op(
 )
 
 
-@COUNT_NONZERO.composition()
+@COUNT_NONZERO.composition(rounds_once=True)
 def _count_by_sum(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
     return SUM(cast(x, dt.bool_), axes, keepdims, None)
 

@@ -29,12 +29,12 @@ def _has_few_members(call: Call) -> bool:
     return call.operands[1].size <= _FEW_MEMBERS
 
 
-@ISIN.composition(_has_few_members)
+@ISIN.composition(_has_few_members, rounds_once=True)
 def _compare_with_each(x1: Array, x2: Array) -> Array:
     return reshape(ANY(EQUAL(reshape(x1, -1), reshape(x2, (-1, 1))), (0,), False), x1.shape)
 
 
-@ISIN.composition()
+@ISIN.composition(rounds_once=True)
 def _search_sorted_members(x1: Array, x2: Array) -> Array:
     members = SORT(reshape(x2, -1), 0, False)
     # Leaving the last one out of the search keeps every position inside the vector.

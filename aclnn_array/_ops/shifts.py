@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.call import Call
 from aclnn_array._core.movement import bits, copy, reinterpret
 from aclnn_array._core.op import Cost, Op
@@ -75,7 +74,5 @@ for _op, _by_scalar in (
     (BITWISE_LEFT_SHIFT, _left_by_product),
     (BITWISE_RIGHT_SHIFT, _right_by_quotient),
 ):
-    _op.compositions += [
-        Composition(_by_scalar, has_scalar_count, takes_scalars=True),
-        Composition(_bit_by_bit(_op), lambda call: not has_scalar_count(call)),
-    ]
+    _op.composition(has_scalar_count, takes_scalars=True)(_by_scalar)
+    _op.composition(lambda call: not has_scalar_count(call))(_bit_by_bit(_op))

@@ -30,7 +30,7 @@ def _sign_of_unsigned(x: Array) -> Array:
     return cast(x != 0, x.dtype)
 
 
-@SIGN.composition(of_kind("if"))
+@SIGN.composition(of_kind("if"), rounds_once=True)
 def _sign_by_order(x: Array) -> Array:
     return WHERE(x > 0, 1, WHERE(x < 0, -1, x + 0))  # The sum turns -0.0 into 0.0.
 

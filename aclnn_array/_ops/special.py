@@ -8,10 +8,10 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.call import Call, Given, Signature
+from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.classification import ISNAN
-from aclnn_array._ops.elementwise import elementwise_signature, in_wide_floats
+from aclnn_array._ops.elementwise import elementwise_signature, of_kind
 from aclnn_array._ops.exponentials import EXP, LOG, LOG1P
 from aclnn_array._ops.logic import WHERE
 
@@ -48,39 +48,35 @@ BETAINC = _special_op("betainc")
 BETAINCC = _special_op("betaincc")
 
 
-def _is_not_half(call: Call) -> bool:
-    return not dt.is_half(call.dtype)
-
-
-@NDTR.composition(in_wide_floats)
+@NDTR.composition(of_kind("f"))
 def _ndtr_by_erfc(x: Array) -> Array:
     return ERFC(x * -math.sqrt(0.5)) * 0.5
 
 
-@EXPIT.composition(in_wide_floats)
+@EXPIT.composition(of_kind("f"))
 def _expit_without_overflow(x: Array) -> Array:
     small = EXP(-abs(x))
     return WHERE(x < 0, small, 1) / (small + 1)
 
 
-@LOGIT.composition(in_wide_floats)
+@LOGIT.composition(of_kind("f"))
 def _logit_without_cancellation(p: Array) -> Array:
     rest = 1 - p
     # From a quarter upwards 2p - 1 is exact, and it keeps the digits of a result near zero.
     return WHERE(p < 0.25, LOG(p / rest), LOG1P((p * 2 - 1) / rest))
 
 
-@ENTR.composition(in_wide_floats)
+@ENTR.composition(of_kind("f"))
 def _entr_by_log(x: Array) -> Array:
     return WHERE(x < 0, -math.inf, WHERE(x == 0, 0, -x * LOG(x)))
 
 
-@XLOGY.composition(_is_not_half)
+@XLOGY.composition()
 def _xlogy_by_log(x: Array, y: Array) -> Array:
     return WHERE((x == 0) & ~ISNAN(y), 0, x * LOG(y))
 
 
-@REL_ENTR.composition(in_wide_floats)
+@REL_ENTR.composition(of_kind("f"))
 def _rel_entr_by_log(x: Array, y: Array) -> Array:
     limits, ratio = np.finfo(x.dtype), x / y
     representable = (ratio > limits.smallest_normal) & (ratio < limits.max)

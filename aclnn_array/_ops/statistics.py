@@ -6,7 +6,7 @@ import math
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition, Plan
+from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import complex_parts, from_parts
@@ -82,13 +82,8 @@ STD = Op(
 )
 
 
-def _is_wide_float(call: Call) -> bool:
-    """16-bit floats are left to the route that rounds only once."""
-    return call.dtype in (dt.float32, dt.float64)
-
-
-SUM.compositions.append(Composition(lambda x, axes, keep, _: ANY(x, axes, keep), of_kind("b")))
-PROD.compositions.append(Composition(lambda x, axes, keep, _: ALL(x, axes, keep), of_kind("b")))
+SUM.composition(of_kind("b"))(lambda x, axes, keep, _: ANY(x, axes, keep))
+PROD.composition(of_kind("b"))(lambda x, axes, keep, _: ALL(x, axes, keep))
 
 
 @SUM.composition(is_long_sum)
@@ -96,7 +91,7 @@ def _sum_in_blocks(x: Array, axes: tuple[int, ...] | None, keepdims: bool, _: ob
     return sum_in_blocks(SUM, x, axes, keepdims)
 
 
-@MEAN.composition(_is_wide_float)
+@MEAN.composition(of_kind("f"))
 def _mean_from_sum(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
     total = SUM(x, axes, keepdims, None)
     return total / (x.size // total.size)
@@ -109,7 +104,7 @@ def _mean_by_parts(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Ar
     return from_parts(*(part / (x.size // total.size) for part in complex_parts(total)))
 
 
-@VAR.composition(_is_wide_float)
+@VAR.composition(of_kind("f"))
 def _var_in_two_passes(
     x: Array, axes: tuple[int, ...] | None, keepdims: bool, correction: float
 ) -> Array:
@@ -125,6 +120,6 @@ def _var_by_parts(x: Array, *params: object) -> Array:
     return VAR(real, *params) + VAR(imag, *params)
 
 
-@STD.composition(lambda call: not dt.is_half(call.dtype))
+@STD.composition()
 def _std_from_var(x: Array, *params: object) -> Array:
     return SQRT(VAR(x, *params))

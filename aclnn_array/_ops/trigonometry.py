@@ -7,13 +7,12 @@ import math
 import numpy as np
 
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition
 from aclnn_array._core.movement import complex_parts, from_parts
 from aclnn_array._core.op import Cost
 from aclnn_array._ops.classification import ISINF
 from aclnn_array._ops.clipping import CLIP
 from aclnn_array._ops.complex_numbers import over_i, times_i
-from aclnn_array._ops.elementwise import in_wide_floats, of_kind, ufunc_op
+from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array._ops.exponentials import EXP, EXPM1, SQRT
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.signs import COPYSIGN
@@ -36,7 +35,7 @@ ACOSH = ufunc_op("acosh", np.arccosh, Cost.EXPENSIVE)
 ATANH = ufunc_op("atanh", np.arctanh, Cost.EXPENSIVE)
 # For a caller whose angles are known to be small, which spares a device the search for huge ones.
 COS_WITHIN_A_TURN = COS.restricted("cos within a turn", lambda x: (x % math.tau,))
-COS_WITHIN_A_TURN.compositions.append(Composition(COS))
+COS_WITHIN_A_TURN.composition(rounds_once=True)(COS)
 
 
 @ASIN.composition(of_kind("c"))
@@ -55,7 +54,7 @@ def _acos_by_acosh(z: Array) -> Array:
     return from_parts(abs(angle), -COPYSIGN(length, complex_parts(z)[1]))
 
 
-@TANH.composition(in_wide_floats)
+@TANH.composition(of_kind("f"))
 def _tanh_by_sinh(x: Array) -> Array:
     # Unlike a separately rounded cosh, this root is never below the numerator.
     rise = SINH(CLIP(x, -_TANH_IS_ONE, _TANH_IS_ONE))
@@ -70,7 +69,7 @@ def _tanh_by_tan(z: Array) -> Array:
     return from_parts(WHERE(a == 0, a, real), WHERE(ISINF(a), COPYSIGN(0.0, b), imag))
 
 
-@EXPM1.composition(in_wide_floats)
+@EXPM1.composition(of_kind("f"))
 def _expm1_by_sinh(x: Array) -> Array:
     power = EXP(x)
     return WHERE(abs(x) < 1, SINH(x) * ((power + power) / (power + 1)), power - 1)

@@ -4,56 +4,45 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar, overload
+from typing import Literal, NamedTuple, overload
 
-import numpy as np
 from numpy.linalg import LinAlgError
 
 from aclnn_array._api.arguments import on_one_device
 from aclnn_array._api.operators import inv
-from aclnn_array._api.standard import statistics, utility
-from aclnn_array._api.standard.creation import eye, ones_like, tril, triu
-from aclnn_array._api.standard.elementwise import isfinite, sign
+from aclnn_array._api.standard import statistics
+from aclnn_array._api.standard.creation import eye
 from aclnn_array._api.standard.linear_algebra import with_axis_last
 from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
-from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.dtypes import DType
+from aclnn_array._core.call import Given
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, dense, empty_as
-from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import Axes, as_axis, broadcast
-from aclnn_array._core.transfer import from_host, host_memory
 from aclnn_array._ops.creation import diagonal_view
 from aclnn_array._ops.factorisations import (
-    CHOLESKY,
     EIG,
-    EIGH,
     EIGVALS,
-    EIGVALSH,
-    QR,
     SVD,
-    SVDVALS,
-    infer_cholesky,
-    infer_eigh,
-    infer_qr,
-    infer_spectrum,
-    infer_svd,
 )
 from aclnn_array._ops.inverse import forbid_matrices, square_batch
-from aclnn_array._ops.linear_systems import DET, SLOGDET, SOLVE, infer_det, infer_slogdet
-from aclnn_array._ops.matrices import conjugated, floating, not_a_number
+from aclnn_array._ops.linear_systems import SOLVE
+from aclnn_array._ops.matrices import conjugated, floating, widened
 from aclnn_array._ops.norms import VECTOR_NORM
 from aclnn_array._ops.reductions import normal_axes
-from aclnn_array._ops.views import broadcast_to, reshape
-
-_Results = TypeVar("_Results")
-
-
-def widened(x: Array) -> Array:
-    """`x` in the dtype that it is computed in."""
-    return cast(x, dt.float32 if dt.is_half(x.dtype) else floating(x.dtype))
+from aclnn_array._ops.screened import (
+    SCREENED_CHOLESKY,
+    SCREENED_DET,
+    SCREENED_EIGH,
+    SCREENED_EIGVALSH,
+    SCREENED_QR,
+    SCREENED_SLOGDET,
+    SCREENED_SVD,
+    SCREENED_SVDVALS,
+    factorise,
+    screen,
+)
+from aclnn_array._ops.views import broadcast_to
 
 
 def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
@@ -63,70 +52,6 @@ def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
     elif matrices.ndim < 2:
         raise LinAlgError(f"{name} needs matrices in the last two axes, not shape {matrices.shape}")
     return matrices
-
-
-class Screened(NamedTuple):
-    """A stack of matrices that any kernel may be given."""
-
-    #: In the working dtype, with the identity in place of each non-finite matrix.
-    matrices: Array
-    #: Which were finite. None if the host could see that all were.
-    finite: Array | None
-    #: The dtype that they came in.
-    dtype: DType
-
-    def restore(self, result: Array) -> Array:
-        """A result with NaN for each non-finite matrix, rounded if the matrices were widened."""
-        if self.finite is not None:
-            padding = (1,) * (result.ndim - self.finite.ndim)
-            finite = reshape(self.finite, self.finite.shape + padding)
-            result = where(finite, result, not_a_number(result.dtype))
-        return _narrowed(result, self.dtype)
-
-
-def _narrowed(result: Array, given: DType) -> Array:
-    return cast(result, given) if dt.is_half(given) and result.dtype == dt.float32 else result
-
-
-def screen(x: Array, *, lower: bool = False) -> Screened:
-    """Sets non-finite matrices aside, with no wait. With `lower`, only that triangle counts."""
-    matrices = widened(x)
-    visible = host_memory(matrices)
-    if visible is not None and np.isfinite(visible).all():
-        return Screened(matrices, None, x.dtype)
-    if lower:
-        matrices = tril(matrices)
-    finite = utility.all(isfinite(matrices), axis=(-2, -1))
-    identity = eye(x.shape[-2], x.shape[-1], dtype=matrices.dtype, device=x.device)
-    return Screened(where(finite[..., None, None], matrices, identity), finite, x.dtype)
-
-
-def screened(
-    name: str, infer: Callable[..., Signature], params: Sequence[str] = ()
-) -> Callable[[Callable[..., _Results]], Callable[..., _Results]]:
-    """Makes one operation of the steps that screen matrices, factorise them and restore them.
-
-    They are some twenty launches, which a backend may replace by a kernel for "screened NAME".
-    On other backends the steps run as they stand, and each takes its own route.
-    """
-    op = Op(
-        f"screened {name}", infer, params, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
-    )
-
-    def decorate(steps: Callable[..., _Results]) -> Callable[..., _Results]:
-        op.composition()(steps)
-
-        def run(x: Array, *params: Any) -> Any:
-            if not x.size or op.name not in (x.device._real or x.device)._backend.table:
-                return steps(x, *params)
-            results: Any = op(widened(x), *params)
-            if type(results) is tuple:
-                return tuple(_narrowed(result, x.dtype) for result in results)
-            return _narrowed(results, x.dtype)
-
-        return run
-
-    return decorate
 
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
@@ -150,81 +75,6 @@ class EigResult(NamedTuple):
     eigenvectors: Array
 
 
-def _phases(x: Array) -> Array:
-    """The sign of each element, with 1 for a zero."""
-    signs = sign(x)
-    return where(signs == 0, 1, signs)
-
-
-def _column_phases(vectors: Array) -> Array:
-    """The sign of a weighted sum of each column.
-
-    The sign of the first or largest element would hang on rounding, since structured matrices give
-    zeros and ties. Irregular weights do not cancel.
-    """
-    weights = 2 + np.cos(np.arange(vectors.shape[-2], dtype=np.float64) ** 2)
-    return _phases(from_host(weights.astype(vectors.dtype), vectors.device, share=True) @ vectors)
-
-
-def _turn(columns: Array, rows: Array, phases: Array) -> None:
-    """Multiplies the leading columns by `phases` in place, and keeps `columns @ rows` as it was."""
-    count = phases.shape[-1]
-    columns, rows = columns[..., :count], rows[..., :count, :]
-    columns *= phases[..., None, :]
-    rows *= conjugated(phases)[..., None]
-
-
-@screened("cholesky", infer_cholesky)
-def _cholesky(x: Array) -> tuple[Array, Array]:
-    safe = screen(x, lower=True)
-    factor, failed = CHOLESKY.results(safe.matrices)
-    factor = safe.restore(factor)
-    return factor if safe.finite is None else tril(factor), failed
-
-
-@screened("qr", infer_qr, ["complete"])
-def _qr(x: Array, complete: bool) -> tuple[Array, Array]:
-    safe = screen(x)
-    q, r = QR.results(safe.matrices, complete)
-    if safe.matrices.size:
-        _turn(q, r, _phases(diagonal_view(r)))
-    else:
-        ASSIGN(diagonal_view(q), 1)
-    return safe.restore(q), triu(safe.restore(r))
-
-
-@screened("svd", infer_svd, ["full"])
-def _svd(x: Array, full: bool) -> tuple[Array, ...]:
-    safe = screen(x)
-    u, s, vh = SVD.results(safe.matrices, full)
-    if safe.matrices.size:
-        _turn(u, vh, conjugated(_column_phases(u[..., : s.shape[-1]])))
-    else:
-        ASSIGN(diagonal_view(u), 1)
-        ASSIGN(diagonal_view(vh), 1)
-    return tuple(map(safe.restore, (u, s, vh)))
-
-
-@screened("svdvals", infer_spectrum)
-def _svdvals(x: Array) -> Array:
-    safe = screen(x)
-    return safe.restore(SVDVALS(safe.matrices))
-
-
-@screened("eigh", infer_eigh)
-def _eigh(x: Array) -> tuple[Array, Array]:
-    safe = screen(x, lower=True)
-    values, vectors = EIGH.results(safe.matrices)
-    vectors *= conjugated(_column_phases(vectors))[..., None, :]
-    return safe.restore(values), safe.restore(vectors)
-
-
-@screened("eigvalsh", infer_spectrum)
-def _eigvalsh(x: Array) -> Array:
-    safe = screen(x, lower=True)
-    return safe.restore(EIGVALSH(safe.matrices))
-
-
 def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     """The lower triangular `L` with `L @ L.mT.conj() == x`, or with `upper` the second factor.
 
@@ -232,7 +82,8 @@ def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     and looking for one is a wait. An infinity or NaN fills the triangle with NaN.
     """
     matrices = as_matrices("cholesky", x, square=True)
-    factor, failed = _cholesky(matrices.mT if upper else matrices)
+    factor: Array
+    factor, failed = factorise(SCREENED_CHOLESKY, matrices.mT if upper else matrices)
     forbid_matrices(failed, "Matrix is not positive definite")
     return dense(factor.mT) if upper else factor
 
@@ -245,7 +96,7 @@ def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRRes
     """
     if mode not in ("reduced", "complete"):
         raise ValueError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
-    return QRResult(*_qr(as_matrices("qr", x), mode == "complete"))
+    return QRResult(*factorise(SCREENED_QR, as_matrices("qr", x), mode == "complete"))
 
 
 @overload
@@ -263,12 +114,13 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
     """
     if not compute_uv:
         return svdvals(x)
-    return SVDResult(*_svd(as_matrices("svd", x), bool(full_matrices)))
+    return SVDResult(*factorise(SCREENED_SVD, as_matrices("svd", x), bool(full_matrices)))
 
 
 def svdvals(x: Operand, /) -> Array:
     """The singular values in descending order; NaN for a matrix that holds an infinity or NaN."""
-    return _svdvals(as_matrices("svdvals", x))
+    values: Array = factorise(SCREENED_SVDVALS, as_matrices("svdvals", x))
+    return values
 
 
 def eigh(x: Operand, /) -> EigResult:
@@ -277,12 +129,13 @@ def eigh(x: Operand, /) -> EigResult:
     Only the lower triangle is read, and an infinity or NaN there gives NaN. The vector of a
     distinct eigenvalue has the same sign on every device, which may differ from NumPy's.
     """
-    return EigResult(*_eigh(as_matrices("eigh", x, square=True)))
+    return EigResult(*factorise(SCREENED_EIGH, as_matrices("eigh", x, square=True)))
 
 
 def eigvalsh(x: Operand, /) -> Array:
     """The eigenvalues that `eigh` gives."""
-    return _eigvalsh(as_matrices("eigvalsh", x, square=True))
+    values: Array = factorise(SCREENED_EIGVALSH, as_matrices("eigvalsh", x, square=True))
+    return values
 
 
 def eig(x: Operand, /) -> EigResult:
@@ -317,24 +170,9 @@ def solve(x1: Operand, x2: Operand, /) -> Array:
     return solution[..., 0] if b.ndim == 1 else solution
 
 
-@screened("det", infer_det)
-def _det(x: Array) -> Array:
-    safe = screen(x)
-    return safe.restore(DET(safe.matrices))
-
-
-@screened("slogdet", infer_slogdet)
-def _slogdet(x: Array) -> tuple[Array, Array]:
-    safe = screen(x)
-    sign, log = SLOGDET.results(safe.matrices)
-    if not safe.matrices.size:
-        sign = ones_like(sign)
-    return safe.restore(sign), safe.restore(log)
-
-
 def det(x: Operand, /) -> Array:
     """The determinant of each matrix; NaN for one that holds an infinity or NaN."""
-    return as_scalar(_det(as_matrices("det", x, square=True)))
+    return as_scalar(factorise(SCREENED_DET, as_matrices("det", x, square=True)))
 
 
 def slogdet(x: Operand, /) -> SlogdetResult:
@@ -342,7 +180,8 @@ def slogdet(x: Operand, /) -> SlogdetResult:
 
     Both are NaN for a matrix that holds an infinity or NaN.
     """
-    return SlogdetResult(*map(as_scalar, _slogdet(as_matrices("slogdet", x, square=True))))
+    results = factorise(SCREENED_SLOGDET, as_matrices("slogdet", x, square=True))
+    return SlogdetResult(*map(as_scalar, results))
 
 
 def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Array:
