@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import resource
-import signal
-import sys
-from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from aclnn_array._checks.processes import serve_parent, set_deadline
 from aclnn_array._checks.trial import Subject, Verdict, examine
 from aclnn_array._core.backend import Kernel
 from aclnn_array._core.device import Device, unlisted_device
@@ -45,13 +42,10 @@ def serve(connection: Connection) -> None:
     while connection.poll(_IDLE_SECONDS):
         subject, seconds = connection.recv()
         connection.send(None)
-        # Ends a hung check even if the parent is no longer there to do it.
-        signal.setitimer(signal.ITIMER_REAL, 2 * seconds)
+        set_deadline(seconds)
         connection.send(_check(device, subject))
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        set_deadline(0)
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(EOFError, OSError):  # The parent has gone.
-        serve(Connection(int(sys.argv[1])))
+    serve_parent(serve)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -217,13 +219,13 @@ def test_a_time_out_is_checked_again_on_another_day(new_card, monkeypatch, tmp_p
 
 
 def test_one_child_serves_until_it_is_gone_and_starts_after_a_wait(new_card, monkeypatch):
-    card, spawn, idle = new_card("310p"), isolation.subprocess.Popen, []
+    card, spawn, idle = new_card("310p"), subprocess.Popen, []
 
     def watched(*args, **keywords):
         idle.append(not card._backend.stream.queued)
         return spawn(*args, **keywords)
 
-    monkeypatch.setattr(isolation.subprocess, "Popen", watched)
+    monkeypatch.setattr(subprocess, "Popen", watched)
     x = xp.asarray([1.0, 2.0], dtype=xp.float32, device=card)
     with xp.profile() as counted:
         x + x, x - x, x / x
@@ -235,7 +237,7 @@ def test_one_child_serves_until_it_is_gone_and_starts_after_a_wait(new_card, mon
 
 
 def test_a_child_that_cannot_start_passes_no_lasting_verdict(new_card, monkeypatch, tmp_path):
-    monkeypatch.setattr(isolation.sys, "executable", str(tmp_path / "no-python"))
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "no-python"))
     with pytest.warns(xp.DeviceWarning, match="could not be tried safely"):
         run("Inverse", new_card(), "float64")
     monkeypatch.undo()

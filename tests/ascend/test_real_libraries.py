@@ -84,7 +84,8 @@ def test_without_a_card_ascend_is_not_the_default(tiny_cann, run_python):
 
 
 def test_on_an_unknown_chip_every_kernel_is_tried_in_a_child(tiny_cann, run_python):
-    script = PROGRAM + "    print(bool(x.device._memo('child')))"
+    script = PROGRAM + "    from aclnn_array._checks.isolation import _children\n"
+    script += "    print(bool(_children[x.device]))"
     output = run_python(script, **tiny_cann(), TINY_SOC="Ascend999")
     assert output.stdout.splitlines() == [*EXPECTED, "True"]
 

@@ -10,11 +10,9 @@ Ascend calls run over a do-nothing CANN, so these are not an NPU's times. FOLDER
 from __future__ import annotations
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +21,7 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.table import Table
 
+from aclnn_array._checks.processes import run_python
 from aclnn_array_conformance._bench import null_cann
 from aclnn_array_conformance._cli import UsageError
 
@@ -82,8 +81,7 @@ class _Contender(NamedTuple):
 
 
 def _python(code: str, *arguments: str, **environment: str) -> str:
-    command = [sys.executable, "-c", code, *arguments]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    done = run_python("-c", code, *arguments, **environment)
     # Time spent on printing complaints would count against a contender.
     if done.returncode or done.stderr or done.stdout.count("\n") != 1:
         raise SystemExit(f"A contender did not run cleanly:\n{(done.stdout + done.stderr)[-2000:]}")

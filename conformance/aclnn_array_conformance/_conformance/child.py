@@ -1,12 +1,8 @@
-"""The process that has the device open. For each request it sends news, then an answer."""
+"""The process that has the device open. For each request it reports progress, then an answer."""
 
 from __future__ import annotations
 
-import resource
-import signal
-import sys
 import warnings
-from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -14,6 +10,7 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._checks import verdicts
+from aclnn_array._checks.processes import serve_parent, set_deadline
 from aclnn_array.backend import KernelRefusedError, Trap
 from aclnn_array_conformance._conformance.cases import Subject, all_records
 from aclnn_array_conformance._conformance.supervision import Progress
@@ -53,33 +50,30 @@ def serve(connection: Connection) -> None:
         return
     connection.send((description, [(trap.name, trap.kernel, trap.summary) for trap in traps]))
 
-    def tell(news: object) -> None:
-        # Ends a hung kernel even if the parent is no longer there to do it.
-        signal.setitimer(signal.ITIMER_REAL, 2 * seconds)
-        connection.send(news)
+    def report(progress: object) -> None:
+        set_deadline(seconds)
+        connection.send(progress)
 
-    verdicts.watchers.append(tell)
+    verdicts.watchers.append(report)
     while True:
         request: Subject | int = connection.recv()
-        signal.setitimer(signal.ITIMER_REAL, 2 * seconds)
+        set_deadline(seconds)
         answer: Any
         try:
             if isinstance(request, Subject):
-                answer = examine(device, request, lambda *state: tell(Progress(*state)))
+                answer = examine(device, request, lambda *state: report(Progress(*state)))
             else:
                 answer = _probe(device, traps[request])
         except ImportError as error:
             answer = f"it needs {(error.name or 'another library').partition('.')[0]}"
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        set_deadline(0)
         connection.send(answer)
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
     xp.set_options(
         fallback="allow", implicit_transfer="allow", checks="immediate", default_float="float64"
     )
-    with suppress(EOFError, ConnectionError):  # The parent has finished.
-        serve(Connection(int(sys.argv[1])))
+    serve_parent(serve)

@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 import os
-import signal
-import subprocess
-import sys
 import tempfile
-from contextlib import suppress
-from multiprocessing import Pipe
 from typing import Any, NamedTuple
 
 import aclnn_array as xp
-from aclnn_array._checks.isolation import child_environment
+from aclnn_array._checks.processes import OPEN_SECONDS, Child, ChildCrashedError, ChildHungError
 from aclnn_array._checks.trial import Subject as Check
 from aclnn_array_conformance._conformance.cases import Case, Subject
 from aclnn_array_conformance._conformance.trial import Result, add_failure, new_result
 from aclnn_array_conformance._results import anonymous
 
-# Opening a card can be slow, and says nothing about a kernel.
-_OPEN_SECONDS = 300.0
-_EXIT_SECONDS = 5.0
-_LAST_WORDS_BYTES = 2000
+_LAST_LINE_BYTES = 2000
 
 
 class Progress(NamedTuple):
@@ -37,54 +29,23 @@ class _LostError(Exception):
         self.status = status
 
 
-class _Child:
-    def __init__(self) -> None:
-        self._connection, theirs = Pipe()
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `stop`
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno())],
-                env=child_environment(),
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=self._output,
-                stderr=self._output,
-                start_new_session=True,  # The user's Ctrl-C must not look like a kernel's crash.
-            )
+class _Child(Child):
+    """It keeps what the process prints, whose last line often says why it crashed."""
 
-    def send(self, request: object) -> None:
-        with suppress(OSError):  # `receive` will say what became of it.
-            self._connection.send(request)
+    def __init__(self) -> None:
+        self.output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `Supervisor.close`
+        super().__init__(f"{__package__}.child", self.output)
 
     def receive(self, seconds: float) -> Any:
         try:
-            if self._connection.poll(seconds):
-                return self._connection.recv()
-        except (EOFError, OSError):
-            raise _LostError("crash", self._cause_of_death()) from None
-        raise _LostError("hang", f"it gave no answer in {seconds:g} s")
-
-    def _cause_of_death(self) -> str:
-        status = self._end(_EXIT_SECONDS)
-        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
-        last_line = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
-        return anonymous(": ".join([f"it ended the process ({how})", *last_line]))
-
-    def _end(self, patience: float) -> int:
-        self._connection.close()
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(patience)
-        finally:
-            self._process.kill()
-        with suppress(subprocess.TimeoutExpired):  # A driver can make a process unkillable.
-            return self._process.wait(_EXIT_SECONDS)
-        return -signal.SIGKILL
-
-    def stop(self, patience: float) -> None:
-        with self._output:
-            self._end(patience)
+            return super().receive(seconds)
+        except ChildHungError:
+            raise _LostError("hang", f"it gave no answer in {seconds:g} s") from None
+        except ChildCrashedError as crash:
+            self.output.seek(max(0, self.output.seek(0, os.SEEK_END) - _LAST_LINE_BYTES))
+            last_line = self.output.read().decode(errors="replace").strip().splitlines()[-1:]
+            problem = ": ".join([f"it ended the process ({crash})", *last_line])
+            raise _LostError("crash", anonymous(problem)) from None
 
 
 class Supervisor:
@@ -103,7 +64,7 @@ class Supervisor:
             self._child = _Child()
             self._child.send((self._name, self._seconds))
             try:
-                answer = self._child.receive(_OPEN_SECONDS)
+                answer = self._child.receive(OPEN_SECONDS)
             except _LostError as lost:
                 answer = str(lost)
             if isinstance(answer, str):
@@ -114,7 +75,8 @@ class Supervisor:
     def close(self, *, gently: bool = False) -> None:
         child, self._child = self._child, None
         if child is not None:
-            child.stop(_EXIT_SECONDS if gently else 0)
+            with child.output:
+                child.stop(gently=gently)
 
     def examine(self, subject: Subject) -> Result | str | None:
         """The result, or why it cannot be had; None if the operation lacks the dtype."""

@@ -7,7 +7,6 @@ import linecache
 import os
 import pickle
 import signal
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import aclnn_array as xp
+from aclnn_array._checks.processes import run_in_foreground
 from aclnn_array._core.device import opened, provider_of
 from aclnn_array_conformance._choices import printable
 from aclnn_array_conformance._cli import INTERRUPTED, UsageError
@@ -79,21 +79,6 @@ def _same_input_again() -> Iterator[None]:
         os.lseek(0, position, os.SEEK_SET)
 
 
-def _wait(process: subprocess.Popen[bytes]) -> tuple[int, bool]:
-    """The exit status, and whether Ctrl-C came. A second Ctrl-C does not wait for the script."""
-    try:
-        return process.wait(), False
-    except KeyboardInterrupt:
-        try:
-            with suppress(subprocess.TimeoutExpired):  # A terminal has told the script too.
-                return process.wait(2), True
-            process.send_signal(signal.SIGINT)
-            return process.wait(), True
-        except KeyboardInterrupt:
-            process.kill()
-            return process.wait(), True
-
-
 def run_script(
     script: str,
     arguments: Sequence[str],
@@ -108,8 +93,7 @@ def run_script(
     environment = {"PYTHONHASHSEED": "0", **os.environ, "ACLNN_ARRAY_DEVICE": str(device)}
     sys.stdout.flush()
     with _same_input_again():
-        process = subprocess.Popen([sys.executable, "-P", "-c", _START, job], env=environment)
-        status, interrupted = _wait(process)
+        status, interrupted = run_in_foreground("-c", _START, str(job), **environment)
     if not answer.exists():
         return Outcome(INTERRUPTED if interrupted else status, None, False, None)
     outcome: Outcome | Exception = pickle.loads(answer.read_bytes())
