@@ -22,7 +22,7 @@ from aclnn_array._compile.places import CELL_CONTENTS, ITEM, SLOT
 from aclnn_array._compile.snapshots import TOO_MANY, Snapshots
 from aclnn_array._compile.tracer import Tracer
 from aclnn_array._core.array import Array
-from aclnn_array._core.callers import is_installed
+from aclnn_array._core.callers import Author, author_of
 from aclnn_array._core.tracing import Placeholder, fixed
 
 _thread = threading.local()
@@ -44,7 +44,7 @@ class _Hook:
             return getattr(Unfollowed(site, restore), site.event)(*operands)
         follower.site = site
         # A line inside a package that the user's code has called would mean little to the user.
-        if not is_installed(site.line) or is_installed(follower.guards.line):
+        if _is_users(site.line) or not _is_users(follower.guards.line):
             follower.guards.line = site.line
         result = getattr(follower, site.event)(*operands)
         if site.event.startswith("store"):
@@ -52,6 +52,10 @@ class _Hook:
         if len(follower.guards) > MAX_GUARDS:
             follower.graph_break(TOO_MANY)
         return result
+
+
+def _is_users(line: str) -> bool:
+    return author_of(file=line) is Author.USER
 
 
 def _has_hooks(code: CodeType) -> bool:

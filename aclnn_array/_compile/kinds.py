@@ -14,14 +14,13 @@ import numpy as np
 
 from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
 from aclnn_array._core.array import Array
+from aclnn_array._core.callers import Author, author_of
 from aclnn_array._core.device import Device
 
 #: The value of a name that is not bound.
 MISSING = object()
 
-_OURS = frozenset(f"aclnn_array{x}" for x in ("", "_numpy", "_cupy", "_ascend", "_sim"))
 _DEPENDENCIES = frozenset(("numpy", "ml_dtypes", "array_api_compat"))
-_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _IMMUTABLE_TYPE = 1 << 8  # Of a class's `__flags__`.
 _NUMPY_INTEGERS = {np.dtype(code).type for code in np.typecodes["AllInteger"]}
 #: Types whose equal values are interchangeable.
@@ -38,16 +37,16 @@ class Transparent:
 
 def is_ours(x: Any) -> bool:
     """Whether a class or function is this package's."""
-    return str(getattr(x, "__module__", "")).partition(".")[0] in _OURS
+    return author_of(str(getattr(x, "__module__", ""))) is Author.LIBRARY
 
 
 @lru_cache(4096)
 def _is_library(module: str) -> bool:
     package = module.partition(".")[0]
     if package not in sys.stdlib_module_names:
-        return package in _OURS or package in _DEPENDENCIES
+        return author_of(package) is Author.LIBRARY or package in _DEPENDENCIES
     file = getattr(sys.modules.get(package), "__file__", None)  # The user's may have its name.
-    return file is None or not file.endswith(".py") or file.startswith(_STANDARD_LIBRARY)
+    return file is None or not file.endswith(".py") or author_of(file=file) is Author.PYTHON
 
 
 def is_library(x: Any) -> bool:

@@ -1,36 +1,60 @@
-"""Finds the user's line behind a call, for warnings and profiles."""
+"""Tells the user's code from ours and from libraries', and finds the user's line behind a call."""
 
 from __future__ import annotations
 
 import os
 import sys
-import sysconfig
 import warnings
+from enum import Enum, auto
 from functools import lru_cache
 from types import FrameType
 
-# `with use_device(...)` reaches us through contextlib.
-_OUR_PREFIXES = ("aclnn_array", "contextlib")
-_USER_LIKE = "aclnn_array_conformance"
+_OUR_PACKAGES = frozenset(f"aclnn_array{x}" for x in ("", "_numpy", "_cupy", "_ascend", "_sim"))
+_STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_PACKAGE_FOLDERS = frozenset(("site-packages", "dist-packages"))
 
 
-def is_ours(frame: FrameType) -> bool:
-    module = str(frame.f_globals.get("__name__"))
-    return module.startswith(_OUR_PREFIXES) and not module.startswith(_USER_LIKE)
+class Author(Enum):
+    """Whose a piece of code is."""
+
+    #: The namespace, and the backends that ship with it.
+    LIBRARY = auto()
+    #: The `aclnn-array` command, which calls the library as a user would.
+    COMMAND = auto()
+    #: Any other package that is named `aclnn_array...`, such as a third party's backend.
+    PLUGIN = auto()
+    PYTHON = auto()
+    INSTALLED = auto()
+    USER = auto()
 
 
-@lru_cache(maxsize=256)
-def is_installed(file: str) -> bool:
-    in_standard_library = file.startswith((sysconfig.get_path("stdlib") + os.sep, "<frozen "))
-    return in_standard_library or not {"site-packages", "dist-packages"}.isdisjoint(
-        file.split(os.sep)
-    )
+@lru_cache(maxsize=1024)
+def author_of(module: str = "", file: str = "") -> Author:
+    """Our code is known by its module's name, and all other code by its file's place."""
+    package = module.partition(".")[0]
+    if package in _OUR_PACKAGES:
+        return Author.LIBRARY
+    if package.startswith("aclnn_array"):
+        return Author.COMMAND if package == "aclnn_array_conformance" else Author.PLUGIN
+    if not _PACKAGE_FOLDERS.isdisjoint(file.split(os.sep)):
+        return Author.INSTALLED
+    return Author.PYTHON if file.startswith(_STANDARD_LIBRARY) else Author.USER
+
+
+def author_of_frame(frame: FrameType) -> Author:
+    return author_of(str(frame.f_globals.get("__name__")), frame.f_code.co_filename)
+
+
+def _is_inside_call(frame: FrameType) -> bool:
+    # `with use_device(...)` reaches us through contextlib.
+    is_contextlib = frame.f_globals.get("__name__") == "contextlib"
+    return is_contextlib or author_of_frame(frame) in (Author.LIBRARY, Author.PLUGIN)
 
 
 def _entry() -> tuple[FrameType, int]:
     """Our outermost frame in the current call, and how far it is above this function's caller."""
     frame, depth = sys._getframe(1), 0
-    while frame.f_back is not None and is_ours(frame.f_back):
+    while frame.f_back is not None and _is_inside_call(frame.f_back):
         frame, depth = frame.f_back, depth + 1
     return frame, depth
 
@@ -51,3 +75,10 @@ def warn_at(line: str, message: str, category: type[Warning]) -> None:
     """Issue a warning that points at a `file:line` from `current_call`."""
     file, _, number = line.rpartition(":")
     warnings.warn_explicit(message, category, file, int(number))
+
+
+def is_installed(file: str) -> bool:
+    return author_of(file=file) is not Author.USER
+
+
+is_ours = _is_inside_call

@@ -11,7 +11,7 @@ import aclnn_array as xp
 from aclnn_array_conformance._cli import main
 from aclnn_array_conformance._profile import counting
 from aclnn_array_conformance._profile.trace import trace_of
-from aclnn_array_conformance._scripts.frames import UserCode
+from aclnn_array_conformance._scripts.sites import UserCode
 
 SCRIPT = """\
     import aclnn_array as xp, array_api_extra as xpx, numpy as np

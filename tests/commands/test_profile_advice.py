@@ -11,7 +11,7 @@ from aclnn_array._api.examples import example_call, public_functions
 from aclnn_array_conformance._profile import counting
 from aclnn_array_conformance._profile.advice import advice
 from aclnn_array_conformance._profile.slow_units import ALWAYS_DOUBLE
-from aclnn_array_conformance._scripts.frames import UserCode
+from aclnn_array_conformance._scripts.sites import UserCode
 
 SINGLE = "with xp.options(default_float='float32'): "
 DEFERRED = "with xp.options(checks='deferred'): "

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array_conformance._compare.snapshots import STEP_BLOCKS, Snapshot, abridged
-from aclnn_array_conformance._scripts.frames import Site
+from aclnn_array_conformance._scripts.sites import Site
 
 #: By `Site.operation`.
 READS = frozenset(

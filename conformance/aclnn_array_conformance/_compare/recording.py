@@ -25,7 +25,7 @@ from aclnn_array_conformance._compare.reads import READS, Reads
 from aclnn_array_conformance._compare.repeatable import make_repeatable
 from aclnn_array_conformance._compare.snapshots import STEP_BLOCKS, Snapshot, abridged
 from aclnn_array_conformance._compare.variables import global_arrays, is_array
-from aclnn_array_conformance._scripts.frames import Site, UserCode, is_ours, operation_of
+from aclnn_array_conformance._scripts.sites import Site, UserCode, is_ours, operation_of
 
 _EVERY_CALL_UNTIL = 2000
 _LARGE = 1 << 16

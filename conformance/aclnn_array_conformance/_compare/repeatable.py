@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import bit_generator
 
 import aclnn_array as xp
-from aclnn_array_conformance._scripts.frames import UserCode
+from aclnn_array_conformance._scripts.sites import UserCode
 
 SEED = 0
 

@@ -25,7 +25,7 @@ from aclnn_array_conformance._compare.snapshots import (
     is_exact,
 )
 from aclnn_array_conformance._results import anonymous, read_run, require_fields
-from aclnn_array_conformance._scripts.frames import Site
+from aclnn_array_conformance._scripts.sites import Site
 
 _BYTES_FOR_ARRAYS = 16 << 20
 _FEWEST_ELEMENTS = 4096

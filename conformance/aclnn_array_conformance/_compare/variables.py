@@ -13,6 +13,8 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core.callers import author_of
+from aclnn_array_conformance._scripts.sites import OURS
 
 _DTYPES = frozenset(dt.all_dtypes())
 _PLAIN = frozenset({bool, int, float, complex, str, bytes, type(None)})
@@ -81,9 +83,7 @@ def _attributes(owner: Variable, user_modules: set[str]) -> list[Variable]:
     home = stored.get("__module__", stored.get("__name__")) if is_namespace else kind.__module__
     is_users = str(home) in user_modules
     # What this package's own objects hold, such as a compiled function's, differs by device.
-    if not is_users and (
-        is_namespace or kind is FunctionType or str(home).startswith("aclnn_array")
-    ):
+    if not is_users and (is_namespace or kind is FunctionType or author_of(str(home)) in OURS):
         return []
     return [
         owner.member(f".{name}", item)._replace(

@@ -19,7 +19,7 @@ from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._profile.advice import advice
 from aclnn_array_conformance._profile.counting import MAX_TRACED, Counts, LineCounter
 from aclnn_array_conformance._profile.trace import trace_of
-from aclnn_array_conformance._scripts.frames import Site
+from aclnn_array_conformance._scripts.sites import Site
 
 _HEADINGS = {
     "launches": "launches",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from aclnn_array_conformance._profile.counting import Activity, Counts
 from aclnn_array_conformance._profile.slow_units import advice_on_slow_units
-from aclnn_array_conformance._scripts.frames import Site
+from aclnn_array_conformance._scripts.sites import Site
 
 _MANY_LAUNCHES, _MANY_UPLOADS = 100, 10
 # Python scalars go up as 0-d arrays, once for each value.

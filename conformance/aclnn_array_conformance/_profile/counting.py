@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from aclnn_array._core.device import open_backends
 from aclnn_array._core.profiling import EventKind, Profile, Work, _Event, profiles
-from aclnn_array_conformance._scripts.frames import Site, UserCode
+from aclnn_array_conformance._scripts.sites import Site, UserCode
 
 MAX_TRACED = 200_000
 NO_SITE = Site("", 0, "")
@@ -80,7 +80,7 @@ class LineCounter(Profile):
     def _traced_origin(self, line: str, replay: Origin) -> Origin:
         """A step of a graph is charged to its own line, or if that is a library's, to the call."""
         path, _, number = line.rpartition(":")
-        file = self._code._name_of(path, "")
+        file = self._code.name_of(path)
         site = Site(file, int(number), "(compiled)") if file else replay.site
         return Origin(site, replay.function, None)
 

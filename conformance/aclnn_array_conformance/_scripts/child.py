@@ -18,7 +18,7 @@ from aclnn_array._core.device import open_backends
 from aclnn_array_conformance._choices import printable
 from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._results import describe_device
-from aclnn_array_conformance._scripts.frames import UserCode, is_ours
+from aclnn_array_conformance._scripts.sites import UserCode, is_ours
 
 
 class Observer(Protocol):

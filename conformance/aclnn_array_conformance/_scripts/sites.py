@@ -1,16 +1,18 @@
-"""Tells the user's code from libraries, and names the calls from one to the other."""
+"""Names the calls that a script, or a module under its folder, makes to any other code."""
 
 from __future__ import annotations
 
 import os
-import sysconfig
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
 
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+from aclnn_array._core.callers import Author, author_of, author_of_frame
+
+#: The authors whose frames and objects a script's reports leave out.
+OURS = (Author.LIBRARY, Author.COMMAND, Author.PLUGIN)
 # Functions that only pass a call on, and their variable that says to what.
-_GO_BETWEENS = {
+_FORWARDERS = {
     "__array_ufunc__": "ufunc",
     "__array_function__": "function",
     "_run_method": "method",
@@ -32,15 +34,15 @@ def package_of(frame: FrameType) -> str:
 
 
 def is_ours(frame: FrameType) -> bool:
-    return package_of(frame).startswith("aclnn_array")
+    return author_of_frame(frame) in OURS
 
 
 def operation_of(frame: FrameType) -> str:
     name = frame.f_code.co_name
     if not is_ours(frame):
         return f"{package_of(frame)}.{name}"
-    if name in _GO_BETWEENS:
-        target = frame.f_locals.get(_GO_BETWEENS[name], name)
+    if name in _FORWARDERS:
+        target = frame.f_locals.get(_FORWARDERS[name], name)
         name = str(getattr(target, "__name__", target))
     return "conversion to NumPy" if name == "__array__" else name.strip("_")
 
@@ -51,19 +53,18 @@ class UserCode:
     def __init__(self, script: str) -> None:
         self.path = os.path.abspath(script)
         self.folder = Path(script).resolve().parent
-        self._standard_library = Path(sysconfig.get_path("stdlib")).resolve()
         self._names: dict[str, str | None] = {self.path: Path(script).name}
 
-    def _name_of(self, filename: str, module: str) -> str | None:
+    def name_of(self, filename: str, module: str = "") -> str | None:
         """The short name of a file, or None if it is not the user's."""
         if filename not in self._names:
             self._names[filename] = None
-            if os.path.isfile(filename) and not module.startswith("aclnn_array"):
+            if os.path.isfile(filename) and author_of(module, filename) is not Author.PYTHON:
                 path = Path(filename).parent.resolve() / Path(filename).name
                 if path.is_relative_to(self.folder):
                     short = path.relative_to(self.folder)
-                    installed = _PACKAGE_FOLDERS.intersection(short.parts)
-                    if not installed and not path.is_relative_to(self._standard_library):
+                    # By the short name, since the script itself may be in an installed package.
+                    if author_of(module, str(short)) is Author.USER:
                         self._names[filename] = short.as_posix()
         return self._names[filename]
 
@@ -71,7 +72,7 @@ class UserCode:
         try:
             return self._names[frame.f_code.co_filename]
         except KeyError:
-            return self._name_of(frame.f_code.co_filename, package_of(frame))
+            return self.name_of(frame.f_code.co_filename, package_of(frame))
 
     def files(self) -> dict[str, str]:
         """The short name of each of the user's files that has been met."""
