@@ -16,7 +16,7 @@ import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.device import present_devices
 from aclnn_array._core.dtypes import DType
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._errors import UsageError
 
 _SECONDS_BETWEEN_LINES = 10.0
 

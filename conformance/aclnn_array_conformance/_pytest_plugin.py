@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -39,19 +39,20 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
+def _devices(config: pytest.Config) -> Any:
+    """A plugin of its own, since even `lazy_module` cannot be had without importing NumPy."""
+    name = "aclnn_array_conformance._pytest_devices"
+    config.pluginmanager.import_plugin(name)
+    return config.pluginmanager.get_plugin(name)
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     # Through a fixture of its own, so that a user's own `xp_device` is left alone.
     if "_aclnn_array_device" in metafunc.fixturenames:
-        from aclnn_array.testing import devices_to_test
-
-        metafunc.parametrize("_aclnn_array_device", list(map(str, devices_to_test())))
+        metafunc.parametrize("_aclnn_array_device", _devices(metafunc.config).names())
 
 
 @pytest.fixture
-def xp_device(_aclnn_array_device: str) -> Iterator[Device]:
+def xp_device(_aclnn_array_device: str, pytestconfig: pytest.Config) -> Iterator[Device]:
     """Runs the test once for each of `aclnn_array.testing.devices_to_test()`, as the default."""
-    import aclnn_array as xp
-
-    with xp.use_device(_aclnn_array_device) as device:
-        yield device
-    xp.synchronize(device)  # So that a fault is charged to the test that caused it.
+    yield from _devices(pytestconfig).as_default(_aclnn_array_device)

@@ -22,7 +22,7 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array._core.device import opened
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._errors import UsageError
 
 PRODUCT = "aclnn-array"
 FORMAT = 1

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from aclnn_array._core.lazy import lazy_module
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
+
+if TYPE_CHECKING:
+    from aclnn_array.dask import _joining
+else:
+    _joining = lazy_module("aclnn_array.dask._joining")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +39,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    try:
-        from aclnn_array.dask import _joining
-    except ModuleNotFoundError as error:
-        raise UsageError(str(error)) from None
     names = None if arguments.devices is None else arguments.devices.split(",")
     try:
         workers = _joining.Workers(
@@ -51,6 +54,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             interface=arguments.interface,
             local_directory=arguments.local_directory,
         )
+    except ModuleNotFoundError as error:  # Dask is optional.
+        raise UsageError(str(error)) from None
     except ValueError as error:
         raise UsageError(printable(error)) from None
     try:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from aclnn_array_conformance._cli import UsageError, main
+from aclnn_array_conformance._cli import main
 from aclnn_array_conformance._conformance.cases import all_records, public_name
+from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._report.names import known_as
 from aclnn_array_conformance._report.page import page
 from aclnn_array_conformance._report.reading import read_runs

@@ -11,7 +11,7 @@ import pytest
 from rich.console import Console
 
 from aclnn_array_conformance import _choices, _results
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._results import anonymous, read_run, write_run
 
 # Never regenerate it: every later release must open this very file.

@@ -6,18 +6,20 @@ import argparse
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich.console import Console
 
 import aclnn_array as xp
 from aclnn_array._core.device import opened
+from aclnn_array._core.lazy import lazy_module
 from aclnn_array_conformance import _choices as choices
 from aclnn_array_conformance import _results as results
 from aclnn_array_conformance._bench import (
     compiled,
     core_operators,
+    dask_overhead,
     kernels,
     programs,
     standard_functions,
@@ -26,7 +28,12 @@ from aclnn_array_conformance._bench.libraries import OURS, ours, peers
 from aclnn_array_conformance._bench.measuring import FULL, QUICK, measure
 from aclnn_array_conformance._bench.tables import lines
 from aclnn_array_conformance._bench.work import Work
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
+
+if TYPE_CHECKING:
+    from aclnn_array_conformance._bench import host_time
+else:  # It loads the Ascend backend.
+    host_time = lazy_module("aclnn_array_conformance._bench.host_time")
 
 _DTYPES = ("float16", "float32", "float64", "int64", "bool")
 _QUICK_SIZES, _FULL_SIZES = (2**10, 2**14), (2**12, 2**18, 2**24)
@@ -54,8 +61,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_host_time(arguments: argparse.Namespace, console: Console) -> int:
-    from aclnn_array_conformance._bench import host_time  # It loads the Ascend backend.
-
     for name in ("devices", "ops", "dtypes", "seed", "json"):
         if getattr(arguments, name) is not None:
             raise UsageError(f"--{name} does not go with --host-time")
@@ -142,8 +147,6 @@ def _show(study: dict[str, Any], console: Console) -> int:
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     if arguments.dask:
-        from aclnn_array_conformance._bench import dask_overhead
-
         return dask_overhead.run(arguments, console)
     if arguments.host_time:
         return _run_host_time(arguments, console)

@@ -8,14 +8,25 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from statistics import median
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from rich.console import Console
 from rich.table import Table
 
 import aclnn_array as xp
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array._core.lazy import lazy_module
+from aclnn_array_conformance._errors import UsageError
+
+if TYPE_CHECKING:
+    import dask
+    import dask.array as da
+    import distributed
+
+    from aclnn_array import dask as our_dask
+else:
+    dask, da = lazy_module("dask"), lazy_module("dask.array")
+    distributed, our_dask = lazy_module("distributed"), lazy_module("aclnn_array.dask")
 
 _OURS, _PEER = "aclnn_array", "numpy"
 _OVERHEAD_TARGET, _SCALING_TARGET = 1.15, 12
@@ -59,17 +70,15 @@ _JOBS = {
 def _clients() -> Iterator[dict[str, Any]]:
     """Ours and Dask's own cluster, with the same processes and threads."""
     try:
-        from aclnn_array.dask import LocalDeviceCluster
+        device_cluster = our_dask.LocalDeviceCluster
     except ModuleNotFoundError as error:
         raise UsageError(str(error)) from None
-    from distributed import Client, LocalCluster
-
     shared: dict[str, Any] = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=_WORKERS, **shared) as theirs,
-        LocalDeviceCluster(["cpu"] * _WORKERS, **shared) as ours,
-        Client(theirs, set_as_default=False) as peer,
-        Client(ours, set_as_default=False) as client,
+        distributed.LocalCluster(n_workers=_WORKERS, **shared) as theirs,
+        device_cluster(["cpu"] * _WORKERS, **shared) as ours,
+        distributed.Client(theirs, set_as_default=False) as peer,
+        distributed.Client(ours, set_as_default=False) as client,
         xp.use_device("cpu"),
     ):
         yield {_OURS: client, _PEER: peer}
@@ -91,9 +100,6 @@ def _time(
     jobs: Mapping[str, _Job], clients: Mapping[str, Any], rounds: int
 ) -> tuple[dict[tuple[str, str], _Times], list[str]]:
     """The times of each job and library, which all take turns, and the jobs that we got wrong."""
-    import dask
-    import dask.array as da
-
     runs = [(label, name) for label in jobs for name in clients]
     inputs, answers, times = {}, {}, {run: _Times([], []) for run in runs}
     for label, name in runs:

@@ -23,7 +23,7 @@ from rich.table import Table
 
 from aclnn_array._checks.processes import run_python
 from aclnn_array_conformance._bench import null_cann
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._errors import UsageError
 
 # Runs in a process of its own, since the rival installs as `cupy` and has to load the stubs too.
 _WORKER = """

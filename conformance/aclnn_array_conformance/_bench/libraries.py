@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import importlib.util
 import operator
 import os
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import aclnn_array as xp
+from aclnn_array._core.lazy import lazy_module
 from aclnn_array_conformance._bench.answers import Values
 
 OURS, TORCH_COMPILE = "aclnn-array", "torch.compile"
@@ -123,7 +123,8 @@ NUMPY = Library(
 )
 
 
-def _cupy(cupy: Any, kind: str, index: int) -> Library:
+def _cupy(kind: str, index: int) -> Library:
+    cupy = lazy_module("cupy")
     card = cupy.cuda.Device(index)
     card.use()
     return Library(
@@ -138,14 +139,14 @@ def _cupy(cupy: Any, kind: str, index: int) -> Library:
     )
 
 
-def _torch(torch: Any, kind: str, index: int) -> Library:
+def _torch(kind: str, index: int) -> Library:
+    torch = lazy_module("torch")
     name, version = "PyTorch", torch.__version__
     if kind == "ascend":
         name, kind = "torch_npu", "npu"
-        version = f"{importlib.import_module(name).__version__} with PyTorch {version}"
+        version = f"{lazy_module('torch_npu').__version__} with PyTorch {version}"
     place, runtime = torch.device(kind, index), getattr(torch, kind)
     runtime.set_device(place)
-    torch.zeros(1, device=place)
     operations: dict[str, Callable[..., Any]] = {
         "inv": lambda a: torch.linalg.inv_ex(a).inverse,
         "isposinf": torch.isposinf,
@@ -159,7 +160,7 @@ def _torch(torch: Any, kind: str, index: int) -> Library:
     library = Library(
         name,
         version,
-        importlib.import_module("array_api_compat.torch"),
+        lazy_module("array_api_compat").array_namespace(torch.zeros(1, device=place)),
         partial(torch.as_tensor, device=place),
         lambda x: torch.as_tensor(x).cpu().resolve_conj().numpy(),
         lambda _: runtime.synchronize(place),
@@ -173,7 +174,9 @@ def _torch(torch: Any, kind: str, index: int) -> Library:
     return library._replace(time_on_device=timed)
 
 
-def _jax(jax: Any, kind: str, index: int) -> Library:
+def _jax(kind: str, index: int) -> Library:
+    jax = lazy_module("jax")
+
     def jitted(function: Callable[..., Any], *operands: Any) -> Callable[[], Any]:
         call = partial(jax.jit(function), *operands)
         try:
@@ -184,21 +187,20 @@ def _jax(jax: Any, kind: str, index: int) -> Library:
 
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_default_matmul_precision", "highest")  # No TF32, as in the others.
-    namespace = importlib.import_module("jax.numpy")
     return Library(
         "JAX",
         jax.__version__,
-        namespace,
+        jax.numpy,
         partial(jax.device_put, device=jax.devices(kind)[index]),
         np.asarray,
         jax.block_until_ready,
-        _numpy_like(namespace),
+        _numpy_like(jax.numpy),
         prepare=jitted,
     )
 
 
 # A module, how to use it, and the kinds of device on which it is a peer.
-_PEERS: list[tuple[str, Callable[[Any, str, int], Library], tuple[str, ...]]] = [
+_PEERS: list[tuple[str, Callable[[str, int], Library], tuple[str, ...]]] = [
     ("numpy", lambda *_: NUMPY, ("cpu",)),
     ("cupy", _cupy, ("cuda",)),
     ("torch", _torch, ("cpu", "cuda", "ascend")),
@@ -214,6 +216,6 @@ def peers(device: xp.Device, tell: Callable[[str], None]) -> Iterator[Library]:
     for module, make, kinds in _PEERS:
         if kind in kinds and importlib.util.find_spec(module):
             try:
-                yield make(importlib.import_module(module), kind, int(index or 0))
+                yield make(kind, int(index or 0))
             except Exception as error:  # A broken installation may raise anything.
                 tell(f"{module} cannot use {device}, and is left out: {error}")

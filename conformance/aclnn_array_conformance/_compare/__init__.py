@@ -17,12 +17,12 @@ from rich.console import Console
 import aclnn_array as xp
 from aclnn_array_conformance import _results, _scripts
 from aclnn_array_conformance._choices import choose_devices, printable
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._compare.recording import Recorder, Recording, source_digest
 from aclnn_array_conformance._compare.repeatable import SEED
 from aclnn_array_conformance._compare.runs import Run, entry_of, read_runs, with_recording
 from aclnn_array_conformance._compare.snapshots import Tolerance
 from aclnn_array_conformance._compare.verdict import compare, require_same_program
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._scripts.child import Outcome
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import UsageError
 from aclnn_array_conformance._compare.reads import READ_ELEMENTS
 from aclnn_array_conformance._compare.recording import Recording, Step
 from aclnn_array_conformance._compare.snapshots import (
@@ -24,6 +23,7 @@ from aclnn_array_conformance._compare.snapshots import (
     block_width,
     is_exact,
 )
+from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._results import anonymous, read_run, require_fields
 from aclnn_array_conformance._scripts.sites import Site
 

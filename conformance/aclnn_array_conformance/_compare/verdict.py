@@ -8,7 +8,6 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import UsageError
 from aclnn_array_conformance._compare.reads import place_of
 from aclnn_array_conformance._compare.recording import Step
 from aclnn_array_conformance._compare.runs import SECTIONS, Run
@@ -22,6 +21,7 @@ from aclnn_array_conformance._compare.snapshots import (
     precisions_differ,
     value_difference,
 )
+from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._scripts import source_line
 
 _MAX_LISTED, _LAST_CALLS = 20, 3

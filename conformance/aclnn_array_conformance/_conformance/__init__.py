@@ -12,10 +12,10 @@ from rich.console import Console
 import aclnn_array as xp
 from aclnn_array._core.options import switch
 from aclnn_array_conformance import _choices as choices
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
 from aclnn_array_conformance._conformance import summary
 from aclnn_array_conformance._conformance.cases import Subject, all_records
 from aclnn_array_conformance._conformance.supervision import Supervisor
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._results import new_run, require_writable, write_run
 
 _QUICK_DTYPES = "bool,int64,float32,float64"

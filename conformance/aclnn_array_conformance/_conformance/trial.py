@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -177,8 +177,9 @@ def examine(
                     _note_wrong_answer(result, device, subject, case, problem)
             result["inputs"] = _digest(cases)
         except Exception as error:
-            if isinstance(error, xp.UnsupportedError) and subject.op.base.name in SPECIAL:
-                import_module("scipy")  # Its host route is SciPy's, which is optional.
+            is_special = isinstance(error, xp.UnsupportedError) and subject.op.base.name in SPECIAL
+            if is_special and not find_spec("scipy"):  # Its host route is SciPy's.
+                raise ModuleNotFoundError(name="scipy") from error
             result["status"] = "error"
             add_failure(result, subject, case, f"{type(error).__name__}: {error}")
     result["notes"] = list(dict.fromkeys(anonymous(warning.message) for warning in caught))

@@ -15,7 +15,7 @@ from rich.filesize import decimal
 
 from aclnn_array_conformance import _results, _scripts
 from aclnn_array_conformance._choices import choose_devices, printable
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._profile.advice import advice
 from aclnn_array_conformance._profile.counting import MAX_TRACED, Counts, LineCounter
 from aclnn_array_conformance._profile.trace import trace_of

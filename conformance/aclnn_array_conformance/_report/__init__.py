@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._report.page import page
 from aclnn_array_conformance._report.reading import read_runs
 from aclnn_array_conformance._report.sheet import sheet

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import UsageError
+from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._results import PRODUCT, read_run, require_fields
 
 ROUTES = ("native", "composed", "host")

@@ -17,7 +17,7 @@ import aclnn_array as xp
 from aclnn_array._checks.processes import run_in_foreground
 from aclnn_array._core.device import opened, provider_of
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._scripts.child import Job, Observer, Outcome
 
 # A terminal's Ctrl-C reaches the script's process too, which may still be importing.

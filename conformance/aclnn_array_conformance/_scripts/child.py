@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Protocol
 import aclnn_array as xp
 from aclnn_array._core.device import open_backends
 from aclnn_array_conformance._choices import printable
-from aclnn_array_conformance._cli import INTERRUPTED, UsageError
+from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._results import describe_device
 from aclnn_array_conformance._scripts.sites import UserCode, is_ours
 
