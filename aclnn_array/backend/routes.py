@@ -3,7 +3,7 @@
 from aclnn_array._core.backend import NOT_APPLICABLE, Refusal, Table
 from aclnn_array._core.call import describe, with_out
 from aclnn_array._core.host_route import note_fallback
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Cost, Op
 from aclnn_array._core.router import choose
 from aclnn_array._ops.convolution import by_windows
 from aclnn_array._ops.elementwise import of_kind
@@ -11,11 +11,12 @@ from aclnn_array._ops.gathering import gather_along
 from aclnn_array._ops.inverse import forbid_matrices
 from aclnn_array._ops.products import summed_products
 from aclnn_array._ops.reductions import reduced_axes, terms, windows_at_once
+from aclnn_array._ops.special import SPECIAL
 from aclnn_array._ops.summation import innermost_terms, is_long_scan, is_long_sum
 
 __all__ = [
-    "NOT_APPLICABLE", "Op", "Refusal", "Table", "by_windows", "choose", "describe",
-    "forbid_matrices", "gather_along", "innermost_terms", "is_long_scan", "is_long_sum",
+    "NOT_APPLICABLE", "SPECIAL", "Cost", "Op", "Refusal", "Table", "by_windows", "choose",
+    "describe", "forbid_matrices", "gather_along", "innermost_terms", "is_long_scan", "is_long_sum",
     "note_fallback", "of_kind", "reduced_axes", "summed_products", "terms", "windows_at_once",
     "with_out",
 ]  # fmt: skip

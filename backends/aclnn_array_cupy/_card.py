@@ -7,22 +7,15 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from aclnn_array import Array, Device
-from aclnn_array._core import deferred
-from aclnn_array._core.dtypes import as_dtype
-from aclnn_array._core.tables import collected
-from aclnn_array._core.transfer import need_values
-from aclnn_array._ops.dlpack import CopyNeededError
 from aclnn_array.backend import (
     Backend,
     Bytes,
     Call,
-    Composition,
-    Kernel,
     KernelRefusedError,
     Layout,
     MemoryInfo,
@@ -31,15 +24,12 @@ from aclnn_array.backend import (
     new_array,
     record,
 )
+from aclnn_array.backend.dtypes import as_dtype
+from aclnn_array.backend.movement import CopyNeededError, need_values
+from aclnn_array.backend.runtime import settle
 from aclnn_array_cupy import _dlpack
 from aclnn_array_cupy._errors import raise_as_ours
 from aclnn_array_cupy._memory import Memory
-
-if TYPE_CHECKING:
-    from aclnn_array._compile.graph import Graph, Program
-
-#: An operation's entry in the `TABLE` of any module of `_routes`, best route first.
-Routes: TypeAlias = list[Kernel | Composition]
 
 # Uploads in flight hold at most this much pinned memory. Beyond it, an upload waits.
 MAX_STAGED_BYTES = 256 << 20
@@ -54,10 +44,9 @@ class Card(Backend):
         super().__init__()
         self.cupy, self.index, self.fingerprint = cupy, index, fingerprint
         self.dlpack_device = (_dlpack.CUDA, index)
-        self.table = collected("aclnn_array_cupy._routes", "TABLE")
         #: Our kernels that are loaded on this card, by program.
         self.modules: dict[Any, Any] = {}
-        #: The modules of dropped functions. They are unloaded at a wait, when none of them runs.
+        #: Modules of garbage-collected compiled functions. The next wait unloads them safely.
         self.retired: set[Any] = set()
         #: Whether work was queued since the last wait. Whoever queues some sets it, afterwards.
         self.queued = False
@@ -67,7 +56,7 @@ class Card(Backend):
             per_thread = int(os.environ.get("CUPY_CUDA_PER_THREAD_DEFAULT_STREAM", "0"))
             self.stream = cupy.cuda.Stream() if per_thread else cupy.cuda.Stream.null
         self.memory = Memory(cupy, index)
-        #: `allocate`, for code that has entered the card.
+        #: `allocate`, for code that runs inside `entered`.
         self.reserve = self.memory.reserve
         self._staged: deque[tuple[Any, Any, int]] = deque()
         self._staged_bytes = 0
@@ -170,12 +159,6 @@ class Card(Backend):
             self.stream.synchronize()
         self.retired.difference_update(retired)
 
-    def describe(self) -> dict[str, str]:
-        from aclnn_array_cupy._provider import card_name, software
-
-        facts = {"chip": card_name(self.cupy, self.index), **software(self.cupy)}
-        return {name: str(value) for name, value in facts.items()}
-
     def time_on_device(self, work: Callable[[], object]) -> float:
         def timed() -> float:
             cuda = self.cupy.cuda
@@ -237,7 +220,7 @@ class Card(Backend):
 
         def export() -> Any:
             theirs = self.native(source) if x.size else self.cupy.empty(x.shape, x.dtype)
-            # CuPy makes `stream` wait for the current one, which is ours. 0 is PyTorch's slip.
+            # CuPy makes `stream` wait for the current one, which is ours. PyTorch passes 0 for 1.
             consumer = stream or _dlpack.LEGACY_STREAM
             return theirs.__dlpack__(stream=consumer, max_version=max_version and (*max_version,))
 
@@ -263,7 +246,7 @@ class Card(Backend):
 
     def _cuda_array_interface(self, x: Array) -> dict[str, Any]:
         need_values(x)
-        deferred.settle(x.device)
+        settle(x.device)
         return {
             "version": 3,
             "shape": x.shape,
@@ -272,16 +255,6 @@ class Card(Backend):
             "data": (address(x) if x.size else 0, x._layout.overlaps),
             "stream": self.stream.ptr or _dlpack.LEGACY_STREAM,
         }
-
-    def _fuses(self, call: Call) -> bool:
-        from aclnn_array_cupy._fusion.formulas import why_unfused
-
-        return why_unfused(call) is None
-
-    def _compile(self, graph: Graph) -> Program:
-        from aclnn_array_cupy._fusion.program import compile_graph
-
-        return compile_graph(self, graph)
 
     def native(self, x: Array) -> Any:
         """A non-empty array as CuPy's view of its memory."""

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from aclnn_array import Array, Device
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.call import describe
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.registry import OPS
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array._core.transfer import from_host, read
-from aclnn_array.backend import Call, Plan, new_array
+from aclnn_array.backend import Call, Plan, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType, host_scalar
+from aclnn_array.backend.movement import from_host, read
+from aclnn_array.backend.routes import NOT_APPLICABLE, Cost, Refusal, describe
 from aclnn_array_cupy._card import card_of
 from aclnn_array_cupy._elementwise_launches import Launcher, Launchers
 from aclnn_array_cupy._programs import (
@@ -32,12 +30,12 @@ from aclnn_array_cupy._walk import Walk
 
 OPERAND_NAMES = "abcdefgh"
 # C++ leaves the overflow of signed integers undefined, so these are computed unsigned.
-_WRAPPING = ("add", "subtract", "multiply", "negative")
+_WRAPPING = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.NEGATIVE)
 
 
 def working_dtype(call: Call, taken: DType) -> DType:
     """What an expression sees of an operand that the call takes in this dtype."""
-    if call.op.name in _WRAPPING and taken.kind in "iu":
+    if call.op in _WRAPPING and taken.kind in "iu":
         return wrapping(taken)
     return widened(taken) if call.op.widens else taken
 
@@ -57,6 +55,8 @@ class Expression(OwnKernel):
 
     16-bit floats arrive as float32 if the operation widens, and the value is converted to the
     result's dtype. An operation that mutates has its first operand as the output, not as `a`.
+    `is_long` says that it compiles to hundreds of instructions, which fusion should not repeat.
+    `cost` replaces the operation's own in fusion's choices.
     """
 
     takes_scalars = writes_out = True
@@ -68,16 +68,21 @@ class Expression(OwnKernel):
         when: Condition = lambda call: True,
         variant: str = "",
         library: str = "arithmetic",
+        *,
+        is_long: bool = False,
+        cost: Cost | None = None,
     ) -> None:
         self.name = f"cuda.{name}"
         self.text = text
         self.when = when
         self.variant = variant
         self.library = library
+        self.is_long = is_long
+        self.cost = cost
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         takes_out = call.op.elementwise and not call.op.mutates
-        return None if self.when(call) and (takes_out or call.out is None) else ""
+        return None if self.when(call) and (takes_out or call.out is None) else NOT_APPLICABLE
 
     def _launchers(self, call: Call) -> Launchers:
         arrays, rows = [call.operands[0] if call.op.mutates else call.out or call.result], []
@@ -127,7 +132,7 @@ def _are_right(device: Device) -> bool:
         return [(x[1:, 4:], x[:-1, 3:-1]), (x, x[:, :1]), (x[:, :70], x[:, 5:75].T)]
 
     for pair, expected in zip(operands(x), operands(values), strict=True):
-        call = describe(OPS["add"], device, pair, ())
+        call = describe(ops.ADD, device, pair, ())
         launch = _for_large(call, add._launchers(call))
         if not np.array_equal(read(_plan(call, launch, launch)(*pair)), np.add(*expected)):
             return False

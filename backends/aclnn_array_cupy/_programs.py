@@ -16,14 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclnn_array import Device
-from aclnn_array._checks import verdict_cache
-from aclnn_array._checks.trial import Verdict
-from aclnn_array._checks.verdicts import ability_objection
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.profiling import profiles
-from aclnn_array._core.tracing import untraced
 from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, record
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.checks import Verdict, ability_objection, folder, write_whole
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.runtime import profiles, untraced
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._errors import is_out_of_memory, refuse_if_harmless
 
@@ -139,14 +136,14 @@ def _binary(card: Card, source: str) -> bytes:
     if card.fingerprint is None:
         return compile_source(card.cupy, source)
     name = hashlib.sha256(repr((source, OPTIONS)).encode()).hexdigest()[:32]
-    path = verdict_cache.folder(card.fingerprint) / f"{name}.cubin"
+    path = folder(card.fingerprint) / f"{name}.cubin"
     with suppress(OSError):
         stored = path.read_bytes()
         checksum, binary = stored[:32], stored[32:]
         if hashlib.sha256(binary).digest() == checksum:
             return binary
     binary = compile_source(card.cupy, source)
-    verdict_cache.write_whole(path, hashlib.sha256(binary).digest() + binary)
+    write_whole(path, hashlib.sha256(binary).digest() + binary)
     return binary
 
 
@@ -181,7 +178,7 @@ def launcher(
     """Launches a kernel on an entered card, with its own arguments and then the `last` ones.
 
     CuPy passes an int as 64 bits, so an address or an i64, and a float as a double. The first
-    launch compiles, because only a running plan may refuse.
+    launch compiles, because only a running plan may raise `KernelRefusedError`.
     """
     cuda, grid, block, stream = card.cupy.cuda, (blocks,), (threads,), card.stream
     last = tuple(map(card.constant, last))

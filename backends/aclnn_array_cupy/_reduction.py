@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclnn_array import Device
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import row_major
-from aclnn_array._core.transfer import from_host, read
+from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend import layout_of, new_array
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import from_host, read
+from aclnn_array.backend.shapes import row_major
 from aclnn_array_cupy._card import Card, address, card_on
 from aclnn_array_cupy._programs import (
     LARGE,

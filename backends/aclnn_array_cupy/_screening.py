@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import allocate
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import Shape, broadcast_strides
-from aclnn_array.backend import Call, Layout, layout_of
+from aclnn_array.backend import Call, Layout, allocate, layout_of
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.shapes import Shape, broadcast_strides
 from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import THREADS, WARP, Program, ceil_div, launcher, struct
 from aclnn_array_cupy._walk import Indexing, Walk

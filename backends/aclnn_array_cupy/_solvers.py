@@ -11,8 +11,8 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import empty_as
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import empty_as
 from aclnn_array_cupy._card import address
 
 PREFIXES = {dt.float32: "s", dt.float64: "d", dt.complex64: "c", dt.complex128: "z"}

@@ -6,11 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from aclnn_array import Array, DeviceError
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import bits, reinterpret
-from aclnn_array._core.profiling import profiles
-from aclnn_array._core.scalars import host_scalar
 from aclnn_array.backend import (
     Call,
     Kernel,
@@ -19,6 +14,11 @@ from aclnn_array.backend import (
     layout_of,
     record,
 )
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType, host_scalar
+from aclnn_array.backend.movement import bits, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal
+from aclnn_array.backend.runtime import profiles
 from aclnn_array_cupy._card import Card, card_of
 from aclnn_array_cupy._errors import refuse_if_harmless
 
@@ -92,8 +92,8 @@ class Function(Kernel):
     def trust(self, call: Call) -> Trust:
         return Trust.CHECKED if self.checked else Trust.TRUSTED
 
-    def refuses(self, call: Call) -> str | None:
-        return "" if self.unless(call) else None
+    def refuses(self, call: Call) -> Refusal | None:
+        return NOT_APPLICABLE if self.unless(call) else None
 
     def bind(self, call: Call) -> Plan:
         card, function, op = card_of(call), self.function, call.op
@@ -149,9 +149,9 @@ class Ufunc(Kernel):
         self.kinds = kinds
         self.unless = unless
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         suits = dt.kind(call.dtype) in self.kinds and len(set(call.dtypes)) == 1
-        return None if suits and not has_narrow(call) and not self.unless(call) else ""
+        return None if suits and not has_narrow(call) and not self.unless(call) else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         card, layout, has_out = card_of(call), call.result, call.out is not None

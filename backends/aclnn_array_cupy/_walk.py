@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aclnn_array._core.shapes import Shape, broadcast_strides, merge_axes
 from aclnn_array.backend import Layout
+from aclnn_array.backend.shapes import Shape, broadcast_strides, merge_axes
 
 _USUAL_AXES = 4
 # It leaves room for a thread to count a few grids past the end.

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device
-from aclnn_array._core.dtypes import as_dtype
 from aclnn_array.backend import Bytes, layout_of, new_array
+from aclnn_array.backend.dtypes import as_dtype
 
 
 def as_bytes(buffer: NDArray[Any]) -> Bytes:
@@ -36,7 +36,7 @@ def native(x: Any) -> Any:
 def share(data: NDArray[Any], device: Device) -> Array | None:
     """An array over the memory of `data`; None if its strides are not whole elements."""
     dtype, width = as_dtype(data.dtype), data.itemsize
-    data = np.asarray(data).view()  # Our own object: its owner may change the shape of theirs.
+    data = np.asarray(data).view()  # A new object, since the caller may reshape theirs in place.
     if data.flags.c_contiguous:
         return new_array(data, layout_of(device, dtype, data.shape), 0, data)
     if any(stride % width for stride in data.strides):

@@ -9,21 +9,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, OutOfMemoryError, asarray
-from aclnn_array._core.errors import UnknownDeviceError
-from aclnn_array._core.tables import collected
-from aclnn_array.backend import Backend, Bytes, Diagnosis, Provider
+from aclnn_array.backend import Backend, Bytes, Composition, Diagnosis, Kernel, Provider
+from aclnn_array.backend.routes import Op
+from aclnn_array.backend.runtime import UnknownDeviceError, lazy_module
 from aclnn_array_numpy._arrays import as_bytes, native, share
+from aclnn_array_numpy._routes import TABLE
+from aclnn_array_numpy._routes.elementwise import ufunc_routes
 
 if TYPE_CHECKING:
-    from aclnn_array._compile.graph import Graph, Program
+    from aclnn_array.backend.graphs import Graph, Program
+    from aclnn_array_numpy import _replay
+else:
+    _replay = lazy_module("aclnn_array_numpy._replay")
 
 # DLPack's device types for ordinary and for pinned host memory.
 _DLPACK_HOST_TYPES = (1, 3)
 
 
 class CpuBackend(Backend):
-    table = collected("aclnn_array_numpy._routes", "TABLE")
+    table = TABLE
     dlpack_device = (1, 0)
+
+    def _routes_for(self, op: Op) -> Sequence[Kernel | Composition]:
+        return super()._routes_for(op) or ufunc_routes(op)
 
     def allocate(self, nbytes: int) -> Any:
         try:
@@ -38,9 +46,7 @@ class CpuBackend(Backend):
         return as_bytes(buffer)[start : start + nbytes].copy()
 
     def _compile(self, graph: Graph) -> Program:
-        from aclnn_array_numpy._replay import compile_graph
-
-        return compile_graph(graph)
+        return _replay.compile_graph(graph)
 
     def host_view(self, x: Array) -> NDArray[Any]:
         view: NDArray[Any] = native(x)

@@ -1,4 +1,4 @@
-"""The two shapes of kernel on the CPU: a ufunc, and any other NumPy function."""
+"""The two kinds of kernel on the CPU: a ufunc, and any other NumPy function."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.profiling import profiles
 from aclnn_array.backend import Call, Kernel, Layout, Plan, layout_of, new_array, record
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal
+from aclnn_array.backend.runtime import profiles
 from aclnn_array_numpy._arrays import native
 
-Refusal = Callable[[Call], bool]
+Condition = Callable[[Call], bool]
 _blank = object.__new__
 
 
@@ -28,7 +29,7 @@ def is_half(call: Call) -> bool:
 
 
 def is_bfloat16(call: Call) -> bool:
-    """Refuses bfloat16, for which NumPy is no oracle."""
+    """Refuses bfloat16, which NumPy itself does not have."""
     return any(map(dt.is_bfloat16, call.dtypes))
 
 
@@ -44,7 +45,7 @@ class Function(Kernel):
         self,
         name: str,
         function: Callable[..., Any],
-        unless: Refusal = is_half,
+        unless: Condition = is_half,
         *,
         casts: bool = False,
         takes_scalars: bool = False,
@@ -55,8 +56,8 @@ class Function(Kernel):
         self.casts = casts
         self.takes_scalars = takes_scalars
 
-    def refuses(self, call: Call) -> str | None:
-        return "" if self.unless(call) else None
+    def refuses(self, call: Call) -> Refusal | None:
+        return NOT_APPLICABLE if self.unless(call) else None
 
     def on_numpy(self, call: Call) -> Callable[..., Any]:
         """The same work from NumPy's arrays to NumPy's, for compiled code."""
@@ -95,13 +96,13 @@ class Ufunc(Kernel):
 
     takes_scalars = casts = writes_out = True
 
-    def __init__(self, ufunc: np.ufunc, unless: Refusal = is_bfloat16) -> None:
+    def __init__(self, ufunc: np.ufunc, unless: Condition = is_bfloat16) -> None:
         self.name = f"numpy.{ufunc.__name__}"
         self.ufunc = ufunc
         self.unless = unless
 
-    def refuses(self, call: Call) -> str | None:
-        return "" if self.unless(call) else None
+    def refuses(self, call: Call) -> Refusal | None:
+        return NOT_APPLICABLE if self.unless(call) else None
 
     def on_numpy(self, call: Call) -> Callable[..., Any]:
         """The ufunc, told what it needs to give exactly `call.result`."""

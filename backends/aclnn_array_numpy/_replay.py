@@ -7,11 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
-from aclnn_array._compile.replay import Script, Task, eager_task, under_errstate
-from aclnn_array._core.profiling import profiles
-from aclnn_array._core.scalars import host_scalar
 from aclnn_array.backend import allocate, record
+from aclnn_array.backend.dtypes import host_scalar
+from aclnn_array.backend.graphs import (
+    Graph,
+    Program,
+    Ref,
+    Script,
+    Step,
+    Task,
+    describe_step,
+    eager_task,
+    under_errstate,
+)
+from aclnn_array.backend.runtime import profiles
 from aclnn_array_numpy._arrays import native
 from aclnn_array_numpy._kernels import Function, Ufunc
 
@@ -22,7 +31,7 @@ def _count(names: list[str]) -> None:
 
 
 class _NumpyScript(Script):
-    """Only the variables of arguments hold our arrays. Those of temporaries hold NumPy's."""
+    """The variables of arguments hold our arrays, and those of temporaries hold NumPy's."""
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph, [*map(eager_task, graph.steps)])

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array._ops.reductions import terms
-from aclnn_array._ops.summation import innermost_terms
 from aclnn_array.backend import Call
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import innermost_terms, terms
 
 #: This many terms may be added one after another. For fewer, blocks would be slower than NumPy.
 MAX_SEQUENTIAL = 512

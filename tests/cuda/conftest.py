@@ -7,7 +7,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core.device import unlisted_device
-from aclnn_array_cupy._card import Card
+from aclnn_array_cupy._backend import CudaBackend
 from aclnn_array_cupy._programs import Program
 from tests.cuda.emulation import cupy_functions
 from tests.cuda.emulation.fake_cupy import FakeCupy
@@ -30,7 +30,7 @@ def new_gpu(host_compiler, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupyx", cupy_functions.cupyx)
 
     def make(index=0, *, cupy=None, fingerprint=None, **config):
-        made.append(Card(cupy or FakeCupy(host_compiler, **config), index, fingerprint))
+        made.append(CudaBackend(cupy or FakeCupy(host_compiler, **config), index, fingerprint))
         return unlisted_device(f"cuda:{index}", made[-1])
 
     yield make

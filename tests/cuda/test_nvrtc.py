@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import layout_of, new_array
@@ -79,8 +78,7 @@ def as_one_source(programs):
 
 
 def test_every_instantiation_compiles(nvrtc, programs, emulated):
-    for name in emulated._backend.table:
-        op = OPS[name]
+    for op in emulated._backend.table:
         for dtype in DTYPES:
             for case in records()[op.base.name].cases(Samples(dtype)):
                 count = len(case) - len(op.params)
@@ -89,7 +87,7 @@ def test_every_instantiation_compiles(nvrtc, programs, emulated):
                     op(*operands, *case[count:])
                 with suppress(ValueError):  # Nothing has run, so the flags are junk.
                     xp.synchronize()
-        for dtype in DTYPES if name in ("assign", "div") else ():
+        for dtype in DTYPES if op.name in ("assign", "div") else ():
             op(xp.empty(3, dtype), dtype.type(1), *[None] * len(op.params))
     xp.linalg.inv(xp.empty((64, 64), xp.complex64), check=False)
     xp.sum(xp.empty(10**5, xp.float16))

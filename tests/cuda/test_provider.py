@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import aclnn_array as xp
-from aclnn_array_cupy import _provider, provider
+from aclnn_array_cupy import _installation, provider
 from tests.cuda.emulation.fake_cuda import CUDARuntimeError
 from tests.cuda.emulation.fake_cupy import FakeCupy
 
@@ -14,7 +14,7 @@ from tests.cuda.emulation.fake_cupy import FakeCupy
 @pytest.fixture
 def nodes(tmp_path, monkeypatch):
     """Stands for /dev, which holds no card."""
-    monkeypatch.setattr(_provider, "_DEVICE_FOLDER", tmp_path)
+    monkeypatch.setattr(_installation, "_DEVICE_FOLDER", tmp_path)
     return tmp_path
 
 
@@ -35,11 +35,13 @@ def codes():
     return [finding.code for finding in provider.diagnose().findings]
 
 
-def test_naming_a_card_does_not_import_cupy():
+def test_cupy_the_routes_and_fusion_load_only_when_needed():
     code = (
         "import sys, aclnn_array as xp, aclnn_array_cupy as b\n"
         "assert str(xp.Device('cuda')) == 'cuda:0' and b.provider.locate([]) is None\n"
-        "assert 'cupy' not in sys.modules"
+        "assert not {'cupy', 'aclnn_array_cupy._card'} & sys.modules.keys()\n"
+        "import aclnn_array_cupy._backend\n"
+        "assert not {'cupy', 'aclnn_array_cupy._fusion'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -24,7 +24,7 @@ def grid_of(parts, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
-@pytest.mark.parametrize("name", [*maths._ELEMENTARY, "sign"])
+@pytest.mark.parametrize("name", [*(op.name for op in maths._ELEMENTARY), "sign"])
 def test_complex_functions_over_the_whole_plane(gpu, name, dtype):
     limits = np.finfo(dtype)
     steep = np.log(limits.max) + 0.3

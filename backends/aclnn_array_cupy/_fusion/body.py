@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import Shape
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.shapes import Shape
 from aclnn_array_cupy._fusion.buffers import Buffers, Pointer, ScalarParameter
 from aclnn_array_cupy._fusion.formulas import Formula
 from aclnn_array_cupy._fusion.index_spaces import IndexSpace, Limits
@@ -147,7 +147,7 @@ class Body:
     def apply(
         self, formula: Formula, operands: Sequence[Instruction], cost: int, *, has_constant: bool
     ) -> Instruction:
-        self.libraries.add(formula.library)
+        self.libraries.add(formula.row.library)
         text = f"{formula.name}({', '.join(['{}'] * len(operands))})"
         result = self.compute(c_type(formula.result), text, *operands, cost=cost)
         self.formulas.setdefault(formula, set()).update([result] * (not has_constant))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeAlias
 
-from aclnn_array._compile.graph import Graph, Ref
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import Shape
 from aclnn_array.backend import layout_of
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.graphs import Graph, Ref
+from aclnn_array.backend.shapes import Shape
 from aclnn_array_cupy._card import address
 from aclnn_array_cupy._programs import PACK_BYTES
 

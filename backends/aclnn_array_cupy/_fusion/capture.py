@@ -13,9 +13,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.profiling import Work, profiles
+from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend import record
+from aclnn_array.backend.runtime import Work, profiles
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.buffers import Buffers, Parameter, Pointer, ScalarParameter
 from aclnn_array_cupy._fusion.kernels import Generated, table_filler

@@ -6,10 +6,9 @@ import math
 from functools import partial
 from itertools import product
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array._core.shapes import Shape, row_major
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType, host_scalar
+from aclnn_array.backend.shapes import Shape, row_major
 from aclnn_array_cupy._fusion.body import Body, Instruction
 from aclnn_array_cupy._fusion.indices import Index, Point, linear
 from aclnn_array_cupy._fusion.values import Value, View

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from aclnn_array._compile.graph import Graph, Ref, Step
-from aclnn_array._core.shapes import row_major
+from aclnn_array.backend import ops
+from aclnn_array.backend.graphs import Graph, Ref, Step
+from aclnn_array.backend.shapes import row_major
 from aclnn_array_cupy._fusion.buffers import Buffers
 from aclnn_array_cupy._fusion.translation import values_of
 from aclnn_array_cupy._fusion.values import (
@@ -135,7 +136,7 @@ class Dataflow:
 
     def _compute(self, step: Step) -> None:
         operands, call = self._operands(step), step.call
-        if call.op.name == "any" and operands[0].value.is_side_result and call.result.size == 1:
+        if call.op is ops.ANY and operands[0].value.is_side_result and call.result.size == 1:
             self._set_flag(step, operands[0].squeezed())
             return
         for result, value in zip(step.results, values_of(step, operands), strict=True):
@@ -144,7 +145,7 @@ class Dataflow:
     def _write(self, step: Step, is_superseded: bool) -> None:
         ref = step.results[0]
         layout, buffer = ref.layout, ref.buffer
-        if step.call.op.name == "arange":
+        if step.call.op is ops.IOTA:
             iota = Iota((layout.size,), layout.dtype)
             source = iota.whole._replace(shape=layout.shape, strides=row_major(layout.shape))
         else:

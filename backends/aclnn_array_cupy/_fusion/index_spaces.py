@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from aclnn_array._core.shapes import Shape
+from aclnn_array.backend.shapes import Shape
 from aclnn_array_cupy._fusion.indices import Index, Point, linear, split, variable
 from aclnn_array_cupy._programs import ceil_div
 

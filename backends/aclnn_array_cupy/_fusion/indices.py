@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from aclnn_array._core.shapes import Shape, row_major
+from aclnn_array.backend.shapes import Shape, row_major
 
 _MAX_TEXT, _MAX_MAGNITUDE = 600, 1 << 48
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.profiling import profiles
 from aclnn_array.backend import KernelRefusedError, record
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.runtime import profiles
 from aclnn_array_cupy import _programs
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.body import Access, Body, Instruction, Total, needed_for

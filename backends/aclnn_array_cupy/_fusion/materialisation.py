@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from aclnn_array._core.shapes import Shape
+from aclnn_array.backend.shapes import Shape
 from aclnn_array_cupy._fusion.dataflow import Dataflow, Store
 from aclnn_array_cupy._fusion.formulas import SHORT_AXIS
 from aclnn_array_cupy._fusion.values import Rolled, SliceUpdate, Value, View

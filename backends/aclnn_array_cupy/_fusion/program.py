@@ -11,12 +11,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from aclnn_array._checks.verdicts import ability_objection
-from aclnn_array._compile.graph import Graph, Program
-from aclnn_array._compile.replay import planned
-from aclnn_array._core.callers import warn
-from aclnn_array._core.errors import DeviceWarning
+from aclnn_array import DeviceWarning
 from aclnn_array.backend import KernelRefusedError
+from aclnn_array.backend.checks import ability_objection
+from aclnn_array.backend.graphs import Graph, Program, planned
+from aclnn_array.backend.runtime import warn
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion import report, trials
 from aclnn_array_cupy._fusion.schedule import Fused, Schedule

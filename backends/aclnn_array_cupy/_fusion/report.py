@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from aclnn_array._compile.graph import Step, describe_step
+from aclnn_array.backend.graphs import Step, describe_step
 from aclnn_array_cupy._fusion.formulas import why_unfused
 from aclnn_array_cupy._fusion.schedule import Fused, Schedule
 

@@ -9,8 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from aclnn_array import Array
-from aclnn_array._compile.graph import Graph, Step
-from aclnn_array._compile.replay import Task, planned_task
+from aclnn_array.backend.graphs import Graph, Step, Task, planned_task
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.body import Body
 from aclnn_array_cupy._fusion.capture import MIN_KERNELS, NotCapturedError, captured

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from aclnn_array._compile.graph import Graph, Ref
-from aclnn_array._compile.replay import HostValue, Script, Task
-from aclnn_array._core import dtypes as dt
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.graphs import Graph, HostValue, Ref, Script, Task
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.buffers import Buffers, Parameter, Pointer
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from aclnn_array._compile.graph import Step
-from aclnn_array._core.registry import OPS
-from aclnn_array._core.shapes import Shape, as_axis, broadcast
-from aclnn_array._ops.reductions import reduced_axes
-from aclnn_array.backend import Call, layout_of
+from aclnn_array.backend import Call, layout_of, ops
+from aclnn_array.backend.graphs import Step
+from aclnn_array.backend.routes import Op, reduced_axes
+from aclnn_array.backend.shapes import Shape, as_axis, broadcast
 from aclnn_array_cupy._fusion.contractions import Inverse, Product, Reduced
 from aclnn_array_cupy._fusion.formulas import formula_of, functor_of
 from aclnn_array_cupy._fusion.values import (
@@ -48,8 +47,8 @@ def _reduction(call: Call, x: View) -> Value:
     if "correction" not in call.op.params:
         return Reduced(shape, reduction, terms)
     means = Reduced(shape, reduction._replace(name="Mean", result=widened(call.dtype)), terms)
-    spread = reduction._replace(divisor=count - call.param("correction"))
-    return Reduced(shape, spread, terms, means.whole)
+    variance = reduction._replace(divisor=count - call.param("correction"))
+    return Reduced(shape, variance, terms, means.whole)
 
 
 def _sum_of_last_axis(call: Call, x: View) -> Value:
@@ -65,7 +64,7 @@ def _trace(call: Call, x: View) -> Value:
 def _vecdot(call: Call, *pair: View) -> Value:
     shape, dtype = broadcast(*(x.shape for x in pair)), widened(call.dtype)
     results = (layout_of(call.device, dtype, shape),)
-    products = _elementwise(call._replace(op=OPS["multiply"], results=results), *pair)
+    products = _elementwise(call._replace(op=ops.MULTIPLY, results=results), *pair)
     reduction = Reduction("Sum", dtype, dtype, call.dtype)
     return Reduced(shape[:-1], reduction, _terms(products.whole, [len(shape) - 1], shape[:-1]))
 
@@ -92,34 +91,34 @@ def _concat(call: Call, *parts: View) -> Value:
 
 
 def _ramp(call: Call, line: View) -> Value:
-    def applied(name: str, left: Value, position: int) -> Value:
+    def applied(op: Op, left: Value, position: int) -> Value:
         start = line.start + position * line.strides[0] * line.dtype.itemsize
         number = line._replace(shape=(), strides=(), start=start)
-        return _elementwise(call._replace(op=OPS[name], dtypes=call.dtypes * 2), left.whole, number)
+        return _elementwise(call._replace(op=op, dtypes=call.dtypes * 2), left.whole, number)
 
-    return applied("add", applied("multiply", Iota(call.result.shape, call.dtype), 0), 1)
+    return applied(ops.ADD, applied(ops.MULTIPLY, Iota(call.result.shape, call.dtype), 0), 1)
 
 
-_TRANSLATIONS: dict[str, Callable[..., Value]] = {
-    "astype": lambda call, x: Copy(x.shape, call.result.dtype, x),
-    "concat": _concat,
-    "linalg.trace": _trace,
-    "matmul": _matmul,
-    "ramp": _ramp,
-    "roll": lambda call, x: Rolled(x, call.param("shifts")),
-    "vecdot": _vecdot,
+_TRANSLATIONS: dict[Op, Callable[..., Value]] = {
+    ops.ASTYPE: lambda call, x: Copy(x.shape, call.result.dtype, x),
+    ops.CONCAT: _concat,
+    ops.TRACE: _trace,
+    ops.MATMUL: _matmul,
+    ops.RAMP: _ramp,
+    ops.ROLL: lambda call, x: Rolled(x, call.param("shifts")),
+    ops.VECDOT: _vecdot,
 }
 
 
 def values_of(step: Step, operands: Sequence[View]) -> list[Value]:
     """A value for each result of a fused step that creates its results."""
-    call, name = step.call, step.call.op.name
+    call, op = step.call, step.call.op
     values: list[Value]
-    if name == "linalg.inv":
+    if op is ops.INV:
         values = [Inverse(operands[0], call.dtype, flags=flags) for flags in (False, True)]
     else:
-        usual: Callable[..., Value] = _elementwise if call.op.elementwise else _reduction
-        translate = _TRANSLATIONS.get(name, usual)
+        usual: Callable[..., Value] = _elementwise if op.elementwise else _reduction
+        translate = _TRANSLATIONS.get(op, usual)
         values = [translate(call, *operands)]
     unnamed, given = values.copy(), {x.value for x in operands}
     while unnamed:

@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import aclnn_array as xp
-from aclnn_array._checks.trial import Verdict
-from aclnn_array._compile.graph import Graph
-from aclnn_array._compile.passes import simplified
-from aclnn_array._compile.tracer import TraceAborted, Tracer
-from aclnn_array._compile.variables import FloatTrace
-from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import KernelRefusedError, new_array
+from aclnn_array.backend.checks import Verdict
+from aclnn_array.backend.graphs import FloatTrace, Graph, TraceAborted, Tracer, simplified
+from aclnn_array.backend.movement import from_host, read
 from aclnn_array_cupy._card import Card
 from aclnn_array_cupy._fusion.capture import MIN_KERNELS
 from aclnn_array_cupy._fusion.schedule import Schedule

@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from aclnn_array._compile.graph import Step
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array._core.shapes import Shape, broadcast_strides, row_major
+from aclnn_array.backend import ops
+from aclnn_array.backend.dtypes import DType, host_scalar
+from aclnn_array.backend.graphs import Step
+from aclnn_array.backend.shapes import Shape, broadcast_strides, row_major
 from aclnn_array_cupy._fusion.formulas import Formula
 from aclnn_array_cupy._fusion.indices import Index, Point, linear, locate, variable
 from aclnn_array_cupy._programs import c_type
@@ -140,11 +140,7 @@ class Elementwise(Value):
         super().__init__(reads[0].shape, formula.result, *reads)
         self.formula, self.taken, self.cost = formula, taken, formula.cost
         last = reads[-1].value
-        if (
-            formula.operation == "pow"
-            and type(last) is Constant
-            and last.number.item() in (2, 3, 4)
-        ):
+        if formula.op is ops.POW and type(last) is Constant and last.number.item() in (2, 3, 4):
             self.cost = 2
 
     def element(self, body: Body, at: Point) -> Instruction:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import dense
-from aclnn_array.backend import Call, Plan, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Plan, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import dense
+from aclnn_array.backend.routes import Table
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, widened
 
 # So many fit a multiprocessor's shared memory. More would only add to the merging.
@@ -67,4 +68,4 @@ class Histogram(OwnKernel):
         return card.entered(run)
 
 
-TABLE: dict[str, Routes] = {"tally": [Tally()], "histogram": [Histogram()]}
+TABLE: Table = {ops.TALLY: [Tally()], ops.HISTOGRAM: [Histogram()]}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from aclnn_array import Array
-from aclnn_array.backend import Call, Plan, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Plan, new_array, ops
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import (
     PACK_BYTES,
     THREADS,
@@ -26,8 +27,8 @@ _ONE_BLOCK_SIZE = 8192
 class ArrayEqual(OwnKernel):
     name = "cuda.array_equal"
 
-    def refuses(self, call: Call) -> str | None:
-        return None if call.dtypes[0] == call.dtypes[1] else ""
+    def refuses(self, call: Call) -> Refusal | None:
+        return None if call.dtypes[0] == call.dtypes[1] else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         card, layout, dtype, size = card_of(call), call.result, call.dtype, call.size
@@ -64,4 +65,4 @@ class ArrayEqual(OwnKernel):
         return card.entered(run)
 
 
-TABLE: dict[str, Routes] = {"array_equal": [ArrayEqual()]}
+TABLE: Table = {ops.ARRAY_EQUAL: [ArrayEqual()]}

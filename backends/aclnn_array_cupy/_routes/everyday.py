@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import dense
-from aclnn_array._ops.convolution import by_windows, overhang
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array.backend import Call, Composition, Plan, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Composition, Plan, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import dense
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, by_windows, of_kind
+from aclnn_array.backend.shapes import overhang
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher
 from aclnn_array_cupy._routes.reductions import Reduce
 
@@ -43,9 +43,9 @@ def _from_dense_operands(call: Call, entry: str, *arguments: int) -> Plan:
 class Convolve(OwnKernel):
     name = "cuda.convolve"
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         """A few long sums would leave most of the card idle."""
-        return "" if call.result.size < call.operands[1].size else None
+        return NOT_APPLICABLE if call.result.size < call.operands[1].size else None
 
     def bind(self, call: Call) -> Plan:
         length, width = (x.size for x in call.operands)
@@ -60,11 +60,11 @@ class Interpolate(OwnKernel):
         return _from_dense_operands(call, "interp", call.operands[1].size)
 
 
-TABLE: dict[str, Routes] = {
-    "convolve": [Convolve(), Composition(by_windows, lambda call: not dt.is_half(call.dtype))],
-    "interp": [Interpolate()],
-    "nanmax": [Reduce("nanmax", "NanMax", of_kind("f"))],
-    "nanmin": [Reduce("nanmin", "NanMin", of_kind("f"))],
-    "nansum": [Reduce("nansum", "NanSum", of_kind("f"))],
-    "nanmean": [Reduce("nanmean", "NanMean", of_kind("f"))],
+TABLE: Table = {
+    ops.CONVOLVE: [Convolve(), Composition(by_windows, lambda call: not dt.is_half(call.dtype))],
+    ops.INTERP: [Interpolate()],
+    ops.NANMAX: [Reduce("nanmax", "NanMax", of_kind("f"))],
+    ops.NANMIN: [Reduce("nanmin", "NanMin", of_kind("f"))],
+    ops.NANSUM: [Reduce("nansum", "NanSum", of_kind("f"))],
+    ops.NANMEAN: [Reduce("nanmean", "NanMean", of_kind("f"))],
 }

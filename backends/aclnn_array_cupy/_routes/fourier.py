@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import ASSIGN, complex_parts, copy, reinterpret
-from aclnn_array._ops.fourier import IFFTN, IRFFTN
-from aclnn_array._ops.joining import along
-from aclnn_array.backend import Call, Plan
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Plan, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import complex_parts, copy, reinterpret
+from aclnn_array.backend.ops import ASSIGN
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array.backend.shapes import along
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import OwnKernel
 from aclnn_array_cupy._through_cupy import cupy_plan
 
@@ -23,7 +24,7 @@ def _hermitian(x: Array, lengths: tuple[int, ...], axes: tuple[int, ...]) -> Arr
     length, axis = lengths[-1], axes[-1]
     x = x[along(axis, slice(length // 2 + 1))]
     if len(axes) > 1:
-        x = IFFTN(x, lengths[:-1], axes[:-1], "forward")
+        x = ops.IFFTN(x, lengths[:-1], axes[:-1], "forward")
     elif x.dtype.kind == "c":
         x = copy(x)
     else:
@@ -38,14 +39,14 @@ class Transform(OwnKernel):
         self.name = f"cupy.fft.{function}"
         self.function = function
 
-    def refuses(self, call: Call) -> str | None:
-        return "" if dt.is_half(call.dtype) else None
+    def refuses(self, call: Call) -> Refusal | None:
+        return NOT_APPLICABLE if dt.is_half(call.dtype) else None
 
     def bind(self, call: Call) -> Plan:
         card, layout, (lengths, axes, norm) = card_of(call), call.result, call.params
-        function, to_real = getattr(card.cupy.fft, self.function), call.op is IRFFTN
-        from_real = self.function == "rfftn"
-        unscaled = "forward" if call.op in (IFFTN, IRFFTN) else "backward"
+        function, to_real = getattr(card.cupy.fft, self.function), call.op is ops.IRFFTN
+        from_real = call.op is ops.RFFTN
+        unscaled = "forward" if call.op in (ops.IFFTN, ops.IRFFTN) else "backward"
         points = math.prod(lengths)
         divisor = 1 if norm == unscaled else math.sqrt(points) if norm == "ortho" else points
         # Given a tuple that equals the operand's shape, CuPy resizes nothing, whatever the axes.
@@ -71,6 +72,7 @@ class Transform(OwnKernel):
         return card.entered(run)
 
 
-TABLE: dict[str, Routes] = {
-    f"fft.{name}": [Transform(name)] for name in ("fftn", "ifftn", "rfftn", "irfftn")
+TABLE: Table = {
+    op: [Transform(op.name.removeprefix("fft."))]
+    for op in (ops.FFTN, ops.IFFTN, ops.RFFTN, ops.IRFFTN)
 }

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.shapes import Shape, broadcast, broadcast_strides
-from aclnn_array.backend import Call, Layout, Plan, layout_of, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Layout, Plan, layout_of, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array.backend.shapes import Shape, broadcast, broadcast_strides
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import (
     THREADS,
     OwnKernel,
@@ -74,7 +75,7 @@ class Gather(OwnKernel):
     def bind(self, call: Call) -> Plan:
         card, layout, axis = card_of(call), call.result, call.param("axis")
         source, *picks = call.operands
-        if call.op.name == "gather_along":
+        if call.op is ops.GATHER_ALONG:
             beside = (*source.strides[:axis], 0, *source.strides[axis + 1 :])
             rows = [beside, picks[0].strides]
         else:
@@ -98,11 +99,11 @@ class Scatter(OwnKernel):
     def __init__(self, ordered: bool) -> None:
         self.ordered = ordered
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         target, values, *picks = call.operands
         places = math.prod(target.shape[: len(picks)])
         is_sparse = places > max(_SMALL_TABLE, _PLACES_PER_PICK * values.size)
-        return "" if self.ordered and is_sparse else None
+        return NOT_APPLICABLE if self.ordered and is_sparse else None
 
     def bind(self, call: Call) -> Plan:
         card, (into, given, *picks) = card_of(call), call.operands
@@ -138,13 +139,13 @@ def _roll(cupy: Any, x: Any, shifts: tuple[int, ...]) -> Any:
     return cupy.roll(x, tuple(shifts[axis] for axis in axes), axes)
 
 
-TABLE: dict[str, Routes] = {
-    "gather": [Gather()],
-    "gather_along": [Gather()],
-    "scatter": [Scatter(ordered=True)],
-    "scatter_unordered": [Scatter(ordered=False)],
-    "fill_where": [Move("copyto", _fill_where)],
-    "nonzero": [Function("argwhere", lambda cupy, x: cupy.argwhere(x).T, waits=True)],
-    "concat": [Move("concatenate", lambda cupy, *args: cupy.concatenate(args[:-1], args[-1]))],
-    "roll": [Move("roll", _roll)],
+TABLE: Table = {
+    ops.GATHER: [Gather()],
+    ops.GATHER_ALONG: [Gather()],
+    ops.SCATTER: [Scatter(ordered=True)],
+    ops.SCATTER_UNORDERED: [Scatter(ordered=False)],
+    ops.FILL_WHERE: [Move("copyto", _fill_where)],
+    ops.NONZERO: [Function("argwhere", lambda cupy, x: cupy.argwhere(x).T, waits=True)],
+    ops.CONCAT: [Move("concatenate", lambda cupy, *args: cupy.concatenate(args[:-1], args[-1]))],
+    ops.ROLL: [Move("roll", _roll)],
 }

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import allocate
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import dense
-from aclnn_array._ops.matrices import not_a_number
-from aclnn_array.backend import Call, Kernel, Plan, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Kernel, Plan, allocate, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType, not_a_number
+from aclnn_array.backend.movement import dense
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import OwnKernel, Program, ceil_div, launcher
 from aclnn_array_cupy._screening import Screen, Split
 from aclnn_array_cupy._solvers import LU, PREFIXES, suits_batches
@@ -46,11 +45,11 @@ class Inverse(OwnKernel):
         self.file = "inverse_by_thread" if by_thread else "inverse_by_rows"
         self.name = f"cuda.{self.file}"
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         order, dtype = _order(call), call.dtype
         fits = order <= _THREADS and order * dtype.itemsize <= _REGISTER_BYTES
         suits = fits and dtype in PREFIXES and _fits_a_thread(order, dtype) == self.by_thread
-        return None if suits else ""
+        return None if suits else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         card, (layout, flags), order = card_of(call), call.results, _order(call)
@@ -85,9 +84,9 @@ class LibraryInverse(Kernel):
         self.batched = batched
         self.name = "cublas.getriBatched" if batched else "cusolver.getrs"
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         batched = suits_batches(call.results[1].size, _order(call))
-        return None if call.dtype in PREFIXES and batched == self.batched else ""
+        return None if call.dtype in PREFIXES and batched == self.batched else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         card, order = card_of(call), _order(call)
@@ -122,8 +121,8 @@ class PortableLibraryInverse(LibraryInverse):
         return cupy_plan(card, self.name, run)
 
 
-TABLE: dict[str, Routes] = {
-    "linalg.inv": [
+TABLE: Table = {
+    ops.INV: [
         Inverse(by_thread=True),
         Inverse(by_thread=False),
         LibraryInverse(batched=True),

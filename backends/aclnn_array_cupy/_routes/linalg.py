@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 from collections.abc import Callable
 from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import allocate
-from aclnn_array._core.movement import cast, dense, empty_as
-from aclnn_array._core.registry import OPS
-from aclnn_array._ops.inverse import forbid_matrices
-from aclnn_array.backend import Call, Composition, KernelRefusedError, Plan, layout_of, record
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import (
+    Call,
+    Composition,
+    Kernel,
+    KernelRefusedError,
+    Plan,
+    allocate,
+    layout_of,
+    ops,
+    record,
+)
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import cast, dense, empty_as
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, forbid_matrices
+from aclnn_array.backend.runtime import lazy_module
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import OwnKernel, struct
 from aclnn_array_cupy._screening import Screen, Split
 from aclnn_array_cupy._solvers import (
@@ -31,6 +39,7 @@ from aclnn_array_cupy._through_cupy import Function, cupy_plan
 # One warp fixes the sign of a vector. For longer ones, separate passes fill the card better.
 _LONGEST_VECTOR = 8192
 _NO_MATRICES = struct([0] * 5)
+_cupyx = lazy_module("cupyx")
 
 
 class Solver(OwnKernel):
@@ -43,9 +52,9 @@ class Solver(OwnKernel):
         self.prepare = prepare
         self.longest = longest
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         suits = call.dtype in PREFIXES and max(call.operands[0].shape[-2:]) <= self.longest
-        return None if suits else ""
+        return None if suits else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         return cupy_plan(card_of(call), self.name, self.prepare(call))
@@ -204,7 +213,7 @@ def _converging(name: str, **keywords: Any) -> Callable[..., Any]:
 
     def function(cupy: Any, x: Any, *params: Any) -> Any:
         try:
-            with importlib.import_module("cupyx").errstate(linalg="raise"):
+            with _cupyx.errstate(linalg="raise"):
                 return getattr(cupy.linalg, name)(x, *params, **keywords)
         except RuntimeError as error:
             if "is not available" in str(error):  # A routine that this cuSOLVER lacks.
@@ -214,7 +223,7 @@ def _converging(name: str, **keywords: Any) -> Callable[..., Any]:
     return function
 
 
-def _iterative(name: str, **keywords: Any) -> Routes:
+def _iterative(name: str, **keywords: Any) -> list[Kernel | Composition]:
     function = _converging(name, **keywords)
     return [Function(f"linalg.{name}", function, _is_half, waits=True, checked=True)]
 
@@ -224,11 +233,11 @@ def _cupy_qr(cupy: Any, x: Any, complete: bool) -> Any:
 
 
 def _slogdet_in_one_dtype(x: Array) -> tuple[Array, ...]:
-    return tuple(cast(result, x.dtype) for result in OPS["linalg.slogdet"].results(x))
+    return tuple(cast(result, x.dtype) for result in ops.SLOGDET.results(x))
 
 
 def _complex_svdvals(x: Array) -> Array:
-    return cast(OPS["linalg.svdvals"](x), dt.promote(x.dtype, complex))
+    return cast(ops.SVDVALS(x), dt.promote(x.dtype, complex))
 
 
 _CHOLESKY, _DETERMINANTS = (
@@ -236,27 +245,30 @@ _CHOLESKY, _DETERMINANTS = (
     Solver("cusolver.getrf", _determinants),
 )
 
-TABLE: dict[str, Routes] = {
-    "linalg.solve": [Solver("cusolver.getrs", _solve)],
-    "screened cholesky": [_CHOLESKY],
-    "screened det": [_DETERMINANTS],
-    "screened slogdet": [_DETERMINANTS],
-    "screened qr": [Solver("cupy.linalg.qr", _qr, _LONGEST_VECTOR)],
-    "screened svd": [Solver("cusolver.gesvd", _svd, _LONGEST_VECTOR)],
-    "screened svdvals": [Solver("cusolver.gesvd", _svd)],
-    "screened eigh": [Solver("cupy.linalg.eigh", _eigh, _LONGEST_VECTOR)],
-    "screened eigvalsh": [Solver("cupy.linalg.eigvalsh", _eigh)],
+TABLE: Table = {
+    ops.SOLVE: [Solver("cusolver.getrs", _solve)],
+    ops.SCREENED_CHOLESKY: [_CHOLESKY],
+    ops.SCREENED_DET: [_DETERMINANTS],
+    ops.SCREENED_SLOGDET: [_DETERMINANTS],
+    ops.SCREENED_QR: [Solver("cupy.linalg.qr", _qr, _LONGEST_VECTOR)],
+    ops.SCREENED_SVD: [Solver("cusolver.gesvd", _svd, _LONGEST_VECTOR)],
+    ops.SCREENED_SVDVALS: [Solver("cusolver.gesvd", _svd)],
+    ops.SCREENED_EIGH: [Solver("cupy.linalg.eigh", _eigh, _LONGEST_VECTOR)],
+    ops.SCREENED_EIGVALSH: [Solver("cupy.linalg.eigvalsh", _eigh)],
     # For finite matrices, with the signs of vectors left open.
-    "linalg.cholesky": [_CHOLESKY],
-    "linalg.det": [_DETERMINANTS],
-    "linalg.slogdet": [_DETERMINANTS],
-    "linalg.qr": [Function("linalg.qr", _cupy_qr, _is_half, checked=True)],
-    "linalg.svd": _iterative("svd"),
-    "linalg.svdvals": _iterative("svd", compute_uv=False),
-    **{f"linalg.{name}": _iterative(name) for name in ("eigh", "eigvalsh", "eig", "eigvals")},
+    ops.CHOLESKY: [_CHOLESKY],
+    ops.DET: [_DETERMINANTS],
+    ops.SLOGDET: [_DETERMINANTS],
+    ops.QR: [Function("linalg.qr", _cupy_qr, _is_half, checked=True)],
+    ops.SVD: _iterative("svd"),
+    ops.SVDVALS: _iterative("svd", compute_uv=False),
+    ops.EIGH: _iterative("eigh"),
+    ops.EIGVALSH: _iterative("eigvalsh"),
+    ops.EIG: _iterative("eig"),
+    ops.EIGVALS: _iterative("eigvals"),
     # Steps of the portable compositions.
-    "back substitution": [Composition(lambda a, b: OPS["linalg.solve"].results(a, b)[0])],
-    "inverse of regular matrices": [Composition(lambda x: OPS["linalg.inv"].results(x)[0])],
-    "slogdet of finite matrices": [Composition(_slogdet_in_one_dtype)],
-    "singular values as complex numbers": [Composition(_complex_svdvals)],
+    ops.BACK_SUBSTITUTION: [Composition(lambda a, b: ops.SOLVE.results(a, b)[0])],
+    ops.REGULAR_INVERSE: [Composition(lambda x: ops.INV.results(x)[0])],
+    ops.FINITE_SLOGDET: [Composition(_slogdet_in_one_dtype)],
+    ops.COMPLEX_SVDVALS: [Composition(_complex_svdvals)],
 }

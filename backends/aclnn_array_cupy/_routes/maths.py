@@ -2,53 +2,61 @@
 
 from __future__ import annotations
 
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array_cupy._card import Routes
+from aclnn_array.backend import Composition, Kernel, ops
+from aclnn_array.backend.routes import Cost, Op, Table, of_kind
 from aclnn_array_cupy._expression import Expression
 from aclnn_array_cupy._routes.elementwise import row
 
 # The operations that C++ names as the standard does.
-_ELEMENTARY = (
-    *("sqrt", "exp", "expm1", "log", "log1p", "log2", "log10"),
-    *("sin", "cos", "tan", "sinh", "cosh", "tanh"),
-    *("asin", "acos", "atan", "asinh", "acosh", "atanh"),
-)
+_EXPONENTIAL = (ops.SQRT, ops.EXP, ops.EXPM1, ops.LOG, ops.LOG1P, ops.LOG2, ops.LOG10)
+_LONG_TRIGONOMETRIC = (ops.SIN, ops.COS, ops.TAN, ops.ASINH, ops.ACOSH, ops.ATANH)
+_TRIGONOMETRIC = (*_LONG_TRIGONOMETRIC, ops.SINH, ops.COSH, ops.TANH, ops.ASIN, ops.ACOS, ops.ATAN)
+_ELEMENTARY = (*_EXPONENTIAL, *_TRIGONOMETRIC)
 
 
-def _complex(name: str) -> Expression:
+def _complex(op: Op, *, is_long: bool = True) -> Expression:
     """Ours at either precision, for the standard's special cases and accuracy near zero."""
-    return Expression(name, f"complex_{name}(a)", of_kind("c"), library="complex_maths")
+    # Too low, but the fused kernels that the true cost gives have not yet run on a driver.
+    cost = Cost.CHEAP if op in _TRIGONOMETRIC else None
+    text = f"complex_{op.name}(a)"
+    return Expression(
+        op.name, text, of_kind("c"), library="complex_maths", is_long=is_long, cost=cost
+    )
 
 
-def _elementary(name: str) -> Routes:
-    ufunc = f"arc{name[1:]}" if name.startswith("a") else name
-    function = "exact_log2" if name == "log2" else name
-    return [_complex(name), *row(name, ufunc, "f", f"{function}(a)")[name]]
+def _elementary(op: Op) -> list[Kernel | Composition]:
+    assert op.ufunc is not None
+    text = "exact_log2(a)" if op is ops.LOG2 else f"{op.name}(a)"
+    real = row(op, op.ufunc.__name__, "f", text, is_long=op in _LONG_TRIGONOMETRIC)
+    return [_complex(op), *real[op]]
 
 
-def _ours(name: str, text: str, kinds: str) -> dict[str, Routes]:
-    return {name: [Expression(name, text, of_kind(kinds), library="maths")]}
+def _ours(op: Op, text: str, kinds: str) -> Table:
+    return {op: [Expression(op.name, text, of_kind(kinds), library="maths")]}
 
 
-TABLE: dict[str, Routes] = {
-    **{name: _elementary(name) for name in _ELEMENTARY},
-    **row("atan2", "arctan2", "f", "atan2(a, b)"),
-    **row("exp2", "exp2", "f", "exact_exp2(a)"),
-    **row("hypot", "hypot", "f", "hypot(a, b)"),
-    **row("logaddexp", "logaddexp", "f", "log_add_exp(a, b)", library="maths"),
-    **row("copysign", "copysign", "f", "with_sign(a, b)", library="maths"),
-    **row("signbit", "signbit", "f", "has_sign_bit(a)", library="maths"),
-    **row("maximum", "maximum", "biuf", "larger(a, b)", ours="c", library="maths"),
-    **row("minimum", "minimum", "biuf", "smaller(a, b)", ours="c", library="maths"),
-    "conj": [_complex("conj")],
-    "round": [_complex("round"), *row("round", "rint", "f", "rint(a)")["round"]],
-    "sign": [
-        _complex("sign"),
-        *row("sign", "sign", "iu", "sign_of(a)", ours="f", library="maths")["sign"],
+TABLE: Table = {
+    **{op: _elementary(op) for op in _ELEMENTARY},
+    **row(ops.ATAN2, "arctan2", "f", "atan2(a, b)"),
+    **row(ops.EXP2, "exp2", "f", "exact_exp2(a)"),
+    **row(ops.HYPOT, "hypot", "f", "hypot(a, b)"),
+    **row(ops.LOGADDEXP, "logaddexp", "f", "log_add_exp(a, b)", library="maths"),
+    **row(ops.COPYSIGN, "copysign", "f", "with_sign(a, b)", library="maths"),
+    **row(ops.SIGNBIT, "signbit", "f", "has_sign_bit(a)", library="maths"),
+    **row(ops.MAXIMUM, "maximum", "biuf", "larger(a, b)", ours="c", library="maths"),
+    **row(ops.MINIMUM, "minimum", "biuf", "smaller(a, b)", ours="c", library="maths"),
+    ops.CONJ: [_complex(ops.CONJ, is_long=False)],
+    ops.ROUND: [
+        _complex(ops.ROUND, is_long=False),
+        *row(ops.ROUND, "rint", "f", "rint(a)")[ops.ROUND],
     ],
-    **_ours("nextafter", "next_toward(a, b)", "f"),
+    ops.SIGN: [
+        _complex(ops.SIGN),
+        *row(ops.SIGN, "sign", "iu", "sign_of(a)", ours="f", library="maths")[ops.SIGN],
+    ],
+    **_ours(ops.NEXTAFTER, "next_toward(a, b)", "f"),
     # CuPy's clip ignores a NaN bound, and its shifts are C++'s, undefined beyond the width.
-    **_ours("clip", "smaller(larger(a, b), c)", "biufc"),
-    **_ours("bitwise_left_shift", "shift_left(a, b)", "iu"),
-    **_ours("bitwise_right_shift", "shift_right(a, b)", "iu"),
+    **_ours(ops.CLIP, "smaller(larger(a, b), c)", "biufc"),
+    **_ours(ops.BITWISE_LEFT_SHIFT, "shift_left(a, b)", "iu"),
+    **_ours(ops.BITWISE_RIGHT_SHIFT, "shift_right(a, b)", "iu"),
 }

@@ -8,11 +8,11 @@ import numpy as np
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.shapes import broadcast, broadcast_strides
-from aclnn_array._ops.products import summed_products
-from aclnn_array.backend import Call, Composition, Layout, Plan, layout_of, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Composition, Layout, Plan, layout_of, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, summed_products
+from aclnn_array.backend.shapes import broadcast, broadcast_strides
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher
 from aclnn_array_cupy._routes.elementwise import in_double
 from aclnn_array_cupy._through_cupy import Function, cupy_plan, is_narrow
@@ -69,12 +69,12 @@ class Gemm(OwnKernel):
 
     name = "cublas.gemm"
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         suits = call.dtype in _TYPES and call.result.size > 1 and not _is_too_long(call)
         return (
             None
             if suits and all(x.ndim == 2 and _for_cublas(x) for x in _as_matrices(call))
-            else ""
+            else NOT_APPLICABLE
         )
 
     def bind(self, call: Call) -> Plan:
@@ -105,11 +105,11 @@ class Products(OwnKernel):
 
     name = "cuda.matmul"
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         is_short = call.operands[0].shape[-1] <= _SHORT_SUM
         if call.dtype.kind in "biu":
-            return None if is_short or _is_beyond_integer_tiles(call) else ""
-        return None if is_short and _is_too_long(call) else ""
+            return None if is_short or _is_beyond_integer_tiles(call) else NOT_APPLICABLE
+        return None if is_short and _is_too_long(call) else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         card, layout, (left, right) = card_of(call), call.result, _as_matrices(call)
@@ -155,12 +155,12 @@ def _is_beyond_cupy(call: Call) -> bool:
     return _is_half(call) or uses_tf32 or is_too_large(call)
 
 
-TABLE: dict[str, Routes] = {
-    "matmul": [
+TABLE: Table = {
+    ops.MATMUL: [
         Composition(_dot, _is_narrow_dot),
         Gemm(),
         Products(),
         Function("matmul", lambda cupy, a, b: cupy.matmul(a, b), _is_beyond_cupy, checked=True),
-        in_double("matmul"),
+        in_double(ops.MATMUL),
     ],
 }

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from aclnn_array import Array
-from aclnn_array.backend import Call, Plan, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Plan, new_array, ops
+from aclnn_array.backend.routes import Table
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher
 from aclnn_array_cupy._through_cupy import Function
 
@@ -45,10 +46,10 @@ class Ramp(OwnKernel):
         return card.entered(run)
 
 
-TABLE: dict[str, Routes] = {
-    "arange": [
+TABLE: Table = {
+    ops.IOTA: [
         Count(),
         Function("arange", lambda cupy, out: cupy.copyto(out, cupy.arange(out.size), "unsafe")),
     ],
-    "ramp": [Ramp()],
+    ops.RAMP: [Ramp()],
 }

@@ -5,14 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import cast, copy
-from aclnn_array._core.registry import OPS
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array._ops.reductions import reduced_axes
-from aclnn_array.backend import Call, Composition, Plan, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Composition, Kernel, Plan, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import cast, copy
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Refusal, Table, of_kind, reduced_axes
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import OwnKernel, widened
 from aclnn_array_cupy._reduction import Axis, Division, Reduction, reducer
 from aclnn_array_cupy._routes.elementwise import in_double
@@ -38,7 +36,7 @@ class Trace(OwnKernel):
 
 
 class Reduce(OwnKernel):
-    """One pass over the operand, or two for a spread, whose first finds the means."""
+    """One pass over the operand, or two for a variance, whose first finds the means."""
 
     casts = True
 
@@ -47,8 +45,8 @@ class Reduce(OwnKernel):
         self.functor = functor
         self.when = when
 
-    def refuses(self, call: Call) -> str | None:
-        return None if self.when(call) else ""
+    def refuses(self, call: Call) -> Refusal | None:
+        return None if self.when(call) else NOT_APPLICABLE
 
     def _division(self, call: Call) -> Division:
         axes, chosen = _axes_of(call), reduced_axes(call)
@@ -66,11 +64,11 @@ class Reduce(OwnKernel):
             call.device, self.name, reduction._replace(name="Mean", result=widened(taken)), work
         )
         divisor = work.terms - call.param("correction")
-        spread = reducer(call.device, self.name, reduction._replace(divisor=divisor), work)
+        variance = reducer(call.device, self.name, reduction._replace(divisor=divisor), work)
 
         def run(x: Array) -> Array:
             centres = mean(address(x))
-            return new_array(spread(address(x), centres.ptr), layout)
+            return new_array(variance(address(x), centres.ptr), layout)
 
         return card.entered(run)
 
@@ -86,11 +84,13 @@ def _leaves_to_others(call: Call) -> bool:
 _COPY = Composition(lambda x, *params: copy(x), _has_no_axes)
 
 
-def _total(name: str, functor: str) -> Routes:
+def _total(op: Op, functor: str) -> list[Kernel | Composition]:
+    name = op.name
+
     def total(cupy: Any, x: Any, axes: Any, keepdims: bool, dtype: DType | None) -> Any:
         return getattr(cupy, name)(x, axis=axes, dtype=dtype, keepdims=keepdims)
 
-    wide = in_double(name)
+    wide = in_double(op)
     return [
         Reduce(name, functor),
         Function(name, total, lambda call: _leaves_to_others(call) or call.dtype == dt.bool_),
@@ -106,37 +106,38 @@ def _by_cupy(name: str, unless: Condition = _leaves_to_others) -> Function:
     return Function(name, reduce, unless, casts=True)
 
 
-def _extreme(name: str, functor: str) -> Routes:
+def _extreme(op: Op, functor: str) -> list[Kernel | Composition]:
+    name = op.name
     return [
         Reduce(name, f"First{functor}", of_kind("c")),
         Reduce(name, functor, of_kind("biuf")),
         _by_cupy(name, lambda call: _leaves_to_others(call) or call.dtype.kind == "c"),
         _COPY,
-        in_double(name, "f"),
+        in_double(op, "f"),
     ]
 
 
 def _count_by_sum(x: Array, axes: Any, keepdims: bool) -> Array:
-    return OPS["sum"](cast(x, dt.bool_), axes, keepdims, None)
+    return ops.SUM(cast(x, dt.bool_), axes, keepdims, None)
 
 
 _is_floating = of_kind("fc")
 
-TABLE: dict[str, Routes] = {
-    "linalg.trace": [Trace()],
-    "sum": _total("sum", "Sum"),
-    "prod": _total("prod", "Product"),
-    "mean": [Reduce("mean", "Mean", _is_floating)],
-    "var": [Reduce("var", "Variance", _is_floating)],
-    "std": [Reduce("std", "Deviation", _is_floating)],
-    "max": _extreme("max", "Max"),
-    "min": _extreme("min", "Min"),
-    "max of numbers": [Composition(lambda *args: OPS["max"](*args))],
-    "min of numbers": [Composition(lambda *args: OPS["min"](*args))],
+TABLE: Table = {
+    ops.TRACE: [Trace()],
+    ops.SUM: _total(ops.SUM, "Sum"),
+    ops.PROD: _total(ops.PROD, "Product"),
+    ops.MEAN: [Reduce("mean", "Mean", _is_floating)],
+    ops.VAR: [Reduce("var", "Variance", _is_floating)],
+    ops.STD: [Reduce("std", "Deviation", _is_floating)],
+    ops.MAX: _extreme(ops.MAX, "Max"),
+    ops.MIN: _extreme(ops.MIN, "Min"),
+    ops.MAX_OF_NUMBERS: [Composition(ops.MAX)],
+    ops.MIN_OF_NUMBERS: [Composition(ops.MIN)],
     # Of several NaNs, CuPy need not find the first.
-    "argmax": [Reduce("argmax", "ArgMax")],
-    "argmin": [Reduce("argmin", "ArgMin")],
-    "count_nonzero": [Reduce("count_nonzero", "Count"), Composition(_count_by_sum)],
-    "all": [Reduce("all", "All"), _by_cupy("all"), _COPY],
-    "any": [Reduce("any", "Any"), _by_cupy("any"), _COPY],
+    ops.ARGMAX: [Reduce("argmax", "ArgMax")],
+    ops.ARGMIN: [Reduce("argmin", "ArgMin")],
+    ops.COUNT_NONZERO: [Reduce("count_nonzero", "Count"), Composition(_count_by_sum)],
+    ops.ALL: [Reduce("all", "All"), _by_cupy("all"), _COPY],
+    ops.ANY: [Reduce("any", "Any"), _by_cupy("any"), _COPY],
 }

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from aclnn_array import Array
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import dense
-from aclnn_array._ops.reductions import accumulator
-from aclnn_array.backend import Call, Plan, new_array
-from aclnn_array_cupy._card import Card, Routes, address, card_of
+from aclnn_array.backend import Call, Composition, Kernel, Plan, new_array, ops
+from aclnn_array.backend.dtypes import DType, accumulator
+from aclnn_array.backend.movement import dense
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array_cupy._card import Card, address, card_of
 from aclnn_array_cupy._programs import (
     LARGE,
     THREADS,
@@ -63,8 +63,8 @@ class Scan(OwnKernel):
         self.functor = functor
         self.operator = operator
 
-    def refuses(self, call: Call) -> str | None:
-        return "" if call.dtype.kind == "b" else None
+    def refuses(self, call: Call) -> Refusal | None:
+        return NOT_APPLICABLE if call.dtype.kind == "b" else None
 
     def _launcher(
         self, card: Card, reduction: Reduction, lines: _Lines, lanes: int, stretch: int
@@ -126,7 +126,7 @@ def _is_no_plain_scan(call: Call) -> bool:
     return has_narrow(call) or call.needs_cast or call.dtype.kind == "b"
 
 
-def _routes(name: str, function: str, functor: str, operator: str) -> Routes:
+def _routes(name: str, function: str, functor: str, operator: str) -> list[Kernel | Composition]:
     def scan(cupy: Any, x: Any, axis: int, dtype: DType | None) -> Any:
         total = accumulator(x.dtype) if dtype is None else dtype
         return getattr(cupy, function)(x, axis=axis, dtype=total)
@@ -134,7 +134,7 @@ def _routes(name: str, function: str, functor: str, operator: str) -> Routes:
     return [Scan(name, functor, operator), Function(function, scan, _is_no_plain_scan)]
 
 
-TABLE: dict[str, Routes] = {
-    "cumulative_sum": _routes("cumulative_sum", "cumsum", "Subtotal", "+"),
-    "cumulative_prod": _routes("cumulative_prod", "cumprod", "Product", "*"),
+TABLE: Table = {
+    ops.CUMULATIVE_SUM: _routes("cumulative_sum", "cumsum", "Subtotal", "+"),
+    ops.CUMULATIVE_PROD: _routes("cumulative_prod", "cumprod", "Product", "*"),
 }

@@ -6,13 +6,12 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.call import describe
-from aclnn_array._core.movement import ASSIGN, copy, dense, empty_as
-from aclnn_array._ops.gathering import gather_along
-from aclnn_array._ops.sorting import ARGSORT
-from aclnn_array.backend import Call, Composition, Plan, layout_of, new_array
-from aclnn_array_cupy._card import Routes, address, card_of
+from aclnn_array.backend import Call, Composition, Plan, layout_of, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import copy, dense, empty_as
+from aclnn_array.backend.ops import ARGSORT, ASSIGN
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, describe, gather_along
+from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._expression import Expression
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, widened
 from aclnn_array_cupy._through_cupy import cupy_plan
@@ -27,8 +26,8 @@ class Sort(OwnKernel):
     def __init__(self, name: str) -> None:
         self.name = f"cupy.{name}"
 
-    def refuses(self, call: Call) -> str | None:
-        return "" if dt.is_half(call.dtype) else None
+    def refuses(self, call: Call) -> Refusal | None:
+        return NOT_APPLICABLE if dt.is_half(call.dtype) else None
 
     def bind(self, call: Call) -> Plan:
         card, (axis, descending), source = card_of(call), call.params, call.operands[0]
@@ -95,10 +94,10 @@ def _sort_with_indices(x: Array, axis: int, descending: bool) -> tuple[Array, Ar
     return gather_along(x, order, axis), order
 
 
-TABLE: dict[str, Routes] = {
-    "sort": [Sort("sort")],
-    "argsort": [Sort("argsort")],
-    "sort with indices": [Composition(_sort_with_indices)],
-    "searchsorted": [Search("searchsorted")],
-    "isin": [Search("isin")],
+TABLE: Table = {
+    ops.SORT: [Sort("sort")],
+    ops.ARGSORT: [Sort("argsort")],
+    ops.SORT_WITH_INDICES: [Composition(_sort_with_indices)],
+    ops.SEARCHSORTED: [Search("searchsorted")],
+    ops.ISIN: [Search("isin")],
 }

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array.backend import Call, Kernel
+from aclnn_array.backend import Call, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, is_half
 from aclnn_array_numpy._summation import MAX_SEQUENTIAL
 
@@ -55,19 +56,17 @@ def _array_equal(x1: NDArray[Any], x2: NDArray[Any], equal_nan: bool) -> Any:
     return (same | (np.isnan(x1) & np.isnan(x2)) if equal_nan else same).all()
 
 
-TABLE: dict[str, list[Kernel]] = {
-    "linalg.inv": [Function("linalg.inv", _inverse)],
-    "inverse of regular matrices": [Function("linalg.inv", np.linalg.inv)],
-    "slogdet of finite matrices": [Function("linalg.slogdet", np.linalg.slogdet)],
-    "linalg.trace": [
-        Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)
-    ],
-    "div": [
+TABLE: Table = {
+    ops.INV: [Function("linalg.inv", _inverse)],
+    ops.REGULAR_INVERSE: [Function("linalg.inv", np.linalg.inv)],
+    ops.FINITE_SLOGDET: [Function("linalg.slogdet", np.linalg.slogdet)],
+    ops.TRACE: [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)],
+    ops.DIV: [
         Ufunc(np.divide, lambda call: bool(call.param("mode")) or is_bfloat16(call)),
         Ufunc(np.floor_divide, lambda call: not _is_integer_floor(call)),
         Function("divide", _rounded_quotient, lambda call: not call.param("mode") or is_half(call)),
     ],
-    "isposinf": [Function("isposinf", lambda x: x == np.inf, is_bfloat16)],
-    "isneginf": [Function("isneginf", lambda x: x == -np.inf, is_bfloat16)],
-    "array_equal": [Function("array_equal", _array_equal, is_bfloat16)],
+    ops.ISPOSINF: [Function("isposinf", lambda x: x == np.inf, is_bfloat16)],
+    ops.ISNEGINF: [Function("isneginf", lambda x: x == -np.inf, is_bfloat16)],
+    ops.ARRAY_EQUAL: [Function("array_equal", _array_equal, is_bfloat16)],
 }

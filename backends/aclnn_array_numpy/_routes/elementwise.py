@@ -2,40 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array.backend import Call, Kernel
+from aclnn_array.backend import Call, Kernel, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import Op, Table
 from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, never
 
-_UFUNCS: dict[str, np.ufunc] = {
-    "abs": np.absolute,
-    "add": np.add,
-    "bitwise_and": np.bitwise_and,
-    "bitwise_invert": np.invert,
-    "bitwise_or": np.bitwise_or,
-    "bitwise_xor": np.bitwise_xor,
-    "ceil": np.ceil,
-    "divide": np.divide,
-    "floor": np.floor,
-    "fmod": np.fmod,
-    "isfinite": np.isfinite,
-    "isinf": np.isinf,
-    "isnan": np.isnan,
-    "logical_and": np.logical_and,
-    "logical_not": np.logical_not,
-    "logical_or": np.logical_or,
-    "logical_xor": np.logical_xor,
-    "multiply": np.multiply,
-    "negative": np.negative,
-    "positive": np.positive,
-    "remainder": np.remainder,
-    "subtract": np.subtract,
-    "trunc": np.trunc,
-}
-_COMPARISONS = (np.equal, np.greater, np.greater_equal, np.less, np.less_equal, np.not_equal)
+_COMPARISONS = (ops.EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.LESS, ops.LESS_EQUAL, ops.NOT_EQUAL)
+
+
+@cache
+def ufunc_routes(op: Op) -> Sequence[Kernel]:
+    """An operation that a ufunc defines needs a row only where that ufunc needs correcting."""
+    return [Ufunc(op.ufunc)] if op.ufunc and op.base is op else ()
 
 
 def _comparison_refuses(call: Call) -> bool:
@@ -81,10 +65,9 @@ def _guarded_power() -> Ufunc:
     return kernel
 
 
-TABLE: dict[str, list[Kernel]] = {
-    **{name: [Ufunc(ufunc)] for name, ufunc in _UFUNCS.items()},
-    **{ufunc.__name__: [Ufunc(ufunc, _comparison_refuses)] for ufunc in _COMPARISONS},
-    "floor_divide": [
+TABLE: Table = {
+    **{op: [Ufunc(op.ufunc, _comparison_refuses)] for op in _COMPARISONS if op.ufunc},
+    ops.FLOOR_DIVIDE: [
         Ufunc(np.floor_divide, lambda call: dt.kind(call.dtype) == "f"),
         Function(
             "floor_divide",
@@ -92,6 +75,6 @@ TABLE: dict[str, list[Kernel]] = {
             lambda call: is_bfloat16(call) or call.dtype.kind != "f",
         ),
     ],
-    "pow": [_guarded_power(), Ufunc(np.power)],
-    "where": [Function("where", np.where, never)],
+    ops.POW: [_guarded_power(), Ufunc(np.power)],
+    ops.WHERE: [Function("where", np.where, never)],
 }

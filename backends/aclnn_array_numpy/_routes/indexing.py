@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array.backend import Kernel
+from aclnn_array.backend import ops
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, never
 
 
@@ -31,11 +32,11 @@ def _nonzero(x: NDArray[Any]) -> Any:
     return np.nonzero(x)[0][None] if x.ndim == 1 else np.stack(np.nonzero(x))
 
 
-TABLE: dict[str, list[Kernel]] = {
-    "gather": [Function("take", _gather, never)],
-    "gather_along": [Function("take_along_axis", np.take_along_axis, never)],
-    "scatter": [Function("put", _scatter, never)],
-    "scatter_unordered": [Function("put", _scatter, never)],
-    "fill_where": [Function("copyto", _fill_where, never)],
-    "nonzero": [Function("nonzero", _nonzero, never)],
+TABLE: Table = {
+    ops.GATHER: [Function("take", _gather, never)],
+    ops.GATHER_ALONG: [Function("take_along_axis", np.take_along_axis, never)],
+    ops.SCATTER: [Function("put", _scatter, never)],
+    ops.SCATTER_UNORDERED: [Function("put", _scatter, never)],
+    ops.FILL_WHERE: [Function("copyto", _fill_where, never)],
+    ops.NONZERO: [Function("nonzero", _nonzero, never)],
 }

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array._ops.matrices import not_a_number
-from aclnn_array.backend import Kernel
+from aclnn_array.backend import ops
+from aclnn_array.backend.dtypes import not_a_number
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, is_half
 from aclnn_array_numpy._summation import drifts
 
@@ -51,19 +53,25 @@ def _vector_norm(x: NDArray[Any], axes: Any, keepdims: bool, order: float) -> An
     return np.linalg.vector_norm(x, axis=axes, keepdims=keepdims, ord=order)
 
 
-_AS_IN_NUMPY = ("det", "eig", "eigh", "eigvals", "eigvalsh", "slogdet", "svd", "svdvals")
+_AS_IN_NUMPY = (
+    ops.DET,
+    ops.EIG,
+    ops.EIGH,
+    ops.EIGVALS,
+    ops.EIGVALSH,
+    ops.SLOGDET,
+    ops.SVD,
+    ops.SVDVALS,
+)
 
-TABLE: dict[str, list[Kernel]] = {
-    **{
-        f"linalg.{name}": [Function(f"linalg.{name}", getattr(np.linalg, name))]
-        for name in _AS_IN_NUMPY
-    },
-    "linalg.cholesky": [Function("linalg.cholesky", _cholesky)],
-    "linalg.qr": [Function("linalg.qr", _qr)],
-    "linalg.solve": [Function("linalg.solve", _solve)],
-    "linalg.vector_norm": [
+TABLE: Table = {
+    **{op: [Function(op.name, attrgetter(op.name)(np))] for op in _AS_IN_NUMPY},
+    ops.CHOLESKY: [Function("linalg.cholesky", _cholesky)],
+    ops.QR: [Function("linalg.qr", _qr)],
+    ops.SOLVE: [Function("linalg.solve", _solve)],
+    ops.VECTOR_NORM: [
         Function("linalg.vector_norm", _vector_norm, lambda call: is_half(call) or drifts(call))
     ],
-    "back substitution": [Function("linalg.solve", np.linalg.solve)],
-    "singular values as complex numbers": [Function("linalg.svdvals", np.linalg.svdvals)],
+    ops.BACK_SUBSTITUTION: [Function("linalg.solve", np.linalg.solve)],
+    ops.COMPLEX_SVDVALS: [Function("linalg.svdvals", np.linalg.svdvals)],
 }

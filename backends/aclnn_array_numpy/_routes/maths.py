@@ -8,37 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array.backend import Call, Kernel
+from aclnn_array.backend import Call, Composition, Kernel, ops
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, is_half
 
-_UFUNCS: dict[str, np.ufunc] = {
-    "acos": np.arccos,
-    "acosh": np.arccosh,
-    "asin": np.arcsin,
-    "asinh": np.arcsinh,
-    "atan": np.arctan,
-    "atan2": np.arctan2,
-    "atanh": np.arctanh,
-    "bitwise_left_shift": np.left_shift,
-    "bitwise_right_shift": np.right_shift,
-    "copysign": np.copysign,
-    "cos": np.cos,
-    "cosh": np.cosh,
-    "exp": np.exp,
-    "exp2": np.exp2,
-    "hypot": np.hypot,
-    "log": np.log,
-    "log10": np.log10,
-    "log2": np.log2,
-    "logaddexp": np.logaddexp,
-    "maximum": np.maximum,
-    "minimum": np.minimum,
-    "signbit": np.signbit,
-    "sin": np.sin,
-    "sinh": np.sinh,
-    "sqrt": np.sqrt,
-    "tan": np.tan,
-}
 # Beyond this real part, exp(z) - 1 loses nothing, and NumPy's expm1 may overflow or miss -1.
 _FAR_FROM_ZERO = 40
 
@@ -75,7 +48,7 @@ def _is_complex(call: Call) -> bool:
     return call.dtype.kind == "c"
 
 
-def _mended(ufunc: np.ufunc, mend: Callable[[Values, Values], None]) -> list[Kernel]:
+def _mended(ufunc: np.ufunc, mend: Callable[[Values, Values], None]) -> list[Kernel | Composition]:
     """A ufunc whose complex results need mending."""
 
     def function(z: Values) -> Values:
@@ -89,15 +62,14 @@ def _mended(ufunc: np.ufunc, mend: Callable[[Values, Values], None]) -> list[Ker
     ]
 
 
-TABLE: dict[str, list[Kernel]] = {
-    **{name: [Ufunc(ufunc)] for name, ufunc in _UFUNCS.items()},
-    "clip": [Function("clip", np.ndarray.clip)],
-    "conj": [Ufunc(np.conjugate, lambda call: not _is_complex(call))],
-    "expm1": _mended(np.expm1, _mend_expm1),
-    "log1p": _mended(np.log1p, _mend_log1p),
+TABLE: Table = {
+    ops.CLIP: [Function("clip", np.ndarray.clip)],
+    ops.CONJ: [Ufunc(np.conjugate, lambda call: not _is_complex(call))],
+    ops.EXPM1: _mended(np.expm1, _mend_expm1),
+    ops.LOG1P: _mended(np.log1p, _mend_log1p),
     # For float16, NumPy steps from one zero to the other wrongly.
-    "nextafter": [Ufunc(np.nextafter, is_half)],
-    "round": [Ufunc(np.rint, lambda call: call.dtype.kind not in "fc")],
-    "sign": _mended(np.sign, _mend_sign),
-    "tanh": _mended(np.tanh, _mend_tanh),
+    ops.NEXTAFTER: [Ufunc(np.nextafter, is_half)],
+    ops.ROUND: [Ufunc(np.rint, lambda call: call.dtype.kind not in "fc")],
+    ops.SIGN: _mended(np.sign, _mend_sign),
+    ops.TANH: _mended(np.tanh, _mend_tanh),
 }

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array.backend import Kernel
+from aclnn_array.backend import ops
+from aclnn_array.backend.dtypes import host_scalar
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, never
 
 _BLOCK = 1 << 14
@@ -33,9 +34,9 @@ def _ramp(line: NDArray[Any], length: int) -> NDArray[Any]:
     return values
 
 
-TABLE: dict[str, list[Kernel]] = {
-    "assign": [Function("copyto", _assign, never, casts=True, takes_scalars=True)],
-    "astype": [Function("astype", lambda x, dtype: x.astype(dtype, order="C"), never)],
-    "arange": [Function("arange", _count)],
-    "ramp": [Function("arange", _ramp)],
+TABLE: Table = {
+    ops.ASSIGN: [Function("copyto", _assign, never, casts=True, takes_scalars=True)],
+    ops.ASTYPE: [Function("astype", lambda x, dtype: x.astype(dtype, order="C"), never)],
+    ops.IOTA: [Function("arange", _count)],
+    ops.RAMP: [Function("arange", _ramp)],
 }

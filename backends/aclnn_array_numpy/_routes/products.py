@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclnn_array.backend import Kernel
+from aclnn_array.backend import ops
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, is_half
 from aclnn_array_numpy._summation import blocked_vecdot, is_long_dot
 
-TABLE: dict[str, list[Kernel]] = {
-    "matmul": [Function("matmul", np.matmul)],
-    "vecdot": [
+TABLE: Table = {
+    ops.MATMUL: [Function("matmul", np.matmul)],
+    ops.VECDOT: [
         Function("vecdot", np.vecdot, lambda call: is_half(call) or is_long_dot(call)),
         Function("vecdot", blocked_vecdot),
     ],

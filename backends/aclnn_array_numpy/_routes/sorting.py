@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array.backend import Kernel
+from aclnn_array.backend import ops
+from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function
 
 
@@ -32,10 +33,10 @@ def _sort_with_indices(x: NDArray[Any], axis: int, descending: bool) -> tuple[An
     return np.take_along_axis(x, order, axis), order
 
 
-TABLE: dict[str, list[Kernel]] = {
-    "sort": [Function("sort", _sort)],
-    "argsort": [Function("argsort", _argsort)],
-    "sort with indices": [Function("argsort", _sort_with_indices)],
-    "searchsorted": [Function("searchsorted", np.ndarray.searchsorted)],
-    "isin": [Function("isin", np.isin)],
+TABLE: Table = {
+    ops.SORT: [Function("sort", _sort)],
+    ops.ARGSORT: [Function("argsort", _argsort)],
+    ops.SORT_WITH_INDICES: [Function("argsort", _sort_with_indices)],
+    ops.SEARCHSORTED: [Function("searchsorted", np.ndarray.searchsorted)],
+    ops.ISIN: [Function("isin", np.isin)],
 }

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from aclnn_array._core.tables import collected
+from aclnn_array_cupy._routes import TABLE
 from aclnn_array_cupy._through_cupy import Ufunc
 from tests.cuda.emulation.fake_cuda import CUDADriverError, CuFFTError
 
@@ -89,7 +89,7 @@ def _copyto(dst, src, casting="same_kind", where=None):
     np.copyto(dst, src, casting, True if where is None else where)
 
 
-_ROWS = chain(*collected("aclnn_array_cupy._routes", "TABLE").values())
+_ROWS = chain(*TABLE.values())
 #: Each ufunc that a row names is NumPy's of that name.
 UFUNCS = {row.ufunc: getattr(np, row.ufunc) for row in _ROWS if isinstance(row, Ufunc)}
 UFUNCS["power"] = _power
