@@ -8,7 +8,7 @@ DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14.1')
 NVRTC := 'cupy-cuda12x>=14.1' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
 TEST_PACKAGES := $(if $(CUDA),,$(if $(filter Linux,$(shell uname)),$(NVRTC)))
 
-.PHONY: demo test lint support-table array-api-tests library-suites
+.PHONY: demo test lint names support-table array-api-tests library-suites
 
 demo: $(VENV)/.product
 	$(BIN)/aclnn-array demo
@@ -21,6 +21,11 @@ lint: $(VENV)/.tools
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# After a change to the public names or to the operations.
+names: $(VENV)/.tools
+	$(BIN)/python -m tools.public_names
+	$(BIN)/python -m tests.public_names
 
 support-table: $(VENV)/.product
 	$(BIN)/python -m tools.support_table

@@ -5,158 +5,46 @@
 PYTEST_DONT_REWRITE
 """
 
-# ruff: noqa: F405 - the extensions' names are listed here, and imported on first use
+# Functions are exported by `@public` at their definitions. Other names are imported here.
 
+import sys as _sys
 import typing as _typing
 from math import e, inf, nan, pi
 
+import numpy as _np
+from numpy import (
+    bool_,
+    complexfloating,
+    double,
+    dtype,
+    errstate,
+    euler_gamma,
+    floating,
+    generic,
+    inexact,
+    integer,
+    isscalar,
+    issubdtype,
+    ndindex,
+    number,
+    printoptions,
+    promote_types,
+    s_,
+    set_printoptions,
+    seterr,
+    signedinteger,
+    single,
+    unsignedinteger,
+)
+from numpy import int64 as int_
+from numpy import int64 as intp
+
 from aclnn_array import fft, linalg
 from aclnn_array._api import wiring as _wiring  # noqa: F401 - gives Array its methods
-from aclnn_array._api.conversion import asarray
-from aclnn_array._api.operators import array_equal, div, isneginf, isposinf, trace
-from aclnn_array._api.protocols.dlpack import from_dlpack
-from aclnn_array._api.routes import route
-from aclnn_array._api.standard.creation import (
-    arange,
-    empty,
-    empty_like,
-    eye,
-    full,
-    full_like,
-    linspace,
-    meshgrid,
-    ones,
-    ones_like,
-    tril,
-    triu,
-    zeros,
-    zeros_like,
-)
-from aclnn_array._api.standard.data_types import (
-    astype,
-    can_cast,
-    finfo,
-    iinfo,
-    isdtype,
-    result_type,
-)
-from aclnn_array._api.standard.elementwise import (
-    abs,
-    acos,
-    acosh,
-    add,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    bitwise_and,
-    bitwise_invert,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    ceil,
-    clip,
-    conj,
-    copysign,
-    cos,
-    cosh,
-    divide,
-    equal,
-    exp,
-    expm1,
-    floor,
-    floor_divide,
-    greater,
-    greater_equal,
-    hypot,
-    imag,
-    isfinite,
-    isinf,
-    isnan,
-    less,
-    less_equal,
-    log,
-    log1p,
-    log2,
-    log10,
-    logaddexp,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    nextafter,
-    not_equal,
-    positive,
-    pow,
-    real,
-    reciprocal,
-    remainder,
-    round,
-    sign,
-    signbit,
-    sin,
-    sinh,
-    sqrt,
-    square,
-    subtract,
-    tan,
-    tanh,
-    trunc,
-)
-from aclnn_array._api.standard.indexing import take, take_along_axis
-from aclnn_array._api.standard.inspection import __array_namespace_info__
-from aclnn_array._api.standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
-from aclnn_array._api.standard.manipulation import (
-    broadcast_arrays,
-    broadcast_shapes,
-    concat,
-    expand_dims,
-    flip,
-    moveaxis,
-    permute_dims,
-    repeat,
-    roll,
-    squeeze,
-    stack,
-    tile,
-    unstack,
-)
-from aclnn_array._api.standard.searching import (
-    argmax,
-    argmin,
-    count_nonzero,
-    nonzero,
-    searchsorted,
-    where,
-)
-from aclnn_array._api.standard.sets import (
-    isin,
-    unique_all,
-    unique_counts,
-    unique_inverse,
-    unique_values,
-)
-from aclnn_array._api.standard.sorting import argsort, sort
-from aclnn_array._api.standard.statistics import (
-    cumulative_prod,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    std,
-    sum,
-    var,
-)
-from aclnn_array._api.standard.utility import all, any, diff
 from aclnn_array._core import dtypes as _dtypes
+from aclnn_array._core import lazy as _lazy
 from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array as ndarray
 from aclnn_array._core.controls import empty_cache, memory_info, synchronize
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, set_default_device, use_device
@@ -186,399 +74,217 @@ from aclnn_array._core.errors import (
 )
 from aclnn_array._core.options import options, set_options
 from aclnn_array._core.profiling import profile
-from aclnn_array._ops.views import broadcast_to, reshape
 from aclnn_array._version import __version__
 
 __array_api_version__ = "2025.12"
 newaxis = None
 
-if _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:  # Loaded on first use.
     from aclnn_array import lib, random, special
     from aclnn_array import testing as testing
-    from aclnn_array._api.names import *  # noqa: F403
+    from aclnn_array._api import missing as _messages
+    from aclnn_array._api.io import moved_modules as _moved_modules
     from aclnn_array._compile.function import compile
 
     bfloat16: _dtypes.DType
 else:
+    _messages = _lazy.lazy_module("aclnn_array._api.missing")
+    _moved_modules = _lazy.lazy_module("aclnn_array._api.io.moved_modules")
 
-    def __getattr__(name):
-        """Loads what is slow to import, on first use."""
-        from importlib import import_module
 
-        if name == "bfloat16":
-            return _dtypes.bfloat16()
-        if name == "compile":
-            globals()[name] = import_module("aclnn_array._compile.function").compile
-            return globals()[name]
-        if name == "testing":
-            return import_module("aclnn_array.testing")
-        if name in __all__:
-            extensions = vars(import_module("aclnn_array._api.names"))
-            globals().update({found: extensions[found] for found in extensions.keys() & __all__})
-            return globals()[name]
-        from aclnn_array._api.missing import no_such_name
+def _missing(name: str) -> object:
+    if name == "bfloat16":
+        return _dtypes.bfloat16()
+    raise _messages.no_such_name(__name__, name, _np)
 
-        raise no_such_name(__name__, name, import_module("numpy"))
 
-    def __dir__():
-        return sorted(__all__)
+class _MovedModuleFinder:
+    """Lets old pickles open. It comes last, so it is asked only about modules that are absent."""
 
+    def find_spec(self, fullname: str, path: object, target: object = None) -> _typing.Any:
+        return _moved_modules.spec_of(fullname) if fullname.startswith("aclnn_array._") else None
+
+
+_sys.meta_path.append(_MovedModuleFinder())
+
+# Written by `make names`, from here on.
+# ruff: noqa: E402, I001, RUF022, RUF100
+# fmt: off
+from aclnn_array._api.operators import array_equal, div, isneginf, isposinf, trace
+from aclnn_array._api.routes import route
+from aclnn_array._api.standard.creation import (
+    arange, asarray, empty, empty_like, eye, from_dlpack, full, full_like, linspace, meshgrid, ones,
+    ones_like, tril, triu, zeros, zeros_like,
+)
+from aclnn_array._api.standard.data_types import (
+    astype, can_cast, finfo, iinfo, isdtype, result_type,
+)
+from aclnn_array._api.standard.elementwise import (
+    abs, abs as absolute, acos, acos as arccos, acosh, acosh as arccosh, add, asin, asin as arcsin,
+    asinh, asinh as arcsinh, atan, atan as arctan, atan2, atan2 as arctan2, atanh, atanh as arctanh,
+    bitwise_and, bitwise_invert, bitwise_invert as bitwise_not, bitwise_invert as invert,
+    bitwise_left_shift, bitwise_left_shift as left_shift, bitwise_or, bitwise_right_shift,
+    bitwise_right_shift as right_shift, bitwise_xor, ceil, clip, conj, conj as conjugate, copysign,
+    cos, cosh, divide, divide as true_divide, equal, exp, expm1, floor, floor_divide, greater,
+    greater_equal, hypot, imag, isfinite, isinf, isnan, less, less_equal, log, log10, log1p, log2,
+    logaddexp, logical_and, logical_not, logical_or, logical_xor, maximum, minimum, multiply,
+    negative, nextafter, not_equal, positive, pow, pow as power, real, reciprocal, remainder,
+    remainder as mod, round, round as around, sign, signbit, sin, sinh, sqrt, square, subtract, tan,
+    tanh, trunc,
+)
+from aclnn_array._api.standard.indexing import take, take_along_axis
+from aclnn_array._api.standard.inspection import __array_namespace_info__
+from aclnn_array._api.standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from aclnn_array._api.standard.manipulation import (
+    broadcast_arrays, broadcast_shapes, broadcast_to, concat, concat as concatenate, expand_dims,
+    flip, moveaxis, permute_dims, repeat, reshape, roll, squeeze, stack, tile, unstack,
+)
+from aclnn_array._api.standard.searching import (
+    argmax, argmin, count_nonzero, nonzero, searchsorted, where,
+)
+from aclnn_array._api.standard.sets import (
+    isin, unique_all, unique_counts, unique_inverse, unique_values,
+)
+from aclnn_array._api.standard.sorting import argsort, sort
+from aclnn_array._api.standard.statistics import (
+    cumulative_prod, cumulative_sum, max, max as amax, mean, min, min as amin, prod, std, sum, var,
+)
+from aclnn_array._api.standard.utility import all, any, diff
+
+if _typing.TYPE_CHECKING:
+    from aclnn_array._api.io.npy import load, save, savez, savez_compressed
+    from aclnn_array._api.io.text import array2string, loadtxt, savetxt
+    from aclnn_array._api.numpy.aliases import (
+        array, ascontiguousarray, copy, cumprod, cumsum, divmod, fabs, iscomplexobj, isrealobj,
+        ndim, rint, shape, size, swapaxes, transpose,
+    )
+    from aclnn_array._api.numpy.calculus import gradient, trapezoid
+    from aclnn_array._api.numpy.convolution import convolve, correlate
+    from aclnn_array._api.numpy.diagonals import (
+        diag, diag_indices, diagonal, fill_diagonal, identity, tril_indices, triu_indices,
+    )
+    from aclnn_array._api.numpy.editing import delete, insert, rot90
+    from aclnn_array._api.numpy.einsum import einsum
+    from aclnn_array._api.numpy.elementwise import (
+        allclose, angle, deg2rad, deg2rad as radians, exp2, isclose, nan_to_num, rad2deg,
+        rad2deg as degrees, sinc,
+    )
+    from aclnn_array._api.numpy.functional import apply_along_axis
+    from aclnn_array._api.numpy.histograms import bincount, digitize, histogram
+    from aclnn_array._api.numpy.index_tricks import (
+        c_, diag_indices_from, indices, ix_, mgrid, ogrid, r_, tril_indices_from, triu_indices_from,
+        unravel_index,
+    )
+    from aclnn_array._api.numpy.interpolation import interp, polyval
+    from aclnn_array._api.numpy.memory import may_share_memory, shares_memory
+    from aclnn_array._api.numpy.nan_reductions import (
+        nanargmax, nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, nanstd,
+        nansum, nanvar,
+    )
+    from aclnn_array._api.numpy.padding import pad
+    from aclnn_array._api.numpy.products import cross, dot, inner, kron, outer, vdot
+    from aclnn_array._api.numpy.quantiles import (
+        median, nanmedian, nanpercentile, nanquantile, percentile, quantile,
+    )
+    from aclnn_array._api.numpy.ranges import geomspace, logspace
+    from aclnn_array._api.numpy.searching import argwhere, flatnonzero, unique
+    from aclnn_array._api.numpy.sets import intersect1d, setdiff1d, union1d
+    from aclnn_array._api.numpy.signals import bartlett, blackman, hamming, hanning, unwrap
+    from aclnn_array._api.numpy.sorting import argpartition, partition
+    from aclnn_array._api.numpy.stacking import (
+        append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, dsplit, dstack,
+        fliplr, flipud, hsplit, hstack, ravel, split, vsplit, vstack,
+    )
+    from aclnn_array._api.numpy.statistics import average, corrcoef, cov, ptp
+else:
+    __getattr__, __dir__ = _lazy.lazy_names(globals(), {
+        "aclnn_array": "lib, random, special, testing",
+        "aclnn_array._api.io.npy": "load, save, savez, savez_compressed",
+        "aclnn_array._api.io.text": "array2string, loadtxt, savetxt",
+        "aclnn_array._api.numpy.aliases":
+            "array, ascontiguousarray, copy, cumprod, cumsum, divmod, fabs, iscomplexobj, "
+            "isrealobj, ndim, rint, shape, size, swapaxes, transpose",
+        "aclnn_array._api.numpy.calculus": "gradient, trapezoid",
+        "aclnn_array._api.numpy.convolution": "convolve, correlate",
+        "aclnn_array._api.numpy.diagonals":
+            "diag, diag_indices, diagonal, fill_diagonal, identity, tril_indices, triu_indices",
+        "aclnn_array._api.numpy.editing": "delete, insert, rot90",
+        "aclnn_array._api.numpy.einsum": "einsum",
+        "aclnn_array._api.numpy.elementwise":
+            "allclose, angle, deg2rad, deg2rad as radians, exp2, isclose, nan_to_num, rad2deg, "
+            "rad2deg as degrees, sinc",
+        "aclnn_array._api.numpy.functional": "apply_along_axis",
+        "aclnn_array._api.numpy.histograms": "bincount, digitize, histogram",
+        "aclnn_array._api.numpy.index_tricks":
+            "c_, diag_indices_from, indices, ix_, mgrid, ogrid, r_, tril_indices_from, "
+            "triu_indices_from, unravel_index",
+        "aclnn_array._api.numpy.interpolation": "interp, polyval",
+        "aclnn_array._api.numpy.memory": "may_share_memory, shares_memory",
+        "aclnn_array._api.numpy.nan_reductions":
+            "nanargmax, nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, "
+            "nanstd, nansum, nanvar",
+        "aclnn_array._api.numpy.padding": "pad",
+        "aclnn_array._api.numpy.products": "cross, dot, inner, kron, outer, vdot",
+        "aclnn_array._api.numpy.quantiles":
+            "median, nanmedian, nanpercentile, nanquantile, percentile, quantile",
+        "aclnn_array._api.numpy.ranges": "geomspace, logspace",
+        "aclnn_array._api.numpy.searching": "argwhere, flatnonzero, unique",
+        "aclnn_array._api.numpy.sets": "intersect1d, setdiff1d, union1d",
+        "aclnn_array._api.numpy.signals": "bartlett, blackman, hamming, hanning, unwrap",
+        "aclnn_array._api.numpy.sorting": "argpartition, partition",
+        "aclnn_array._api.numpy.stacking":
+            "append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, dsplit, "
+            "dstack, fliplr, flipud, hsplit, hstack, ravel, split, vsplit, vstack",
+        "aclnn_array._api.numpy.statistics": "average, corrcoef, cov, ptp",
+        "aclnn_array._compile.function": "compile",
+    }, _missing)
 
 __all__ = [
-    "Array",
-    "Device",
-    "DeviceError",
-    "DeviceWarning",
-    "HostFallbackWarning",
-    "OutOfMemoryError",
-    "PerformanceWarning",
-    "UnsupportedError",
-    "__array_api_version__",
-    "__array_namespace_info__",
-    "__version__",
-    "abs",
-    "absolute",
-    "acos",
-    "acosh",
-    "add",
-    "all",
-    "allclose",
-    "amax",
-    "amin",
-    "angle",
-    "any",
-    "append",
-    "apply_along_axis",
-    "arange",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "argmax",
-    "argmin",
-    "argpartition",
-    "argsort",
-    "argwhere",
-    "around",
-    "array",
-    "array2string",
-    "array_equal",
-    "array_split",
-    "asarray",
-    "ascontiguousarray",
-    "asin",
-    "asinh",
-    "asnumpy",
-    "astype",
-    "atan",
-    "atan2",
-    "atanh",
-    "atleast_1d",
-    "atleast_2d",
-    "atleast_3d",
-    "average",
-    "bartlett",
-    "bfloat16",
-    "bincount",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "blackman",
-    "bool",
-    "bool_",
-    "broadcast_arrays",
-    "broadcast_shapes",
-    "broadcast_to",
-    "c_",
-    "can_cast",
-    "ceil",
-    "clip",
-    "column_stack",
-    "compile",
-    "complex64",
-    "complex128",
-    "complexfloating",
-    "concat",
-    "concatenate",
-    "conj",
-    "conjugate",
-    "convolve",
-    "copy",
-    "copysign",
-    "corrcoef",
-    "correlate",
-    "cos",
-    "cosh",
-    "count_nonzero",
-    "cov",
-    "cross",
-    "cumprod",
-    "cumsum",
-    "cumulative_prod",
-    "cumulative_sum",
-    "deg2rad",
-    "degrees",
-    "delete",
-    "diag",
-    "diag_indices",
-    "diag_indices_from",
-    "diagonal",
-    "diff",
-    "digitize",
-    "div",
-    "divide",
-    "divmod",
-    "dot",
-    "double",
-    "dsplit",
-    "dstack",
-    "dtype",
-    "e",
-    "einsum",
-    "empty",
-    "empty_cache",
-    "empty_like",
-    "equal",
-    "errstate",
-    "euler_gamma",
-    "exp",
-    "exp2",
-    "expand_dims",
-    "expm1",
-    "eye",
-    "fabs",
-    "fft",
-    "fill_diagonal",
-    "finfo",
-    "flatnonzero",
-    "flip",
-    "fliplr",
-    "flipud",
-    "float16",
-    "float32",
-    "float64",
-    "floating",
-    "floor",
-    "floor_divide",
-    "from_dlpack",
-    "full",
-    "full_like",
-    "generic",
-    "geomspace",
-    "gradient",
-    "greater",
-    "greater_equal",
-    "hamming",
-    "hanning",
-    "histogram",
-    "hsplit",
-    "hstack",
-    "hypot",
-    "identity",
-    "iinfo",
-    "imag",
-    "indices",
-    "inexact",
-    "inf",
-    "inner",
-    "insert",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "int_",
-    "integer",
-    "interp",
-    "intersect1d",
-    "intp",
-    "invert",
-    "isclose",
-    "iscomplexobj",
-    "isdtype",
-    "isfinite",
-    "isin",
-    "isinf",
-    "isnan",
-    "isneginf",
-    "isposinf",
-    "isrealobj",
-    "isscalar",
-    "issubdtype",
-    "ix_",
-    "kron",
-    "left_shift",
-    "less",
-    "less_equal",
-    "lib",
-    "linalg",
-    "linspace",
-    "load",
-    "loadtxt",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "logspace",
-    "matmul",
-    "matrix_transpose",
-    "max",
-    "maximum",
-    "may_share_memory",
-    "mean",
-    "median",
-    "memory_info",
-    "meshgrid",
-    "mgrid",
-    "min",
-    "minimum",
-    "mod",
-    "moveaxis",
-    "multiply",
-    "nan",
-    "nan_to_num",
-    "nanargmax",
-    "nanargmin",
-    "nancumprod",
-    "nancumsum",
-    "nanmax",
-    "nanmean",
-    "nanmedian",
-    "nanmin",
-    "nanpercentile",
-    "nanprod",
-    "nanquantile",
-    "nanstd",
-    "nansum",
-    "nanvar",
-    "ndarray",
-    "ndim",
-    "ndindex",
-    "negative",
-    "newaxis",
-    "nextafter",
-    "nonzero",
-    "not_equal",
-    "number",
-    "ogrid",
-    "ones",
-    "ones_like",
-    "options",
-    "outer",
-    "pad",
-    "partition",
-    "percentile",
-    "permute_dims",
-    "pi",
-    "polyval",
-    "positive",
-    "pow",
-    "power",
-    "printoptions",
-    "prod",
-    "profile",
-    "promote_types",
-    "ptp",
-    "quantile",
-    "r_",
-    "rad2deg",
-    "radians",
-    "random",
-    "ravel",
-    "real",
-    "reciprocal",
-    "remainder",
-    "repeat",
-    "reshape",
-    "result_type",
-    "right_shift",
-    "rint",
-    "roll",
-    "rot90",
-    "round",
-    "route",
-    "s_",
-    "save",
-    "savetxt",
-    "savez",
-    "savez_compressed",
-    "searchsorted",
-    "set_default_device",
-    "set_options",
-    "set_printoptions",
-    "setdiff1d",
-    "seterr",
-    "shape",
-    "shares_memory",
-    "sign",
-    "signbit",
-    "signedinteger",
-    "sin",
-    "sinc",
-    "single",
-    "sinh",
-    "size",
-    "sort",
-    "special",
-    "split",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "std",
-    "subtract",
-    "sum",
-    "swapaxes",
-    "synchronize",
-    "take",
-    "take_along_axis",
-    "tan",
-    "tanh",
-    "tensordot",
-    "tile",
-    "trace",
-    "transpose",
-    "trapezoid",
-    "tril",
-    "tril_indices",
-    "tril_indices_from",
-    "triu",
-    "triu_indices",
-    "triu_indices_from",
-    "true_divide",
-    "trunc",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "union1d",
-    "unique",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
-    "unravel_index",
-    "unsignedinteger",
-    "unstack",
-    "unwrap",
-    "use_device",
-    "var",
-    "vdot",
-    "vecdot",
-    "vsplit",
-    "vstack",
-    "where",
-    "zeros",
-    "zeros_like",
+    "Array", "Device", "DeviceError", "DeviceWarning", "HostFallbackWarning", "OutOfMemoryError",
+    "PerformanceWarning", "UnsupportedError", "__array_api_version__", "__array_namespace_info__",
+    "__version__", "abs", "absolute", "acos", "acosh", "add", "all", "allclose", "amax", "amin",
+    "angle", "any", "append", "apply_along_axis", "arange", "arccos", "arccosh", "arcsin",
+    "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin", "argpartition", "argsort",
+    "argwhere", "around", "array", "array2string", "array_equal", "array_split", "asarray",
+    "ascontiguousarray", "asin", "asinh", "asnumpy", "astype", "atan", "atan2", "atanh",
+    "atleast_1d", "atleast_2d", "atleast_3d", "average", "bartlett", "bfloat16", "bincount",
+    "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_not", "bitwise_or",
+    "bitwise_right_shift", "bitwise_xor", "blackman", "bool", "bool_", "broadcast_arrays",
+    "broadcast_shapes", "broadcast_to", "c_", "can_cast", "ceil", "clip", "column_stack", "compile",
+    "complex128", "complex64", "complexfloating", "concat", "concatenate", "conj", "conjugate",
+    "convolve", "copy", "copysign", "corrcoef", "correlate", "cos", "cosh", "count_nonzero", "cov",
+    "cross", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "deg2rad", "degrees",
+    "delete", "diag", "diag_indices", "diag_indices_from", "diagonal", "diff", "digitize", "div",
+    "divide", "divmod", "dot", "double", "dsplit", "dstack", "dtype", "e", "einsum", "empty",
+    "empty_cache", "empty_like", "equal", "errstate", "euler_gamma", "exp", "exp2", "expand_dims",
+    "expm1", "eye", "fabs", "fft", "fill_diagonal", "finfo", "flatnonzero", "flip", "fliplr",
+    "flipud", "float16", "float32", "float64", "floating", "floor", "floor_divide", "from_dlpack",
+    "full", "full_like", "generic", "geomspace", "gradient", "greater", "greater_equal", "hamming",
+    "hanning", "histogram", "hsplit", "hstack", "hypot", "identity", "iinfo", "imag", "indices",
+    "inexact", "inf", "inner", "insert", "int16", "int32", "int64", "int8", "int_", "integer",
+    "interp", "intersect1d", "intp", "invert", "isclose", "iscomplexobj", "isdtype", "isfinite",
+    "isin", "isinf", "isnan", "isneginf", "isposinf", "isrealobj", "isscalar", "issubdtype", "ix_",
+    "kron", "left_shift", "less", "less_equal", "lib", "linalg", "linspace", "load", "loadtxt",
+    "log", "log10", "log1p", "log2", "logaddexp", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "logspace", "matmul", "matrix_transpose", "max", "maximum", "may_share_memory",
+    "mean", "median", "memory_info", "meshgrid", "mgrid", "min", "minimum", "mod", "moveaxis",
+    "multiply", "nan", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax",
+    "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum",
+    "nanvar", "ndarray", "ndim", "ndindex", "negative", "newaxis", "nextafter", "nonzero",
+    "not_equal", "number", "ogrid", "ones", "ones_like", "options", "outer", "pad", "partition",
+    "percentile", "permute_dims", "pi", "polyval", "positive", "pow", "power", "printoptions",
+    "prod", "profile", "promote_types", "ptp", "quantile", "r_", "rad2deg", "radians", "random",
+    "ravel", "real", "reciprocal", "remainder", "repeat", "reshape", "result_type", "right_shift",
+    "rint", "roll", "rot90", "round", "route", "s_", "save", "savetxt", "savez", "savez_compressed",
+    "searchsorted", "set_default_device", "set_options", "set_printoptions", "setdiff1d", "seterr",
+    "shape", "shares_memory", "sign", "signbit", "signedinteger", "sin", "sinc", "single", "sinh",
+    "size", "sort", "special", "split", "sqrt", "square", "squeeze", "stack", "std", "subtract",
+    "sum", "swapaxes", "synchronize", "take", "take_along_axis", "tan", "tanh", "tensordot", "tile",
+    "trace", "transpose", "trapezoid", "tril", "tril_indices", "tril_indices_from", "triu",
+    "triu_indices", "triu_indices_from", "true_divide", "trunc", "uint16", "uint32", "uint64",
+    "uint8", "union1d", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values",
+    "unravel_index", "unsignedinteger", "unstack", "unwrap", "use_device", "var", "vdot", "vecdot",
+    "vsplit", "vstack", "where", "zeros", "zeros_like",
 ]
+from aclnn_array._core import public as _public
+_public.mark_imported(globals(), *globals().keys() & __all__)

@@ -2,60 +2,28 @@
 
 from numpy.linalg import LinAlgError
 
-from aclnn_array._api.numpy.linalg import lstsq, multi_dot, norm
-from aclnn_array._api.operators import inv
-from aclnn_array._api.operators import stacked_trace as trace
+# Written by `make names`, from here on.
+# ruff: noqa: E402, I001, RUF022, RUF100
+# fmt: off
+from aclnn_array._api.operators import inv, stacked_trace as trace
 from aclnn_array._api.standard.linalg import (
-    cholesky,
-    cross,
-    det,
-    diagonal,
-    eig,
-    eigh,
-    eigvals,
-    eigvalsh,
-    matrix_norm,
-    matrix_power,
-    matrix_rank,
-    outer,
-    pinv,
-    qr,
-    slogdet,
-    solve,
-    svd,
-    svdvals,
-    vector_norm,
+    cholesky, cross, det, diagonal, eig, eigh, eigvals, eigvalsh, matrix_norm, matrix_power,
+    matrix_rank, outer, pinv, qr, slogdet, solve, svd, svdvals, vector_norm,
 )
 from aclnn_array._api.standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+import typing as _typing
+from aclnn_array._core import lazy as _lazy
+
+if _typing.TYPE_CHECKING:
+    from aclnn_array._api.numpy.linalg import lstsq, multi_dot, norm
+else:
+    __getattr__, __dir__ = _lazy.lazy_names(globals(), {
+        "aclnn_array._api.numpy.linalg": "lstsq, multi_dot, norm",
+    })
 
 __all__ = [
-    "LinAlgError",
-    "cholesky",
-    "cross",
-    "det",
-    "diagonal",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "inv",
-    "lstsq",
-    "matmul",
-    "matrix_norm",
-    "matrix_power",
-    "matrix_rank",
-    "matrix_transpose",
-    "multi_dot",
-    "norm",
-    "outer",
-    "pinv",
-    "qr",
-    "slogdet",
-    "solve",
-    "svd",
-    "svdvals",
-    "tensordot",
-    "trace",
-    "vecdot",
-    "vector_norm",
+    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh",
+    "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose",
+    "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot",
+    "trace", "vecdot", "vector_norm",
 ]

@@ -4,11 +4,14 @@ The functions of old NumPy programs (`seed`, `rand`, `randn`, `randint` and the 
 They draw from NumPy's global state, so `seed` also seeds the libraries that rely on that.
 """
 
-from aclnn_array._api.random.device_stream import DeviceGenerator
-from aclnn_array._api.random.generators import Generator, RandomState, default_rng
 from aclnn_array._api.random.generators import from_numpy as __getattr__  # noqa: F401
 
-__all__ = ["DeviceGenerator", "Generator", "RandomState", "default_rng"]
+# Written by `make names`, from here on.
+# ruff: noqa: E402, I001, RUF022, RUF100
+# fmt: off
+from aclnn_array._api.random.device_stream import DeviceGenerator
+from aclnn_array._api.random.generators import Generator, RandomState, default_rng
 
-# Pickles name a class by its module, so that must be one which stays.
-DeviceGenerator.__module__ = Generator.__module__ = RandomState.__module__ = __name__
+__all__ = [
+    "DeviceGenerator", "Generator", "RandomState", "default_rng",
+]

@@ -1,84 +1,91 @@
 """Public names are a promise, so none comes or goes unnoticed."""
 
-import argparse
-import importlib
 import inspect
+import pickle
+import pickletools
 import re
-from pathlib import Path
 
 import pytest
 
 import aclnn_array as xp
 from aclnn_array_conformance._cli import _COMMANDS
-
-ROOT = Path(__file__).parent.parent
-LISTED = Path(__file__).with_name("public_names.txt")
-SUFFIXES = ".backend .dask .fft .lib .lib.stride_tricks .linalg .random .special .testing"
-MODULES = {
-    f"xp{suffix}": importlib.import_module(f"aclnn_array{suffix}")
-    for suffix in ["", *SUFFIXES.split()]
-}
-
-
-def _members(kind):
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("aclnn_array")]
-    names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
-    return [f"{kind.__name__}.{name}" for name in names if not name.startswith("_")]
-
-
-def _flags(command):
-    parser = argparse.ArgumentParser(add_help=False)
-    importlib.import_module(f"aclnn_array_conformance._{command}").configure(parser)
-    flags = [flag for action in parser._actions for flag in action.option_strings]
-    return [f"aclnn-array:{command}{flag}" for flag in ["", *(f":{flag}" for flag in flags)]]
-
-
-def _sources():
-    return [
-        p
-        for part in ("aclnn_array", "backends", "conformance")
-        for p in (ROOT / part).rglob("*.py")
-    ]
-
-
-def _variables():
-    texts = (path.read_text(encoding="utf-8") for path in _sources())
-    named = {name for text in texts for name in re.findall(r"ACLNN_ARRAY_[A-Z_]+", text)}
-    return named | {
-        f"ACLNN_ARRAY_{name.upper()}" for name in inspect.signature(xp.options).parameters
-    }
-
-
-def public_names():
-    with xp.profile() as profile:
-        returned = [profile, xp.route("add", device="cpu"), xp.compile(xp.add)]
-    kinds = set(map(type, returned))
-    for prefix, module in MODULES.items():
-        yield from (f"{prefix}.{name}" for name in module.__all__)
-        kinds.update(filter(inspect.isclass, (getattr(module, name) for name in module.__all__)))
-    yield from (name for kind in kinds for name in _members(kind))
-    yield from (flag for command in _COMMANDS for flag in _flags(command))
-    yield from _variables()
+from tests.public_names import LISTED, MODULES, ROOT, public_names, variables
+from tools import public_names as tool
 
 
 def test_the_public_names_are_the_listed_ones():
-    assert sorted(public_names()) == LISTED.read_text().split()
+    assert sorted(public_names()) == LISTED.read_text().split(), "run `make names`"
+
+
+def test_the_generated_lists_are_up_to_date():
+    stale = [path for path, text in tool.files().items() if path.read_text("utf-8") != text]
+    assert stale == [], "run `make names`"
+
+
+def test_only_a_marked_definition_is_exported():
+    source = """
+def helper(): ...
+@cache
+def cached_helper(): ...
+@public(also="other linalg.third")
+def first(): ...
+@public(module="fft", name="fifth")
+def fourth(): ...
+sixth_ = public(object())
+"""
+    found = [(x.module, x.clause, x.lazy) for x in tool._marked("aclnn_array._api.numpy.x", source)]
+    assert found == [
+        ("", "first", True),
+        ("", "first as other", True),
+        ("linalg", "first as third", True),
+        ("fft", "fourth as fifth", True),
+        ("", "sixth_", True),
+    ]
 
 
 @pytest.mark.parametrize("prefix", MODULES)
 def test_a_module_shows_nothing_else(prefix):
-    shown = {name for name in vars(MODULES[prefix]) if not name.startswith("_")}
-    assert {f"{prefix}.{name}" for name in shown - set(MODULES[prefix].__all__)} <= set(MODULES)
+    module = MODULES[prefix]
+    for name in vars(module).keys() - module.__all__:
+        is_submodule = getattr(vars(module)[name], "__name__", "") == f"{module.__name__}.{name}"
+        assert name.startswith("_") or is_submodule
 
 
-def test_every_extension_is_exported():
-    from aclnn_array._api import names
+def test_an_extension_loads_alone_on_first_use(run_python):
+    output = run_python("""
+        import sys
+        import aclnn_array as xp
+        def loaded(): return {x for x in sys.modules if "._api.numpy." in x or "._api.io." in x}
+        print(loaded(), "einsum" in vars(xp), "einsum" in dir(xp))
+        xp.einsum
+        print("einsum" in vars(xp), "pad" in vars(xp), any("padding" in name for name in loaded()))
+    """)
+    assert output.stdout.splitlines() == ["set() False True", "True False False"]
 
-    assert {name for name in vars(names) if not name.startswith("_")} <= set(xp.__all__)
+
+def _modules_named_by(thing):
+    texts = (argument for _, argument, _ in pickletools.genops(pickle.dumps(thing)))
+    return {text for text in texts if str(text).startswith("aclnn_array")}
+
+
+def test_pickles_name_only_modules_that_stay():
+    modules = [module for prefix, module in MODULES.items() if prefix != "xp.backend"]
+    things = [getattr(module, name) for module in modules for name in module.__all__]
+    x = xp.eye(2, device="cpu")
+    results = [x, x.sum(), x.device, xp.finfo("float32"), xp.iinfo("int8"), xp.unique_all(x)]
+    results += [getattr(xp.linalg, name)(x) for name in ("eig", "eigh", "qr", "slogdet", "svd")]
+    methods = [xp.add.reduce, xp.Array.sum, xp.Array.__add__, xp.random.Generator.choice]
+    staying = {"aclnn_array._pickles", *(module.__name__ for module in MODULES.values())}
+    for thing in [*filter(inspect.isfunction, things), *filter(inspect.isclass, things)]:
+        assert _modules_named_by(thing) <= staying, thing
+        assert pickle.loads(pickle.dumps(thing)) is thing
+    for thing in (*results, *methods):
+        assert _modules_named_by(thing) <= staying, thing
+        assert type(pickle.loads(pickle.dumps(thing))) is type(thing)
 
 
 def test_the_manual_has_every_function_and_variable():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", page))))
     names = {name for module in MODULES.values() for name in module.__all__}
-    assert {*names, *_variables(), *_COMMANDS} - words == set()
+    assert {*names, *variables(), *_COMMANDS} - words == set()

@@ -35,8 +35,10 @@ def imported_by(nodes, known):
 
 def lazily_imported_by(tree):
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == "lazy_module":
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("lazy_module"):
             yield ast.literal_eval(node.args[0])
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("lazy_names"):
+            yield from ast.literal_eval(node.args[1]).keys() - {"aclnn_array"}
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda path: path.name)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from aclnn_array._api.extensions import PUBLIC
 from aclnn_array._api.standard.creation import empty
 from aclnn_array._api.standard.manipulation import flip
 from aclnn_array._core import dtypes as dt
@@ -15,7 +15,7 @@ from aclnn_array._core.dtypes import DType
 from aclnn_array._core.shapes import Shape
 
 _SMALL = (4, 4)
-_NOT_ROUTED = (".routes", ".io.", ".generators")
+_NOT_ROUTED = (".routes", ".io.", ".random.", ".testing", ".stride_tricks", ".ufunc")
 
 
 class Example(NamedTuple):
@@ -102,21 +102,13 @@ EXAMPLES = {
 
 def public_functions() -> dict[str, Callable[..., Any]]:
     """Every function that works on arrays, by the name that `route` takes."""
-    found: dict[str, Callable[..., Any]] = {}
-    root = sys.modules["aclnn_array"]
-    exported = {name: getattr(root, name) for name in root.__all__}
-    modules = {f"{name}.": value for name, value in exported.items() if inspect.ismodule(value)}
-    for prefix, module in {"": root, **modules}.items():
-        for name in module.__all__:
-            function = getattr(module, name)
-            if inspect.isfunction(function) and _is_routed(function.__module__):
-                found[prefix + name] = function
-    return found
+    return {name: function for name, function in sorted(PUBLIC.items()) if _is_routed(function)}
 
 
-def _is_routed(module: str) -> bool:
-    return module.startswith(("aclnn_array._api.", "aclnn_array._ops.")) and not any(
-        part in module for part in _NOT_ROUTED
+def _is_routed(function: Any) -> bool:
+    source = function.__globals__["__name__"] if inspect.isfunction(function) else ""
+    return source.startswith(("aclnn_array._api.", "aclnn_array._ops.")) and not any(
+        part in source for part in _NOT_ROUTED
     )
 
 

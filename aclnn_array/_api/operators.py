@@ -14,6 +14,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axes
 from aclnn_array._ops.chunks import inferring_dtype
 from aclnn_array._ops.classification import ISNEGINF, ISPOSINF
@@ -24,6 +25,7 @@ from aclnn_array._ops.inverse import INV, forbid_matrices
 from aclnn_array._ops.trace import TRACE, require_matrices
 
 
+@public
 def div(
     x1: Operand, x2: Operand, /, *, rounding_mode: RoundingMode = None, out: Array | None = None
 ) -> Array:
@@ -44,6 +46,7 @@ def div(
     return DIV.into(out, x1, x2, rounding_mode)
 
 
+@public
 def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Array:
     """Whether two arrays have the same shape and elements, as a 0-d array on their device.
 
@@ -54,6 +57,7 @@ def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Arra
     return ARRAY_EQUAL(x1, x2, bool(equal_nan))
 
 
+@public
 def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is positive infinity. Complex input is a TypeError."""
     if hasattr(x, MARK) and any_dask_array(x):
@@ -61,6 +65,7 @@ def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Ar
     return apply(ISPOSINF, out, keywords, x)
 
 
+@public
 def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is negative infinity. Complex input is a TypeError."""
     if hasattr(x, MARK) and any_dask_array(x):
@@ -68,6 +73,7 @@ def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Ar
     return apply(ISNEGINF, out, keywords, x)
 
 
+@public(module="linalg")
 def inv(x: Operand, /, *, check: bool = True) -> Array:
     """The inverse of each matrix in the last two axes. Integers give float64.
 
@@ -85,6 +91,7 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     return inverse
 
 
+@public(module="linalg", name="trace")
 def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`."""
     if hasattr(x, MARK) and any_dask_array(x):
@@ -99,6 +106,7 @@ def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = N
     return TRACE(x, dtype)
 
 
+@public
 def trace(
     x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Array:

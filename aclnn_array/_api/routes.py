@@ -11,6 +11,7 @@ from aclnn_array._core.backend import Kernel
 from aclnn_array._core.device import Device, DeviceLike, opened, use_device
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.lazy import lazy_module
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.transfer import default_float
 
@@ -20,6 +21,7 @@ else:
     examples = lazy_module("aclnn_array._api.examples")
 
 
+@public(module="_pickles")
 class Route(NamedTuple):
     """How a function runs on a device."""
 
@@ -33,6 +35,7 @@ class Route(NamedTuple):
     unit: str | None
 
 
+@public
 def route(
     name: str,
     /,

@@ -15,11 +15,13 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, DeviceLike, present_devices, use_device
 from aclnn_array._core.nesting import mapped
+from aclnn_array._core.public import public
 
 # Two right answers may differ by this many units in the last place, by the width of the float.
 _DEFAULT_ULP = {2: 4, 4: 128, 8: 1024}
 
 
+@public(module="testing")
 def devices_to_test() -> list[Device]:
     """The devices named in ACLNN_ARRAY_TEST_DEVICES, with commas between them.
 
@@ -40,6 +42,7 @@ def _comparable(x: NDArray[Any]) -> NDArray[Any]:
     return x.astype(np.float32) if dt.is_half(x.dtype) else x
 
 
+@public(module="testing")
 def assert_allclose(
     actual: Any,
     desired: Any,
@@ -96,6 +99,7 @@ def _assert_agree(
         np.testing.assert_array_equal(actual, desired, where, strict=True)
 
 
+@public(module="testing")
 def assert_same_on_devices(
     function: Callable[..., Any],
     /,

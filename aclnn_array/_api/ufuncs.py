@@ -11,6 +11,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, assign
 from aclnn_array._core.op import Op
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes
 from aclnn_array._core.transfer import as_operand
 
@@ -85,7 +86,8 @@ class Ufunc(Protocol):
         """Each element of `x1` combined with each of `x2`."""
 
 
-def _run_method(method: str, /, *args: Any, **keywords: Any) -> Any:
+@public(module="_pickles")
+def run_ufunc_method(method: str, /, *args: Any, **keywords: Any) -> Any:
     from aclnn_array._api.numpy import ufunc_methods
 
     return getattr(ufunc_methods, method)(*args, **keywords)
@@ -94,5 +96,5 @@ def _run_method(method: str, /, *args: Any, **keywords: Any) -> Any:
 def with_methods(function: Callable[..., Array]) -> Ufunc:
     """Give a function the methods of `Ufunc`. It stays a plain function, which is quick to call."""
     for method in ("at", "reduce", "accumulate", "outer"):
-        setattr(function, method, partial(_run_method, method, function))
+        setattr(function, method, partial(run_ufunc_method, method, function))
     return cast(Ufunc, function)

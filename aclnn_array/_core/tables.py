@@ -10,7 +10,7 @@ from typing import Any
 
 @cache
 def collected(package: str, table: str) -> dict[str, Any]:
-    importlib.import_module("aclnn_array._api.names")  # Tables name its operations too.
+    importlib.import_module("aclnn_array._api.extensions")  # Tables name its operations too.
     found: dict[str, Any] = {}
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
         entries = getattr(importlib.import_module(module.name), table, {})

@@ -12,4 +12,12 @@ except ModuleNotFoundError as error:
 from aclnn_array.dask import _arrays, _wire  # noqa: F401 - each registers itself with Dask
 from aclnn_array.dask._cluster import LocalDeviceCluster
 
-__all__ = ["LocalDeviceCluster"]
+# Written by `make names`, from here on.
+# ruff: noqa: E402, I001, RUF022, RUF100
+# fmt: off
+
+__all__ = [
+    "LocalDeviceCluster",
+]
+from aclnn_array._core import public as _public
+_public.mark_imported(globals(), *globals().keys() & __all__)

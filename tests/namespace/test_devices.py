@@ -131,7 +131,7 @@ def test_importing_opens_and_loads_nothing(run_python):
         import aclnn_array as xp
         heavy = {"cupy", "cffi", "array_api_compat", "ml_dtypes", "rich", "importlib.metadata"}
         print([name for name in sys.modules if name in heavy or name.startswith("aclnn_array_")])
-        print("aclnn_array._api.names" in sys.modules)
+        print("aclnn_array._api.extensions" in sys.modules)
         xp.ones(2, device="cpu") + 1
         print([name for name in heavy if name in sys.modules])
     """)

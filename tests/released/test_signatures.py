@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from aclnn_array.backend import Backend, Kernel, Provider
+from tests.public_names import public_names
 from tests.released.signatures import breaks, parse, public_objects, signature_of
-from tests.test_public_names import public_names
 
 STORED = Path(__file__).with_name("7cec22b")
 

@@ -19,9 +19,9 @@ from distributed import protocol
 import aclnn_array as xp
 from aclnn_array_conformance._cli import main
 from aclnn_array_sim._config import Fault
+from tests.public_names import public_names
 from tests.released import signatures
 from tests.support import DTYPES, simulated
-from tests.test_public_names import public_names
 
 VALUES = np.arange(6).reshape(2, 3)
 #: Stands for a chip and its CANN, so that the simulator's later changes do not hide the cache.

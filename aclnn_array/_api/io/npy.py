@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import os
+import pickle
+import tokenize
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, Self, TypeAlias
@@ -12,12 +16,14 @@ import numpy as np
 from aclnn_array._api.io.storage import from_stored, to_stored
 from aclnn_array._core.array import Array
 from aclnn_array._core.device import Device, DeviceLike, opened
+from aclnn_array._core.public import public
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 _SIGNATURES = (np.lib.format.MAGIC_PREFIX, b"PK\x03\x04", b"PK\x05\x06")
 
 
+@public
 def save(file: File, arr: Any, allow_pickle: bool = False) -> None:
     """Write an array to a .npy file. If that fails, an older file of the name stays whole."""
     data = to_stored(arr)
@@ -25,11 +31,13 @@ def save(file: File, arr: Any, allow_pickle: bool = False) -> None:
         np.save(stream, data, allow_pickle=allow_pickle)
 
 
+@public
 def savez(file: File, *args: Any, allow_pickle: bool = False, **kwds: Any) -> None:
     """Write arrays to a .npz file, under their keywords or as `arr_0`, `arr_1` and so on."""
     _save_archive(np.savez, file, args, kwds, allow_pickle)
 
 
+@public
 def savez_compressed(file: File, *args: Any, allow_pickle: bool = False, **kwds: Any) -> None:
     """`savez`, with compression."""
     _save_archive(np.savez_compressed, file, args, kwds, allow_pickle)
@@ -78,6 +86,7 @@ def _writing(file: File, suffix: str) -> Iterator[IO[bytes]]:
             os.remove(draft)
 
 
+@public
 def load(
     file: File,
     mmap_mode: None = None,
@@ -120,11 +129,6 @@ def _require_signature(stream: IO[bytes]) -> None:
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
-    import pickle
-    import tokenize
-    import zipfile
-    import zlib
-
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, tokenize.TokenError) as error:

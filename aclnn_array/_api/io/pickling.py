@@ -1,4 +1,4 @@
-"""Pickles. Each one names this module and `restore` or `restore_scalar`, so keep those names."""
+"""Pickles of arrays."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from aclnn_array._core.callers import warn
 from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.errors import DeviceError, DeviceWarning
 from aclnn_array._core.layout import layout_of
+from aclnn_array._core.public import public
 from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.transfer import read
 
@@ -64,10 +65,12 @@ class _FailedUpload:
         raise AttributeError(name) if name.startswith("__") else self._error
 
 
+@public(module="_pickles")
 def restore_scalar(version: int, *contents: Any) -> Array:
     return as_scalar(restore(version, *contents))
 
 
+@public(module="_pickles")
 def restore(version: int, *contents: Any) -> Array:
     if version != FORMAT:
         raise UnpicklingError(

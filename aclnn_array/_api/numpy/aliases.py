@@ -9,24 +9,11 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from aclnn_array._api.conversion import asarray
-from aclnn_array._api.standard import elementwise, statistics
 from aclnn_array._api.standard.elementwise import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    bitwise_invert,
-    bitwise_left_shift,
-    bitwise_right_shift,
-    conj,
-    divide,
     floor_divide,
     remainder,
 )
-from aclnn_array._api.standard.manipulation import concat, permute_dims
+from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._api.standard.statistics import cumulative_prod, cumulative_sum
 from aclnn_array._api.ufuncs import Keywords, Out, apply, as_array_for
 from aclnn_array._core import dtypes as dt
@@ -35,40 +22,14 @@ from aclnn_array._core.array import Array, Operand, arrays_within
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Shape, as_axis
 from aclnn_array._ops.arithmetic import ABS
 from aclnn_array._ops.rounding import ROUND
 from aclnn_array._ops.views import reshape
 
-ndarray = Array
 
-# Not being the standard's names, these can be NumPy's scalar types, which can also be called.
-bool_ = np.bool_
-int_ = intp = np.int64
-single = np.float32
-double = np.float64
-
-absolute = elementwise.abs
-amax = statistics.max
-amin = statistics.min
-arccos = acos
-arccosh = acosh
-arcsin = asin
-arcsinh = asinh
-arctan = atan
-arctan2 = atan2
-arctanh = atanh
-around = elementwise.round
-bitwise_not = invert = bitwise_invert
-concatenate = concat
-conjugate = conj
-left_shift = bitwise_left_shift
-mod = remainder
-power = elementwise.pow
-right_shift = bitwise_right_shift
-true_divide = divide
-
-
+@public
 def array(
     obj: Any,
     /,
@@ -83,11 +44,13 @@ def array(
     return result if result.ndim >= ndmin else result[(None,) * (ndmin - result.ndim)]
 
 
+@public
 def ascontiguousarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
     """`x` if it is row-major with no gaps, else such a copy. It has at least one axis."""
     return movement.dense(array(x, dtype, copy=None, ndmin=1))
 
 
+@public
 def copy(x: Operand, /, order: Literal["C", "K"] = "C") -> Array:
     """A copy, which is always row-major."""
     if order not in ("C", "K"):
@@ -95,37 +58,44 @@ def copy(x: Operand, /, order: Literal["C", "K"] = "C") -> Array:
     return asarray(x, copy=True)
 
 
+@public
 def shape(x: Operand, /) -> Shape:
     """The length of each axis."""
     return as_array(x).shape if arrays_within([x]) else np.shape(x)
 
 
+@public
 def ndim(x: Operand, /) -> int:
     """The number of axes."""
     return len(shape(x))
 
 
+@public
 def size(x: Operand, /, axis: int | None = None) -> int:
     """The number of elements, in all or along `axis`."""
     lengths = shape(x)
     return math.prod(lengths) if axis is None else lengths[as_axis(axis, len(lengths))]
 
 
+@public
 def iscomplexobj(x: Operand, /) -> bool:
     """Whether the dtype is complex, whatever the values."""
     return as_array(x).dtype.kind == "c" if arrays_within([x]) else np.iscomplexobj(x)
 
 
+@public
 def isrealobj(x: Operand, /) -> bool:
     """Whether the dtype is not complex."""
     return not iscomplexobj(x)
 
 
+@public
 def transpose(x: Operand, /, axes: Sequence[int] | None = None) -> Array:
     """A view with the axes in the given order, by default reversed."""
     return as_array(x).T if axes is None else permute_dims(x, axes)
 
 
+@public
 def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged."""
     source = as_array(x)
@@ -135,11 +105,13 @@ def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Array:
     return permute_dims(source, order)
 
 
+@public
 def cumsum(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """`cumulative_sum`, by default of the flattened array."""
     return cumulative_sum(reshape(x, -1) if axis is None else x, axis, dtype)
 
 
+@public
 def cumprod(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """`cumulative_prod`, by default of the flattened array."""
     return cumulative_prod(reshape(x, -1) if axis is None else x, axis, dtype)
@@ -149,16 +121,19 @@ def _as_float(like: np.ufunc, x: Array) -> Array:
     return movement.cast(x, dt.ufunc_loop(like.__name__, like, [x.dtype])[0])
 
 
+@public
 def fabs(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`abs` of real numbers, as floats."""
     return apply(ABS, out, keywords, _as_float(np.fabs, as_array_for(out, x)))
 
 
+@public
 def rint(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`round` to whole numbers, as floats."""
     return apply(ROUND, out, keywords, _as_float(np.rint, as_array_for(out, x)))
 
 
+@public
 def divmod(x1: Operand, x2: Operand, /) -> tuple[Array, Array]:
     """`x1 // x2` and `x1 % x2`."""
     return floor_divide(x1, x2), remainder(x1, x2)

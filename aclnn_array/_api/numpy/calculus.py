@@ -13,6 +13,7 @@ from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.utility import diff
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import ASSIGN, cast, empty_as
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, as_axis
 from aclnn_array._ops.joining import along
 from aclnn_array._ops.matrices import floating
@@ -62,6 +63,7 @@ def _derivative(x: Array, spacing: Any, axis: int, edge_order: int) -> Array:
     return result
 
 
+@public
 def gradient(f: Operand, *varargs: Operand, axis: Axes = None, edge_order: int = 1) -> Any:
     """The derivative along each axis by central differences: a tuple, unless there is one axis.
 
@@ -84,6 +86,7 @@ def gradient(f: Operand, *varargs: Operand, axis: Axes = None, edge_order: int =
     return slopes[0] if len(slopes) == 1 else tuple(slopes)
 
 
+@public
 def trapezoid(y: Operand, x: Operand | None = None, dx: Operand = 1.0, axis: int = -1) -> Array:
     """The integral along `axis` by the trapezoid rule, over coordinates `x` or steps of `dx`."""
     heights, places = together("trapezoid", y, x)

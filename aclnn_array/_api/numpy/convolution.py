@@ -5,6 +5,7 @@ from __future__ import annotations
 from aclnn_array._api.arguments import together
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import dense
+from aclnn_array._core.public import public
 from aclnn_array._ops.convolution import CONVOLVE
 from aclnn_array._ops.matrices import conjugated
 
@@ -17,11 +18,13 @@ def _vectors(name: str, a: Operand, v: Operand) -> list[Array]:
     return vectors
 
 
+@public
 def convolve(a: Operand, v: Operand, mode: str = "full") -> Array:
     """The convolution of two vectors: all of it, the "same" length as the longer, or "valid"."""
     return CONVOLVE(*sorted(_vectors("convolve", a, v), key=len, reverse=True), mode)
 
 
+@public
 def correlate(a: Operand, v: Operand, mode: str = "valid") -> Array:
     """The sum of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
     first, second = _vectors("correlate", a, v)

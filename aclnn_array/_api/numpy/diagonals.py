@@ -14,10 +14,12 @@ from aclnn_array._core.array import Array, Operand, view
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import ASSIGN, as_array
+from aclnn_array._core.public import public
 from aclnn_array._ops.creation import diagonal_view
 from aclnn_array._ops.views import reshape
 
 
+@public
 def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A writable view of a diagonal of two axes, which becomes the last axis."""
     x = as_array(a)
@@ -26,6 +28,7 @@ def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arr
     return diagonal_view(moveaxis(x, (axis1, axis2), (-2, -1)), offset)
 
 
+@public
 def diag(v: Operand, k: int = 0) -> Array:
     """A view of diagonal `k` of a matrix, or a matrix with a vector on that diagonal."""
     x, k = as_array(v), operator.index(k)
@@ -38,11 +41,13 @@ def diag(v: Operand, k: int = 0) -> Array:
     return result
 
 
+@public
 def identity(n: int, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
     """The identity matrix."""
     return eye(n, dtype=dtype, device=device)
 
 
+@public
 def fill_diagonal(a: Array, val: Operand) -> None:
     """Store `val`, repeated as needed, where all the indices of `a` are equal."""
     if type(a) is not Array:
@@ -56,6 +61,7 @@ def fill_diagonal(a: Array, val: Operand) -> None:
         line[...] = tile(values, -(-line.size // values.size))[: line.size]
 
 
+@public
 def triu_indices(
     n: int, k: int = 0, m: int | None = None, *, device: DeviceLike | None = None
 ) -> tuple[Array, ...]:
@@ -63,6 +69,7 @@ def triu_indices(
     return tuple(asarray(index, device=device) for index in np.triu_indices(n, k, m))
 
 
+@public
 def tril_indices(
     n: int, k: int = 0, m: int | None = None, *, device: DeviceLike | None = None
 ) -> tuple[Array, ...]:
@@ -70,6 +77,7 @@ def tril_indices(
     return tuple(asarray(index, device=device) for index in np.tril_indices(n, k, m))
 
 
+@public
 def diag_indices(n: int, ndim: int = 2, *, device: DeviceLike | None = None) -> tuple[Array, ...]:
     """The indices of the main diagonal of an array with `ndim` axes of length `n`."""
     return (arange(operator.index(n), device=device),) * ndim

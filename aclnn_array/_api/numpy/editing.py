@@ -15,6 +15,7 @@ from aclnn_array._api.standard.indexing import take
 from aclnn_array._api.standard.manipulation import concat, flip, moveaxis
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.views import broadcast_to, reshape
@@ -28,12 +29,14 @@ def _places(obj: Any) -> Any:
     return obj if isinstance(obj, slice | int | list) else setting(obj)
 
 
+@public
 def delete(arr: Operand, obj: Any, axis: int | None = None) -> Array:
     """`arr` without the slices at `obj`. If `obj` is on a device, this waits."""
     x, axis = _along(as_array(arr), axis)
     return take(x, np.delete(np.arange(x.shape[axis]), _places(obj)), axis)
 
 
+@public
 def insert(arr: Operand, obj: Any, values: Operand, axis: int | None = None) -> Array:
     """`arr` with `values` before the slices at `obj`. If `obj` is on a device, this waits."""
     x, new = together("insert", arr, values)
@@ -52,6 +55,7 @@ def insert(arr: Operand, obj: Any, values: Operand, axis: int | None = None) -> 
     return take(concat([x, new], axis), order, axis)
 
 
+@public
 def rot90(m: Operand, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
     """A view turned `k` quarters from the first of `axes` towards the second."""
     x = as_array(m)

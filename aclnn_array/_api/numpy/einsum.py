@@ -20,6 +20,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, as_scalar, view
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import cast, dense
+from aclnn_array._core.public import public
 from aclnn_array._ops.views import reshape
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -49,6 +50,7 @@ class _Term(NamedTuple):
         return _Term(total, "".join(label for label in self.labels if label in needed))
 
 
+@public
 def einsum(
     *operands: Any,
     dtype: DTypeLike | None = None,

@@ -16,12 +16,14 @@ from aclnn_array._api.ufuncs import Keywords, Out, apply
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
+from aclnn_array._core.public import public
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.exponentials import EXP2
 from aclnn_array._ops.matrices import floating
 from aclnn_array._ops.operands import is_inexact
 
 
+@public
 def exp2(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """2 to the power of each element."""
     return apply(EXP2, out, keywords, x)
@@ -34,6 +36,7 @@ def _weak_or_array(name: str, *operands: Any) -> list[Any]:
     return [x if w else array for w, x, array in zip(weak, operands, arrays, strict=True)]
 
 
+@public
 def isclose(
     a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08, equal_nan: bool = False
 ) -> Array:
@@ -51,6 +54,7 @@ def isclose(
     return close | ((x != x) & (y != y)) if equal_nan else close
 
 
+@public
 def allclose(
     a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08, equal_nan: bool = False
 ) -> Array:
@@ -70,6 +74,7 @@ def _finite(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
     return result
 
 
+@public
 def nan_to_num(
     x: Operand,
     copy: bool = True,
@@ -101,19 +106,19 @@ def _scaled(name: str, given: Operand, factor: float) -> Array:
     return cast(cast(x, dt.promote(dtype, dt.float32)) * factor, dtype)
 
 
+@public(also="radians")
 def deg2rad(x: Operand, /) -> Array:
     """Degrees in radians."""
     return _scaled("deg2rad", x, math.pi / 180)
 
 
+@public(also="degrees")
 def rad2deg(x: Operand, /) -> Array:
     """Radians in degrees."""
     return _scaled("rad2deg", x, 180 / math.pi)
 
 
-radians, degrees = deg2rad, rad2deg
-
-
+@public
 def angle(z: Operand, deg: bool = False) -> Array:
     """The argument of each complex number, from -pi to pi, or in degrees."""
     x = as_array(z)
@@ -122,6 +127,7 @@ def angle(z: Operand, deg: bool = False) -> Array:
     return rad2deg(result) if deg else result
 
 
+@public
 def sinc(x: Operand) -> Array:
     """`sin(pi * x) / (pi * x)`, and 1 at 0."""
     source = as_array(x)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from aclnn_array._api.standard.fft import fftn, ifftn, irfftn, rfftn
 from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.public import public
 from aclnn_array._ops.fourier import Norm
 
 _Integers = Sequence[int] | None
 
 
+@public(module="fft")
 def fft2(
     a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
 ) -> Array:
@@ -18,6 +20,7 @@ def fft2(
     return fftn(a, s, axes, norm)
 
 
+@public(module="fft")
 def ifft2(
     a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
 ) -> Array:
@@ -25,6 +28,7 @@ def ifft2(
     return ifftn(a, s, axes, norm)
 
 
+@public(module="fft")
 def rfft2(
     a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
 ) -> Array:
@@ -32,6 +36,7 @@ def rfft2(
     return rfftn(a, s, axes, norm)
 
 
+@public(module="fft")
 def irfft2(
     a: Operand, s: _Integers = None, axes: _Integers = (-2, -1), norm: Norm | None = None
 ) -> Array:

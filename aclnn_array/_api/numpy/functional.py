@@ -11,10 +11,12 @@ from aclnn_array._api.numpy.aliases import array
 from aclnn_array._api.standard.manipulation import moveaxis, stack
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._ops.views import reshape
 
 
+@public
 def apply_along_axis(
     func1d: Callable[..., Any], axis: int, arr: Operand, *args: Any, **kwargs: Any
 ) -> Array:

@@ -20,6 +20,7 @@ from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.movement import cast
+from aclnn_array._core.public import public
 from aclnn_array._ops.counting import HISTOGRAM, binned, tally
 from aclnn_array._ops.views import reshape
 
@@ -37,6 +38,7 @@ def _extremes(x: Array) -> np.ndarray[Any, Any]:
     return asnumpy(stack([statistics.min(x), statistics.max(x)]) if x.size else x)
 
 
+@public
 def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Array:
     """How often each integer from 0 up occurs, or the sum of its weights. Sizing it is a wait."""
     values, terms = _with_weights("bincount", x, weights)
@@ -88,6 +90,7 @@ def _host_edges(x: Array, bins: Any, span: Any, *, weighted: bool) -> np.ndarray
     return np.histogram_bin_edges(sample, bins, span)
 
 
+@public
 def histogram(
     a: Operand,
     bins: Any = 10,
@@ -118,6 +121,7 @@ def histogram(
     return counts, edges
 
 
+@public
 def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
     """The bin of each value, for edges that rise or fall. Checking edges on a device is a wait."""
     values, edges = together("digitize", x, bins)

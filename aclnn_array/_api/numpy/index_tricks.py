@@ -22,6 +22,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_shape
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.views import reshape
@@ -87,12 +88,13 @@ def _columns(key: Any) -> Array:
     return concat(columns, axis=-1)
 
 
-ogrid = _Subscripted(_open_grid)
-mgrid = _Subscripted(_dense_grid)
-r_ = _Subscripted(_rows)
-c_ = _Subscripted(_columns)
+ogrid = public(_Subscripted(_open_grid))
+mgrid = public(_Subscripted(_dense_grid))
+r_ = public(_Subscripted(_rows))
+c_ = public(_Subscripted(_columns))
 
 
+@public
 def ix_(*args: Operand) -> tuple[Array, ...]:
     """Index vectors or masks, shaped so that together they select a block."""
     mesh = []
@@ -104,6 +106,7 @@ def ix_(*args: Operand) -> tuple[Array, ...]:
     return tuple(mesh)
 
 
+@public
 def indices(
     dimensions: Sequence[int],
     dtype: DTypeLike = int,
@@ -119,6 +122,7 @@ def indices(
     return stack(broadcast_arrays(*lines)) if lines else empty(0, dtype, device=device)
 
 
+@public
 def unravel_index(indices: Operand, shape: int | Sequence[int]) -> tuple[Array, ...]:
     """The index along each axis, for positions in row-major order. Checking them is a wait."""
     given, lengths = as_array(indices), as_shape(shape)
@@ -134,6 +138,7 @@ def unravel_index(indices: Operand, shape: int | Sequence[int]) -> tuple[Array, 
     return tuple(reversed(found))
 
 
+@public
 def diag_indices_from(arr: Operand) -> tuple[Array, ...]:
     """`diag_indices` for an array whose axes have one length."""
     x = as_array(arr)
@@ -148,11 +153,13 @@ def _triangle_of(find: Callable[..., tuple[Array, ...]], x: Array, k: int) -> tu
     return find(x.shape[0], operator.index(k), x.shape[1], device=x.device)
 
 
+@public
 def triu_indices_from(arr: Operand, k: int = 0) -> tuple[Array, ...]:
     """`triu_indices` for this matrix."""
     return _triangle_of(triu_indices, as_array(arr), k)
 
 
+@public
 def tril_indices_from(arr: Operand, k: int = 0) -> tuple[Array, ...]:
     """`tril_indices` for this matrix."""
     return _triangle_of(tril_indices, as_array(arr), k)

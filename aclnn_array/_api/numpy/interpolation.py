@@ -9,6 +9,7 @@ from aclnn_array._api.standard.sorting import argsort
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import cast, complex_parts, from_parts
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.gathering import gather
@@ -26,6 +27,7 @@ def _one_period(knots: Array, values: Array, period: float) -> tuple[Array, Arra
     )
 
 
+@public
 def interp(
     x: Operand,
     xp: Operand,
@@ -62,6 +64,7 @@ def interp(
     return as_scalar(result if right is None else where(points > knots[-1], right, result))
 
 
+@public
 def polyval(p: Operand, x: Operand) -> Array:
     """The polynomial with coefficients `p`, highest power first, by Horner's rule."""
     coefficients, points = together("polyval", p, x)

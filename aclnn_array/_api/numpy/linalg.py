@@ -19,11 +19,13 @@ from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array, cast, empty_as
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, reduced
 from aclnn_array._ops.matrices import conjugated, floating
 from aclnn_array._ops.views import reshape
 
 
+@public(module="linalg")
 def norm(x: Operand, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """`vector_norm` over one axis and `matrix_norm` over two. By default, that of all elements."""
     source = as_array(x)
@@ -38,6 +40,7 @@ def norm(x: Operand, ord: Any = None, axis: Axes = None, keepdims: bool = False)
     return reshape(norms, reduced(source.shape, axes, keepdims))
 
 
+@public(module="linalg")
 def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
     """The shortest `x` that minimises `b - a @ x`, the residuals, the rank and the singular values.
 
@@ -69,6 +72,7 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
     return solution, residuals, rank, cast(values, real)
 
 
+@public(module="linalg")
 def multi_dot(arrays: Sequence[Operand]) -> Array:
     """The product of matrices, in the cheapest order. The first and last may be vectors."""
     given = together("multi_dot", *arrays)

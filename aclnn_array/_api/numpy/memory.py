@@ -24,6 +24,7 @@ from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import layout_of
+from aclnn_array._core.public import public
 from aclnn_array._core.tracing import interrupt
 from aclnn_array._ops.views import reshape
 
@@ -104,12 +105,14 @@ def _footprints(x1: Operand, x2: Operand) -> list[NDArray[Any]] | None:
     ]
 
 
+@public
 def may_share_memory(x1: Operand, x2: Operand, /) -> bool:
     """Whether the spans of memory that two arrays reach over overlap."""
     pair = _footprints(x1, x2)
     return pair is not None and np.may_share_memory(pair[0], pair[1])
 
 
+@public
 def shares_memory(x1: Operand, x2: Operand, /) -> bool:
     """Whether two arrays have some byte in common."""
     pair = _footprints(x1, x2)

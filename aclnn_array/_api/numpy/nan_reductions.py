@@ -14,6 +14,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes
 from aclnn_array._ops.matrices import floating
 from aclnn_array._ops.nan_reductions import NANMAX, NANMEAN, NANMIN, NANSUM, mean_of, nan_replaced
@@ -22,11 +23,13 @@ from aclnn_array._ops.reductions import normal_axes
 from aclnn_array._ops.views import reshape
 
 
+@public
 def nanmax(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The largest element along `axis` that is not NaN."""
     return NANMAX(as_array(a), normal_axes(axis), bool(keepdims))
 
 
+@public
 def nanmin(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The smallest element along `axis` that is not NaN."""
     return NANMIN(as_array(a), normal_axes(axis), bool(keepdims))
@@ -42,16 +45,19 @@ def _position(
     return found
 
 
+@public
 def nanargmax(a: Operand, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """`argmax` without NaN. A slice of only NaN is a ValueError, and looking for one is a wait."""
     return _position(argmax, as_array(a), -math.inf, axis, keepdims)
 
 
+@public
 def nanargmin(a: Operand, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """`argmin` without NaN. A slice of only NaN is a ValueError, and looking for one is a wait."""
     return _position(argmin, as_array(a), math.inf, axis, keepdims)
 
 
+@public
 def nansum(
     a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -62,6 +68,7 @@ def nansum(
     return statistics.sum(nan_replaced(x, 0), axis, dtype, keepdims=keepdims)
 
 
+@public
 def nanprod(
     a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -69,12 +76,14 @@ def nanprod(
     return prod(nan_replaced(a, 1), axis, dtype, keepdims=keepdims)
 
 
+@public
 def nancumsum(a: Operand, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """Running sums, with NaN counted as 0. By default `a` is flattened."""
     x = nan_replaced(a, 0)
     return cumulative_sum(reshape(x, -1) if axis is None else x, axis, dtype)
 
 
+@public
 def nancumprod(a: Operand, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """Running products, with NaN counted as 1. By default `a` is flattened."""
     x = nan_replaced(a, 1)
@@ -90,6 +99,7 @@ def _in_floats(name: str, a: Operand, dtype: DTypeLike | None) -> tuple[Array, D
     return cast(x, dt.float32 if dt.is_half(result) else result), result
 
 
+@public
 def nanmean(
     a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -109,6 +119,7 @@ def _variance(x: Array, axis: Axes, keepdims: bool, ddof: float, correction: flo
     return mean_of(squares, x == x, axis, keepdims, float(correction or ddof))
 
 
+@public
 def nanvar(
     a: Operand,
     axis: Axes = None,
@@ -123,6 +134,7 @@ def nanvar(
     return cast(_variance(x, axis, keepdims, ddof, correction), dt.real_part(result))
 
 
+@public
 def nanstd(
     a: Operand,
     axis: Axes = None,

@@ -18,6 +18,7 @@ from aclnn_array._api.standard.manipulation import flip
 from aclnn_array._api.standard.statistics import mean
 from aclnn_array._core.array import Array, Operand, arrays_within
 from aclnn_array._core.movement import ASSIGN, as_array, cast, empty_as
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._core.transfer import from_host
 from aclnn_array._ops.creation import iota
@@ -41,6 +42,7 @@ _KEYWORDS: dict[str, tuple[str | None, Any]] = {
 }
 
 
+@public
 def pad(array: Operand, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Array:
     """A copy with `pad_width` elements before and after each axis, filled as NumPy's `mode` says.
 

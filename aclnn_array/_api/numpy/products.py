@@ -6,9 +6,11 @@ from aclnn_array._api.arguments import together
 from aclnn_array._api.standard import linalg
 from aclnn_array._api.standard.linear_algebra import tensordot, vecdot
 from aclnn_array._core.array import Array, Operand, as_scalar
+from aclnn_array._core.public import public
 from aclnn_array._ops.views import reshape
 
 
+@public
 def dot(a: Operand, b: Operand) -> Array:
     """The sum of products over the last axis of `a` and the second last, or only, axis of `b`."""
     first, second = together("dot", a, b)
@@ -19,6 +21,7 @@ def dot(a: Operand, b: Operand) -> Array:
     return first @ second if second.ndim <= 2 else tensordot(first, second, (-1, -2))
 
 
+@public
 def inner(a: Operand, b: Operand, /) -> Array:
     """The sum of products over the last axis of each. Nothing is conjugated."""
     first, second = together("inner", a, b)
@@ -27,21 +30,25 @@ def inner(a: Operand, b: Operand, /) -> Array:
     return as_scalar(tensordot(first, second, (-1, -1)))
 
 
+@public
 def vdot(a: Operand, b: Operand, /) -> Array:
     """The dot product of the flattened arrays, with `a` conjugated."""
     return vecdot(*(reshape(x, -1) for x in together("vdot", a, b)))
 
 
+@public
 def outer(a: Operand, b: Operand) -> Array:
     """The matrix of products of the elements of the flattened arrays."""
     return linalg.outer(*(reshape(x, -1) for x in together("outer", a, b)))
 
 
+@public
 def cross(a: Operand, b: Operand, *, axis: int | None = None) -> Array:
     """The cross product of the 3-element vectors along `axis`, by default the last."""
     return linalg.cross(*together("cross", a, b), axis=-1 if axis is None else axis)
 
 
+@public
 def kron(a: Operand, b: Operand) -> Array:
     """The Kronecker product: a copy of `b` scaled by each element of `a`."""
     first, second = together("kron", a, b)

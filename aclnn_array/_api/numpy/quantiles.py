@@ -19,6 +19,7 @@ from aclnn_array._api.standard.statistics import mean
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, dense
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, Shape, as_axes, reduced
 from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand
@@ -102,6 +103,7 @@ def _median(x: Array, axis: Axes, keepdims: bool, *, skip_nan: bool) -> Array:
     return as_scalar(reshape(middle, shape))
 
 
+@public
 def median(
     a: Operand, axis: Axes = None, *, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
@@ -109,6 +111,7 @@ def median(
     return _median(as_array(a), axis, keepdims, skip_nan=False)
 
 
+@public
 def nanmedian(
     a: Operand, axis: Axes = None, *, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
@@ -197,7 +200,11 @@ def _quantile_function(name: str, whole: int, doc: str) -> Callable[..., Array]:
     return function
 
 
-quantile = _quantile_function("quantile", 1, "Quantiles `q`, from 0 to 1, by NumPy's `method`.")
-percentile = _quantile_function("percentile", 100, "`quantile`, with `q` from 0 to 100.")
-nanquantile = _quantile_function("nanquantile", 1, "`quantile` of the elements that are not NaN.")
-nanpercentile = _quantile_function("nanpercentile", 100, "`percentile`, leaving NaN out.")
+quantile = public(
+    _quantile_function("quantile", 1, "Quantiles `q`, from 0 to 1, by NumPy's `method`.")
+)
+percentile = public(_quantile_function("percentile", 100, "`quantile`, with `q` from 0 to 100."))
+nanquantile = public(
+    _quantile_function("nanquantile", 1, "`quantile` of the elements that are not NaN.")
+)
+nanpercentile = public(_quantile_function("nanpercentile", 100, "`percentile`, leaving NaN out."))

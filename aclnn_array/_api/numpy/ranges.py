@@ -11,6 +11,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.public import public
 from aclnn_array._core.transfer import default_dtype
 
 
@@ -18,6 +19,7 @@ def _finished(values: Array, dtype: DTypeLike | None) -> Array:
     return astype(values, default_dtype(values.dtype) if dtype is None else dtype, copy=False)
 
 
+@public
 def logspace(
     start: complex,
     stop: complex,
@@ -36,6 +38,7 @@ def logspace(
     return _finished(radix**powers, dtype)
 
 
+@public
 def geomspace(
     start: float,
     stop: float,

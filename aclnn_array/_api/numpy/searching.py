@@ -14,6 +14,7 @@ from aclnn_array._api.standard.sorting import sort
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, not_scalar
 from aclnn_array._core.movement import as_array, dense
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.elementwise import filled
@@ -22,11 +23,13 @@ from aclnn_array._ops.operands import is_inexact
 from aclnn_array._ops.views import reshape
 
 
+@public
 def flatnonzero(a: Operand) -> Array:
     """The indices, in the flattened array, of the elements that are not zero."""
     return nonzero(reshape(as_array(a), -1))[0]
 
 
+@public
 def argwhere(a: Operand) -> Array:
     """A row of indices for each element that is not zero."""
     x = as_array(a)
@@ -70,6 +73,7 @@ def _with_one_nan(found: dict[str, Array]) -> dict[str, Array]:
     return merged
 
 
+@public
 def unique(
     ar: Operand,
     return_index: bool = False,

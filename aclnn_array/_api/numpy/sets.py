@@ -8,6 +8,7 @@ from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._api.standard.sets import isin
 from aclnn_array._api.standard.sorting import sort
 from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.public import public
 from aclnn_array._ops.views import reshape
 
 
@@ -16,17 +17,20 @@ def _members(x: Array, assume_unique: bool) -> Array:
     return members
 
 
+@public
 def union1d(ar1: Operand, ar2: Operand) -> Array:
     """The sorted values that are in either array."""
     return _members(concat(weak_together("union1d", ar1, ar2), axis=None), False)
 
 
+@public
 def intersect1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Array:
     """The sorted values that are in both arrays."""
     both = sort(concat([_members(x, assume_unique) for x in together("intersect1d", ar1, ar2)]))
     return both[:-1][both[1:] == both[:-1]]
 
 
+@public
 def setdiff1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Array:
     """The values of `ar1` that are not in `ar2`: sorted, unless `assume_unique` is set."""
     first, second = together("setdiff1d", ar1, ar2)

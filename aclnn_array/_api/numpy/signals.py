@@ -18,28 +18,34 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.movement import as_array, cast
+from aclnn_array._core.public import public
 
 
+@public
 def bartlett(M: int, *, device: DeviceLike | None = None) -> Array:
     """The triangular window of `M` points."""
     return asarray(np.bartlett(operator.index(M)), device=device)
 
 
+@public
 def blackman(M: int, *, device: DeviceLike | None = None) -> Array:
     """Blackman's window of `M` points."""
     return asarray(np.blackman(operator.index(M)), device=device)
 
 
+@public
 def hamming(M: int, *, device: DeviceLike | None = None) -> Array:
     """Hamming's window of `M` points."""
     return asarray(np.hamming(operator.index(M)), device=device)
 
 
+@public
 def hanning(M: int, *, device: DeviceLike | None = None) -> Array:
     """Hann's window of `M` points."""
     return asarray(np.hanning(operator.index(M)), device=device)
 
 
+@public
 def unwrap(
     p: Operand, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi
 ) -> Array:

@@ -8,6 +8,7 @@ from aclnn_array._api.arguments import setting
 from aclnn_array._api.standard.sorting import argsort, sort
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 
 
@@ -21,11 +22,13 @@ def _checked(a: Operand, kth: int | Sequence[int], axis: int | None) -> Array:
     return x
 
 
+@public
 def partition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
     """`a` with the smaller values before position `kth`, and the larger ones after it."""
     return sort(_checked(a, kth, axis), axis)
 
 
+@public
 def argpartition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
     """The indices that would partition `a`."""
     return argsort(_checked(a, kth, axis), axis)

@@ -15,11 +15,13 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, dense
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._ops.joining import along
 from aclnn_array._ops.views import reshape
 
 
+@public
 def ravel(a: Operand, order: str = "C") -> Array:
     """The elements as a contiguous vector, by rows ("C") or columns ("F"): a view if possible."""
     if order not in ("C", "F"):
@@ -49,16 +51,19 @@ def _each(shaped: Callable[[Array], Array], arrays: Sequence[Operand]) -> Any:
     return results[0] if len(results) == 1 else results
 
 
+@public
 def atleast_1d(*arys: Operand) -> Any:
     """Each argument with at least one axis. Several give a tuple."""
     return _each(_vector, arys)
 
 
+@public
 def atleast_2d(*arys: Operand) -> Any:
     """Each argument with at least two axes: a vector becomes a row. Several give a tuple."""
     return _each(_matrix, arys)
 
 
+@public
 def atleast_3d(*arys: Operand) -> Any:
     """Each argument with at least three axes: (n,) becomes (1, n, 1). Several give a tuple."""
     return _each(_block, arys)
@@ -81,27 +86,32 @@ def _parts(
     return [astype(part, chosen, copy=False) for part in parts]
 
 
+@public
 def hstack(tup: Sequence[Operand], *, dtype: DTypeLike | None = None) -> Array:
     """The arrays side by side: joined along their second axis, or vectors end to end."""
     parts = _parts("hstack", tup, _vector, dtype)
     return concat(parts, axis=int(parts[0].ndim > 1))
 
 
+@public
 def vstack(tup: Sequence[Operand], *, dtype: DTypeLike | None = None) -> Array:
     """The arrays joined along their first axis, with vectors as rows."""
     return concat(_parts("vstack", tup, _matrix, dtype))
 
 
+@public
 def dstack(tup: Sequence[Operand]) -> Array:
     """The arrays joined along their third axis, after `atleast_3d`."""
     return concat(_parts("dstack", tup, _block), axis=2)
 
 
+@public
 def column_stack(tup: Sequence[Operand]) -> Array:
     """The arrays joined along their second axis, with vectors as columns."""
     return concat(_parts("column_stack", tup, _column), axis=1)
 
 
+@public
 def append(arr: Operand, values: Operand, axis: int | None = None) -> Array:
     """A copy of `arr` with `values` after it. By default both are flattened."""
     return concat(together("append", arr, values), axis=axis)
@@ -125,11 +135,13 @@ def _split(ary: Operand, where: Any, axis: int, *, evenly: bool) -> list[Array]:
     return [x[along(axis, slice(*ends))] for ends in pairwise(bounds)]
 
 
+@public
 def array_split(ary: Operand, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """As `split`, but where the sections cannot be equal the first ones are longer."""
     return _split(ary, indices_or_sections, axis, evenly=False)
 
 
+@public
 def split(ary: Operand, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views of this many equal sections along `axis`, or of the pieces between these indices."""
     return _split(ary, indices_or_sections, axis, evenly=True)
@@ -142,27 +154,32 @@ def _with_rank(name: str, given: Operand, rank: int) -> Array:
     return x
 
 
+@public
 def hsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
     """`split` along the second axis, or the only one."""
     x = _with_rank("hsplit", ary, 1)
     return split(x, indices_or_sections, int(x.ndim > 1))
 
 
+@public
 def vsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
     """`split` along the first of two or more axes."""
     return split(_with_rank("vsplit", ary, 2), indices_or_sections)
 
 
+@public
 def dsplit(ary: Operand, indices_or_sections: Any) -> list[Array]:
     """`split` along the third axis."""
     return split(_with_rank("dsplit", ary, 3), indices_or_sections, 2)
 
 
+@public
 def fliplr(m: Operand) -> Array:
     """A view with the second axis reversed."""
     return flip(_with_rank("fliplr", m, 2), 1)
 
 
+@public
 def flipud(m: Operand) -> Array:
     """A view with the first axis reversed."""
     return flip(_with_rank("flipud", m, 1), 0)

@@ -14,6 +14,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast, complex_parts, copy, from_parts
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes
 from aclnn_array._ops.creation import diagonal_view
 from aclnn_array._ops.elementwise import filled
@@ -22,6 +23,7 @@ from aclnn_array._ops.operands import is_inexact
 from aclnn_array._ops.views import broadcast_to, reshape
 
 
+@public
 def ptp(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The largest element along `axis` minus the smallest."""
     x = as_array(a)
@@ -38,6 +40,7 @@ def _spread_along(weights: Array, x: Array, axis: Axes) -> Array:
     return moveaxis(weights[(..., *[None] * (x.ndim - len(axes)))], range(len(axes)), axes)
 
 
+@public
 def average(
     a: Operand,
     axis: Axes = None,
@@ -86,6 +89,7 @@ def _observation_weights(name: str, given: Array | None, rows: Array) -> Array |
     return cast(given, dt.real_part(rows.dtype))
 
 
+@public
 def cov(
     m: Operand,
     y: Operand | None = None,
@@ -127,6 +131,7 @@ def cov(
     return squeeze(cast(rows @ conjugated(weighted).T / freedom, result))
 
 
+@public
 def corrcoef(
     x: Operand, y: Operand | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
 ) -> Array:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 from aclnn_array._core.array import Array, Operand, view
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axis, as_integers, as_shape, row_major
 from aclnn_array._core.tracing import interrupt
 
 
+@public(module="lib.stride_tricks")
 def as_strided(
     x: Operand,
     shape: Sequence[int] | None = None,
@@ -45,6 +47,7 @@ def as_strided(
     return result
 
 
+@public(module="lib.stride_tricks")
 def sliding_window_view(
     x: Operand, window_shape: int | Sequence[int], axis: Axes = None, *, writeable: bool = False
 ) -> Array:

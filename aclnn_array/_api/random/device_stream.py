@@ -16,6 +16,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.device import Device
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import cast, part, reinterpret
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Shape, as_shape, broadcast
 from aclnn_array._core.tracing import DRAWS, interrupt
 from aclnn_array._core.transfer import default_float
@@ -71,6 +72,7 @@ def _require_scale(scale: Any) -> None:
         raise ValueError("scale < 0")
 
 
+@public(module="random")
 class DeviceGenerator:
     """Draws on the device, uploading only scalars and never waiting. Its stream is not NumPy's.
 

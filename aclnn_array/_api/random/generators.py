@@ -9,6 +9,7 @@ import numpy as np
 from aclnn_array._api.random.device_stream import DeviceGenerator
 from aclnn_array._api.random.host_stream import HostStream
 from aclnn_array._core.device import Device, DeviceLike, opened
+from aclnn_array._core.public import public
 
 # NumPy's own classes, which hold no arrays.
 _SEEDING = ("SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
@@ -18,6 +19,7 @@ def _optional_device(device: DeviceLike | None) -> Device | None:
     return None if device is None else opened(device)
 
 
+@public(module="random")
 class Generator(HostStream):
     """`numpy.random.Generator`, with all its methods. It draws on the host and uploads."""
 
@@ -30,6 +32,7 @@ class Generator(HostStream):
         return [Generator(child, device=self._device) for child in children]
 
 
+@public(module="random")
 class RandomState(HostStream):
     """`numpy.random.RandomState`, in the same way."""
 
@@ -45,6 +48,7 @@ def default_rng(
 def default_rng(
     seed: Any = None, *, device: DeviceLike | None = None, on_device: Literal[True]
 ) -> DeviceGenerator: ...
+@public(module="random")
 def default_rng(
     seed: Any = None, *, device: DeviceLike | None = None, on_device: bool = False
 ) -> Generator | DeviceGenerator:

@@ -8,9 +8,10 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from aclnn_array._api import conversion
 from aclnn_array._api.arguments import on_one_device
 from aclnn_array._api.array.basic_indexing import store
-from aclnn_array._api.conversion import asarray
+from aclnn_array._api.protocols import dlpack
 from aclnn_array._api.standard.elementwise import floor
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, allocate, arrays_within
@@ -21,6 +22,7 @@ from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, from_parts
 from aclnn_array._core.op import Op
+from aclnn_array._core.public import public
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.tracing import fixed, plain
@@ -30,7 +32,12 @@ from aclnn_array._ops.joining import resized
 from aclnn_array._ops.triangles import TRIL, TRIU
 from aclnn_array._ops.views import broadcast_to, reshape
 
+# The modules that this one builds on need `asarray` too, so it is defined apart.
+asarray = public(conversion.asarray)
+from_dlpack = public(dlpack.from_dlpack)
 
+
+@public
 def empty(
     shape: int | Shape, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
@@ -39,6 +46,7 @@ def empty(
     return allocate(layout_of(opened(device), chosen, as_shape(shape)))
 
 
+@public
 def zeros(
     shape: int | Shape, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
@@ -46,6 +54,7 @@ def zeros(
     return ASSIGN(empty(shape, dtype, device=device), 0)
 
 
+@public
 def ones(
     shape: int | Shape, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
@@ -53,6 +62,7 @@ def ones(
     return ASSIGN(empty(shape, dtype, device=device), 1)
 
 
+@public
 def full(
     shape: int | Shape,
     fill_value: Operand,
@@ -80,6 +90,7 @@ def _like(x: Operand, dtype: Any, device: Any, shape: Any) -> dict[str, Any]:
     }
 
 
+@public
 def empty_like(
     x: Operand,
     /,
@@ -92,6 +103,7 @@ def empty_like(
     return empty(**_like(x, dtype, device, shape))
 
 
+@public
 def zeros_like(
     x: Operand,
     /,
@@ -104,6 +116,7 @@ def zeros_like(
     return zeros(**_like(x, dtype, device, shape))
 
 
+@public
 def ones_like(
     x: Operand,
     /,
@@ -116,6 +129,7 @@ def ones_like(
     return ones(**_like(x, dtype, device, shape))
 
 
+@public
 def full_like(
     x: Operand,
     /,
@@ -129,6 +143,7 @@ def full_like(
     return full(fill_value=fill_value, **_like(x, dtype, device, shape))
 
 
+@public
 def eye(
     n_rows: int,
     n_cols: int | None = None,
@@ -189,6 +204,7 @@ def _integer_range(first: Any, step: Any, length: int, device: Device) -> Array:
     return ramp(wrapped(int(first)), wrapped(stride), length, dt.int64, device)
 
 
+@public
 def arange(
     start: float,
     /,
@@ -286,6 +302,7 @@ def linspace(
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> tuple[Array, Any]: ...
+@public
 def linspace(
     start: complex,
     stop: complex,
@@ -323,6 +340,7 @@ def linspace(
     return from_parts(cast(real, part), cast(imag, part))
 
 
+@public
 def meshgrid(
     *arrays: Operand, indexing: Literal["xy", "ij"] = "xy", sparse: bool = False
 ) -> tuple[Array, ...]:
@@ -354,11 +372,13 @@ def _triangle(op: Op, x: Operand, k: int) -> Array:
     return op(matrices, max(-rows, min(operator.index(k), columns)))
 
 
+@public
 def tril(x: Operand, /, k: int = 0) -> Array:
     """The matrices in `x`, with zeros above diagonal `k`."""
     return _triangle(TRIL, x, k)
 
 
+@public
 def triu(x: Operand, /, k: int = 0) -> Array:
     """The matrices in `x`, with zeros below diagonal `k`."""
     return _triangle(TRIU, x, k)

@@ -15,6 +15,7 @@ from aclnn_array._core.callers import warn
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
+from aclnn_array._core.public import public
 from aclnn_array._core.transfer import from_host
 
 _KINDS = {
@@ -28,6 +29,7 @@ _KINDS = {
 }
 
 
+@public(module="_pickles")
 class FloatInfo(NamedTuple):
     """The limits of a floating dtype, as Python numbers."""
 
@@ -45,6 +47,7 @@ class FloatInfo(NamedTuple):
         return self.smallest_normal
 
 
+@public(module="_pickles")
 class IntegerInfo(NamedTuple):
     """The limits of an integer dtype."""
 
@@ -62,6 +65,7 @@ def convertible(x: Array, dtype: DType) -> Array:
     return movement.complex_parts(x)[0]
 
 
+@public
 def astype(
     x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
 ) -> Array:
@@ -81,6 +85,7 @@ def _dtype_of(x: Any) -> DType:
     return dt.as_dtype(x.dtype if hasattr(x, "dtype") and not isinstance(x, type) else x)
 
 
+@public
 def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> DType:
     """The dtype that these arrays, dtypes and Python scalars promote to."""
     if not arrays_and_dtypes:
@@ -90,11 +95,13 @@ def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> DType:
     )
 
 
+@public
 def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> bool:
     """Whether promotion would turn `from_` into `to`."""
     return dt.can_cast(_dtype_of(from_), dt.as_dtype(to), "safe")
 
 
+@public
 def finfo(type: Array | DTypeLike, /) -> FloatInfo:
     """The limits of a floating dtype, or of each part of a complex one."""
     dtype = dt.real_part(_dtype_of(type))
@@ -105,6 +112,7 @@ def finfo(type: Array | DTypeLike, /) -> FloatInfo:
     return FloatInfo(limits.bits, eps, largest, -largest, normal, normal * eps, dtype)
 
 
+@public
 def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:
     """The limits of an integer dtype."""
     dtype = _dtype_of(type)
@@ -114,6 +122,7 @@ def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:
     return IntegerInfo(limits.bits, limits.max, limits.min, dtype)
 
 
+@public
 def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
     """Whether `dtype` is a given dtype, or of a kind such as "integral", or any of a tuple."""
     if isinstance(dtype, str) or not isinstance(dtype, np.dtype | type):

@@ -15,6 +15,7 @@ from aclnn_array._core.call import common_device, promotable
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import as_array, cast, complex_parts, copy
+from aclnn_array._core.public import public
 from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.arithmetic import (
@@ -75,29 +76,34 @@ from aclnn_array._ops.trigonometry import (
 )
 
 
+@public
 @with_methods
 def add(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 + x2`. Integers wrap."""
     return apply(ADD, out, keywords, x1, x2)
 
 
+@public
 @with_methods
 def subtract(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 - x2`. Integers wrap."""
     return apply(SUBTRACT, out, keywords, x1, x2)
 
 
+@public
 @with_methods
 def multiply(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 * x2`. Integers wrap."""
     return apply(MULTIPLY, out, keywords, x1, x2)
 
 
+@public(also="true_divide")
 def divide(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 / x2`. Integers give float64."""
     return apply(DIVIDE, out, keywords, x1, x2)
 
 
+@public
 def floor_divide(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -105,16 +111,19 @@ def floor_divide(
     return apply(FLOOR_DIVIDE, out, keywords, x1, x2)
 
 
+@public(also="mod")
 def remainder(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 % x2`, exact and with the sign of `x2`. An integer modulo zero gives 0."""
     return apply(REMAINDER, out, keywords, x1, x2)
 
 
+@public(also="power")
 def pow(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 ** x2`. An array of signed integer exponents is checked for negatives, which waits."""
     return apply(POW, out, keywords, x1, x2)
 
 
+@public
 def square(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x * x`. Booleans give int8, as in NumPy."""
     x = as_array_for(out, x)
@@ -123,146 +132,175 @@ def square(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Arra
     return apply(MULTIPLY, out, keywords, x, x)
 
 
+@public
 def reciprocal(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`1 / x`. Integers give float64."""
     return apply(DIVIDE, out, keywords, 1, as_array_for(out, x))
 
 
+@public
 def negative(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`-x`."""
     return apply(NEGATIVE, out, keywords, x)
 
 
+@public
 def positive(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`+x`, a copy."""
     return apply(POSITIVE, out, keywords, x)
 
 
+@public(also="absolute")
 def abs(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The magnitude of each element."""
     return apply(ABS, out, keywords, x)
 
 
+@public
 def sqrt(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The principal square root of each element."""
     return apply(SQRT, out, keywords, x)
 
 
+@public
 def hypot(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`sqrt(x1**2 + x2**2)`, with no overflow or underflow on the way."""
     return apply(HYPOT, out, keywords, x1, x2)
 
 
+@public
 def exp(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """e to the power of each element."""
     return apply(EXP, out, keywords, x)
 
 
+@public
 def expm1(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`exp(x) - 1`, accurate near zero."""
     return apply(EXPM1, out, keywords, x)
 
 
+@public
 def log(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The natural logarithm of each element."""
     return apply(LOG, out, keywords, x)
 
 
+@public
 def log1p(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`log(1 + x)`, accurate near zero."""
     return apply(LOG1P, out, keywords, x)
 
 
+@public
 def log2(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The base 2 logarithm of each element."""
     return apply(LOG2, out, keywords, x)
 
 
+@public
 def log10(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The base 10 logarithm of each element."""
     return apply(LOG10, out, keywords, x)
 
 
+@public
 def logaddexp(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`log(exp(x1) + exp(x2))`, with no overflow on the way."""
     return apply(LOGADDEXP, out, keywords, x1, x2)
 
 
+@public
 def sin(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The sine of each element."""
     return apply(SIN, out, keywords, x)
 
 
+@public
 def cos(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The cosine of each element."""
     return apply(COS, out, keywords, x)
 
 
+@public
 def tan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The tangent of each element."""
     return apply(TAN, out, keywords, x)
 
 
+@public(also="arcsin")
 def asin(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse sine of each element, from -pi/2 to pi/2."""
     return apply(ASIN, out, keywords, x)
 
 
+@public(also="arccos")
 def acos(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse cosine of each element, from 0 to pi."""
     return apply(ACOS, out, keywords, x)
 
 
+@public(also="arctan")
 def atan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse tangent of each element, from -pi/2 to pi/2."""
     return apply(ATAN, out, keywords, x)
 
 
+@public(also="arctan2")
 def atan2(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The angle of the point with ordinate `x1` and abscissa `x2`, from -pi to pi."""
     return apply(ATAN2, out, keywords, x1, x2)
 
 
+@public
 def sinh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The hyperbolic sine of each element."""
     return apply(SINH, out, keywords, x)
 
 
+@public
 def cosh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The hyperbolic cosine of each element."""
     return apply(COSH, out, keywords, x)
 
 
+@public
 def tanh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The hyperbolic tangent of each element."""
     return apply(TANH, out, keywords, x)
 
 
+@public(also="arcsinh")
 def asinh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse hyperbolic sine of each element."""
     return apply(ASINH, out, keywords, x)
 
 
+@public(also="arccosh")
 def acosh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse hyperbolic cosine of each element."""
     return apply(ACOSH, out, keywords, x)
 
 
+@public(also="arctanh")
 def atanh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The inverse hyperbolic tangent of each element."""
     return apply(ATANH, out, keywords, x)
 
 
+@public
 def isnan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element, or either part of a complex one, is NaN."""
     return apply(ISNAN, out, keywords, x)
 
 
+@public
 def isinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element, or either part of a complex one, is infinite."""
     return apply(ISINF, out, keywords, x)
 
 
+@public
 def isfinite(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is neither infinite nor NaN."""
     return apply(ISFINITE, out, keywords, x)
@@ -271,18 +309,21 @@ def isfinite(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Ar
 _KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 
 
+@public
 @with_methods
 def maximum(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The larger of each pair, or NaN if either is. Of 0.0 and -0.0 it may give either."""
     return apply(MAXIMUM, out, keywords, x1, x2)
 
 
+@public
 @with_methods
 def minimum(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The smaller of each pair, or NaN if either is. Of 0.0 and -0.0 it may give either."""
     return apply(MINIMUM, out, keywords, x1, x2)
 
 
+@public
 def clip(
     x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Out = None
 ) -> Array:
@@ -325,31 +366,37 @@ def _nearest_integer(value: int, dtype: DType) -> int:
     return min(max(value, limits.min), limits.max)
 
 
+@public
 def equal(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 == x2`, element by element. See `array_equal` for whole arrays."""
     return apply(EQUAL, out, keywords, x1, x2)
 
 
+@public
 def not_equal(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 != x2`, element by element."""
     return apply(NOT_EQUAL, out, keywords, x1, x2)
 
 
+@public
 def less(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 < x2`, element by element."""
     return apply(LESS, out, keywords, x1, x2)
 
 
+@public
 def less_equal(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 <= x2`, element by element."""
     return apply(LESS_EQUAL, out, keywords, x1, x2)
 
 
+@public
 def greater(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 > x2`, element by element."""
     return apply(GREATER, out, keywords, x1, x2)
 
 
+@public
 def greater_equal(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -357,6 +404,7 @@ def greater_equal(
     return apply(GREATER_EQUAL, out, keywords, x1, x2)
 
 
+@public
 def real(x: Operand, /) -> Array:
     """A view of the real parts."""
     x = as_array(x)
@@ -364,17 +412,20 @@ def real(x: Operand, /) -> Array:
     return marked_like(x, part)
 
 
+@public
 def imag(x: Operand, /) -> Array:
     """A view of the imaginary parts. For a real array, new zeros."""
     x = as_array(x)
     return marked_like(x, complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype))
 
 
+@public(also="conjugate")
 def conj(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The complex conjugate of each element. For a real array, a copy."""
     return apply(CONJ, out, keywords, x)
 
 
+@public
 @with_methods
 def logical_and(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
@@ -383,12 +434,14 @@ def logical_and(
     return apply(LOGICAL_AND, out, keywords, x1, x2)
 
 
+@public
 @with_methods
 def logical_or(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether either element is true."""
     return apply(LOGICAL_OR, out, keywords, x1, x2)
 
 
+@public
 def logical_xor(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -396,11 +449,13 @@ def logical_xor(
     return apply(LOGICAL_XOR, out, keywords, x1, x2)
 
 
+@public
 def logical_not(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is false."""
     return apply(LOGICAL_NOT, out, keywords, x)
 
 
+@public
 def bitwise_and(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -408,11 +463,13 @@ def bitwise_and(
     return apply(BITWISE_AND, out, keywords, x1, x2)
 
 
+@public
 def bitwise_or(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 | x2`, for integers and booleans."""
     return apply(BITWISE_OR, out, keywords, x1, x2)
 
 
+@public
 def bitwise_xor(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -420,26 +477,31 @@ def bitwise_xor(
     return apply(BITWISE_XOR, out, keywords, x1, x2)
 
 
+@public(also="bitwise_not invert")
 def bitwise_invert(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`~x`, for integers and booleans."""
     return apply(BITWISE_INVERT, out, keywords, x)
 
 
+@public
 def ceil(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Each element rounded up."""
     return apply(CEIL, out, keywords, x)
 
 
+@public
 def floor(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Each element rounded down."""
     return apply(FLOOR, out, keywords, x)
 
 
+@public
 def trunc(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Each element rounded toward zero."""
     return apply(TRUNC, out, keywords, x)
 
 
+@public(also="around")
 def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Array:
     """Each element, or each part of a complex one, rounded to the nearest. Ties go to even."""
     if not operator.index(decimals):
@@ -460,6 +522,7 @@ def _to_decimals(x: Array, decimals: int) -> Array:
     )
 
 
+@public(also="left_shift")
 def bitwise_left_shift(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -467,6 +530,7 @@ def bitwise_left_shift(
     return apply(BITWISE_LEFT_SHIFT, out, keywords, x1, x2)
 
 
+@public(also="right_shift")
 def bitwise_right_shift(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -474,21 +538,25 @@ def bitwise_right_shift(
     return apply(BITWISE_RIGHT_SHIFT, out, keywords, x1, x2)
 
 
+@public
 def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """-1, 0 or 1 for each element, and NaN for NaN. For complex numbers, `x / abs(x)` or 0."""
     return apply(SIGN, out, keywords, x)
 
 
+@public
 def signbit(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element's sign bit is set, as it is in -0.0."""
     return apply(SIGNBIT, out, keywords, x)
 
 
+@public
 def copysign(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The magnitude of `x1` with the sign of `x2`."""
     return apply(COPYSIGN, out, keywords, x1, x2)
 
 
+@public
 def nextafter(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The float next to `x1` in the direction of `x2`."""
     return apply(NEXTAFTER, out, keywords, x1, x2)

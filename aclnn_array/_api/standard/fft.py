@@ -12,6 +12,7 @@ from aclnn_array._core.device import DeviceLike, opened
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast, copy
 from aclnn_array._core.op import Op
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, as_integers
 from aclnn_array._core.transfer import default_float
 from aclnn_array._ops.creation import iota
@@ -59,6 +60,7 @@ def along_axes(
     return op(source, tuple(map(as_length, lengths)), chosen, norm)
 
 
+@public(module="fft")
 def fft(
     x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
 ) -> Array:
@@ -66,6 +68,7 @@ def fft(
     return along_axis(FFTN, x, n, axis, norm)
 
 
+@public(module="fft")
 def ifft(
     x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
 ) -> Array:
@@ -73,6 +76,7 @@ def ifft(
     return along_axis(IFFTN, x, n, axis, norm)
 
 
+@public(module="fft")
 def rfft(
     x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
 ) -> Array:
@@ -80,6 +84,7 @@ def rfft(
     return along_axis(RFFTN, x, n, axis, norm)
 
 
+@public(module="fft")
 def irfft(
     x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
 ) -> Array:
@@ -87,6 +92,7 @@ def irfft(
     return along_axis(IRFFTN, x, n, axis, norm)
 
 
+@public(module="fft")
 def hfft(
     x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
 ) -> Array:
@@ -94,6 +100,7 @@ def hfft(
     return irfft(conjugated(as_array(x)), n, axis, opposite(norm))
 
 
+@public(module="fft")
 def ihfft(
     x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
 ) -> Array:
@@ -101,6 +108,7 @@ def ihfft(
     return conjugated(rfft(x, n, axis, opposite(norm)))
 
 
+@public(module="fft")
 def fftn(
     x: Operand,
     /,
@@ -112,6 +120,7 @@ def fftn(
     return along_axes(FFTN, x, s, axes, norm)
 
 
+@public(module="fft")
 def ifftn(
     x: Operand,
     /,
@@ -123,6 +132,7 @@ def ifftn(
     return along_axes(IFFTN, x, s, axes, norm)
 
 
+@public(module="fft")
 def rfftn(
     x: Operand,
     /,
@@ -134,6 +144,7 @@ def rfftn(
     return along_axes(RFFTN, x, s, axes, norm)
 
 
+@public(module="fft")
 def irfftn(
     x: Operand,
     /,
@@ -154,6 +165,7 @@ def _frequencies(cycles: Array, span: float, dtype: DTypeLike | None) -> Array:
     return cast(cast(cycles, dt.promote(target, dt.float32)) * (1 / span), target)
 
 
+@public(module="fft")
 def fftfreq(
     n: int, /, d: float = 1.0, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
@@ -165,6 +177,7 @@ def fftfreq(
     return _frequencies(cycles, length * float(d), dtype)
 
 
+@public(module="fft")
 def rfftfreq(
     n: int, /, d: float = 1.0, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
 ) -> Array:
@@ -178,11 +191,13 @@ def _rolled_by_half(x: Array, axes: Axes, direction: int) -> Array:
     return roll(x, tuple(direction * (x.shape[axis] // 2) for axis in chosen), axis=chosen)
 
 
+@public(module="fft")
 def fftshift(x: Operand, /, axes: Axes = None) -> Array:
     """Moves the zero frequency to the middle of `axes`, by default all of them."""
     return _rolled_by_half(as_array(x), axes, 1)
 
 
+@public(module="fft")
 def ifftshift(x: Operand, /, axes: Axes = None) -> Array:
     """The inverse of `fftshift`."""
     return _rolled_by_half(as_array(x), axes, -1)

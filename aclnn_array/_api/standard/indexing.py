@@ -7,6 +7,7 @@ from typing import Any
 from aclnn_array._api.array.indices import Index, IndexArray, as_index_array, checked
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis, broadcast
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.gathering import gather, gather_along
@@ -26,6 +27,7 @@ def _operands(
     return source, values, as_axis(axis, source.ndim)
 
 
+@public
 def take(x: Operand, indices: Operand, /, axis: int | None = None) -> Array:
     """The elements at these positions along `axis`. By default `x` is flattened first."""
     source, values, axis = _operands("take", x, indices, axis)
@@ -33,6 +35,7 @@ def take(x: Operand, indices: Operand, /, axis: int | None = None) -> Array:
     return gather(source, index.array, axis=axis)
 
 
+@public
 def take_along_axis(x: Operand, indices: Operand, /, axis: int | None = -1) -> Array:
     """From each line along `axis`, the elements that the same line of `indices` names."""
     source, values, axis = _operands("take_along_axis", x, indices, axis)

@@ -9,9 +9,11 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.device import Device, DeviceLike, opened, present_devices
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.layout import MAX_RANK
+from aclnn_array._core.public import public
 from aclnn_array._core.transfer import default_dtype
 
 
+@public(module="_pickles")
 class Info:
     """Facts about the namespace. Every device has the same dtypes and defaults."""
 
@@ -50,6 +52,7 @@ def _require_device_name(device: DeviceLike | None) -> None:
         Device(device)
 
 
+@public
 def __array_namespace_info__() -> Info:
     """An object that tells the capabilities, devices and dtypes of the namespace."""
     return Info()

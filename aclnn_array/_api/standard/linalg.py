@@ -18,6 +18,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.call import Given
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, dense, empty_as
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axis, broadcast
 from aclnn_array._ops.creation import diagonal_view
 from aclnn_array._ops.factorisations import (
@@ -54,27 +55,32 @@ def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
     return matrices
 
 
+@public(module="linalg")
 def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
     """A view of a diagonal of each matrix. A positive offset is above the main one."""
     return diagonal_view(as_matrices("diagonal", x), operator.index(offset))
 
 
+@public(module="_pickles")
 class QRResult(NamedTuple):
     Q: Array
     R: Array
 
 
+@public(module="_pickles")
 class SVDResult(NamedTuple):
     U: Array
     S: Array
     Vh: Array
 
 
+@public(module="_pickles")
 class EigResult(NamedTuple):
     eigenvalues: Array
     eigenvectors: Array
 
 
+@public(module="linalg")
 def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     """The lower triangular `L` with `L @ L.mT.conj() == x`, or with `upper` the second factor.
 
@@ -88,6 +94,7 @@ def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     return dense(factor.mT) if upper else factor
 
 
+@public(module="linalg")
 def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """Orthonormal `Q` and upper triangular `R` with `Q @ R == x`.
 
@@ -105,6 +112,7 @@ def svd(
 ) -> SVDResult: ...
 @overload
 def svd(x: Operand, /, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Array: ...
+@public(module="linalg")
 def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Array:
     """`U`, the singular values `S` in descending order, and `Vh`, with `U * S @ Vh == x`.
 
@@ -117,12 +125,14 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
     return SVDResult(*factorise(SCREENED_SVD, as_matrices("svd", x), bool(full_matrices)))
 
 
+@public(module="linalg")
 def svdvals(x: Operand, /) -> Array:
     """The singular values in descending order; NaN for a matrix that holds an infinity or NaN."""
     values: Array = factorise(SCREENED_SVDVALS, as_matrices("svdvals", x))
     return values
 
 
+@public(module="linalg")
 def eigh(x: Operand, /) -> EigResult:
     """The ascending eigenvalues of Hermitian matrices, and their eigenvectors as columns.
 
@@ -132,12 +142,14 @@ def eigh(x: Operand, /) -> EigResult:
     return EigResult(*factorise(SCREENED_EIGH, as_matrices("eigh", x, square=True)))
 
 
+@public(module="linalg")
 def eigvalsh(x: Operand, /) -> Array:
     """The eigenvalues that `eigh` gives."""
     values: Array = factorise(SCREENED_EIGVALSH, as_matrices("eigvalsh", x, square=True))
     return values
 
 
+@public(module="linalg")
 def eig(x: Operand, /) -> EigResult:
     """The eigenvalues of square matrices and their unit eigenvectors as columns, always complex.
 
@@ -147,17 +159,20 @@ def eig(x: Operand, /) -> EigResult:
     return EigResult(*map(safe.restore, EIG.results(safe.matrices)))
 
 
+@public(module="linalg")
 def eigvals(x: Operand, /) -> Array:
     """The eigenvalues of square matrices, always complex and in no fixed order."""
     safe = screen(as_matrices("eigvals", x, square=True))
     return safe.restore(EIGVALS(safe.matrices))
 
 
+@public(module="_pickles")
 class SlogdetResult(NamedTuple):
     sign: Array
     logabsdet: Array
 
 
+@public(module="linalg")
 def solve(x1: Operand, x2: Operand, /) -> Array:
     """The `x` with `x1 @ x == x2`. Only a 1-D `x2` is a vector; any other is a stack of matrices.
 
@@ -170,11 +185,13 @@ def solve(x1: Operand, x2: Operand, /) -> Array:
     return solution[..., 0] if b.ndim == 1 else solution
 
 
+@public(module="linalg")
 def det(x: Operand, /) -> Array:
     """The determinant of each matrix; NaN for one that holds an infinity or NaN."""
     return as_scalar(factorise(SCREENED_DET, as_matrices("det", x, square=True)))
 
 
+@public(module="linalg")
 def slogdet(x: Operand, /) -> SlogdetResult:
     """The sign of each determinant and the log of its magnitude: 0 and -inf if it is zero.
 
@@ -195,6 +212,7 @@ def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Ar
     return values > values[..., :1] * rtol
 
 
+@public(module="linalg")
 def matrix_rank(x: Operand, /, *, rtol: Operand | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; 0 for a non-finite matrix.
 
@@ -206,6 +224,7 @@ def matrix_rank(x: Operand, /, *, rtol: Operand | None = None) -> Array:
     return statistics.sum(_significant("matrix_rank", values, matrices, rtol), axis=-1)
 
 
+@public(module="linalg")
 def pinv(x: Operand, /, *, rtol: Operand | None = None) -> Array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts.
 
@@ -220,6 +239,7 @@ def pinv(x: Operand, /, *, rtol: Operand | None = None) -> Array:
     return safe.restore((conjugated(vh).mT * reciprocals[..., None, :]) @ conjugated(u).mT)
 
 
+@public(module="linalg")
 def matrix_power(x: Operand, n: int, /) -> Array:
     """Each matrix to an integer power. A negative one inverts first, as `inv` does."""
     matrices, exponent = as_matrices("matrix_power", x, square=True), operator.index(n)
@@ -239,6 +259,7 @@ def matrix_power(x: Operand, n: int, /) -> Array:
     return cast(power, floating(matrices.dtype) if exponent < 0 else matrices.dtype)
 
 
+@public(module="linalg")
 def vector_norm(
     x: Operand, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
 ) -> Array:
@@ -251,6 +272,7 @@ def vector_norm(
     return VECTOR_NORM(x, normal_axes(axis), bool(keepdims), float(ord))
 
 
+@public(module="linalg")
 def matrix_norm(
     x: Operand, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
 ) -> Array:
@@ -276,6 +298,7 @@ def matrix_norm(
     return norm[..., None, None] if keepdims else norm
 
 
+@public(module="linalg")
 def outer(x1: Operand, x2: Operand, /) -> Array:
     """The matrix of products of each element of one vector with each of another."""
     first, second = on_one_device("outer", (x1, x2))
@@ -284,6 +307,7 @@ def outer(x1: Operand, x2: Operand, /) -> Array:
     return first[:, None] * second
 
 
+@public(module="linalg")
 def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
     """The cross product of the 3-element vectors along `axis`."""
     a, b = (with_axis_last(x, axis) for x in on_one_device("cross", (x1, x2)))

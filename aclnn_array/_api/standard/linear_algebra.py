@@ -11,11 +11,13 @@ from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._api.ufuncs import Out, stored
 from aclnn_array._core.array import Array, Operand, view
 from aclnn_array._core.movement import as_array
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axes, as_axis
 from aclnn_array._ops.products import MATMUL, VECDOT
 from aclnn_array._ops.views import reshape
 
 
+@public(also="linalg.matrix_transpose")
 def matrix_transpose(x: Operand, /) -> Array:
     """A view with the last two axes swapped."""
     source = x if type(x) is Array else as_array(x)
@@ -32,11 +34,13 @@ def with_axis_last(x: Array, axis: int) -> Array:
     return permute_dims(x, (*range(axis), *range(axis + 1, x.ndim), axis))
 
 
+@public(also="linalg.matmul")
 def matmul(x1: Operand, x2: Operand, /, out: Out = None) -> Array:
     """The matrix product, `x1 @ x2`. Leading axes broadcast, and integers wrap."""
     return MATMUL(x1, x2) if out is None else stored(MATMUL(x1, x2), out)
 
 
+@public(also="linalg.vecdot")
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
     """The dot product of the vectors along `axis`, with those of `x1` conjugated."""
     first, second = on_one_device("vecdot", (x1, x2))
@@ -56,6 +60,7 @@ def _contracted_axes(
     return tuple(range(ndim1 - count, ndim1)), tuple(range(count))
 
 
+@public(also="linalg.tensordot")
 def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
     """The sum of products over pairs of axes: for a count, the last of `x1` and first of `x2`.
 

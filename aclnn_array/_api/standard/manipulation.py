@@ -19,14 +19,19 @@ from aclnn_array._core.call import Given
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import as_array, cast, copy, empty_as
+from aclnn_array._core.public import public
 from aclnn_array._core.scalar_results import scalar_layout
 from aclnn_array._core.shapes import Axes, Shape, as_axes, as_axis, as_integers, as_shape, broadcast
 from aclnn_array._core.transfer import as_operand, from_host
+from aclnn_array._ops import views
 from aclnn_array._ops.joining import CONCAT, ROLL, infer_concat, stack_arrays
 from aclnn_array._ops.repetition import REPEAT, REPEAT_EACH
-from aclnn_array._ops.views import broadcast_to, reshape
+
+broadcast_to = public(views.broadcast_to)
+reshape = public(views.reshape)
 
 
+@public
 def permute_dims(x: Operand, /, axes: Sequence[int]) -> Array:
     """A view with the axes in the given order."""
     source = as_array(x)
@@ -38,11 +43,13 @@ def permute_dims(x: Operand, /, axes: Sequence[int]) -> Array:
     return view(source, tuple([shape[i] for i in order]), tuple([strides[i] for i in order]))
 
 
+@public
 def broadcast_shapes(*shapes: int | Sequence[int]) -> Shape:
     """The shape that arrays of these shapes broadcast to."""
     return broadcast(*map(as_shape, shapes))
 
 
+@public
 def broadcast_arrays(*arrays: Operand) -> tuple[Array, ...]:
     """Views of the arrays, all repeated to one shape."""
     sources = on_one_device("broadcast_arrays", arrays)
@@ -65,6 +72,7 @@ def _expanded(old: Layout, axes: tuple[int, ...]) -> Layout:
     return _with_axes(old, order)
 
 
+@public
 def expand_dims(x: Operand, /, axis: int | Sequence[int] = 0) -> Array:
     """A view with axes of length 1 at these positions of the result."""
     source = x if type(x) is Array else as_array(x)
@@ -84,6 +92,7 @@ def _squeezed(old: Layout, axes: tuple[int, ...] | None) -> Layout:
     return _with_axes(old, [axis for axis in range(old.ndim) if axis not in dropped])
 
 
+@public
 def squeeze(x: Operand, /, axis: Axes = None) -> Array:
     """A view without the given axes of length 1, by default without all of them."""
     source = x if type(x) is Array else as_array(x)
@@ -102,6 +111,7 @@ def _moved(old: Layout, source: tuple[int, ...], destination: tuple[int, ...]) -
     return _with_axes(old, order)
 
 
+@public
 def moveaxis(x: Operand, source: int | Sequence[int], destination: int | Sequence[int], /) -> Array:
     """A view with some axes at new positions, and the others in their old order."""
     array = x if type(x) is Array else as_array(x)
@@ -120,6 +130,7 @@ def _flipped(old: Layout, axes: tuple[int, ...] | None) -> tuple[Layout, int]:
     return layout_of(old.device, old.dtype, old.shape, tuple(strides)), shift
 
 
+@public
 def flip(x: Operand, /, axis: Axes = None) -> Array:
     """A view with the elements along these axes, by default all, in reverse order."""
     source = x if type(x) is Array else as_array(x)
@@ -128,6 +139,7 @@ def flip(x: Operand, /, axis: Axes = None) -> Array:
     return flipped if layout.shape else flipped[()]
 
 
+@public
 def unstack(x: Operand, /, axis: int = 0) -> tuple[Array, ...]:
     """A view for each position along `axis`, without that axis. A vector gives scalars."""
     source = as_array(x)
@@ -149,6 +161,7 @@ def _parts(name: str, arrays: Sequence[Operand] | Array) -> list[Array]:
     return parts
 
 
+@public(also="concatenate")
 def concat(arrays: Sequence[Operand] | Array, /, axis: int | None = 0) -> Array:
     """The arrays joined along an axis that they have. With `axis=None` they are flattened first."""
     parts = _parts("concat", arrays)
@@ -162,11 +175,13 @@ def concat(arrays: Sequence[Operand] | Array, /, axis: int | None = 0) -> Array:
     return CONCAT(*(cast(part, dtype) for part in filled), axis)
 
 
+@public
 def stack(arrays: Sequence[Operand] | Array, /, axis: int = 0) -> Array:
     """Arrays of one shape, joined along a new axis."""
     return stack_arrays(_parts("stack", arrays), axis)
 
 
+@public
 def roll(x: Operand, /, shift: int | Sequence[int], axis: Axes = None) -> Array:
     """Elements moved along axes, coming round at the ends. By default `x` is rolled as if flat."""
     source = as_array(x)
@@ -192,6 +207,7 @@ def _repeat_evenly(x: Array, count: int, axis: int) -> Array:
     return REPEAT(x, count, axis)
 
 
+@public
 def repeat(x: Operand, repeats: Any, /, axis: int | None = None) -> Array:
     """Each element repeated along `axis`. By default `x` is flattened first.
 
@@ -218,6 +234,7 @@ def repeat(x: Operand, repeats: Any, /, axis: int | None = None) -> Array:
     return REPEAT_EACH(source, given, total, axis)
 
 
+@public
 def tile(x: Operand, repetitions: int | Sequence[int], /) -> Array:
     """Copies of `x` side by side, this many along each of the last axes."""
     source, counts = as_array(x), as_shape(repetitions)

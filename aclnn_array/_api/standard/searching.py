@@ -16,6 +16,7 @@ from aclnn_array._core.array import Array, Operand, as_scalar, not_scalar
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.movement import as_array, copy
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.elementwise import filled
@@ -25,11 +26,13 @@ from aclnn_array._ops.reductions import normal_axes
 from aclnn_array._ops.searching import COUNT_NONZERO, NONZERO, SEARCHSORTED
 
 
+@public
 def count_nonzero(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements along `axis` are not zero. NaN is not zero."""
     return COUNT_NONZERO(x, normal_axes(axis), bool(keepdims))
 
 
+@public
 def searchsorted(
     x1: Operand,
     x2: Operand,
@@ -66,16 +69,19 @@ def _in_order(x: Array, sorter: Any) -> Array:
     return take(x, indices)
 
 
+@public
 def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """The index of the first NaN along `axis`, or else of the first largest element."""
     return ARGMAX(x, None if axis is None else (operator.index(axis),), bool(keepdims))
 
 
+@public
 def argmin(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """The index of the first NaN along `axis`, or else of the first smallest element."""
     return ARGMIN(x, None if axis is None else (operator.index(axis),), bool(keepdims))
 
 
+@public
 def nonzero(x: Operand, /) -> tuple[Array, ...]:
     """The indices of the elements that are not zero, one array for each axis. It waits."""
     source = as_array(x)
@@ -92,6 +98,7 @@ def nonzero(x: Operand, /) -> tuple[Array, ...]:
 def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array: ...
 @overload
 def where(condition: Operand, /) -> tuple[Array, ...]: ...
+@public
 def where(
     condition: Operand, x1: Operand | None = None, x2: Operand | None = None, /
 ) -> Array | tuple[Array, ...]:

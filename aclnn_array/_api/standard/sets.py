@@ -14,6 +14,7 @@ from aclnn_array._api.standard.utility import diff
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, not_scalar
 from aclnn_array._core.movement import ASSIGN, as_array, bits, cast, empty_as
+from aclnn_array._core.public import public
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.comparison import NOT_EQUAL
 from aclnn_array._ops.gathering import gather
@@ -22,6 +23,7 @@ from aclnn_array._ops.truth import ANY
 from aclnn_array._ops.views import reshape
 
 
+@public(module="_pickles")
 class UniqueAllResult(NamedTuple):
     values: Array
     indices: Array
@@ -29,11 +31,13 @@ class UniqueAllResult(NamedTuple):
     counts: Array
 
 
+@public(module="_pickles")
 class UniqueCountsResult(NamedTuple):
     values: Array
     counts: Array
 
 
+@public(module="_pickles")
 class UniqueInverseResult(NamedTuple):
     values: Array
     inverse_indices: Array
@@ -65,17 +69,20 @@ def _runs_and_order(x: Array) -> tuple[_Runs, Array]:
     return _Runs(gather(flat, order)), order
 
 
+@public
 def unique_values(x: Operand, /) -> Array:
     """The distinct elements, sorted. Each NaN is distinct, and the first zero stands for both."""
     return _Runs(sort(x, None)).values
 
 
+@public
 def unique_counts(x: Operand, /) -> UniqueCountsResult:
     """`unique_values`, and how often each occurs."""
     runs = _Runs(sort(x, None))
     return UniqueCountsResult(runs.values, runs.lengths())
 
 
+@public
 def unique_inverse(x: Operand, /) -> UniqueInverseResult:
     """`unique_values`, and for each element of `x` its index among them."""
     source = as_array(x)
@@ -83,6 +90,7 @@ def unique_inverse(x: Operand, /) -> UniqueInverseResult:
     return UniqueInverseResult(runs.values, reshape(runs.numbers(order), source.shape))
 
 
+@public
 def unique_all(x: Operand, /) -> UniqueAllResult:
     """`unique_values`, where each first occurs in the flattened `x`, the inverse and the counts."""
     source = as_array(x)
@@ -91,6 +99,7 @@ def unique_all(x: Operand, /) -> UniqueAllResult:
     return UniqueAllResult(runs.values, gather(order, runs.starts), inverse, runs.lengths())
 
 
+@public
 def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`; with `invert`, whether none."""
     if isinstance(plain(x2), SCALAR_TYPES):

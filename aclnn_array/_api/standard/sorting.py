@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, get_args
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.op import Op
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._ops.sorting import ARGSORT, SORT
 from aclnn_array._ops.views import reshape
@@ -16,6 +17,7 @@ _Algorithm: TypeAlias = Literal["quicksort", "mergesort", "heapsort", "stable"]
 Kind: TypeAlias = _Algorithm | None
 
 
+@public
 def sort(
     x: Operand,
     /,
@@ -29,6 +31,7 @@ def sort(
     return _along(SORT, as_array(x), axis, kind, descending)
 
 
+@public
 def argsort(
     x: Operand,
     /,

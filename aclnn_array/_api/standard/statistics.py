@@ -12,6 +12,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import ASSIGN, as_array, cast, empty_as
 from aclnn_array._core.op import Op
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, Shape, as_axes, as_axis, reduced
 from aclnn_array._ops.extremes import MAX, MIN
 from aclnn_array._ops.joining import along, resized
@@ -20,6 +21,7 @@ from aclnn_array._ops.scans import CUMULATIVE_PROD, CUMULATIVE_SUM
 from aclnn_array._ops.statistics import MEAN, PROD, STD, SUM, VAR
 
 
+@public
 def sum(
     x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -29,6 +31,7 @@ def sum(
     return SUM(x, None if axis is None else normal_axes(axis), bool(keepdims), dtype)
 
 
+@public
 def prod(
     x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -37,6 +40,7 @@ def prod(
     return PROD(x, normal_axes(axis), bool(keepdims), dtype)
 
 
+@public
 def mean(
     x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -44,6 +48,7 @@ def mean(
     return MEAN(x if dtype is None else _taken_in(x, dtype), normal_axes(axis), bool(keepdims))
 
 
+@public
 def var(
     x: Operand,
     /,
@@ -62,6 +67,7 @@ def var(
     return VAR(source, normal_axes(axis), bool(keepdims), _as_correction(correction, ddof))
 
 
+@public
 def std(
     x: Operand,
     /,
@@ -94,6 +100,7 @@ def _as_correction(correction: float, ddof: float) -> float:
     return float(correction)
 
 
+@public(also="amax")
 def max(
     x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
 ) -> Array:
@@ -103,6 +110,7 @@ def max(
     return MAX(x, normal_axes(axis), bool(keepdims))
 
 
+@public(also="amin")
 def min(
     x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
 ) -> Array:
@@ -120,6 +128,7 @@ def _starting_from(
     return choose(start, op(x, axes, keepdims)) if x.size else start
 
 
+@public
 def cumulative_sum(
     x: Operand,
     /,
@@ -132,6 +141,7 @@ def cumulative_sum(
     return _scan(CUMULATIVE_SUM, x, axis, dtype, include_initial)
 
 
+@public
 def cumulative_prod(
     x: Operand,
     /,

@@ -11,6 +11,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import opened
 from aclnn_array._core.movement import cast, copy
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axis
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.joining import along, resized
@@ -19,16 +20,19 @@ from aclnn_array._ops.truth import ALL, ANY
 from aclnn_array._ops.views import broadcast_to
 
 
+@public
 def all(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Whether every element along `axis` is true. An empty axis gives true."""
     return ALL(x, normal_axes(axis), bool(keepdims))
 
 
+@public
 def any(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """Whether some element along `axis` is true. An empty axis gives false."""
     return ANY(x, normal_axes(axis), bool(keepdims))
 
 
+@public
 def diff(
     x: Operand,
     /,

@@ -1,0 +1,42 @@
+"""Importing this defines every public function, and so fills `PUBLIC`."""
+
+# Written by `make names`, from here on.
+# ruff: noqa: F401
+# fmt: off
+import aclnn_array._api.io.npy
+import aclnn_array._api.io.pickling
+import aclnn_array._api.io.text
+import aclnn_array._api.numpy.aliases
+import aclnn_array._api.numpy.calculus
+import aclnn_array._api.numpy.convolution
+import aclnn_array._api.numpy.diagonals
+import aclnn_array._api.numpy.editing
+import aclnn_array._api.numpy.einsum
+import aclnn_array._api.numpy.elementwise
+import aclnn_array._api.numpy.fft
+import aclnn_array._api.numpy.functional
+import aclnn_array._api.numpy.histograms
+import aclnn_array._api.numpy.index_tricks
+import aclnn_array._api.numpy.interpolation
+import aclnn_array._api.numpy.linalg
+import aclnn_array._api.numpy.memory
+import aclnn_array._api.numpy.nan_reductions
+import aclnn_array._api.numpy.padding
+import aclnn_array._api.numpy.products
+import aclnn_array._api.numpy.quantiles
+import aclnn_array._api.numpy.ranges
+import aclnn_array._api.numpy.searching
+import aclnn_array._api.numpy.sets
+import aclnn_array._api.numpy.signals
+import aclnn_array._api.numpy.sorting
+import aclnn_array._api.numpy.stacking
+import aclnn_array._api.numpy.statistics
+import aclnn_array._api.numpy.stride_tricks
+import aclnn_array._api.random.device_stream
+import aclnn_array._api.random.generators
+import aclnn_array._api.special
+import aclnn_array._api.testing
+import aclnn_array._api.ufuncs
+from aclnn_array._core.public import PUBLIC
+
+__all__ = ["PUBLIC"]
