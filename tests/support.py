@@ -16,8 +16,8 @@ from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import arrange
 from aclnn_array._records.record import Record
+from aclnn_array_sim._cards import load, open_card
 from aclnn_array_sim._config import CHIPS, Config
-from aclnn_array_sim._provider import load, open_card
 from aclnn_array_sim._simulator import Simulator
 
 DTYPES = dt.all_dtypes()

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from aclnn_array._core.errors import UnknownDeviceError
 
 if TYPE_CHECKING:
-    from aclnn_array._compile.graph import Graph, Program
     from aclnn_array._core.array import Array
     from aclnn_array._core.call import Call
     from aclnn_array._core.device import Device
@@ -241,11 +240,12 @@ class Backend(ABC):
         """
         return False
 
-    def _compile(self, graph: Graph) -> Program:
-        """Make a graph ready to run, without running it or changing any array."""
-        from aclnn_array._compile.replay import planned
+    def _compile(self, graph: Any) -> Any:
+        """A `Program` for a `Graph` (see `backend.graphs`), made with no change to any array.
 
-        return planned(graph)
+        With None, the graph's launches are replayed one by one.
+        """
+        return None
 
 
 class Provider(ABC):

@@ -13,10 +13,14 @@ from aclnn_array._core.movement import (
 )
 from aclnn_array._core.scalars import constant_table
 from aclnn_array._core.transfer import from_host, need_values, read
+from aclnn_array._ops.classification import bit_pattern, magnitude_bits
+from aclnn_array._ops.complex_numbers import on_both_parts
 from aclnn_array._ops.dlpack import CopyNeededError
 from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.signs import sign_bits
 
 __all__ = [
-    "CopyNeededError", "bits", "cast", "complex_parts", "constant_table", "copy", "dense",
-    "empty_as", "filled", "from_host", "from_parts", "need_values", "part", "read", "reinterpret",
+    "CopyNeededError", "bit_pattern", "bits", "cast", "complex_parts", "constant_table", "copy",
+    "dense", "empty_as", "filled", "from_host", "from_parts", "magnitude_bits", "need_values",
+    "on_both_parts", "part", "read", "reinterpret", "sign_bits",
 ]  # fmt: skip

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, DeviceError
-from aclnn_array._core.options import switch
 from aclnn_array.backend import Backend, Bytes, MemoryInfo, Trap
+from aclnn_array.backend.runtime import lazy_module, switch
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _dlpack as dlpack
 from aclnn_array_ascend import _facts as facts
@@ -27,7 +27,12 @@ from aclnn_array_ascend._stream import Stream
 from aclnn_array_ascend._tolerances import tolerance
 
 if TYPE_CHECKING:
-    from aclnn_array._compile.graph import Graph, Program
+    from aclnn_array.backend.graphs import Graph, Program
+    from aclnn_array_ascend import _traps
+    from aclnn_array_ascend._capture import choice
+else:
+    _traps = lazy_module("aclnn_array_ascend._traps")
+    choice = lazy_module("aclnn_array_ascend._capture.choice")
 
 # At exit, how long a daemon thread may keep the card busy before we leave it to the driver.
 _EXIT_PATIENCE_SECONDS = 5
@@ -104,9 +109,7 @@ class AscendBackend(Backend):
         return float(milliseconds[0]) / 1000
 
     def traps(self) -> Sequence[Trap]:
-        from aclnn_array_ascend._traps import TRAPS
-
-        return TRAPS
+        return _traps.TRAPS
 
     def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float:
         return tolerance(operation, operands)
@@ -123,9 +126,7 @@ class AscendBackend(Backend):
             self.pool.release_cache()
 
     def _compile(self, graph: Graph) -> Program:
-        from aclnn_array_ascend._capture.choice import program_for
-
-        return program_for(self, graph)
+        return choice.program_for(self, graph)
 
     def _capacity(self) -> int | None:
         with self.stream.entered():

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from aclnn_array import DeviceError
-from aclnn_array._core import exiting
+from aclnn_array.backend.runtime import releases
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import ffi
@@ -161,7 +161,7 @@ class Cann:
                 if status != abi.ALREADY_INITIALISED:  # That means another client went first (R8).
                     raise DeviceError(f"{message}. Check the NPU driver with `npu-smi info`")
             self._initialised, self._must_finalise = True, not status
-            exiting.releases[self.shut_down] = None
+            releases[self.shut_down] = None
 
     def card_count(self) -> int:
         self.initialise()
@@ -210,7 +210,7 @@ class Cann:
 
     def shut_down(self) -> None:
         """Release everything, ignoring errors: another client may have gone first (R13)."""
-        exiting.releases.pop(self.shut_down, None)
+        releases.pop(self.shut_down, None)
         if self.gone or not self._initialised:
             return
         self._forbid_calls("CANN has been shut down, as the process is exiting")

@@ -14,9 +14,9 @@ import cffi
 import numpy as np
 
 from aclnn_array import Array, Device
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
+from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend import layout_of, new_array
+from aclnn_array.backend.dtypes import DType
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._pool import sized

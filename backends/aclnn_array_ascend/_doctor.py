@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from aclnn_array import DeviceError
@@ -12,7 +12,6 @@ from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._cann import Cann
 from aclnn_array_ascend._installation import DEFAULT_ROOTS, Folder, find_installation
 from aclnn_array_ascend._kernel import Aclnn
-from aclnn_array_ascend._provider import installed_cann
 from aclnn_array_ascend._routes import TABLE
 
 _DRIVER_LIBRARY = "libascend_hal"
@@ -24,7 +23,7 @@ _DRIVER_FIX = (
 )
 
 
-def diagnose() -> Diagnosis:
+def diagnose(installed_cann: Callable[[], Cann | None]) -> Diagnosis:
     try:
         folder = find_installation()
     except DeviceError as error:
@@ -37,7 +36,7 @@ def diagnose() -> Diagnosis:
             findings.append(Finding("no-cann", problem, "Install CANN, and source its set_env.sh."))
         return Diagnosis({"CANN": None}, findings)
     found: dict[str, Any] = {"CANN": str(folder.root)}
-    return Diagnosis(found, [*_environment(folder), *_runtime(found)])
+    return Diagnosis(found, [*_environment(folder), *_runtime(installed_cann, found)])
 
 
 def _environment(folder: Folder) -> Iterator[Finding]:
@@ -55,7 +54,7 @@ def _environment(folder: Folder) -> Iterator[Finding]:
         )
 
 
-def _runtime(found: dict[str, Any]) -> Iterator[Finding]:
+def _runtime(installed_cann: Callable[[], Cann | None], found: dict[str, Any]) -> Iterator[Finding]:
     try:
         cann = installed_cann()
     except DeviceError as error:

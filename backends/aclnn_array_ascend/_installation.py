@@ -6,9 +6,15 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from aclnn_array import DeviceError
+from aclnn_array.backend.runtime import lazy_module
+
+if TYPE_CHECKING:
+    import cffi
+else:
+    cffi = lazy_module("cffi")
 
 # The address of a symbol in one library, or None.
 Symbols: TypeAlias = Callable[[str], int | None]
@@ -36,8 +42,6 @@ class Installation(Protocol):
 
 @cache
 def _loader() -> tuple[Any, Any]:
-    import cffi
-
     ffi = cffi.FFI()
     ffi.cdef("void *dlopen(const char *, int); void *dlsym(void *, const char *); char *dlerror();")
     return ffi, ffi.dlopen(None)

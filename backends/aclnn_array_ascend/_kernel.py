@@ -8,11 +8,12 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from aclnn_array import PerformanceWarning
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.callers import warn
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import broadcast_strides, merge_axes
 from aclnn_array.backend import Call, Kernel, Layout, Plan, Trust, layout_of
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal
+from aclnn_array.backend.runtime import warn
+from aclnn_array.backend.shapes import broadcast_strides, merge_axes
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._launch import Lane, Launch, Tensor, launcher, tensors_among
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 # The operator's first-phase arguments for a call, in its own order.
 Arguments: TypeAlias = Callable[[Call], Sequence[Any]]
-# Why an operator is wrong for a call: None if it is right, "" if it is meant for other calls.
-Objection: TypeAlias = Callable[[Call], str | None]
+# Gives the reason why an operator must not take a call, or None if it has none.
+Objection: TypeAlias = Callable[[Call], Refusal | None]
 
 WIDE_UNSIGNED = (dt.uint16, dt.uint32, dt.uint64)
 _SLOW_WORK_ELEMENTS = 1 << 16
@@ -34,7 +35,7 @@ def backend_of(call: Call) -> AscendBackend:
     return cast("AscendBackend", call.device._backend)
 
 
-def first_objection(objections: Sequence[Objection], call: Call) -> str | None:
+def first_objection(objections: Sequence[Objection], call: Call) -> Refusal | None:
     reasons = (objection(call) for objection in objections)
     return next((reason for reason in reasons if reason is not None), None)
 
@@ -119,10 +120,10 @@ class Aclnn(Kernel):
         strided = [out for out in _written(call, arguments) if not is_dense(out)]
         return _along_output(arguments, *strided) if strided and call.op.elementwise else arguments
 
-    def refuses(self, call: Call) -> str | None:
+    def refuses(self, call: Call) -> Refusal | None:
         layouts = [*call.operands, *filter(None, [call.out])]
         if not self._reads_reversed and not all(layout.forward for layout in layouts):
-            return ""
+            return NOT_APPLICABLE
         if (reason := first_objection(self._unless, call)) is not None:
             return reason
         support = self._support(call)
@@ -131,7 +132,7 @@ class Aclnn(Kernel):
         if not _holds(dt.as_dtype(support.computes_as), call.dtype):
             return f"{self.name} would compute {call.dtype} in {support.computes_as}"
         if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
-            return ""  # R41
+            return NOT_APPLICABLE  # R41
         ranks = [len(tensor.shape) for tensor in tensors_among(self._described(call))]
         if max(ranks) > abi.MAX_RANK:
             return f"aclnn takes at most {abi.MAX_RANK} axes, and these cannot be merged"
@@ -189,5 +190,5 @@ class Aclnn(Kernel):
 class Spare(Aclnn):
     """A row that stands in for a dropped kernel. Users need not hear why it refuses a call."""
 
-    def refuses(self, call: Call) -> str | None:
-        return None if super().refuses(call) is None else ""
+    def refuses(self, call: Call) -> Refusal | None:
+        return None if super().refuses(call) is None else NOT_APPLICABLE

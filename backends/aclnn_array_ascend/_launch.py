@@ -15,9 +15,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import numpy as np
 
 from aclnn_array import Array, DeviceError, DeviceWarning, OutOfMemoryError
-from aclnn_array._core.callers import warn
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.profiling import profiles, unrecorded
 from aclnn_array.backend import (
     KernelRefusedError,
     Layout,
@@ -26,6 +23,8 @@ from aclnn_array.backend import (
     new_array,
     record,
 )
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.runtime import profiles, unrecorded, warn
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._pool import block_size, sized
@@ -95,7 +94,7 @@ def tensors_among(arguments: Sequence[Any]) -> list[Tensor]:
     return [a for a in chain.from_iterable(listed) if isinstance(a, Tensor)]
 
 
-class Scalar(NamedTuple):
+class AclScalar(NamedTuple):
     value: Any
     dtype: DType
 
@@ -104,7 +103,7 @@ class IntArray(NamedTuple):
     values: tuple[int, ...]
 
 
-def _maker(cann: Any, argument: Scalar | IntArray) -> tuple[Callable[[], Any], Any]:
+def _maker(cann: Any, argument: AclScalar | IntArray) -> tuple[Callable[[], Any], Any]:
     """A function that creates this descriptor, and the one that destroys it."""
     if isinstance(argument, IntArray):
         values = ffi.new("int64_t[]", argument.values)
@@ -122,9 +121,11 @@ class _Descriptors:
 
     def __init__(self, cann: Any, arguments: Sequence[Any]) -> None:
         tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
-        others = [a for a in arguments if isinstance(a, Scalar | IntArray)]
+        others = [a for a in arguments if isinstance(a, AclScalar | IntArray)]
         lists = [a for a in arguments if isinstance(a, TensorList)]
-        plain = [a for a in arguments if not isinstance(a, Tensor | TensorList | Scalar | IntArray)]
+        plain = [
+            a for a in arguments if not isinstance(a, Tensor | TensorList | AclScalar | IntArray)
+        ]
         assert [tensor.array for tensor in tensors] == list(range(len(tensors)))
         self._cann = cann
         self._tensors = tensors

@@ -10,23 +10,26 @@ from typing import TYPE_CHECKING, Any
 
 from aclnn_array import DeviceError
 from aclnn_array.backend import Backend, Diagnosis, Provider
+from aclnn_array.backend.runtime import lazy_module
 from aclnn_array_ascend._installation import find_installation
 
 if TYPE_CHECKING:
-    from aclnn_array_ascend._cann import Cann
+    from aclnn_array_ascend import _backend, _cann, _doctor
+else:
+    _backend = lazy_module("aclnn_array_ascend._backend")
+    _cann = lazy_module("aclnn_array_ascend._cann")
+    _doctor = lazy_module("aclnn_array_ascend._doctor")
 
 _loading = threading.Lock()
-_loaded: Cann | None = None
+_loaded: _cann.Cann | None = None
 
 
-def installed_cann() -> Cann | None:
+def installed_cann() -> _cann.Cann | None:
     """This machine's CANN, loaded once; None if it has none."""
     global _loaded
     with _loading:
         if _loaded is None and (installation := find_installation()) is not None:
-            from aclnn_array_ascend._cann import Cann
-
-            _loaded = Cann(installation)
+            _loaded = _cann.Cann(installation)
     return _loaded
 
 
@@ -37,9 +40,7 @@ def open_card(name: str) -> Backend:
             f"{name} needs CANN, which was not found. Install it and source its set_env.sh before "
             "starting Python. Without an NPU, use 'sim:a2' or 'cpu'"
         )
-    from aclnn_array_ascend._backend import AscendBackend
-
-    return AscendBackend(cann, int(name.partition(":")[2]), name, partial(open_card, name))
+    return _backend.AscendBackend(cann, int(name.partition(":")[2]), name, partial(open_card, name))
 
 
 class AscendProvider(Provider):
@@ -61,6 +62,4 @@ class AscendProvider(Provider):
         return None
 
     def diagnose(self) -> Diagnosis:
-        from aclnn_array_ascend._doctor import diagnose
-
-        return diagnose()
+        return _doctor.diagnose(installed_cann)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Device
-from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import KernelRefusedError, Trap, layout_of
+from aclnn_array.backend.movement import from_host, read
 from aclnn_array_ascend import _abi as abi
-from aclnn_array_ascend._launch import IntArray, Launch, Scalar, Tensor, launcher
+from aclnn_array_ascend._launch import AclScalar, IntArray, Launch, Tensor, launcher
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -65,8 +65,8 @@ def _of(dtype: str, *values: Any) -> NDArray[Any]:
     return np.array(values, dtype)
 
 
-def _scalar(value: float) -> Scalar:
-    return Scalar(value, np.asarray(value).dtype)
+def _scalar(value: float) -> AclScalar:
+    return AclScalar(value, np.asarray(value).dtype)
 
 
 _f32, _f64 = partial(_of, "float32"), partial(_of, "float64")

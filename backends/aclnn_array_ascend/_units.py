@@ -9,8 +9,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.shapes import merge_axes
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.shapes import merge_axes
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._launch import Tensor, tensors_among
 

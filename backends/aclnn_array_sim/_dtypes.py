@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aclnn_array.backend.dtypes import bfloat16
 from aclnn_array_sim._status import Refusal
 
 Values = NDArray[Any]
@@ -38,12 +39,7 @@ HALVES = frozenset({"float16", "bfloat16"})
 
 @cache
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
-        import ml_dtypes  # slow to import, and most programs never need it
-
-        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-        return bfloat16
-    return np.dtype(name)
+    return bfloat16() if name == "bfloat16" else np.dtype(name)
 
 
 @cache

@@ -17,7 +17,7 @@ from aclnn_array_sim._dtypes import (
     replace_specials,
 )
 from aclnn_array_sim._memory import scribble
-from aclnn_array_sim._operators.plan import Plan, kernel_fault
+from aclnn_array_sim._operators.plan import OperatorPlan, kernel_fault
 from aclnn_array_sim._queue import Context
 from aclnn_array_sim._status import OP_INNER_NULLPTR, Failure, Refusal, Violation
 
@@ -31,7 +31,7 @@ class Executor:
     def __init__(
         self,
         operator: str,
-        plan: Plan,
+        plan: OperatorPlan,
         config: Config,
         context: Context,
         descriptors: Sequence[Descriptor],
@@ -142,7 +142,7 @@ def _spill(out: Tensor) -> None:
         scribble(out.buffer.block.bytes(out.high, out.high + (out.low - out.high) % _BLOCK_BYTES))
 
 
-def _check_strided_output(out: Tensor, plan: Plan) -> None:
+def _check_strided_output(out: Tensor, plan: OperatorPlan) -> None:
     if plan.data_dependent:
         raise Violation(42, "the output of a data-dependent operator is not dense")
     if out.overlaps_itself():

@@ -26,7 +26,7 @@ from aclnn_array_sim._dtypes import (
     replace_specials,
 )
 from aclnn_array_sim._facts import Kernel, Signature
-from aclnn_array_sim._operators.plan import Plan, kernel_fault
+from aclnn_array_sim._operators.plan import OperatorPlan, kernel_fault
 from aclnn_array_sim._status import NO_KERNEL, Failure, Refusal
 
 # Arguments that choose a behaviour and leave the output's shape alone.
@@ -140,7 +140,7 @@ def _misplaced_view(kinds: frozenset[str], tensor: Tensor) -> Values:
     return elements[: tensor.size].reshape(tensor.shape)
 
 
-def spoiled_results(kinds: frozenset[str], plan: Plan) -> list[Values]:
+def spoiled_results(kinds: frozenset[str], plan: OperatorPlan) -> list[Values]:
     true = [x.value if isinstance(x, Scalar) else _misplaced_view(kinds, x) for x in plan.inputs]
     inputs = [_spoil(kinds, _SPOIL_INPUTS, values) for values in true]
     if "swap" in kinds:

@@ -10,8 +10,8 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array_ascend import _staging
+from aclnn_array_sim._cards import load, open_card
 from aclnn_array_sim._config import Config, Fault
-from aclnn_array_sim._provider import load, open_card
 from aclnn_array_sim._simulator import Simulator
 from tests.support import assert_same, simulated, simulator_of
 

@@ -11,7 +11,7 @@ import pytest
 
 from aclnn_array_sim._config import Fault
 from aclnn_array_sim._operators import PLANNERS
-from aclnn_array_sim._operators.plan import Plan
+from aclnn_array_sim._operators.plan import OperatorPlan
 from tests.sim.raw import NULL, CannError, Out, bfloat16, fails, ffi, same
 
 INF, NAN = np.inf, np.nan
@@ -180,7 +180,7 @@ def test_failed_calls_leave_what_real_ones_would(cann):
 
 def replace_neg(monkeypatch, compute):
     def planner(call, x, out):
-        return Plan(call.kernel(x.dtype), (x,), (out,), compute, elementwise=True)
+        return OperatorPlan(call.kernel(x.dtype), (x,), (out,), compute, elementwise=True)
 
     monkeypatch.setitem(PLANNERS, "aclnnNeg", planner)
 

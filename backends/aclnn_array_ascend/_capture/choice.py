@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from aclnn_array._checks.verdicts import ability_objection
-from aclnn_array._compile.graph import Graph, Program, Step
-from aclnn_array._compile.replay import planned
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.options import switch
 from aclnn_array.backend import DeviceFaultError
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.checks import ability_objection
+from aclnn_array.backend.graphs import Graph, Program, Step, planned
+from aclnn_array.backend.runtime import switch
 from aclnn_array_ascend._capture import trial
 from aclnn_array_ascend._capture.models import NotCapturedError
 from aclnn_array_ascend._capture.replayer import SETBACKS, Replayer

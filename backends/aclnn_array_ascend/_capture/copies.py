@@ -7,13 +7,10 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from aclnn_array import Array
-from aclnn_array._compile.graph import Graph, Ref, Step
-from aclnn_array._compile.replay import planned_task
-from aclnn_array._core import router
-from aclnn_array._core.call import describe
-from aclnn_array._core.movement import ASSIGN
-from aclnn_array._core.profiling import profiles
-from aclnn_array.backend import Kernel, new_array, record
+from aclnn_array.backend import Kernel, new_array, ops, record
+from aclnn_array.backend.graphs import Graph, Ref, Step, planned_task
+from aclnn_array.backend.routes import choose, describe
+from aclnn_array.backend.runtime import profiles
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._capture.models import NotCapturedError
@@ -43,13 +40,13 @@ def copy_bytes(stream: Stream, target: Any, source: Any, count: int) -> None:
 
 def _by_kernel(target: Ref, source: Ref) -> Copy:
     device, blanks = target.layout.device, [new_array(None, x.layout) for x in (target, source)]
-    call = describe(ASSIGN, device, blanks, ())
+    call = describe(ops.ASSIGN, device, blanks, ())
     if moves_as_integers(call):
-        call = describe(ASSIGN, device, [*map(as_integers, blanks)], ())
+        call = describe(ops.ASSIGN, device, [*map(as_integers, blanks)], ())
         target, source = (
             x._replace(layout=y) for x, y in zip((target, source), call.operands, strict=True)
         )
-    choice = router.choose(call)
+    choice = choose(call)
     if not isinstance(choice.route, Kernel):
         raise NotCapturedError(f"no kernel copies its arguments. {choice.reason}".strip())
     launch = planned_task(Step(call, choice.route, (target, source), (target,), "")).run

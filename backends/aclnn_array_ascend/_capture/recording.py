@@ -8,10 +8,9 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aclnn_array import Array
-from aclnn_array._compile.graph import Graph
-from aclnn_array._compile.replay import Task, bare_task, replay
-from aclnn_array._core.profiling import unrecorded
 from aclnn_array.backend import Layout, new_array
+from aclnn_array.backend.graphs import Graph, Task, bare_task, replay
+from aclnn_array.backend.runtime import unrecorded
 from aclnn_array_ascend._abi import COPY_ALIGNMENT
 from aclnn_array_ascend._capture.private_pool import PrivatePool
 from aclnn_array_ascend._kernel import Aclnn

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array import Array, DeviceError, OutOfMemoryError
-from aclnn_array._compile.graph import Graph, Program, Step, describe_step
-from aclnn_array._compile.replay import planned
-from aclnn_array._core.profiling import Work, profiles
 from aclnn_array.backend import DeviceFaultError, new_array, record
+from aclnn_array.backend.graphs import Graph, Program, Step, describe_step, planned
+from aclnn_array.backend.runtime import Work, profiles
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._capture.copies import alias_detector, copier, copy_bytes
 from aclnn_array_ascend._capture.models import Model, NotCapturedError

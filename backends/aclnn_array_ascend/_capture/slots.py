@@ -11,11 +11,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from aclnn_array._compile.graph import Graph, Ref, Step
-from aclnn_array._core import router
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import ASSIGN
-from aclnn_array.backend import Kernel, Layout, layout_of
+from aclnn_array.backend import Kernel, Layout, layout_of, ops
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.graphs import Graph, Ref, Step
+from aclnn_array.backend.routes import choose
 from aclnn_array_ascend._abi import COPY_ALIGNMENT
 from aclnn_array_ascend._capture.models import NotCapturedError
 
@@ -62,7 +61,7 @@ class Slots:
         self._read, self._written = set(), set()
         views: defaultdict[int, dict[Any, Ref]] = defaultdict(dict)
         for step in graph.steps:
-            sources = step.operands[1:] if step.call.op is ASSIGN else step.operands
+            sources = step.operands[1:] if step.call.op is ops.ASSIGN else step.operands
             self._read |= {x.key for x in sources if type(x) is Ref}
             self._written |= {x.key for x in step.results}
             for ref in step.refs:
@@ -146,7 +145,7 @@ class Slots:
             operands=tuple(x.layout if type(x) is Ref else old for x, old in layouts),
             out=step.call.out and results[0].layout,
         )
-        kernel = router.choose(call).route
+        kernel = choose(call).route
         if not isinstance(kernel, Kernel):
             raise NotCapturedError(f"no kernel runs {call.op.base.name} on a copy of its operand")
         return moved._replace(call=call, kernel=kernel)

@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array import Device, DeviceError
-from aclnn_array._checks.trial import Verdict
-from aclnn_array._compile.graph import Graph, Ref, Step
-from aclnn_array._core import router
-from aclnn_array._core.call import describe, with_out
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.registry import OPS
-from aclnn_array._core.transfer import from_host, read
 from aclnn_array.backend import (
     DeviceFaultError,
     Kernel,
     layout_of,
     new_array,
+    ops,
 )
+from aclnn_array.backend.checks import Verdict
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.graphs import Graph, Ref, Step
+from aclnn_array.backend.movement import from_host, read
+from aclnn_array.backend.routes import choose, describe, with_out
 from aclnn_array_ascend._capture.models import NotCapturedError
 from aclnn_array_ascend._capture.replayer import Replayer
 from aclnn_array_ascend._capture.slots import Slots
@@ -33,10 +32,10 @@ _FACTORS = (2, -3, 5)
 
 def _product(x: Ref, y: Any, result: Ref) -> Step:
     operands = [new_array(None, z.layout) if type(z) is Ref else z for z in (x, y)]
-    call = describe(OPS["multiply"], x.layout.device, operands, ())
+    call = describe(ops.MULTIPLY, x.layout.device, operands, ())
     if result is x:
         call = with_out(call, x.layout, in_place=True)
-    kernel = router.choose(call).route
+    kernel = choose(call).route
     if not isinstance(kernel, Kernel):
         raise NotCapturedError(f"its check needs a kernel that multiplies {call.dtype}")
     return Step(call, kernel, (x, y), (result,), "the check of graph capture")

@@ -8,13 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array import Array
-from aclnn_array._core.movement import copy
-from aclnn_array._core.op import Op
-from aclnn_array._core.registry import OPS
-from aclnn_array._core.tables import collected
 from aclnn_array.backend import Composition
+from aclnn_array.backend.movement import copy
+from aclnn_array.backend.routes import Op, Table, collected
 from aclnn_array_ascend._routes.ranks import after_packing
-from aclnn_array_ascend._routes.rows import Table
 from aclnn_array_ascend._routes.spares import with_spares
 from aclnn_array_ascend._routes.windows import OVER_WINDOWS
 
@@ -34,12 +31,9 @@ def _after_unreversing(op: Op) -> Composition:
     )
 
 
+_ROWS = with_spares(collected(__name__, "TABLE"), collected(__name__, "SPARES"))
 TABLE: Table = {
-    name: rows
-    if OPS[name].mutates
-    else [_after_unreversing(OPS[name]), *rows, after_packing(OPS[name])]
-    for name, rows in with_spares(
-        collected(__name__, "TABLE"), collected(__name__, "SPARES")
-    ).items()
+    op: rows if op.mutates else [_after_unreversing(op), *rows, after_packing(op)]
+    for op, rows in _ROWS.items()
 }
-TABLE |= {name: [*rows, *TABLE.get(name, ())] for name, rows in OVER_WINDOWS.items()}
+TABLE |= {op: [*rows, *TABLE.get(op, ())] for op, rows in OVER_WINDOWS.items()}

@@ -10,16 +10,11 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from aclnn_array import Array
-from aclnn_array._api.standard.elementwise import signbit, sqrt
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core.movement import bits, reinterpret
-from aclnn_array._core.op import Op
-from aclnn_array._ops.signs import sign_bits
-from aclnn_array._ops.trigonometry import ACOS, ASIN, ATAN, ATAN2
-from aclnn_array.backend import Composition
+from aclnn_array import Array, signbit, sqrt, where
+from aclnn_array.backend import Composition, ops
+from aclnn_array.backend.movement import bits, reinterpret, sign_bits
+from aclnn_array.backend.routes import Op, Table
 from aclnn_array_ascend._routes.rows import (
-    Table,
     elementwise,
     half_floats,
     in_float32,
@@ -79,12 +74,12 @@ def _rows(op: Op, composed: Callable[..., Array]) -> Table:
     operator = op.name.capitalize()
     short_series = inaccurate_in_float32(f"aclnn{operator} sums too short a series for float32")
     kernel = elementwise(operator, half_floats, short_series)
-    return {op.name: [kernel, Composition(composed, in_float32), in_float64(op)]}
+    return {op: [kernel, Composition(composed, in_float32), in_float64(op)]}
 
 
 TABLE: Table = {
-    **_rows(ASIN, _asin),
-    **_rows(ACOS, _acos),
-    **_rows(ATAN, _atan),
-    **_rows(ATAN2, partial(atan2_by, _angle_of_point)),
+    **_rows(ops.ASIN, _asin),
+    **_rows(ops.ACOS, _acos),
+    **_rows(ops.ATAN, _atan),
+    **_rows(ops.ATAN2, partial(atan2_by, _angle_of_point)),
 }

@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.call import promotable
-from aclnn_array._core.movement import cast, dense, reinterpret
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array._core.shapes import merge_axes
-from aclnn_array._ops.division import DIV, MODES, RoundingMode
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array._ops.equality import ARRAY_EQUAL
-from aclnn_array._ops.reductions import accumulator
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, where
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import accumulator, host_scalar, promotable
+from aclnn_array.backend.movement import cast, dense, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, of_kind
+from aclnn_array.backend.shapes import merge_axes
 from aclnn_array_ascend._kernel import Aclnn, Objection
 from aclnn_array_ascend._launch import Tensor
 from aclnn_array_ascend._routes.elementwise import in_int64
 from aclnn_array_ascend._routes.rows import (
-    Table,
     as_they_are,
     broadcast_together,
     elementwise,
     only,
     saturating_floats,
 )
+
+RoundingMode = Literal["trunc", "floor"] | None
+# In the order of aclnnDivMod's numbers for them.
+MODES: tuple[RoundingMode, ...] = (None, "trunc", "floor")
 
 
 def _is_hazard(divisor: Any) -> Any:
@@ -41,7 +39,7 @@ def _without_hazards(x1: NDArray[Any], x2: NDArray[Any]) -> tuple[NDArray[Any], 
     return x1, np.where(_is_hazard(x2), np.ones_like(x2), x2)
 
 
-SAFE_DIV = DIV.restricted("div by integers other than 0 and -1", _without_hazards)
+SAFE_DIV = ops.DIV.restricted("div by integers other than 0 and -1", _without_hazards)
 
 
 def _guarded_div(x1: Any, x2: Any, mode: RoundingMode) -> Array:
@@ -63,9 +61,9 @@ def _is_narrow_floor_division(call: Call) -> bool:
 
 
 def _in_mode(mode: RoundingMode) -> Objection:
-    def objection(call: Call) -> str | None:
+    def objection(call: Call) -> Refusal | None:
         if call.param("mode") != mode:
-            return ""
+            return NOT_APPLICABLE
         if mode and dt.is_half(call.dtype):
             return "aclnnDivMod rounds a 16-bit quotient twice"
         if mode == "trunc" and call.dtype == dt.int32:
@@ -93,7 +91,7 @@ def _in_place_div_mod(mode: RoundingMode) -> Aclnn:
     return Aclnn(
         "InplaceDivMod",
         lambda call: [*broadcast_together(call)[:2], number],
-        lambda call: None if call.in_place else "",
+        lambda call: None if call.in_place else NOT_APPLICABLE,
         _in_mode(mode),
         only("f"),
         row=f"mode={number}",
@@ -101,10 +99,10 @@ def _in_place_div_mod(mode: RoundingMode) -> Aclnn:
     )
 
 
-def _not_a_plain_trace(call: Call) -> str | None:
+def _not_a_plain_trace(call: Call) -> Refusal | None:
     if call.operands[0].ndim != 2:
         return "aclnnTrace takes one matrix, not a batch"
-    return None if call.result.dtype == accumulator(call.dtype) else ""
+    return None if call.result.dtype == accumulator(call.dtype) else NOT_APPLICABLE
 
 
 def _trace_arguments(call: Call) -> list[Any]:
@@ -131,37 +129,39 @@ def _may_time_out(call: Call) -> bool:
 
 
 def _equal_as_reals(x1: Array, x2: Array, equal_nan: bool) -> Array:
-    return ARRAY_EQUAL(*(reinterpret(x, dt.real_part(x.dtype)) for x in (x1, x2)), False)
+    return ops.ARRAY_EQUAL(*(reinterpret(x, dt.real_part(x.dtype)) for x in (x1, x2)), False)
 
 
 TABLE: Table = {
-    "div": [
+    ops.DIV: [
         *map(_in_place_div_mod, MODES),
         # Not complex: it gives NaN for a zero divisor, which the route of `divide` corrects.
         *(_div_mod(mode, "f") for mode in MODES),
-        in_int64(DIV),
+        in_int64(ops.DIV),
         Composition(_guarded_div, of_kind("iu"), takes_scalars=True),
     ],
-    SAFE_DIV.name: [
+    SAFE_DIV: [
         _div_mod("trunc", "iu"),
         _div_mod("floor", "iu"),
         elementwise("FloorDivide", _in_mode("floor"), only("iu")),
         Composition(_safe_div_in_int64, _is_narrow_floor_division, takes_scalars=True),
     ],
-    "linalg.trace": [Aclnn("Trace", _trace_arguments, _not_a_plain_trace)],
-    "isposinf": [elementwise("IsPosInf", only("f"), saturating_floats)],
-    "isneginf": [elementwise("IsNegInf", only("f"), saturating_floats)],
-    "array_equal": [
+    ops.TRACE: [Aclnn("Trace", _trace_arguments, _not_a_plain_trace)],
+    ops.ISPOSINF: [elementwise("IsPosInf", only("f"), saturating_floats)],
+    ops.ISNEGINF: [elementwise("IsNegInf", only("f"), saturating_floats)],
+    ops.ARRAY_EQUAL: [
         Aclnn(
             "Equal",
             _equal_arguments,
-            lambda call: None if _is_plain_equality(call) and not _may_time_out(call) else "",
+            lambda call: (
+                None if _is_plain_equality(call) and not _may_time_out(call) else NOT_APPLICABLE
+            ),
         ),
         Composition(
             _equal_as_reals, lambda call: _is_plain_equality(call) and call.dtype.kind == "c"
         ),
         Composition(
-            lambda x1, x2, equal_nan: ARRAY_EQUAL(dense(x1), dense(x2), equal_nan),
+            lambda x1, x2, equal_nan: ops.ARRAY_EQUAL(dense(x1), dense(x2), equal_nan),
             lambda call: _is_plain_equality(call) and _may_time_out(call),
         ),
     ],

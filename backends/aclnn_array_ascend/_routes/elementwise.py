@@ -8,22 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import cast
-from aclnn_array._core.op import Op
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array._core.shapes import broadcast
-from aclnn_array._ops import arithmetic, comparison, logic
-from aclnn_array._ops.complex_numbers import on_both_parts
-from aclnn_array._ops.elementwise import filled, of_kind
-from aclnn_array._ops.views import broadcast_to
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, broadcast_to, where
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import host_scalar
+from aclnn_array.backend.movement import cast, filled, on_both_parts
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Refusal, Table, of_kind
+from aclnn_array.backend.shapes import broadcast
 from aclnn_array_ascend._kernel import backend_of
-from aclnn_array_ascend._launch import Scalar
+from aclnn_array_ascend._launch import AclScalar
 from aclnn_array_ascend._routes.rows import (
-    Table,
     as_signed,
     elementwise,
     only,
@@ -34,13 +28,13 @@ from aclnn_array_ascend._routes.rows import (
 
 def _alpha(call: Call) -> list[Any]:
     """The factor of the second operand. Any other value than 1 would be rounded."""
-    return [Scalar(1, dt.int64)]
+    return [AclScalar(1, dt.int64)]
 
 
-def _tolerant_equality(call: Call) -> str | None:
+def _tolerant_equality(call: Call) -> Refusal | None:
     if call.dtype == dt.float64:
         return "aclnn compares float64 for equality with a tolerance"  # Trap 1
-    return "" if call.dtype.kind == "c" else None  # Those kernels may do the same.
+    return NOT_APPLICABLE if call.dtype.kind == "c" else None  # Those kernels may do the same.
 
 
 def _dividend_is_smaller(call: Call) -> bool:
@@ -50,14 +44,14 @@ def _dividend_is_smaller(call: Call) -> bool:
 def _fmod_in_float64(x1: Array, x2: Array) -> Array:
     """Only the AI CPU's fmod is exact. Its result always fits the narrower dtype."""
     dividend = broadcast_to(cast(x1, dt.float64), broadcast(x1.shape, x2.shape))
-    return cast(arithmetic.FMOD(dividend, cast(x2, dt.float64)), x1.dtype)
+    return cast(ops.FMOD(dividend, cast(x2, dt.float64)), x1.dtype)
 
 
 def _nonzero_divisors(x1: NDArray[Any], x2: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return x1, np.where(x2 == 0, np.ones_like(x2), x2)
 
 
-DIVIDE_BY_NONZERO = arithmetic.DIVIDE.restricted("divide by other than 0", _nonzero_divisors)
+DIVIDE_BY_NONZERO = ops.DIVIDE.restricted("divide by other than 0", _nonzero_divisors)
 
 
 def _complex_divide(x1: Any, x2: Any) -> Array:
@@ -88,21 +82,21 @@ def in_int64(op: Op) -> Composition:
 
 
 TABLE: Table = {
-    "add": [elementwise("Add", only("iufc"), before_out=_alpha), as_signed(arithmetic.ADD)],
-    "subtract": [elementwise("Sub", before_out=_alpha), as_signed(arithmetic.SUBTRACT)],
-    "multiply": [elementwise("Mul", only("iufc")), as_signed(arithmetic.MULTIPLY)],
-    "divide": [
+    ops.ADD: [elementwise("Add", only("iufc"), before_out=_alpha), as_signed(ops.ADD)],
+    ops.SUBTRACT: [elementwise("Sub", before_out=_alpha), as_signed(ops.SUBTRACT)],
+    ops.MULTIPLY: [elementwise("Mul", only("iufc")), as_signed(ops.MULTIPLY)],
+    ops.DIVIDE: [
         elementwise("Div", only("f")),
         Composition(_complex_divide, of_kind("c"), takes_scalars=True),
     ],
-    DIVIDE_BY_NONZERO.name: [elementwise("Div")],
-    "negative": [elementwise("Neg"), as_signed(arithmetic.NEGATIVE)],
-    "abs": [elementwise("Abs", only("ifc"))],
-    "fmod": [
+    DIVIDE_BY_NONZERO: [elementwise("Div")],
+    ops.NEGATIVE: [elementwise("Neg"), as_signed(ops.NEGATIVE)],
+    ops.ABS: [elementwise("Abs", only("ifc"))],
+    ops.FMOD: [
         elementwise(
             "FmodTensor",
             only_dtypes(dt.float64),
-            lambda call: "" if _dividend_is_smaller(call) else None,
+            lambda call: NOT_APPLICABLE if _dividend_is_smaller(call) else None,
         ),
         Composition(
             _fmod_in_float64,
@@ -112,23 +106,23 @@ TABLE: Table = {
             ),
         ),
     ],
-    "ceil": [elementwise("Ceil", only("f"))],
-    "floor": [elementwise("Floor", only("f"))],
-    "trunc": [elementwise("Trunc", only("f"))],
-    "equal": [as_signed(comparison.EQUAL), elementwise("EqTensor", _tolerant_equality)],
-    "not_equal": [as_signed(comparison.NOT_EQUAL), elementwise("NeTensor", _tolerant_equality)],
-    "less": [elementwise("LtTensor")],
-    "less_equal": [elementwise("LeTensor")],
-    "greater": [elementwise("GtTensor")],
-    "greater_equal": [elementwise("GeTensor")],
-    "isnan": [Composition(lambda x: x != x, _nan_is_unequal_to_itself)],
-    "isfinite": [elementwise("IsFinite", only("f"), saturating_floats)],
-    "logical_and": [elementwise("LogicalAnd")],
-    "logical_or": [elementwise("LogicalOr")],
-    "logical_xor": [elementwise("LogicalXor")],
-    "logical_not": [elementwise("LogicalNot")],
-    "bitwise_and": [as_signed(logic.BITWISE_AND), elementwise("BitwiseAndTensor")],
-    "bitwise_or": [as_signed(logic.BITWISE_OR), elementwise("BitwiseOrTensor")],
-    "bitwise_xor": [as_signed(logic.BITWISE_XOR), elementwise("BitwiseXorTensor")],
-    "bitwise_invert": [as_signed(logic.BITWISE_INVERT), elementwise("BitwiseNot")],
+    ops.CEIL: [elementwise("Ceil", only("f"))],
+    ops.FLOOR: [elementwise("Floor", only("f"))],
+    ops.TRUNC: [elementwise("Trunc", only("f"))],
+    ops.EQUAL: [as_signed(ops.EQUAL), elementwise("EqTensor", _tolerant_equality)],
+    ops.NOT_EQUAL: [as_signed(ops.NOT_EQUAL), elementwise("NeTensor", _tolerant_equality)],
+    ops.LESS: [elementwise("LtTensor")],
+    ops.LESS_EQUAL: [elementwise("LeTensor")],
+    ops.GREATER: [elementwise("GtTensor")],
+    ops.GREATER_EQUAL: [elementwise("GeTensor")],
+    ops.ISNAN: [Composition(lambda x: x != x, _nan_is_unequal_to_itself)],
+    ops.ISFINITE: [elementwise("IsFinite", only("f"), saturating_floats)],
+    ops.LOGICAL_AND: [elementwise("LogicalAnd")],
+    ops.LOGICAL_OR: [elementwise("LogicalOr")],
+    ops.LOGICAL_XOR: [elementwise("LogicalXor")],
+    ops.LOGICAL_NOT: [elementwise("LogicalNot")],
+    ops.BITWISE_AND: [as_signed(ops.BITWISE_AND), elementwise("BitwiseAndTensor")],
+    ops.BITWISE_OR: [as_signed(ops.BITWISE_OR), elementwise("BitwiseOrTensor")],
+    ops.BITWISE_XOR: [as_signed(ops.BITWISE_XOR), elementwise("BitwiseXorTensor")],
+    ops.BITWISE_INVERT: [as_signed(ops.BITWISE_INVERT), elementwise("BitwiseNot")],
 }

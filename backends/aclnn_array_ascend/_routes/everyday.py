@@ -7,19 +7,15 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import cast, dense, empty_as
-from aclnn_array._ops.convolution import by_windows
-from aclnn_array._ops.counting import NARROW_TALLY, TALLY
-from aclnn_array._ops.creation import iota
-from aclnn_array._ops.elementwise import filled
-from aclnn_array._ops.gathering import SCATTER_UNORDERED
-from aclnn_array.backend import Call, Composition
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import cast, dense, empty_as, filled
+from aclnn_array.backend.routes import Table, by_windows
 from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
 from aclnn_array_ascend._launch import TensorList
 from aclnn_array_ascend._routes.indexing import scatter_elements_arguments
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
-from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
+from aclnn_array_ascend._routes.rows import as_they_are, half_floats
 
 # Not tuned on an NPU.
 _AI_CORE_WORK = 2**30
@@ -38,7 +34,7 @@ def _has_one_weight(call: Call) -> bool:
 def _count_in_int32(totals: Array, weights: Array, bins: Array) -> Array:
     """Adding int64 by index is work for the AI CPU."""
     counts, ones = filled(totals, 0, dt.int32), filled(totals, 1, dt.int32, ())
-    NARROW_TALLY(counts, xp.broadcast_to(ones, bins.shape), dense(bins))
+    ops.NARROW_TALLY(counts, xp.broadcast_to(ones, bins.shape), dense(bins))
     totals += cast(counts, dt.int64) * weights[0]
     return totals
 
@@ -54,7 +50,7 @@ def _histogram_by_sorting(x: Array, edges: Array) -> Array:
     """
     # Adding zero turns -0.0 into 0.0, which aclnnSort does not promise to take as equal.
     order = xp.argsort(xp.concat([edges[:-1], x, edges[-1:]]) + 0.0, stable=True)
-    ranks = SCATTER_UNORDERED(empty_as(order), iota(order.size, x.device), order)
+    ranks = ops.SCATTER_UNORDERED(empty_as(order), xp.arange(order.size, device=x.device), order)
     places = xp.concat([ranks[: edges.size - 1], ranks[-1:]])
     return places[1:] - places[:-1] - 1
 
@@ -68,16 +64,16 @@ def _too_long(call: Call) -> str | None:
 
 
 TABLE: Table = {
-    "tally": [
+    ops.TALLY: [
         Composition(_count_in_int32, _has_one_weight),
         Composition(
-            lambda totals, weights, bins: TALLY(totals, dense(weights), dense(bins)),
+            lambda totals, weights, bins: ops.TALLY(totals, dense(weights), dense(bins)),
             lambda call: not all(x.forward for x in call.operands[1:]),
         ),
         Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true"),
         Spare("InplaceScatter", partial(scatter_elements_arguments, adds=True)),
     ],
-    NARROW_TALLY.name: [Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true")],
-    "histogram": [Composition(_histogram_by_sorting, _sorts_on_ai_core)],
-    "convolve": composed(by_windows, half_floats, _too_long),
+    ops.NARROW_TALLY: [Aclnn("IndexPutImpl", _tally_arguments, row="accumulate=true")],
+    ops.HISTOGRAM: [Composition(_histogram_by_sorting, _sorts_on_ai_core)],
+    ops.CONVOLVE: composed(by_windows, half_floats, _too_long),
 }

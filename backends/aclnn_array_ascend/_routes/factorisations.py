@@ -7,9 +7,10 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import (
-    ASSIGN,
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import not_a_number
+from aclnn_array.backend.movement import (
     cast,
     complex_parts,
     copy,
@@ -18,20 +19,14 @@ from aclnn_array._core.movement import (
     part,
     reinterpret,
 )
-from aclnn_array._core.op import Op
-from aclnn_array._core.shapes import broadcast, row_major
-from aclnn_array._ops import factorisations as ops
-from aclnn_array._ops.creation import diagonal_view
-from aclnn_array._ops.inverse import FINITE_SLOGDET
-from aclnn_array._ops.linear_systems import BACK_SUBSTITUTION, DET, SLOGDET, SOLVE
-from aclnn_array._ops.matrices import conjugated, not_a_number
-from aclnn_array.backend import Call, Composition
+from aclnn_array.backend.routes import Op, Table
+from aclnn_array.backend.shapes import broadcast, row_major
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Tensor
 from aclnn_array_ascend._routes.inverse import as_stack, screened
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds, on_host
-from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats, only
+from aclnn_array_ascend._routes.rows import as_they_are, half_floats, only
 
 # Each column costs three launches.
 _MAX_CHOLESKY_ORDER = 32
@@ -85,6 +80,10 @@ def _real(x: Array) -> Array:
     return part(x, dt.real_part(x.dtype), 0)
 
 
+def _conjugated(x: Array) -> Array:
+    return xp.conj(x) if x.dtype.kind == "c" else x
+
+
 def _divided(x: Array, divisor: Array) -> Array:
     """By a real divisor. A complex division might square it, and overflow."""
     if x.dtype.kind != "c":
@@ -112,7 +111,7 @@ def _as_one_stack(op: Op) -> Composition:
 
 
 def _slogdet(x: Array) -> tuple[Array, Array]:
-    sign, log = FINITE_SLOGDET.results(as_stack(x))
+    sign, log = ops.FINITE_SLOGDET.results(as_stack(x))
     log = dense(_real(log))
     # CANN promises only the -inf of a singular matrix, not its sign.
     sign = xp.where(log > -math.inf, sign, 0)
@@ -131,18 +130,18 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     scale = _row_scales(safe)
     q, r = ops.QR.results(_divided(safe, scale), False)
     # Rounding can leave a zero here where the screen's LU met none.
-    diagonal = diagonal_view(r)
+    diagonal = xp.linalg.diagonal(r)
     zeros = diagonal == 0
-    ASSIGN(diagonal, xp.where(zeros, 1, diagonal))
+    ops.ASSIGN(diagonal, xp.where(zeros, 1, diagonal))
     singular = singular | xp.any(zeros, axis=-1)
 
     def unstacked(x: Array) -> Array:
         return xp.reshape(x, a.shape[:-2] + x.shape[1:])
 
-    rotated = conjugated(unstacked(q)).mT @ _divided(b, unstacked(scale))
+    rotated = _conjugated(unstacked(q)).mT @ _divided(b, unstacked(scale))
     finite = xp.all(xp.isfinite(rotated), axis=-2, keepdims=True)
     triangles = xp.broadcast_to(unstacked(r), broadcast(a.shape[:-2], b.shape[:-2]) + a.shape[-2:])
-    solution = BACK_SUBSTITUTION(as_stack(triangles), as_stack(xp.where(finite, rotated, 0)))
+    solution = ops.BACK_SUBSTITUTION(as_stack(triangles), as_stack(xp.where(finite, rotated, 0)))
     solved = finite & unstacked(good & ~singular)[..., None, None]
     solution = xp.where(solved, xp.reshape(solution, rotated.shape), not_a_number(a.dtype))
     return solution, unstacked(singular)
@@ -153,11 +152,11 @@ def _cholesky(x: Array) -> tuple[Array, Array]:
     work = copy(as_stack(x))
     for j in range(x.shape[-1] - 1):
         below, rest = work[:, j + 1 :, j : j + 1], work[:, j + 1 :, j + 1 :]
-        rest -= _divided(below, _real(work[:, j : j + 1, j : j + 1])) * conjugated(below).mT
-    pivots = _real(diagonal_view(work))
+        rest -= _divided(below, _real(work[:, j : j + 1, j : j + 1])) * _conjugated(below).mT
+    pivots = _real(xp.linalg.diagonal(work))
     definite, roots = xp.all(pivots > 0, axis=-1), xp.sqrt(pivots)
     work = _divided(work, roots[:, None, :])
-    ASSIGN(diagonal_view(work), roots)
+    ops.ASSIGN(xp.linalg.diagonal(work), roots)
     factor = xp.tril(xp.where(definite[:, None, None], work, not_a_number(x.dtype)))
     return xp.reshape(factor, x.shape), xp.reshape(~definite, x.shape[:-2])
 
@@ -176,24 +175,24 @@ def _real_svdvals(x: Array) -> Array:
 
 
 TABLE: Table = {
-    ops.QR.name: [_as_one_stack(ops.QR), Aclnn("LinalgQr", _qr_arguments, _too_large)],
-    ops.SVD.name: [
+    ops.QR: [_as_one_stack(ops.QR), Aclnn("LinalgQr", _qr_arguments, _too_large)],
+    ops.SVD: [
         _as_one_stack(ops.SVD),
         Aclnn("Svd", _svd_arguments, _complex_vectors, _too_large),
     ],
-    ops.SVDVALS.name: [
+    ops.SVDVALS: [
         _as_one_stack(ops.SVDVALS),
         Aclnn("Svd", _svdvals_arguments, only("f"), _too_large),
         *composed(_real_svdvals, only("c"), _too_large),
     ],
-    ops.COMPLEX_SVDVALS.name: [Aclnn("Svd", _svdvals_arguments, only("c"))],
-    ops.CHOLESKY.name: composed(_cholesky, _too_many_columns, _too_large),
-    SLOGDET.name: composed(_slogdet, _too_large),
-    DET.name: composed(_det, _too_large),
-    SOLVE.name: composed(_solve, half_floats, _too_large),
-    BACK_SUBSTITUTION.name: [Aclnn("TriangularSolve", _back_substitution_arguments)],
+    ops.COMPLEX_SVDVALS: [Aclnn("Svd", _svdvals_arguments, only("c"))],
+    ops.CHOLESKY: composed(_cholesky, _too_many_columns, _too_large),
+    ops.SLOGDET: composed(_slogdet, _too_large),
+    ops.DET: composed(_det, _too_large),
+    ops.SOLVE: composed(_solve, half_floats, _too_large),
+    ops.BACK_SUBSTITUTION: [Aclnn("TriangularSolve", _back_substitution_arguments)],
     **{
-        op.name: on_host("CANN has no eigensolver")
+        op: on_host("CANN has no eigensolver")
         for op in (ops.EIG, ops.EIGVALS, ops.EIGH, ops.EIGVALSH)
     },
 }

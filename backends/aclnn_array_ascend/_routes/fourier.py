@@ -7,18 +7,19 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import ASSIGN, complex_parts, empty_as, from_parts
-from aclnn_array._core.shapes import Shape, row_major
-from aclnn_array._ops.elementwise import filled
-from aclnn_array._ops.fourier import FFTN, IFFTN, IRFFTN, RFFTN, Norm, opposite
-from aclnn_array.backend import Call
+from aclnn_array.backend import Call, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import complex_parts, empty_as, filled, from_parts
+from aclnn_array.backend.routes import NOT_APPLICABLE, Table
+from aclnn_array.backend.shapes import Shape, row_major
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Tensor
 from aclnn_array_ascend._routes.limits import composed
-from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
+from aclnn_array_ascend._routes.rows import as_they_are, half_floats
 
 _NORM_CODES = {"backward": 1, "forward": 2, "ortho": 3}
+# The norm under which the transform in the other direction has the same scale.
+_OPPOSITE = {"backward": "forward", "forward": "backward", "ortho": "ortho"}
 _MAX_ANY_LENGTH = 4096
 _MAX_POWER_OF_TWO = 262144
 _MAX_RANK = 7
@@ -52,21 +53,21 @@ def _around(x: Array, axis: int) -> Array:
     return xp.reshape(x, (math.prod(x.shape[:axis]), x.shape[axis], -1))
 
 
-def _half_spectrum(x: Array, n: int, norm: Norm) -> Array:
-    return RFFTN(x, (n,), (1,), norm)
+def _half_spectrum(x: Array, n: int, norm: str) -> Array:
+    return ops.RFFTN(x, (n,), (1,), norm)
 
 
 def _unfolded(even: Array, odd: Array, n: int) -> Array:
     """All `n` points of `even - odd`, from the first halves of an even and an odd sequence."""
     result = empty_as(even, (even.shape[0], n, even.shape[2]))
     paired = (slice(None), slice(1, (n + 1) // 2))
-    ASSIGN(result[:, : n // 2 + 1], even)
-    ASSIGN(result[paired], even[paired] - odd[paired])
-    ASSIGN(result[:, n // 2 + 1 :], (even[paired] + odd[paired])[:, ::-1])
+    ops.ASSIGN(result[:, : n // 2 + 1], even)
+    ops.ASSIGN(result[paired], even[paired] - odd[paired])
+    ops.ASSIGN(result[:, n // 2 + 1 :], (even[paired] + odd[paired])[:, ::-1])
     return result
 
 
-def _spectrum(x: Array, n: int, norm: Norm, inverse: bool) -> Array:
+def _spectrum(x: Array, n: int, norm: str, inverse: bool) -> Array:
     """Combines the transforms of the two parts. The inverse has the sines negated."""
     if x.dtype.kind == "c":
         first, second = (_half_spectrum(part, n, norm) for part in complex_parts(x))
@@ -79,12 +80,12 @@ def _spectrum(x: Array, n: int, norm: Norm, inverse: bool) -> Array:
     return from_parts(_unfolded(a, d, n), _unfolded(c, -b, n))
 
 
-def _real_signal(x: Array, n: int, norm: Norm) -> Array:
+def _real_signal(x: Array, n: int, norm: str) -> Array:
     """The real part minus the imaginary is a Hartley transform, which is its own inverse."""
     bins = n // 2 + 1
     if x.shape[1] < bins or x.dtype.kind != "c":
         given, x = x[:, :bins], filled(x, 0, dt.complex64, (x.shape[0], bins, x.shape[2]))
-        ASSIGN(x[:, : given.shape[1]], given)
+        ops.ASSIGN(x[:, : given.shape[1]], given)
     real, imag = complex_parts(x[:, :bins])
     real, imag = complex_parts(_half_spectrum(_unfolded(real, imag, n), n, norm))
     return _unfolded(real, imag, n)
@@ -94,40 +95,40 @@ def _with_shape_of(x: Array, axis: int, transformed: Array) -> Array:
     return xp.reshape(transformed, (*x.shape[:axis], -1, *x.shape[axis + 1 :]))
 
 
-def _fftn(x: Array, lengths: Shape, axes: Shape, norm: Norm, inverse: bool = False) -> Array:
+def _fftn(x: Array, lengths: Shape, axes: Shape, norm: str, inverse: bool = False) -> Array:
     for n, axis in zip(lengths, axes, strict=True):
         x = _with_shape_of(x, axis, _spectrum(_around(x, axis), n, norm, inverse))
     return x
 
 
-def _ifftn(x: Array, lengths: Shape, axes: Shape, norm: Norm) -> Array:
-    return _fftn(x, lengths, axes, opposite(norm), inverse=True)
+def _ifftn(x: Array, lengths: Shape, axes: Shape, norm: str) -> Array:
+    return _fftn(x, lengths, axes, _OPPOSITE[norm], inverse=True)
 
 
-def _rfftn(x: Array, lengths: Shape, axes: Shape, norm: Norm) -> Array:
+def _rfftn(x: Array, lengths: Shape, axes: Shape, norm: str) -> Array:
     x = _with_shape_of(x, axes[-1], _half_spectrum(_around(x, axes[-1]), lengths[-1], norm))
     return _fftn(x, lengths[:-1], axes[:-1], norm)
 
 
-def _irfftn(x: Array, lengths: Shape, axes: Shape, norm: Norm) -> Array:
+def _irfftn(x: Array, lengths: Shape, axes: Shape, norm: str) -> Array:
     x = _ifftn(x, lengths[:-1], axes[:-1], norm)
-    signal = _real_signal(_around(x, axes[-1]), lengths[-1], opposite(norm))
+    signal = _real_signal(_around(x, axes[-1]), lengths[-1], _OPPOSITE[norm])
     return _with_shape_of(x, axes[-1], signal)
 
 
 _UNLESS = (half_floats, _beyond_rfft)
 
 TABLE: Table = {
-    RFFTN.name: [
+    ops.RFFTN: [
         Aclnn(
             "aclRfft1D",
             _rfft_arguments,
             *_UNLESS,
-            lambda call: None if _is_one_launch(call) else "",
+            lambda call: None if _is_one_launch(call) else NOT_APPLICABLE,
         ),
-        *composed(_rfftn, *_UNLESS, lambda call: "" if _is_one_launch(call) else None),
+        *composed(_rfftn, *_UNLESS, lambda call: NOT_APPLICABLE if _is_one_launch(call) else None),
     ],
-    FFTN.name: composed(_fftn, *_UNLESS),
-    IFFTN.name: composed(_ifftn, *_UNLESS),
-    IRFFTN.name: composed(_irfftn, *_UNLESS),
+    ops.FFTN: composed(_fftn, *_UNLESS),
+    ops.IFFTN: composed(_ifftn, *_UNLESS),
+    ops.IRFFTN: composed(_irfftn, *_UNLESS),
 }

@@ -7,14 +7,11 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import bits, cast, reinterpret
-from aclnn_array._ops.gathering import GATHER, GATHER_ALONG, SCATTER_UNORDERED, _as_rows, picks_rows
-from aclnn_array._ops.joining import resized
-from aclnn_array._ops.logic import WHERE
-from aclnn_array._ops.searching import NONZERO
-from aclnn_array._ops.sorting import SORT_WITH_INDICES
-from aclnn_array.backend import Call, Composition
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import bits, cast, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, as_rows, picks_rows
+from aclnn_array.backend.shapes import resized
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn, Spare
 from aclnn_array_ascend._launch import Tensor, TensorList
@@ -24,7 +21,7 @@ from aclnn_array_ascend._routes.movement import (
     moves_as_integers,
     plainly_moved,
 )
-from aclnn_array_ascend._routes.rows import Table, as_they_are
+from aclnn_array_ascend._routes.rows import as_they_are
 
 # aclnnIndexPutImpl takes 60 million indices, and aclnnNonzeroV2 fills less than 2 GiB.
 MAX_PUT_INDICES = 60_000_000
@@ -60,20 +57,22 @@ def scatter_elements_arguments(call: Call, *, adds: bool = False) -> list[Any]:
     return [target, 0, _across_rows(index, values), values, int(adds)]
 
 
-def _not_rows(call: Call) -> str | None:
-    return None if picks_rows(call) else ""
+def _not_rows(call: Call) -> Refusal | None:
+    return None if picks_rows(call) else NOT_APPLICABLE
 
 
 def _gather_by_vector(x: Array, index: Array, axis: int) -> Array:
-    return xp.reshape(GATHER(x, xp.reshape(index, -1), axis), resized(x.shape, axis, *index.shape))
+    return xp.reshape(
+        ops.GATHER(x, xp.reshape(index, -1), axis), resized(x.shape, axis, *index.shape)
+    )
 
 
 def _gather_as_integers(x: Array, *rest: Any) -> Array:
-    return from_integers(GATHER(as_integers(x), *rest), x.dtype)
+    return from_integers(ops.GATHER(as_integers(x), *rest), x.dtype)
 
 
 def _gather_along_as_integers(x: Array, indices: Array, axis: int) -> Array:
-    return reinterpret(GATHER_ALONG(bits(x), indices, axis), x.dtype)
+    return reinterpret(ops.GATHER_ALONG(bits(x), indices, axis), x.dtype)
 
 
 def _put_arguments(call: Call) -> list[Any]:
@@ -88,18 +87,18 @@ def _has_many_indices(call: Call) -> bool:
 def _scatter_in_pieces(target: Array, values: Array, index: Array) -> Array:
     for start in range(0, index.size, MAX_PUT_INDICES):
         piece = slice(start, start + MAX_PUT_INDICES)
-        SCATTER_UNORDERED(target, values[piece], index[piece])
+        ops.SCATTER_UNORDERED(target, values[piece], index[piece])
     return target
 
 
 def _scatter_as_integers(target: Array, values: Array, *indices: Array) -> Array:
-    SCATTER_UNORDERED(as_integers(target), as_integers(values), *indices)
+    ops.SCATTER_UNORDERED(as_integers(target), as_integers(values), *indices)
     return target
 
 
 def _scatter_as_words(target: Array, values: Array, index: Array) -> Array:
     word = dt.int32 if target.dtype.itemsize >= 4 else dt.int8
-    SCATTER_UNORDERED(reinterpret(target, word), reinterpret(values, word), index)
+    ops.SCATTER_UNORDERED(reinterpret(target, word), reinterpret(values, word), index)
     return target
 
 
@@ -114,16 +113,16 @@ def _sort_keys(numbers: Array, limit: int) -> Array:
 
 def _scatter_last_writes(target: Array, values: Array, *indices: Array) -> Array:
     """Each write that a later one would cover is replaced by a repeat of one that stays."""
-    rows, numbers = _as_rows(target, indices, 0)
-    keys, order = SORT_WITH_INDICES.results(_sort_keys(numbers, rows.shape[0]), 0, False)
-    WHERE.into(order[:-1], keys[:-1] == keys[1:], order[-1:], order[:-1])
+    rows, numbers = as_rows(target, indices, 0)
+    keys, order = ops.SORT_WITH_INDICES.results(_sort_keys(numbers, rows.shape[0]), 0, False)
+    ops.WHERE.into(order[:-1], keys[:-1] == keys[1:], order[-1:], order[:-1])
     values = xp.reshape(values, (numbers.size, -1))
-    SCATTER_UNORDERED(rows, GATHER(values, order, 0), GATHER(numbers, order, 0))
+    ops.SCATTER_UNORDERED(rows, ops.GATHER(values, order, 0), ops.GATHER(numbers, order, 0))
     return target
 
 
 def _scatter_unreversed(target: Array, *rest: Array) -> Array:
-    return SCATTER_UNORDERED(target, *(x if x._layout.forward else x.__copy__() for x in rest))
+    return ops.SCATTER_UNORDERED(target, *(x if x._layout.forward else x.__copy__() for x in rest))
 
 
 def _is_too_big(call: Call) -> bool:
@@ -133,26 +132,26 @@ def _is_too_big(call: Call) -> bool:
 def _nonzero_in_pieces(x: Array) -> Array:
     flat, size = xp.reshape(x, -1), MAX_NONZERO_RESULT
     starts = range(0, x.size, size)
-    places = xp.concat([NONZERO(flat[start : start + size])[0] + start for start in starts])
+    places = xp.concat([ops.NONZERO(flat[start : start + size])[0] + start for start in starts])
     steps = [math.prod(x.shape[axis + 1 :]) for axis in range(x.ndim)]
     return xp.stack([places // step % n for step, n in zip(steps, x.shape, strict=True)])
 
 
 TABLE: Table = {
-    "gather": [
+    ops.GATHER: [
         Composition(_gather_as_integers, moves_as_integers),
         Aclnn(
             "IndexSelect",
             _select_arguments,
             plainly_moved,
-            lambda call: None if _has_one_vector(call) else "",
+            lambda call: None if _has_one_vector(call) else NOT_APPLICABLE,
         ),
         Composition(
             _gather_by_vector, lambda call: len(call.operands) == 2 and not _has_one_vector(call)
         ),
         Spare("Gather", _gather_elements_arguments, plainly_moved, _not_rows),
     ],
-    "gather_along": [
+    ops.GATHER_ALONG: [
         # As int8, booleans stay off the AI CPU.
         Composition(
             _gather_along_as_integers,
@@ -162,8 +161,8 @@ TABLE: Table = {
         ),
         Aclnn("Gather", _select_arguments, plainly_moved),
     ],
-    "scatter": [Composition(_scatter_last_writes)],
-    "scatter_unordered": [
+    ops.SCATTER: [Composition(_scatter_last_writes)],
+    ops.SCATTER_UNORDERED: [
         Composition(
             _scatter_as_words, lambda call: picks_rows(call) and call.dtype not in _PUT_AS_THEY_ARE
         ),
@@ -178,13 +177,15 @@ TABLE: Table = {
             "IndexPutImpl",
             _put_arguments,
             plainly_moved,
-            lambda call: None if picks_rows(call) and not _has_many_indices(call) else "",
+            lambda call: (
+                None if picks_rows(call) and not _has_many_indices(call) else NOT_APPLICABLE
+            ),
             row="accumulate=false",
         ),
         Spare("InplaceScatter", scatter_elements_arguments, plainly_moved, _not_rows),
     ],
-    "nonzero": [
+    ops.NONZERO: [
         Composition(_nonzero_in_pieces, _is_too_big),
-        Aclnn("NonzeroV2", as_they_are, lambda call: "" if _is_too_big(call) else None),
+        Aclnn("NonzeroV2", as_they_are, lambda call: NOT_APPLICABLE if _is_too_big(call) else None),
     ],
 }

@@ -8,22 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array
-from aclnn_array._api.standard import utility
-from aclnn_array._api.standard.creation import eye
-from aclnn_array._api.standard.elementwise import isfinite
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.device import host_device
-from aclnn_array._core.host_route import note_fallback
-from aclnn_array._core.movement import complex_parts, empty_as
-from aclnn_array._core.profiling import unrecorded
-from aclnn_array._core.transfer import from_host, read
-from aclnn_array._ops.inverse import FINITE_SLOGDET, INV, REGULAR_INVERSE
-from aclnn_array._ops.views import reshape
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, Device, eye, isfinite, reshape, where
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import not_a_number
+from aclnn_array.backend.movement import complex_parts, empty_as, from_host, read
+from aclnn_array.backend.routes import Table, note_fallback
+from aclnn_array.backend.runtime import unrecorded
 from aclnn_array_ascend._kernel import Aclnn
-from aclnn_array_ascend._routes.rows import Table, as_they_are
+from aclnn_array_ascend._routes.rows import as_they_are
 
 
 def as_stack(x: Array) -> Array:
@@ -33,9 +26,9 @@ def as_stack(x: Array) -> Array:
 def screened(x: Array) -> tuple[Array, Array, Array]:
     """A stack with the identity for each bad matrix, then which are good, and which singular."""
     identity = eye(x.shape[-1], dtype=x.dtype, device=x.device)
-    finite = utility.all(isfinite(x), axis=(1, 2))
+    finite = ops.ALL(isfinite(x), (1, 2), False)
     x = where(finite[:, None, None], x, identity)  # First, since aclnnSlogdet needs finite input.
-    sign, log = FINITE_SLOGDET.results(x)
+    sign, log = ops.FINITE_SLOGDET.results(x)
     if (x.device._real or x.device)._backend.saturates:  # Such a chip has no -inf to give.
         regular = sign != 0
         singular = ~regular
@@ -47,8 +40,7 @@ def screened(x: Array) -> tuple[Array, Array, Array]:
 
 def _screened_on_device(x: Array) -> tuple[Array, Array]:
     safe, good, singular = screened(as_stack(x))
-    nan = complex(math.nan, math.nan) if x.dtype.kind == "c" else math.nan
-    inverse = where(good[:, None, None], REGULAR_INVERSE(safe), nan)
+    inverse = where(good[:, None, None], ops.REGULAR_INVERSE(safe), not_a_number(x.dtype))
     return reshape(inverse, x.shape), reshape(singular, x.shape[:-2])
 
 
@@ -63,14 +55,14 @@ def _is_safely_regular(matrices: NDArray[Any]) -> bool:
 
 def _screened_on_host(x: Array) -> tuple[Array, ...]:
     reason = "its matrices cannot be screened there, so the host looks for singular ones"
-    note_fallback(INV.name, x.dtype, x.device, reason)
+    note_fallback(ops.INV.name, x.dtype, x.device, reason)
     matrices = read(x)
     if _is_safely_regular(matrices):
         source = x if x._layout.dense else from_host(matrices, x.device)
-        inverse = reshape(REGULAR_INVERSE(as_stack(source)), x.shape)
+        inverse = reshape(ops.REGULAR_INVERSE(as_stack(source)), x.shape)
         return inverse, from_host(np.zeros(x.shape[:-2], bool), x.device)
     with unrecorded():
-        results = INV.results(from_host(matrices, host_device(), share=True))
+        results = ops.INV.results(from_host(matrices, Device("cpu"), share=True))
     return tuple(from_host(read(result, share=True), x.device) for result in results)
 
 
@@ -79,14 +71,14 @@ def _is_not_half(call: Call) -> bool:
 
 
 TABLE: Table = {
-    INV.name: [
+    ops.INV: [
         Composition(_screened_on_device, _is_not_half),
         Composition(
             _screened_on_host,
             _is_not_half,
-            device_part=lambda x: REGULAR_INVERSE(as_stack(empty_as(x))),
+            device_part=lambda x: ops.REGULAR_INVERSE(as_stack(empty_as(x))),
         ),
     ],
-    REGULAR_INVERSE.name: [Aclnn("Inverse", as_they_are)],
-    FINITE_SLOGDET.name: [Aclnn("Slogdet", as_they_are)],
+    ops.REGULAR_INVERSE: [Aclnn("Inverse", as_they_are)],
+    ops.FINITE_SLOGDET: [Aclnn("Slogdet", as_they_are)],
 }

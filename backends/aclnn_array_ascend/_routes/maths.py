@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import math
 
-from aclnn_array import Array
-from aclnn_array._api.standard.elementwise import exp, isnan, log, tanh
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import view
-from aclnn_array._core.movement import bits, dense, reinterpret
-from aclnn_array._core.registry import OPS
-from aclnn_array._core.shapes import row_major
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array._ops.exponentials import EXPM1
-from aclnn_array._ops.extremes import without_nan
-from aclnn_array._ops.rounding import ROUND
-from aclnn_array._ops.signs import SIGN, sign_bits
-from aclnn_array.backend import Call, Composition, Kernel
+import numpy as np
+
+from aclnn_array import Array, exp, isnan, log, tanh, where
+from aclnn_array.backend import Call, Composition, Kernel, ops, view
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import bits, dense, reinterpret, sign_bits
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Table, of_kind
+from aclnn_array.backend.shapes import row_major
 from aclnn_array_ascend._kernel import Objection
 from aclnn_array_ascend._routes.rows import (
-    Table,
     elementwise,
     half_floats,
     in_float32,
@@ -30,12 +23,12 @@ from aclnn_array_ascend._routes.rows import (
     only_dtypes,
 )
 
-_AS_NAMED = ("sqrt", "exp", "log1p", "log10", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
 _EXTREME_DTYPES = only_dtypes(dt.int8, dt.int32, dt.int64, dt.float32)
 
 
-def _function(name: str, operator: str, *unless: Objection) -> list[Kernel | Composition]:
-    return [elementwise(operator, half_floats, *unless), in_float64(OPS[name])]
+def _function(op: Op, operator: str, *unless: Objection) -> list[Kernel | Composition]:
+    """The operator, and for float32 its float64 form in case that fails its check."""
+    return [elementwise(operator, half_floats, *unless), in_float64(op)]
 
 
 def _has_many_short_rows(call: Call) -> bool:
@@ -53,13 +46,14 @@ def _expm1_by_tanh(x: Array) -> Array:
     return where(abs(x) < 1, tanh(x * 0.5) * (power + 1), power - 1)
 
 
-SIGN_OF_NUMBER = SIGN.restricted("sign of numbers other than NaN", without_nan)
-ROUND_TO_UNSIGNED_ZERO = ROUND.restricted("round, but for the sign of zero", lambda x: (x,))
+SIGN_OF_NUMBER = ops.SIGN.restricted(
+    "sign of numbers other than NaN", lambda x: (np.where(x == x, x, np.ones_like(x)),)
+)
+ROUND_TO_UNSIGNED_ZERO = ops.ROUND.restricted("round, but for the sign of zero", lambda x: (x,))
 
 
 def _sign_or_nan(x: Array) -> Array:
-    nan = complex(math.nan, math.nan) if x.dtype.kind == "c" else math.nan
-    return where(isnan(x), nan, SIGN_OF_NUMBER(x))
+    return where(isnan(x), dt.not_a_number(x.dtype), SIGN_OF_NUMBER(x))
 
 
 def _round_keeping_sign(x: Array) -> Array:
@@ -67,25 +61,36 @@ def _round_keeping_sign(x: Array) -> Array:
 
 
 TABLE: Table = {
-    **{name: _function(name, name.capitalize()) for name in _AS_NAMED},
-    "log": [
+    ops.SQRT: _function(ops.SQRT, "Sqrt"),
+    ops.EXP: _function(ops.EXP, "Exp"),
+    ops.LOG1P: _function(ops.LOG1P, "Log1p"),
+    ops.LOG10: _function(ops.LOG10, "Log10"),
+    ops.SINH: _function(ops.SINH, "Sinh"),
+    ops.COSH: _function(ops.COSH, "Cosh"),
+    ops.TANH: _function(ops.TANH, "Tanh"),
+    ops.ASINH: _function(ops.ASINH, "Asinh"),
+    ops.ACOSH: _function(ops.ACOSH, "Acosh"),
+    ops.ATANH: _function(ops.ATANH, "Atanh"),
+    ops.LOG: [
         Composition(_log_of_one_row, _has_many_short_rows),
-        *_function("log", "Log", lambda call: "" if _has_many_short_rows(call) else None),
+        *_function(
+            ops.LOG, "Log", lambda call: NOT_APPLICABLE if _has_many_short_rows(call) else None
+        ),
     ],
     # aclnnExpm1 and aclnnLogAddExp take only float32, and lose many digits of it (traps 21, 22).
-    "expm1": [Composition(_expm1_by_tanh, in_float32), in_float64(EXPM1)],
-    "sign": [
+    ops.EXPM1: [Composition(_expm1_by_tanh, in_float32), in_float64(ops.EXPM1)],
+    ops.SIGN: [
         elementwise("Sign", only_dtypes(dt.int32, dt.int64)),
         Composition(_sign_or_nan, of_kind("fc")),
     ],
-    SIGN_OF_NUMBER.name: [elementwise("Sign", only("fc"))],
+    SIGN_OF_NUMBER: [elementwise("Sign", only("fc"))],
     # float64 is left out: its kernel takes some fractions below a half for ties (trap 12).
-    "round": [
+    ops.ROUND: [
         Composition(
             _round_keeping_sign, lambda call: of_kind("f")(call) and call.dtype != dt.float64
         )
     ],
-    ROUND_TO_UNSIGNED_ZERO.name: [elementwise("Round")],
-    "maximum": [elementwise("Maximum", _EXTREME_DTYPES, may_drop_nan)],
-    "minimum": [elementwise("Minimum", _EXTREME_DTYPES, may_drop_nan)],
+    ROUND_TO_UNSIGNED_ZERO: [elementwise("Round")],
+    ops.MAXIMUM: [elementwise("Maximum", _EXTREME_DTYPES, may_drop_nan)],
+    ops.MINIMUM: [elementwise("Minimum", _EXTREME_DTYPES, may_drop_nan)],
 }

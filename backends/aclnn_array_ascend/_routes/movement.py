@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import ASSIGN, cast, copy, part, reinterpret
-from aclnn_array._core.shapes import broadcast_strides, merge_axes
-from aclnn_array._ops.creation import iota
-from aclnn_array._ops.gathering import gather
-from aclnn_array._ops.views import broadcast_to
-from aclnn_array.backend import Call, Composition, layout_of, new_array
+from aclnn_array import Array, arange, broadcast_to, where
+from aclnn_array.backend import Call, Composition, layout_of, new_array, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import cast, copy, part, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array.backend.shapes import broadcast_strides, merge_axes
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import DATA_TYPES
 from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
-from aclnn_array_ascend._launch import IntArray, Scalar, Tensor
+from aclnn_array_ascend._launch import AclScalar, IntArray, Tensor
 from aclnn_array_ascend._routes.ranks import COPY_IN_PIECES
 from aclnn_array_ascend._routes.rows import (
-    Table,
     as_they_are,
     broadcast_together,
     elementwise,
@@ -83,19 +79,19 @@ def _flip_by_gathering(target: Array, source: Array) -> Array:
     flipped = source[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
     for axis, length in enumerate(source.shape):
         if steps[axis] < 0 and length > 1:
-            flipped = gather(flipped, length - 1 - iota(length, source.device), axis=axis)
-    return ASSIGN(target, flipped)
+            flipped = ops.GATHER(flipped, length - 1 - arange(length, device=source.device), axis)
+    return ops.ASSIGN(target, flipped)
 
 
 def _assign_backwards(target: Array, source: Array) -> Array:
     """Writing backwards is writing the mirrored source forwards."""
     mirror = tuple(slice(None, None, -1 if step < 0 else 1) for step in target._layout.strides)
-    ASSIGN(target[mirror], broadcast_to(source, target.shape)[mirror])
+    ops.ASSIGN(target[mirror], broadcast_to(source, target.shape)[mirror])
     return target
 
 
 def _assign_as_integers(target: Array, source: Array) -> Array:
-    ASSIGN(as_integers(target), as_integers(source))
+    ops.ASSIGN(as_integers(target), as_integers(source))
     return target
 
 
@@ -113,10 +109,10 @@ def _needs_dense_input(call: Call) -> bool:
     return call.dtype.kind in "bc" and not call.operands[0].dense
 
 
-def _inexact_cast(call: Call) -> str | None:
+def _inexact_cast(call: Call) -> Refusal | None:
     source, target = _casts(call)
     if _needs_dense_input(call) or (dt.kind(source) in "fc" and target == dt.bool_):
-        return ""
+        return NOT_APPLICABLE
     if (source, target) == (dt.int32, dt.int8):
         return "aclnnCast from int32 to int8 is exact only for small values"
     if backend_of(call).chip == "310p" and {source, target} == {dt.int64, dt.float32}:
@@ -150,32 +146,32 @@ class _CastByCopy(Spare):
 
 
 def _count_by_doubling(out: Array) -> Array:
-    ASSIGN(out[:1], 0)
+    ops.ASSIGN(out[:1], 0)
     for done in (1 << n for n in range((out.size - 1).bit_length())):
-        ASSIGN(out[done : 2 * done], out[: min(done, out.size - done)] + done)
+        ops.ASSIGN(out[done : 2 * done], out[: min(done, out.size - done)] + done)
     return out
 
 
 def _arange_arguments(call: Call) -> list[Any]:
-    return [*(Scalar(n, dt.int64) for n in (0, call.result.size, 1)), *as_they_are(call)]
+    return [*(AclScalar(n, dt.int64) for n in (0, call.result.size, 1)), *as_they_are(call)]
 
 
 plainly_moved = only_dtypes(*_MOVED_AS_THEY_ARE)
 
 TABLE: Table = {
-    "assign": [
+    ops.ASSIGN: [
         Composition(_assign_as_integers, moves_as_integers),
         Aclnn("InplaceCopy", broadcast_together, plainly_moved, row=_copy_row),
         Aclnn(
             "Flip",
             _flip_arguments,
             plainly_moved,
-            lambda call: None if _is_plain_flip(call) else "",
+            lambda call: None if _is_plain_flip(call) else NOT_APPLICABLE,
             reads_reversed=True,
         ),
         Composition(_assign_backwards, lambda call: not call.operands[0].forward),
         Composition(
-            lambda target, source: ASSIGN(target, copy(source)),
+            lambda target, source: ops.ASSIGN(target, copy(source)),
             lambda call: (
                 call.operands[0].forward
                 and not call.operands[1].forward
@@ -187,7 +183,7 @@ TABLE: Table = {
         *(_copy_by_cast(dtype) for dtype in _MOVED_AS_THEY_ARE if dtype != dt.bool_),
         Composition(_assign_as_integers, lambda call: call.dtype == dt.bool_),
     ],
-    "astype": [
+    ops.ASTYPE: [
         Aclnn("Cast", _cast_arguments, _inexact_cast, row=lambda call: f"to={call.result.dtype}"),
         Composition(lambda x, dtype: cast(copy(x), dtype), _needs_dense_input),
         Composition(
@@ -200,13 +196,15 @@ TABLE: Table = {
         ),
         _CastByCopy("InplaceCopy", lambda call: broadcast_together(call)[::-1], _inexact_cast),
     ],
-    "where": [
+    ops.WHERE: [
         elementwise(
             "SWhere",
-            lambda call: "" if call.dtype.itemsize > 4 and call.dtype != dt.int64 else None,
+            lambda call: (
+                NOT_APPLICABLE if call.dtype.itemsize > 4 and call.dtype != dt.int64 else None
+            ),
             saturating_floats,
         ),
         Composition(_where_as_integers, lambda call: call.dtype.kind not in "bi"),
     ],
-    "arange": [Aclnn("Arange", _arange_arguments), Composition(_count_by_doubling)],
+    ops.IOTA: [Aclnn("Arange", _arange_arguments), Composition(_count_by_doubling)],
 }

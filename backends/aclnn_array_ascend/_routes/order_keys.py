@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import bits, cast
-from aclnn_array._ops.classification import bit_pattern
+from aclnn_array import Array, where
 from aclnn_array.backend import Call
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import bit_pattern, bits, cast
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED
 
 

@@ -15,25 +15,14 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array, Device
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import deferred
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import bits, cast
-from aclnn_array._core.op import Op
-from aclnn_array._core.transfer import from_host, read
-from aclnn_array._ops.gathering import gather
-from aclnn_array._ops.trigonometry import COS, COS_WITHIN_A_TURN, SIN, TAN
-from aclnn_array._ops.truth import ANY
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, where
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import bits, cast, constant_table, read
+from aclnn_array.backend.routes import Op, Table
+from aclnn_array.backend.runtime import defers
 from aclnn_array_ascend._kernel import backend_of
-from aclnn_array_ascend._routes.rows import (
-    Table,
-    elementwise,
-    in_float32,
-    in_float64,
-    only_dtypes,
-)
+from aclnn_array_ascend._routes.rows import elementwise, in_float32, in_float64, only_dtypes
 
 _ACCURATE_EVERYWHERE = 65504
 _SINE_ACCURATE_ON_A2 = 10**7
@@ -59,7 +48,7 @@ def _up_to(op: Op, limit: int) -> Op:
     return op.restricted(f"{op.name} of angles up to {limit}", domain)
 
 
-MODERATE = {op: _up_to(op, _ACCURATE_EVERYWHERE) for op in (SIN, COS, TAN)}
+MODERATE = {op: _up_to(op, _ACCURATE_EVERYWHERE) for op in (ops.SIN, ops.COS, ops.TAN)}
 
 
 @cache
@@ -76,18 +65,10 @@ def _turn_table() -> NDArray[np.int64]:
     return table.view(np.int64)
 
 
-def _turn_table_on(device: Device) -> Array:
-    kept: dict[None, Array] = device._memo("constants").setdefault("turn table", {})
-    table = kept.get(None)
-    if table is None:
-        table = kept[None] = from_host(_turn_table(), device, lasting=True)
-    return table
-
-
 def _sine_of_turns(turns: Array) -> Array:
     # Mirrored to within a quarter turn of zero, results near zero keep all their digits.
     mirrored = where(turns + _QUARTER_TURN < 0, _HALF_TURN - turns, turns)
-    return MODERATE[SIN](cast(mirrored, dt.float32) * (math.tau / 2**64))
+    return MODERATE[ops.SIN](cast(mirrored, dt.float32) * (math.tau / 2**64))
 
 
 def _cosine_of_turns(turns: Array) -> Array:
@@ -107,16 +88,16 @@ def _has_the_wider_range(call: Call) -> bool:
 
 
 def _by_size_of_angles(any_angle: Op, bare: Op, limit: int, x: Array) -> Array:
-    if deferred.defers() or read(ANY(abs(x) > limit, None, False)):
+    if defers() or read(ops.ANY(abs(x) > limit, None, False)):
         return any_angle(x)
     return bare(x)
 
 
 def _by_reduction(of_turns: Callable[[Array], Array], bare: Op, limit: int, x: Array) -> Array:
-    table, pattern = _turn_table_on(x.device), cast(bits(x), dt.int64)
+    table, pattern = constant_table(_turn_table, x.device), cast(bits(x), dt.int64)
     column = pattern // _FRACTION + 256
     significand = pattern & (_FRACTION - 1) | _FRACTION
-    leading, trailing = gather(table[0], column), gather(table[1], column)
+    leading, trailing = ops.GATHER(table[0], column, 0), ops.GATHER(table[1], column, 0)
     turns = significand * leading + significand * trailing // 2**32
     return where((leading != 0) & (abs(x) > limit), of_turns(turns), bare(x))
 
@@ -126,7 +107,7 @@ def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
     any_angle = op.restricted(f"{op.name} of any angle", lambda x: (x,))
     # The bare kernel is checked apart for each range, and the widest that passes is used.
     ranges = [(moderate, _ACCURATE_EVERYWHERE, in_float32, _reduces_on_the_core)]
-    if op is not TAN:
+    if op is not ops.TAN:
         wider = _up_to(op, _SINE_ACCURATE_ON_A2)
         ranges.insert(0, (wider, _SINE_ACCURATE_ON_A2, _has_the_wider_range, _has_the_wider_range))
 
@@ -135,7 +116,7 @@ def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
         return cast(moderate(cast(x, dt.float32)), dt.float16)
 
     return {
-        op.name: [
+        op: [
             elementwise(operator, only_dtypes(dt.float64, dt.complex64, dt.complex128)),
             Composition(of_float16, lambda call: call.dtype == dt.float16),
             in_float64(op, lambda call: in_float32(call) and call.size < _WORTH_A_WAIT),
@@ -145,20 +126,20 @@ def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
             ),
             in_float64(op),
         ],
-        any_angle.name: [
+        any_angle: [
             *(
                 Composition(partial(_by_reduction, of_turns, bare, limit), applies)
                 for bare, limit, _, applies in ranges
             ),
             in_float64(op),
         ],
-        **{bare.name: [elementwise(operator)] for bare, *_ in ranges},
+        **{bare: [elementwise(operator)] for bare, *_ in ranges},
     }
 
 
 TABLE: Table = {
-    **_rows(SIN, _sine_of_turns),
-    **_rows(COS, _cosine_of_turns),
-    **_rows(TAN, _tangent_of_turns),
-    COS_WITHIN_A_TURN.name: [Composition(MODERATE[COS], in_float32)],
+    **_rows(ops.SIN, _sine_of_turns),
+    **_rows(ops.COS, _cosine_of_turns),
+    **_rows(ops.TAN, _tangent_of_turns),
+    ops.COS_WITHIN_A_TURN: [Composition(MODERATE[ops.COS], in_float32)],
 }

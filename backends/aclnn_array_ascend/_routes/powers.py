@@ -12,25 +12,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array
-from aclnn_array._api.standard.elementwise import clip, exp, log, sqrt
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import bits, cast, copy, reinterpret
-from aclnn_array._core.scalars import host_scalar
-from aclnn_array._ops.arithmetic import POW
-from aclnn_array._ops.classification import bit_pattern
-from aclnn_array._ops.elementwise import filled, in_wide_floats
-from aclnn_array._ops.exponentials import EXP2, LOG2
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, clip, exp, log, sqrt, where
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import host_scalar
+from aclnn_array.backend.movement import bit_pattern, bits, cast, copy, filled, reinterpret
+from aclnn_array.backend.routes import Table
 from aclnn_array_ascend._kernel import Objection
 from aclnn_array_ascend._routes.elementwise import in_int64
 from aclnn_array_ascend._routes.rows import (
-    Table,
     elementwise,
     half_floats,
     in_float32,
     in_float64,
+    in_wide_floats,
     inaccurate_in_float32,
 )
 
@@ -48,7 +43,7 @@ def _uncommon(base: NDArray[Any], exponent: NDArray[Any]) -> tuple[NDArray[Any],
         return base, np.where(_is_common(exponent), moved, exponent)
 
 
-GENERAL_POW = POW.restricted("pow with an uncommon exponent", _uncommon)
+GENERAL_POW = ops.POW.restricted("pow with an uncommon exponent", _uncommon)
 
 
 def _without_special_signs(x: Array) -> Array:
@@ -84,7 +79,9 @@ def _power_by_scalar(x: Array, scalar: Any) -> Array:
 def _power_of_scalar(scalar: Any, exponent: Array) -> Array:
     base = host_scalar(scalar, dt.float32)
     return (
-        EXP2(exponent) if base == 2 else POW(filled(exponent, base[()], dt.float32, ()), exponent)
+        ops.EXP2(exponent)
+        if base == 2
+        else ops.POW(filled(exponent, base[()], dt.float32, ()), exponent)
     )
 
 
@@ -129,25 +126,25 @@ def _by_logarithm(operator: str) -> Objection:
 
 
 TABLE: Table = {
-    "pow": [
+    ops.POW: [
         elementwise("PowTensorTensor", half_floats, _by_logarithm("PowTensorTensor")),
         Composition(_power_by_scalar, _has_scalar_exponent, takes_scalars=True),
         Composition(
             _power_of_scalar, lambda call: in_float32(call) and call.scalars[0], takes_scalars=True
         ),
         Composition(_power_by_selection, in_float32),
-        in_float64(POW),
-        in_int64(POW),
+        in_float64(ops.POW),
+        in_int64(ops.POW),
     ],
-    GENERAL_POW.name: [elementwise("PowTensorTensor"), in_float64(POW)],
-    "exp2": [
-        Composition(lambda x: POW(2, x), lambda call: call.dtype == dt.float64),
+    GENERAL_POW: [elementwise("PowTensorTensor"), in_float64(ops.POW)],
+    ops.EXP2: [
+        Composition(lambda x: ops.POW(2, x), lambda call: call.dtype == dt.float64),
         Composition(_exp2, in_wide_floats),
-        in_float64(EXP2),
+        in_float64(ops.EXP2),
     ],
-    "log2": [
+    ops.LOG2: [
         elementwise("Log2", half_floats, _by_logarithm("Log2")),
         Composition(_log2, in_wide_floats),
-        in_float64(LOG2),
+        in_float64(ops.LOG2),
     ],
 }

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from aclnn_array import Array
-from aclnn_array._api.standard.manipulation import permute_dims
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import bits, cast, complex_parts, dense, from_parts, reinterpret
-from aclnn_array._core.shapes import broadcast, row_major
-from aclnn_array._ops.products import MATMUL, summed_products
-from aclnn_array._ops.views import reshape
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, permute_dims, reshape
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import bits, cast, complex_parts, dense, from_parts, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, summed_products
+from aclnn_array.backend.shapes import broadcast, row_major
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._kernel import Aclnn, backend_of
 from aclnn_array_ascend._launch import Tensor
 from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
-from aclnn_array_ascend._routes.rows import Table, as_they_are, half_floats
+from aclnn_array_ascend._routes.rows import as_they_are, half_floats
 
 # Every other cubeMathType lowers float32 to HF32 or float16 (trap 9).
 _KEEP_DTYPE = 0
@@ -66,7 +64,7 @@ def _with_three_batch_axes(x1: Array, x2: Array) -> Array:
             lengths[group] *= length
         return reshape(permute_dims(x, (*order, -2, -1)), (*lengths, *x.shape[-2:]))
 
-    product = MATMUL(grouped(x1), grouped(x2))
+    product = ops.MATMUL(grouped(x1), grouped(x2))
     product = reshape(product, (*(batch[i] for i in order), *product.shape[-2:]))
     return reshape(dense(permute_dims(product, (*map(order.index, range(rank)), -2, -1))), shape)
 
@@ -95,7 +93,7 @@ def _too_large_for_sums(call: Call) -> str | None:
 
 def _by_real_products(x1: Array, x2: Array) -> Array:
     if x1.dtype == dt.bool_:  # However a count rounds, it stays above zero.
-        return MATMUL(cast(x1, dt.float32), cast(x2, dt.float32)) > 0
+        return ops.MATMUL(cast(x1, dt.float32), cast(x2, dt.float32)) > 0
     (a, b), (c, d) = (map(dense, complex_parts(x)) for x in (x1, x2))
     return from_parts(a @ c - b @ d, a @ d + b @ c)
 
@@ -113,12 +111,12 @@ def _by_other_operations(x1: Array, x2: Array) -> Array:
     return (_by_real_products if x1.dtype in _BY_FLOAT32 else _by_sums)(x1, x2)
 
 
-def _needs_merging(call: Call) -> str | None:
-    return "" if _has_too_many_axes(call) else None
+def _needs_merging(call: Call) -> Refusal | None:
+    return NOT_APPLICABLE if _has_too_many_axes(call) else None
 
 
 TABLE: Table = {
-    MATMUL.name: [
+    ops.MATMUL: [
         Composition(_with_three_batch_axes, _has_too_many_axes),
         Aclnn("Matmul", _matmul_arguments, _needs_merging, row=_KEEP_DTYPE_ROW),
         *composed(_by_other_operations, _needs_merging, half_floats, _too_large_for_sums),

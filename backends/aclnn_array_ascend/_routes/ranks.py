@@ -6,13 +6,11 @@ import math
 from itertools import product
 from typing import Any
 
-from aclnn_array import Array
-from aclnn_array._api.standard.manipulation import broadcast_arrays
-from aclnn_array._core.array import view
-from aclnn_array._core.movement import ASSIGN, dense
-from aclnn_array._core.op import Op
-from aclnn_array._core.shapes import Shape, broadcast_strides, merge_axes
-from aclnn_array.backend import Call, Composition, Layout
+from aclnn_array import Array, broadcast_arrays
+from aclnn_array.backend import Call, Composition, Layout, ops, view
+from aclnn_array.backend.movement import dense
+from aclnn_array.backend.routes import Op
+from aclnn_array.backend.shapes import Shape, broadcast_strides, merge_axes
 from aclnn_array_ascend._abi import MAX_RANK
 
 # The launches that one copy may take before the host does it instead. Not tuned on an NPU.
@@ -29,7 +27,7 @@ def _copy_pieces(target: Array, source: Array) -> Array:
     shape, written, read = (tuple(row[axis] for axis in axes) for row in (shape, written, read))
     into, out_of = view(target, shape, written), view(source, shape, read)
     for piece in product(*map(range, shape[:-MAX_RANK])):
-        ASSIGN(into[piece], out_of[piece])
+        ops.ASSIGN(into[piece], out_of[piece])
     return target
 
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import bits, reinterpret
-from aclnn_array._core.op import Op
-from aclnn_array._ops.joining import CONCAT
-from aclnn_array._ops.triangles import TRIL, TRIU
-from aclnn_array.backend import Call, Composition, Kernel
+from aclnn_array.backend import Call, Composition, Kernel, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import bits, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Table
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import TensorList
 from aclnn_array_ascend._routes.movement import (
@@ -19,7 +17,7 @@ from aclnn_array_ascend._routes.movement import (
     moves_as_integers,
     plainly_moved,
 )
-from aclnn_array_ascend._routes.rows import Table, as_they_are
+from aclnn_array_ascend._routes.rows import as_they_are
 
 # CANN 9.1 joins longer lists in groups of this size itself. For 8.1 no limit is known.
 _MAX_PARTS = 32
@@ -37,12 +35,14 @@ def _cat_arguments(call: Call) -> list[Any]:
 def _concat_in_groups(*args: Any) -> Array:
     *parts, axis = args
     groups = range(0, len(parts), _MAX_PARTS)
-    return CONCAT(*[CONCAT(*parts[start : start + _MAX_PARTS], axis) for start in groups], axis)
+    return ops.CONCAT(
+        *[ops.CONCAT(*parts[start : start + _MAX_PARTS], axis) for start in groups], axis
+    )
 
 
 def _concat_as_integers(*args: Any) -> Array:
     *parts, axis = args
-    return from_integers(CONCAT(*map(as_integers, parts), axis), parts[0].dtype)
+    return from_integers(ops.CONCAT(*map(as_integers, parts), axis), parts[0].dtype)
 
 
 def _triangle_arguments(call: Call) -> list[Any]:
@@ -61,13 +61,16 @@ def _triangle(operator: str, op: Op) -> list[Kernel | Composition]:
 
 
 TABLE: Table = {
-    "concat": [
+    ops.CONCAT: [
         Composition(_concat_as_integers, moves_as_integers),
         Composition(_concat_in_groups, _has_many_parts),
         Aclnn(
-            "Cat", _cat_arguments, plainly_moved, lambda call: "" if _has_many_parts(call) else None
+            "Cat",
+            _cat_arguments,
+            plainly_moved,
+            lambda call: NOT_APPLICABLE if _has_many_parts(call) else None,
         ),
     ],
-    "tril": _triangle("Tril", TRIL),
-    "triu": _triangle("Triu", TRIU),
+    ops.TRIL: _triangle("Tril", ops.TRIL),
+    ops.TRIU: _triangle("Triu", ops.TRIU),
 }

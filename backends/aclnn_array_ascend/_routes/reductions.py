@@ -6,27 +6,26 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from aclnn_array import Array
-from aclnn_array._api.standard.elementwise import isnan
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import cast, copy, reinterpret
-from aclnn_array._core.op import Op
-from aclnn_array._core.shapes import as_axes, broadcast_strides, merge_axes, reduced, row_major
-from aclnn_array._ops import extremes
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array._ops.reductions import reduced_axes
-from aclnn_array._ops.statistics import PROD, SUM
-from aclnn_array._ops.summation import is_long_sum
-from aclnn_array._ops.truth import ALL, ANY
-from aclnn_array._ops.views import reshape
-from aclnn_array.backend import Call, Composition, Kernel
+from aclnn_array import Array, isnan, reshape, where
+from aclnn_array.backend import Call, Composition, Kernel, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import cast, copy, reinterpret
+from aclnn_array.backend.routes import (
+    NOT_APPLICABLE,
+    Op,
+    Refusal,
+    Table,
+    is_long_sum,
+    of_kind,
+    reduced_axes,
+)
+from aclnn_array.backend.shapes import as_axes, broadcast_strides, merge_axes, reduced, row_major
 from aclnn_array_ascend._abi import DATA_TYPES, MAX_RANK
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, backend_of
 from aclnn_array_ascend._launch import IntArray, Tensor
 from aclnn_array_ascend._routes.order_keys import flip_top_bit, has_keys, order_keys
-from aclnn_array_ascend._routes.rows import Table, as_signed, half_floats, may_drop_nan, only
+from aclnn_array_ascend._routes.rows import as_signed, half_floats, may_drop_nan, only
 
 _Axes = tuple[int, ...] | None
 _MAX_CORRECTION = 2**31 - 1
@@ -67,8 +66,8 @@ def _has_several_axes(call: Call) -> bool:
     return len(reduction(call)[1].values) > 1
 
 
-def _several_axes(call: Call) -> str | None:
-    return "" if _has_several_axes(call) else None
+def _several_axes(call: Call) -> Refusal | None:
+    return NOT_APPLICABLE if _has_several_axes(call) else None
 
 
 def _long_sum(call: Call) -> str | None:
@@ -105,12 +104,12 @@ def _axis_by_axis(op: Op, needed: Callable[[Call], bool] = _has_too_many_axes) -
 
 def _prod_in_int64(x: Array, axes: _Axes, keepdims: bool, dtype: DType) -> Array:
     """The int32 kernel may be missing. The low half of the wider product is the same."""
-    return cast(PROD(x, axes, keepdims, dt.int64), dtype)
+    return cast(ops.PROD(x, axes, keepdims, dt.int64), dtype)
 
 
 def _extreme(operator: str, op: Op, of_numbers: Op, of_truths: Op) -> list[Kernel | Composition]:
     def keeping_nan(x: Array, axes: _Axes, keepdims: bool) -> Array:
-        return where(ANY(isnan(x), axes, keepdims), math.nan, of_numbers(x, axes, keepdims))
+        return where(ops.ANY(isnan(x), axes, keepdims), math.nan, of_numbers(x, axes, keepdims))
 
     def of_unsigned(x: Array, axes: _Axes, keepdims: bool) -> Array:
         return reinterpret(flip_top_bit(op(flip_top_bit(x), axes, keepdims)), x.dtype)
@@ -140,12 +139,12 @@ def _position(kernel: Aclnn, op: Op, *, nan_first: bool) -> list[Kernel | Compos
 
 
 TABLE: Table = {
-    "sum": [
+    ops.SUM: [
         Aclnn("ReduceSum", _accumulation, only("iufc"), half_floats, _long_sum),
-        as_signed(SUM),
-        _axis_by_axis(SUM),
+        as_signed(ops.SUM),
+        _axis_by_axis(ops.SUM),
     ],
-    "prod": [
+    ops.PROD: [
         Composition(_prod_in_int64, lambda call: call.dtype == dt.int32),
         Aclnn(
             "ProdDim",
@@ -154,25 +153,25 @@ TABLE: Table = {
             half_floats,
             _several_axes,
         ),
-        as_signed(PROD),
-        _axis_by_axis(PROD, lambda call: call.dtype != dt.bool_ and _has_several_axes(call)),
+        as_signed(ops.PROD),
+        _axis_by_axis(ops.PROD, lambda call: call.dtype != dt.bool_ and _has_several_axes(call)),
     ],
     # The complex kernel's division may spread a NaN from one part to the other.
-    "mean": [Aclnn("Mean", _accumulation, only("f"), half_floats, _long_sum)],
-    "var": [_spread("VarCorrection")],
-    "std": [_spread("Std")],
-    "max": _extreme("Amax", extremes.MAX, extremes.MAX_OF_NUMBERS, ANY),
-    "min": _extreme("Amin", extremes.MIN, extremes.MIN_OF_NUMBERS, ALL),
-    "max of numbers": [Aclnn("Amax", reduction)],
-    "min of numbers": [Aclnn("Amin", reduction)],
-    "argmax": _position(
-        Aclnn("ArgMax", _one_axis, may_drop_nan, _several_axes), extremes.ARGMAX, nan_first=False
+    ops.MEAN: [Aclnn("Mean", _accumulation, only("f"), half_floats, _long_sum)],
+    ops.VAR: [_spread("VarCorrection")],
+    ops.STD: [_spread("Std")],
+    ops.MAX: _extreme("Amax", ops.MAX, ops.MAX_OF_NUMBERS, ops.ANY),
+    ops.MIN: _extreme("Amin", ops.MIN, ops.MIN_OF_NUMBERS, ops.ALL),
+    ops.MAX_OF_NUMBERS: [Aclnn("Amax", reduction)],
+    ops.MIN_OF_NUMBERS: [Aclnn("Amin", reduction)],
+    ops.ARGMAX: _position(
+        Aclnn("ArgMax", _one_axis, may_drop_nan, _several_axes), ops.ARGMAX, nan_first=False
     ),
-    "argmin": _position(
+    ops.ARGMIN: _position(
         Aclnn("ArgMin", _one_axis, may_drop_nan, _several_axes, _argmin_rank),
-        extremes.ARGMIN,
+        ops.ARGMIN,
         nan_first=True,
     ),
-    "all": [Aclnn("All", reduction), _axis_by_axis(ALL)],
-    "any": [Aclnn("Any", reduction), _axis_by_axis(ANY)],
+    ops.ALL: [Aclnn("All", reduction), _axis_by_axis(ops.ALL)],
+    ops.ANY: [Aclnn("Any", reduction), _axis_by_axis(ops.ANY)],
 }

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from aclnn_array import Array
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.dtypes import DType
-from aclnn_array._core.movement import bits, cast, reinterpret
-from aclnn_array._core.op import Op
-from aclnn_array._core.options import switch
-from aclnn_array._core.shapes import broadcast_strides, merge_axes
-from aclnn_array.backend import Call, Composition, Kernel, Layout
+from aclnn_array.backend import Call, Composition, Layout
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import bits, cast, reinterpret
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Refusal
+from aclnn_array.backend.runtime import switch
+from aclnn_array.backend.shapes import broadcast_strides, merge_axes
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, Objection, backend_of
 from aclnn_array_ascend._launch import Tensor
-
-Table: TypeAlias = dict[str, list[Kernel | Composition]]
 
 
 def layouts_of(call: Call) -> list[Layout]:
@@ -68,27 +66,27 @@ def elementwise(
     return Aclnn(operator, arguments, _mixed_dtypes, *unless, row=row, writes_out=True)
 
 
-def _mixed_dtypes(call: Call) -> str | None:
+def _mixed_dtypes(call: Call) -> Refusal | None:
     """aclnn promotes as PyTorch does (trap 5), so it gets operands of one dtype."""
-    return "" if len(set(call.dtypes[call.op.main_operand :])) > 1 else None
+    return NOT_APPLICABLE if len(set(call.dtypes[call.op.main_operand :])) > 1 else None
 
 
 def only(kinds: str) -> Objection:
-    return lambda call: None if dt.kind(call.dtype) in kinds else ""
+    return lambda call: None if dt.kind(call.dtype) in kinds else NOT_APPLICABLE
 
 
 def only_dtypes(*dtypes: DType) -> Objection:
-    return lambda call: None if call.dtype in dtypes else ""
+    return lambda call: None if call.dtype in dtypes else NOT_APPLICABLE
 
 
-def half_floats(call: Call) -> str | None:
+def half_floats(call: Call) -> Refusal | None:
     """Leaves 16-bit floats to the route that computes in float32 and rounds once."""
-    return "" if dt.is_half(call.dtype) else None
+    return NOT_APPLICABLE if dt.is_half(call.dtype) else None
 
 
-def saturating_floats(call: Call) -> str | None:
+def saturating_floats(call: Call) -> Refusal | None:
     """For operators that must keep an infinity or NaN, which the bits can do on any chip."""
-    return "" if backend_of(call).saturates and dt.kind(call.dtype) in "fc" else None
+    return NOT_APPLICABLE if backend_of(call).saturates and dt.kind(call.dtype) in "fc" else None
 
 
 def may_drop_nan(call: Call) -> str | None:
@@ -107,6 +105,11 @@ def inaccurate_in_float32(reason: str) -> Objection:
 
 def in_float32(call: Call) -> bool:
     return call.dtype == dt.float32
+
+
+def in_wide_floats(call: Call) -> bool:
+    """Formulas that round twice are accurate enough only for these."""
+    return call.dtype in (dt.float32, dt.float64)
 
 
 def in_float64(op: Op, applies: Callable[[Call], bool] = in_float32) -> Composition:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.shapes import merge_axes, row_major
-from aclnn_array._ops.scans import CUMULATIVE_PROD, CUMULATIVE_SUM
-from aclnn_array._ops.summation import is_long_scan
-from aclnn_array.backend import Call
+from aclnn_array.backend import Call, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import Table, is_long_scan
+from aclnn_array.backend.shapes import merge_axes, row_major
 from aclnn_array_ascend._abi import DATA_TYPES
 from aclnn_array_ascend._kernel import Aclnn
-from aclnn_array_ascend._launch import Scalar, Tensor
-from aclnn_array_ascend._routes.rows import Table, as_signed, half_floats, only
+from aclnn_array_ascend._launch import AclScalar, Tensor
+from aclnn_array_ascend._routes.rows import as_signed, half_floats, only
 
 # From this many rows of this length, aclnnCumsum adds floats along a last axis on the matrix unit.
 _MATRIX_UNIT_ROWS, _MATRIX_UNIT_LENGTH = 12800, 512
@@ -42,7 +41,7 @@ def _cumsum_arguments(call: Call) -> list[Any]:
 
 def _cumprod_arguments(call: Call) -> list[Any]:
     axis, (x, out) = along_axis(call)
-    return [x, Scalar(axis, dt.int64), DATA_TYPES[out.dtype.name], out]
+    return [x, AclScalar(axis, dt.int64), DATA_TYPES[out.dtype.name], out]
 
 
 def _long_scan(call: Call) -> str | None:
@@ -50,9 +49,9 @@ def _long_scan(call: Call) -> str | None:
 
 
 TABLE: Table = {
-    CUMULATIVE_SUM.name: [
+    ops.CUMULATIVE_SUM: [
         Aclnn("Cumsum", _cumsum_arguments, only("iufc"), half_floats, _long_scan),
-        as_signed(CUMULATIVE_SUM),
+        as_signed(ops.CUMULATIVE_SUM),
     ],
-    CUMULATIVE_PROD.name: [Aclnn("Cumprod", _cumprod_arguments, only("iufc"), half_floats)],
+    ops.CUMULATIVE_PROD: [Aclnn("Cumprod", _cumprod_arguments, only("iufc"), half_floats)],
 }

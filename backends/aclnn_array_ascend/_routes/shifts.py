@@ -6,27 +6,20 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from aclnn_array import Array
-from aclnn_array._core.op import Op
-from aclnn_array._core.shapes import broadcast
-from aclnn_array._ops.shifts import (
-    BITWISE_LEFT_SHIFT,
-    BITWISE_RIGHT_SHIFT,
-    has_scalar_count,
-    unless_shifted_out,
-)
-from aclnn_array._ops.views import broadcast_to
-from aclnn_array.backend import Call, Composition
-from aclnn_array_ascend._routes.rows import Table, elementwise
+from aclnn_array import Array, broadcast_to
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Refusal, Table, unless_shifted_out
+from aclnn_array.backend.shapes import broadcast
+from aclnn_array_ascend._routes.rows import elementwise
 
 
 def _below_the_width(x: NDArray[Any], count: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return x, count & count.dtype.type(8 * count.itemsize - 1)
 
 
-def _needs_broadcast(call: Call) -> str | None:
+def _needs_broadcast(call: Call) -> Refusal | None:
     """The count too: a 910B has been reported to fault on a 0-d one."""
-    return "" if any(x.shape != call.result.shape for x in call.operands) else None
+    return NOT_APPLICABLE if any(x.shape != call.result.shape for x in call.operands) else None
 
 
 def _rows(op: Op, operator: str) -> Table:
@@ -39,9 +32,11 @@ def _rows(op: Op, operator: str) -> Table:
         return unless_shifted_out(op, x, count, shifted)
 
     return {
-        op.name: [Composition(masked, lambda call: not has_scalar_count(call))],
-        kernel.name: [elementwise(operator, _needs_broadcast)],
+        op: [Composition(masked, lambda call: not call.scalars[1])],
+        kernel: [elementwise(operator, _needs_broadcast)],
     }
 
 
-TABLE: Table = _rows(BITWISE_LEFT_SHIFT, "LeftShift") | _rows(BITWISE_RIGHT_SHIFT, "RightShift")
+TABLE: Table = _rows(ops.BITWISE_LEFT_SHIFT, "LeftShift") | _rows(
+    ops.BITWISE_RIGHT_SHIFT, "RightShift"
+)

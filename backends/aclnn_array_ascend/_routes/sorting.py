@@ -8,20 +8,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import cast, part
-from aclnn_array._ops.elementwise import filled
-from aclnn_array._ops.gathering import gather, gather_along
-from aclnn_array._ops.searching import SEARCHSORTED
-from aclnn_array._ops.sorting import ARGSORT, SORT, SORT_WITH_INDICES
-from aclnn_array._ops.views import reshape
-from aclnn_array.backend import Call, Composition
+from aclnn_array import Array, reshape, where
+from aclnn_array.backend import Call, Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import cast, filled, part
+from aclnn_array.backend.routes import Table, gather_along
 from aclnn_array_ascend._abi import MAX_RANK, ffi
 from aclnn_array_ascend._kernel import Aclnn, backend_of
 from aclnn_array_ascend._routes.order_keys import has_keys, order_keys
-from aclnn_array_ascend._routes.rows import Table, as_they_are
+from aclnn_array_ascend._routes.rows import as_they_are
 from aclnn_array_ascend._routes.scans import along_axis
 
 _MAX_INT64_SORT, _MAX_INTEGER_SORT = 150_000_000, 725_000_000
@@ -51,11 +46,11 @@ def _is_narrow_integer(call: Call) -> bool:
 
 
 def _sort_in_float32(x: Array, *params: Any) -> Array:
-    return cast(cast(SORT(cast(x, dt.float32), *params), dt.int32), x.dtype)
+    return cast(cast(ops.SORT(cast(x, dt.float32), *params), dt.int32), x.dtype)
 
 
 def _sort_by_gathering(x: Array, axis: int, descending: bool) -> Array:
-    return gather_along(x, ARGSORT(x, axis, descending), axis)
+    return gather_along(x, ops.ARGSORT(x, axis, descending), axis)
 
 
 def _is_wide_integer(call: Call) -> bool:
@@ -69,7 +64,7 @@ def _order_by_digits(x: Array, axis: int, descending: bool) -> Array:
         digit = cast(part(x, dt.int16, position), dt.int32)
         keys = cast(digit if position == digits - 1 else digit & 0xFFFF, dt.float32)
         keys = keys if order is None else gather_along(keys, order, axis)
-        _, moves = SORT_WITH_INDICES.results(keys, axis, descending)
+        _, moves = ops.SORT_WITH_INDICES.results(keys, axis, descending)
         order = moves if order is None else gather_along(order, moves, axis)
     assert order is not None
     return order
@@ -80,7 +75,7 @@ def _search_by_halving(x1: Array, x2: Array, side: str) -> Array:
     low, left = filled(x2, 0, dt.int64), x1.size
     while left:
         half = (left + 1) // 2
-        probed = gather(x1[half - 1 :], low)
+        probed = ops.GATHER(x1[half - 1 :], low, 0)
         low = where(probed <= x2 if side == "right" else probed < x2, low + half, low)
         left //= 2
     return low
@@ -96,26 +91,30 @@ def _misplaces_nan(call: Call) -> str | None:
 
 
 def _search_flat(x1: Array, x2: Array, side: str) -> Array:
-    return reshape(SEARCHSORTED(x1, reshape(x2, -1), side), x2.shape)
+    return reshape(ops.SEARCHSORTED(x1, reshape(x2, -1), side), x2.shape)
 
 
 TABLE: Table = {
-    "sort with indices": [Aclnn("Sort", _sort_arguments, _may_time_out, _saturating_cast)],
-    "sort": [
+    ops.SORT_WITH_INDICES: [Aclnn("Sort", _sort_arguments, _may_time_out, _saturating_cast)],
+    ops.SORT: [
         Composition(_sort_in_float32, _is_narrow_integer),
-        Composition(lambda *args: SORT_WITH_INDICES.results(*args)[0]),
+        Composition(lambda *args: ops.SORT_WITH_INDICES.results(*args)[0]),
         Composition(_sort_by_gathering, lambda call: has_keys(call) or _is_wide_integer(call)),
     ],
-    "argsort": [
-        Composition(lambda x, *params: ARGSORT(cast(x, dt.float32), *params), _is_narrow_integer),
-        Composition(lambda *args: SORT_WITH_INDICES.results(*args)[1]),
-        Composition(lambda x, *params: ARGSORT(order_keys(x), *params), has_keys),
+    ops.ARGSORT: [
+        Composition(
+            lambda x, *params: ops.ARGSORT(cast(x, dt.float32), *params), _is_narrow_integer
+        ),
+        Composition(lambda *args: ops.SORT_WITH_INDICES.results(*args)[1]),
+        Composition(lambda x, *params: ops.ARGSORT(order_keys(x), *params), has_keys),
         Composition(_order_by_digits, _is_wide_integer),
     ],
-    "searchsorted": [
+    ops.SEARCHSORTED: [
         Aclnn("SearchSorted", _search_arguments, _misplaces_nan),  # Trap 14
         Composition(_search_flat, lambda call: call.result.ndim > MAX_RANK),
-        Composition(lambda x1, x2, side: SEARCHSORTED(*map(order_keys, (x1, x2)), side), has_keys),
+        Composition(
+            lambda x1, x2, side: ops.SEARCHSORTED(*map(order_keys, (x1, x2)), side), has_keys
+        ),
         Composition(_search_by_halving, lambda call: call.dtype.kind in "iu"),
     ],
 }

@@ -8,26 +8,24 @@ from functools import partial
 
 import numpy as np
 
-from aclnn_array import Array
-from aclnn_array._api.standard.elementwise import copysign, cos, log, log1p, sin, sqrt
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import complex_parts, copy, from_parts
-from aclnn_array._core.op import Op
-from aclnn_array._ops.arithmetic import REMAINDER
-from aclnn_array._ops.elementwise import filled
-from aclnn_array.backend import Composition
+from aclnn_array import Array, copysign, cos, log, log1p, sin, sqrt, where
+from aclnn_array.backend import Composition, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import complex_parts, copy, filled, from_parts
+from aclnn_array.backend.routes import Op, Table
 from aclnn_array_ascend._routes.arcs import atan2_by, other_leg
-from aclnn_array_ascend._routes.rows import Table, elementwise, only_dtypes
+from aclnn_array_ascend._routes.rows import elementwise, only_dtypes
 from aclnn_array_ascend._routes.spares import bare
 
 # From here on, 1 is lost beside a square.
 _HUGE = 2.0**28
 _REAL, _IMAG = 0, 1
 
-_atan, _atan2, _sinh, _cosh = map(bare, ("atan", "atan2", "sinh", "cosh"))
-_log2, _pow = map(bare, ("log2", "pow"))
-_REMAINDER_OF_SIZES = REMAINDER.restricted("remainder of sizes", lambda *x: tuple(map(np.abs, x)))
+_atan, _atan2, _sinh, _cosh = map(bare, (ops.ATAN, ops.ATAN2, ops.SINH, ops.COSH))
+_log2, _pow = map(bare, (ops.LOG2, ops.POW))
+_REMAINDER_OF_SIZES = ops.REMAINDER.restricted(
+    "remainder of sizes", lambda *x: tuple(map(np.abs, x))
+)
 
 
 def _on_the_imaginary_axis(op: Op, part: int) -> Callable[[Array], Array]:
@@ -66,30 +64,30 @@ def _atanh(x: Array) -> Array:
     return copysign(log1p(size / (1 - size) * 2) * 0.5, x)
 
 
-_FORMULAS: dict[str, Callable[..., Array]] = {
-    "sqrt": _sqrt,
-    "exp": _exp,
-    "log": lambda x: _log2(x) * math.log(2),
-    "log10": lambda x: log(x) / math.log(10),
-    "log1p": _log1p,
-    "sin": _on_the_imaginary_axis(bare("exp"), _IMAG),
-    "cos": _on_the_imaginary_axis(bare("exp"), _REAL),
-    "tan": lambda x: sin(x) / cos(x),
-    "sinh": _on_the_imaginary_axis(bare("sin"), _IMAG),
-    "cosh": _on_the_imaginary_axis(bare("cos"), _REAL),
-    "asin": lambda x: _atan2(x, other_leg(x)),
-    "acos": lambda x: _atan2(other_leg(x), x),
-    "atan": lambda x: _atan2(x, 1),
-    "atan2": partial(atan2_by, lambda rise, run: _atan(rise / run)),
-    "asinh": _asinh,
-    "acosh": _acosh,
-    "atanh": _atanh,
-    "fmod": lambda x1, x2: copysign(_REMAINDER_OF_SIZES(abs(x1), abs(x2)), x1),
+_FORMULAS: dict[Op, Callable[..., Array]] = {
+    ops.SQRT: _sqrt,
+    ops.EXP: _exp,
+    ops.LOG: lambda x: _log2(x) * math.log(2),
+    ops.LOG10: lambda x: log(x) / math.log(10),
+    ops.LOG1P: _log1p,
+    ops.SIN: _on_the_imaginary_axis(bare(ops.EXP), _IMAG),
+    ops.COS: _on_the_imaginary_axis(bare(ops.EXP), _REAL),
+    ops.TAN: lambda x: sin(x) / cos(x),
+    ops.SINH: _on_the_imaginary_axis(bare(ops.SIN), _IMAG),
+    ops.COSH: _on_the_imaginary_axis(bare(ops.COS), _REAL),
+    ops.ASIN: lambda x: _atan2(x, other_leg(x)),
+    ops.ACOS: lambda x: _atan2(other_leg(x), x),
+    ops.ATAN: lambda x: _atan2(x, 1),
+    ops.ATAN2: partial(atan2_by, lambda rise, run: _atan(rise / run)),
+    ops.ASINH: _asinh,
+    ops.ACOSH: _acosh,
+    ops.ATANH: _atanh,
+    ops.FMOD: lambda x1, x2: copysign(_REMAINDER_OF_SIZES(abs(x1), abs(x2)), x1),
 }
 SPARES = {
-    name: [Composition(formula, lambda call: call.dtype == dt.float64)]
-    for name, formula in _FORMULAS.items()
+    op: [Composition(formula, lambda call: call.dtype == dt.float64)]
+    for op, formula in _FORMULAS.items()
 }
 TABLE: Table = {
-    _REMAINDER_OF_SIZES.name: [elementwise("RemainderTensorTensor", only_dtypes(dt.float64))]
+    _REMAINDER_OF_SIZES: [elementwise("RemainderTensorTensor", only_dtypes(dt.float64))]
 }

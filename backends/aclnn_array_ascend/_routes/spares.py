@@ -7,53 +7,44 @@ other, each asks for the other's `bare` kernel, so that no route can lead back t
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.movement import ASSIGN, ASTYPE, cast, copy, dense, reinterpret
-from aclnn_array._core.op import Op
-from aclnn_array._core.registry import OPS
-from aclnn_array._core.shapes import as_axes, reduced
-from aclnn_array._ops.classification import magnitude_bits
-from aclnn_array._ops.elementwise import of_kind
-from aclnn_array._ops.joining import along
-from aclnn_array._ops.views import reshape
-from aclnn_array.backend import Call, Composition, Kernel
-from aclnn_array_ascend._routes.rows import Table
+from aclnn_array import Array, reshape, where
+from aclnn_array.backend import Call, Composition, Kernel, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import cast, copy, dense, magnitude_bits, reinterpret
+from aclnn_array.backend.routes import Op, Table, of_kind
+from aclnn_array.backend.shapes import along, as_axes, reduced
 
 _WIDER = {
     **dict.fromkeys((dt.int8, dt.uint8, dt.int16), dt.int32),
     dt.int32: dt.int64,
     dt.float32: dt.float64,
 }
-_BARE: dict[str, Op] = {}
+_BARE: dict[Op, Op] = {}
 
 
-@cache
-def bare(name: str) -> Op:
+def bare(op: Op) -> Op:
     """The operation with its kernels alone."""
-    op = _BARE[name] = OPS[name].restricted(f"{name} by its own kernel", lambda *x: x)
-    return op
+    if op not in _BARE:
+        _BARE[op] = op.restricted(f"{op.name} by its own kernel", lambda *x: x)
+    return _BARE[op]
 
 
-def _widened(name: str) -> Composition:
+def _widened(op: Op) -> Composition:
     """For operations whose wider result, rounded or wrapped once, is the same."""
 
     def function(*operands: Array) -> Array:
         dtype = operands[0].dtype
-        return cast(OPS[name](*(cast(x, _WIDER[dtype]) for x in operands)), dtype)
+        return cast(op(*(cast(x, _WIDER[dtype]) for x in operands)), dtype)
 
     return Composition(function, lambda call: call.dtype in _WIDER)
 
 
-def _by_halves(name: str) -> Composition:
+def _by_halves(combine: Op) -> Composition:
     """A reduction that combines one half of an axis with the other, until one element is left."""
-    combine = OPS[name]
 
     def function(x: Array, axes: tuple[int, ...] | None, keepdims: bool, *_: object) -> Array:
         counted, rest = as_axes(axes, x.ndim), x
@@ -69,15 +60,14 @@ def _by_halves(name: str) -> Composition:
     return Composition(function)
 
 
-def _by_doubling(name: str) -> Composition:
+def _by_doubling(combine: Op) -> Composition:
     """A scan whose every pass doubles the number of terms that each element has taken in."""
-    combine = OPS[name]
 
     def function(x: Array, axis: int, _: object) -> Array:
         running = copy(x)
         for passes in range((x.shape[axis] - 1).bit_length()):
             later = running[along(axis, slice(2**passes, None))]
-            ASSIGN(later, combine(running[along(axis, slice(-(2**passes)))], later))
+            ops.ASSIGN(later, combine(running[along(axis, slice(-(2**passes)))], later))
         return running
 
     return Composition(function)
@@ -91,8 +81,8 @@ def _for(kinds: str, function: Callable[..., Array]) -> Composition:
     return Composition(function, of_kind(kinds))
 
 
-_add, _subtract, _floor, _astype = map(bare, ("add", "subtract", "floor", ASTYPE.name))
-_and, _or, _xor = map(bare, ("bitwise_and", "bitwise_or", "bitwise_xor"))
+_add, _subtract, _floor, _astype = map(bare, (ops.ADD, ops.SUBTRACT, ops.FLOOR, ops.ASTYPE))
+_and, _or, _xor = map(bare, (ops.BITWISE_AND, ops.BITWISE_OR, ops.BITWISE_XOR))
 
 
 def _where_by_product(condition: Array, x1: Array, x2: Array) -> Array:
@@ -114,57 +104,60 @@ def _integer_power(x: Array, exponent: Any) -> Array:
     return power
 
 
-SPARES: dict[str, list[Composition]] = {
-    "add": [Composition(lambda x1, x2: _subtract(x1, -x2)), _widened("add")],
-    "subtract": [Composition(lambda x1, x2: _add(x1, -x2)), _widened("subtract")],
-    "multiply": [_widened("multiply")],
-    "divide": [_widened("divide")],
-    "pow": [
-        _widened("pow"),
+SPARES: dict[Op, list[Composition]] = {
+    ops.ADD: [Composition(lambda x1, x2: _subtract(x1, -x2)), _widened(ops.ADD)],
+    ops.SUBTRACT: [Composition(lambda x1, x2: _add(x1, -x2)), _widened(ops.SUBTRACT)],
+    ops.MULTIPLY: [_widened(ops.MULTIPLY)],
+    ops.DIVIDE: [_widened(ops.DIVIDE)],
+    ops.POW: [
+        _widened(ops.POW),
         Composition(
             _integer_power,
             lambda call: call.dtype.kind in "iu" and not call.scalars[0],
             takes_scalars=True,
         ),
     ],
-    "abs": [
+    ops.ABS: [
         _for("f", lambda x: reinterpret(magnitude_bits(x), x.dtype)),
         _for("i", lambda x: where(x < 0, -x, x)),
     ],
-    "ceil": [Composition(lambda x: -_floor(-x))],
-    "greater": [_swapped(bare("less"))],
-    "greater_equal": [_swapped(bare("less_equal"))],
-    "logical_and": [Composition(_and)],
-    "logical_or": [Composition(_or)],
-    "logical_xor": [Composition(_xor)],
-    "logical_not": [Composition(bare("bitwise_invert"))],
-    "bitwise_and": [
-        _for("b", bare("logical_and")),
+    ops.CEIL: [Composition(lambda x: -_floor(-x))],
+    ops.GREATER: [_swapped(bare(ops.LESS))],
+    ops.GREATER_EQUAL: [_swapped(bare(ops.LESS_EQUAL))],
+    ops.LOGICAL_AND: [Composition(_and)],
+    ops.LOGICAL_OR: [Composition(_or)],
+    ops.LOGICAL_XOR: [Composition(_xor)],
+    ops.LOGICAL_NOT: [Composition(bare(ops.BITWISE_INVERT))],
+    ops.BITWISE_AND: [
+        _for("b", bare(ops.LOGICAL_AND)),
         _for("iu", lambda x1, x2: _or(x1, x2) - _xor(x1, x2)),
     ],
-    "bitwise_or": [
-        _for("b", bare("logical_or")),
+    ops.BITWISE_OR: [
+        _for("b", bare(ops.LOGICAL_OR)),
         _for("iu", lambda x1, x2: _xor(x1, x2) + _and(x1, x2)),
     ],
-    "bitwise_xor": [
-        _for("b", bare("logical_xor")),
+    ops.BITWISE_XOR: [
+        _for("b", bare(ops.LOGICAL_XOR)),
         _for("iu", lambda x1, x2: _or(x1, x2) - _and(x1, x2)),
     ],
-    "bitwise_invert": [_for("b", bare("logical_not")), _for("iu", lambda x: ~x.dtype.type(0) - x)],
-    "where": [
+    ops.BITWISE_INVERT: [
+        _for("b", bare(ops.LOGICAL_NOT)),
+        _for("iu", lambda x: ~x.dtype.type(0) - x),
+    ],
+    ops.WHERE: [
         _for("b", lambda condition, x1, x2: (condition & x1) | (~condition & x2)),
         _for("i", _where_by_product),
     ],
-    "sum": [_by_halves("add")],
-    "prod": [_by_halves("multiply")],
-    "max": [_by_halves("maximum")],
-    "min": [_by_halves("minimum")],
-    "max of numbers": [_by_halves("maximum")],
-    "min of numbers": [_by_halves("minimum")],
-    "all": [_by_halves("logical_and")],
-    "any": [_by_halves("logical_or")],
-    "cumulative_sum": [_by_doubling("add")],
-    "cumulative_prod": [_by_doubling("multiply")],
+    ops.SUM: [_by_halves(ops.ADD)],
+    ops.PROD: [_by_halves(ops.MULTIPLY)],
+    ops.MAX: [_by_halves(ops.MAXIMUM)],
+    ops.MIN: [_by_halves(ops.MINIMUM)],
+    ops.MAX_OF_NUMBERS: [_by_halves(ops.MAXIMUM)],
+    ops.MIN_OF_NUMBERS: [_by_halves(ops.MINIMUM)],
+    ops.ALL: [_by_halves(ops.LOGICAL_AND)],
+    ops.ANY: [_by_halves(ops.LOGICAL_OR)],
+    ops.CUMULATIVE_SUM: [_by_doubling(ops.ADD)],
+    ops.CUMULATIVE_PROD: [_by_doubling(ops.MULTIPLY)],
 }
 
 
@@ -175,14 +168,14 @@ def _in_place_of(kernels: Sequence[Kernel], spare: Composition) -> Composition:
     return spare._replace(applies=applies)
 
 
-def with_spares(table: Table, spares: dict[str, list[Composition]]) -> Table:
+def with_spares(table: Table, spares: dict[Op, list[Composition]]) -> Table:
     """`table` with the spares after its own rows, and with rows for the `bare` operations."""
 
-    def kernels(name: str) -> list[Any]:
-        return [row for row in table[name] if isinstance(row, Kernel)]
+    def kernels(op: Op) -> list[Any]:
+        return [row for row in table[op] if isinstance(row, Kernel)]
 
     extended = {
-        name: [*table[name], *(_in_place_of(kernels(name), spare) for spare in rows)]
-        for name, rows in spares.items()
+        op: [*table[op], *(_in_place_of(kernels(op), spare) for spare in rows)]
+        for op, rows in spares.items()
     }
-    return table | extended | {op.name: kernels(name) for name, op in _BARE.items()}
+    return table | extended | {alone: kernels(op) for op, alone in _BARE.items()}

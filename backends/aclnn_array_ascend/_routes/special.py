@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array import Array
-from aclnn_array._api.standard.searching import where
-from aclnn_array._core import dtypes as dt
-from aclnn_array._core.op import Op
-from aclnn_array._ops.elementwise import in_wide_floats
-from aclnn_array._ops.special import ERF, ERFC, GAMMALN
-from aclnn_array.backend import Call, Composition, Kernel
+from aclnn_array import Array, where
+from aclnn_array.backend import Call, Composition, Kernel, ops
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.routes import Op, Table
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._kernel import Aclnn
-from aclnn_array_ascend._routes.rows import Table, broadcast_together, half_floats, in_float64
+from aclnn_array_ascend._routes.rows import (
+    broadcast_together,
+    half_floats,
+    in_float64,
+    in_wide_floats,
+)
 
 
 class _KnownFromDocs(Aclnn):
@@ -29,14 +31,14 @@ class _KnownFromDocs(Aclnn):
 
 def _rows(op: Op, operator: str) -> Table:
     kernel: Kernel = _KnownFromDocs(operator, broadcast_together, half_floats, writes_out=True)
-    return {op.name: [kernel, in_float64(op)]}
+    return {op: [kernel, in_float64(op)]}
 
 
 def _without_minus_infinity(x: NDArray[Any]) -> tuple[NDArray[Any]]:
     return (np.where(x == -np.inf, np.ones_like(x), x),)
 
 
-LGAMMA = GAMMALN.restricted("gammaln of other than -inf", _without_minus_infinity)
+LGAMMA = ops.GAMMALN.restricted("gammaln of other than -inf", _without_minus_infinity)
 
 
 def _gammaln(x: Array) -> Array:
@@ -45,8 +47,8 @@ def _gammaln(x: Array) -> Array:
 
 
 TABLE: Table = {
-    **_rows(ERF, "Erf"),
-    **_rows(ERFC, "Erfc"),
+    **_rows(ops.ERF, "Erf"),
+    **_rows(ops.ERFC, "Erfc"),
     **_rows(LGAMMA, "Lgamma"),
-    GAMMALN.name: [Composition(_gammaln, in_wide_floats)],
+    ops.GAMMALN: [Composition(_gammaln, in_wide_floats)],
 }

@@ -7,15 +7,10 @@ from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array._core.array import view
-from aclnn_array._core.movement import copy
-from aclnn_array._core.op import Op
-from aclnn_array._core.shapes import as_axes, reduced
-from aclnn_array._ops import extremes, nan_reductions, statistics
-from aclnn_array._ops import truth as utility
-from aclnn_array._ops.joining import along, resized
-from aclnn_array._ops.reductions import reduced_axes, windows_at_once
-from aclnn_array.backend import Call, Composition, Layout
+from aclnn_array.backend import Call, Composition, Layout, ops, view
+from aclnn_array.backend.movement import copy
+from aclnn_array.backend.routes import Op, reduced_axes, windows_at_once
+from aclnn_array.backend.shapes import along, as_axes, reduced, resized
 
 
 def _kept_axis(x: Layout, axes: tuple[int, ...]) -> int | None:
@@ -85,12 +80,12 @@ def _by_doubling(op: Op, pair: Callable[[Array, Array], Array]) -> Composition:
 
 
 _REDUCTIONS = (
-    *(statistics.SUM, statistics.PROD, statistics.MEAN, statistics.VAR, statistics.STD),
-    *(extremes.MAX, extremes.MIN, extremes.ARGMAX, extremes.ARGMIN, utility.ALL, utility.ANY),
-    *(nan_reductions.NANSUM, nan_reductions.NANMEAN, nan_reductions.NANMAX, nan_reductions.NANMIN),
+    *(ops.SUM, ops.PROD, ops.MEAN, ops.VAR, ops.STD),
+    *(ops.MAX, ops.MIN, ops.ARGMAX, ops.ARGMIN, ops.ALL, ops.ANY),
+    *(ops.NANSUM, ops.NANMEAN, ops.NANMAX, ops.NANMIN),
 )
 
 #: By operation, the routes that come before all its others.
-OVER_WINDOWS = {op.name: [_in_stretches(op)] for op in _REDUCTIONS}
-OVER_WINDOWS["max"].insert(0, _by_doubling(extremes.MAX, xp.maximum))
-OVER_WINDOWS["min"].insert(0, _by_doubling(extremes.MIN, xp.minimum))
+OVER_WINDOWS = {op: [_in_stretches(op)] for op in _REDUCTIONS}
+OVER_WINDOWS[ops.MAX].insert(0, _by_doubling(ops.MAX, xp.maximum))
+OVER_WINDOWS[ops.MIN].insert(0, _by_doubling(ops.MIN, xp.minimum))

@@ -18,7 +18,7 @@ from aclnn_array_sim._operators.elementwise import (
 )
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     check_dtype,
     check_shape,
     kernel_fault,
@@ -57,7 +57,7 @@ def check_alpha(alpha: Scalar, dtype: str) -> None:
 @operator("Sub", _subtract)
 def _with_alpha(
     formula: Formula, call: Call, x: Tensor, y: Tensor, alpha: Scalar, out: Tensor
-) -> Plan:
+) -> OperatorPlan:
     plan = promoting(partial(formula, alpha.value), call, x, y, out)
     check_alpha(alpha, plan.kernel.dtype)
     return plan
@@ -99,7 +99,7 @@ def division(mode: int) -> Formula:
 
 
 @operator("DivMod")
-def _div_mod(call: Call, x: Tensor, y: Tensor, mode: int, out: Tensor) -> Plan:
+def _div_mod(call: Call, x: Tensor, y: Tensor, mode: int, out: Tensor) -> OperatorPlan:
     formula, variant = division(mode), f"mode={mode}"
     kernel = call.common_kernel((x, y), variant)
     if out.dtype != kernel.computes_as or mode:
@@ -108,7 +108,7 @@ def _div_mod(call: Call, x: Tensor, y: Tensor, mode: int, out: Tensor) -> Plan:
 
 
 @operator("InplaceDivMod")
-def _div_mod_in_place(call: Call, x: Tensor, y: Tensor, mode: int) -> Plan:
+def _div_mod_in_place(call: Call, x: Tensor, y: Tensor, mode: int) -> OperatorPlan:
     return _div_mod(call, x, y, mode, x)
 
 
@@ -164,13 +164,15 @@ def keeps_nan(kernel: Kernel) -> bool:
 
 @operator("FmodTensor", _fmod)
 @operator("RightShift", _shift_right)
-def _shaped_like_first(formula: Formula, call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+def _shaped_like_first(
+    formula: Formula, call: Call, x: Tensor, y: Tensor, out: Tensor
+) -> OperatorPlan:
     check_shape(out, x.shape)
     return promoting(formula, call, x, y, out)
 
 
 @operator("Abs")
-def _absolute(call: Call, x: Tensor, out: Tensor) -> Plan:
+def _absolute(call: Call, x: Tensor, out: Tensor) -> OperatorPlan:
     check_dtype(out, "float32" if x.dtype == "complex64" else x.dtype)
     return elementwise(call.kernel(x.dtype), np.absolute, (x,), out)
 

@@ -16,13 +16,13 @@ from aclnn_array_sim._dtypes import (
     category,
     convert,
 )
-from aclnn_array_sim._operators.plan import Call, Plan, check_scalar, operator, require
+from aclnn_array_sim._operators.plan import Call, OperatorPlan, check_scalar, operator, require
 
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 
 
 @operator("InplaceFillScalar")
-def _fill(call: Call, target: Tensor, scalar: Scalar) -> Plan:
+def _fill(call: Call, target: Tensor, scalar: Scalar) -> OperatorPlan:
     kernel = call.kernel(target.dtype)
     check_scalar(kernel, scalar)
 
@@ -33,7 +33,7 @@ def _fill(call: Call, target: Tensor, scalar: Scalar) -> Plan:
             value = np.asarray(abs(float(value)) >= _FLOAT32_EPSILON)
         return convert(value, target.dtype)
 
-    return Plan(kernel, (scalar,), (target,), compute, elementwise=True, moves_bits=True)
+    return OperatorPlan(kernel, (scalar,), (target,), compute, elementwise=True, moves_bits=True)
 
 
 def _real_number(scalar: Scalar) -> Any:
@@ -56,7 +56,7 @@ def _lengths(start: Any, end: Any, step: Any, dtype: str) -> set[float]:
 
 
 @operator("Arange")
-def _arange(call: Call, start: Scalar, end: Scalar, step: Scalar, out: Tensor) -> Plan:
+def _arange(call: Call, start: Scalar, end: Scalar, step: Scalar, out: Tensor) -> OperatorPlan:
     kernel = call.kernel(out.dtype)
     first, last, stride = map(_real_number, (start, end, step))
     require(stride != 0, "the step is 0")
@@ -71,11 +71,11 @@ def _arange(call: Call, start: Scalar, end: Scalar, step: Scalar, out: Tensor) -
         counts = np.arange(out.size).astype(working)
         return convert(origin, working) + counts * convert(increment, working)
 
-    return Plan(kernel, (start, step), (out,), compute)
+    return OperatorPlan(kernel, (start, step), (out,), compute)
 
 
 @operator("Linspace")
-def _linspace(call: Call, start: Scalar, end: Scalar, steps: int, out: Tensor) -> Plan:
+def _linspace(call: Call, start: Scalar, end: Scalar, steps: int, out: Tensor) -> OperatorPlan:
     kernel = call.kernel(out.dtype)
     require(out.size == steps, f"out holds {out.size} elements, not {steps}")
 
@@ -84,4 +84,4 @@ def _linspace(call: Call, start: Scalar, end: Scalar, steps: int, out: Tensor) -
         first, last = (convert(convert(x, kernel.computes_as), "float64") for x in ends)
         return convert(np.linspace(first, last, steps), kernel.computes_as).reshape(out.shape)
 
-    return Plan(kernel, (start, end), (out,), compute)
+    return OperatorPlan(kernel, (start, end), (out,), compute)

@@ -11,7 +11,7 @@ from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.plan import (
     Call,
     Operand,
-    Plan,
+    OperatorPlan,
     Planner,
     broadcast,
     check_dtype,
@@ -24,7 +24,9 @@ from aclnn_array_sim._operators.plan import (
 Formula = Callable[..., Any]
 
 
-def elementwise(kernel: Kernel, formula: Formula, inputs: Sequence[Operand], out: Tensor) -> Plan:
+def elementwise(
+    kernel: Kernel, formula: Formula, inputs: Sequence[Operand], out: Tensor
+) -> OperatorPlan:
     check_shape(out, broadcast(*[x.shape for x in inputs if isinstance(x, Tensor)]))
 
     def compute(*values: Values) -> Any:
@@ -34,22 +36,22 @@ def elementwise(kernel: Kernel, formula: Formula, inputs: Sequence[Operand], out
         ]
         return formula(*loaded) if isinstance(formula, np.ufunc) else formula(kernel, *loaded)
 
-    return Plan(kernel, inputs, (out,), compute, elementwise=True)
+    return OperatorPlan(kernel, inputs, (out,), compute, elementwise=True)
 
 
-def promoting(formula: Formula, call: Call, *tensors: Tensor) -> Plan:
+def promoting(formula: Formula, call: Call, *tensors: Tensor) -> OperatorPlan:
     *inputs, out = tensors
     kernel = call.common_kernel(inputs)
     call.check_castable(kernel.dtype, out)
     return elementwise(kernel, formula, inputs, out)
 
 
-def dtype_keeping(formula: Formula, call: Call, x: Tensor, out: Tensor) -> Plan:
+def dtype_keeping(formula: Formula, call: Call, x: Tensor, out: Tensor) -> OperatorPlan:
     check_dtype(out, x.dtype)
     return elementwise(call.kernel(x.dtype), formula, (x,), out)
 
 
-def predicate(formula: Formula, call: Call, *tensors: Tensor) -> Plan:
+def predicate(formula: Formula, call: Call, *tensors: Tensor) -> OperatorPlan:
     *inputs, out = tensors
     check_dtype(out, "bool")
     return elementwise(call.common_kernel(inputs), formula, inputs, out)

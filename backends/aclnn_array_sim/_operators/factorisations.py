@@ -10,7 +10,7 @@ from aclnn_array_sim._dtypes import Values
 from aclnn_array_sim._operators.linalg import check_square, load_finite
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     broadcast,
     check_dtype,
     check_like,
@@ -30,7 +30,7 @@ def _check_factor(factor: Tensor, x: Tensor, last_axes: Shape) -> None:
 
 
 @operator("LinalgQr")
-def _qr(call: Call, x: Tensor, mode: int, q: Tensor, r: Tensor) -> Plan:
+def _qr(call: Call, x: Tensor, mode: int, q: Tensor, r: Tensor) -> OperatorPlan:
     kernel = call.kernel(x.dtype)
     require(mode in (_REDUCED, _COMPLETE, _R_ONLY), f"mode {mode} is not 0, 1 or 2")
     rows, columns = x.shape[-2:]
@@ -38,17 +38,17 @@ def _qr(call: Call, x: Tensor, mode: int, q: Tensor, r: Tensor) -> Plan:
     _check_factor(r, x, (inner, columns))
     if mode == _R_ONLY:
         require(not q.size, "Q is not empty in mode 2")
-        return Plan(kernel, (x,), (r,), lambda a: np.linalg.qr(load(kernel, a), "r"))
+        return OperatorPlan(kernel, (x,), (r,), lambda a: np.linalg.qr(load(kernel, a), "r"))
     _check_factor(q, x, (rows, inner))
 
     def compute(values: Values) -> Any:
         return np.linalg.qr(load(kernel, values), "complete" if mode else "reduced")
 
-    return Plan(kernel, (x,), (q, r), compute)
+    return OperatorPlan(kernel, (x,), (q, r), compute)
 
 
 @operator("LinalgCholesky")
-def _cholesky(call: Call, x: Tensor, upper: bool, out: Tensor) -> Plan:
+def _cholesky(call: Call, x: Tensor, upper: bool, out: Tensor) -> OperatorPlan:
     kernel = call.kernel(x.dtype)
     check_square(x)
     check_like(out, x)
@@ -62,19 +62,21 @@ def _cholesky(call: Call, x: Tensor, upper: bool, out: Tensor) -> Plan:
                 factors[index] = np.linalg.cholesky(matrices[index], upper=bool(upper))
         return factors
 
-    return Plan(kernel, (x,), (out,), compute)
+    return OperatorPlan(kernel, (x,), (out,), compute)
 
 
 @operator("Svd")
 def _svd(
     call: Call, x: Tensor, full: bool, with_vectors: bool, sigma: Tensor, u: Tensor, v: Tensor
-) -> Plan:
+) -> OperatorPlan:
     kernel = call.kernel(x.dtype)
     rows, columns = x.shape[-2:]
     count = min(rows, columns)
     _check_factor(sigma, x, (count,))
     if not with_vectors:
-        return Plan(kernel, (x,), (sigma,), lambda a: np.linalg.svdvals(load_finite(kernel, a)))
+        return OperatorPlan(
+            kernel, (x,), (sigma,), lambda a: np.linalg.svdvals(load_finite(kernel, a))
+        )
     _check_factor(u, x, (rows, rows if full else count))
     _check_factor(v, x, (columns, columns if full else count))
 
@@ -82,7 +84,7 @@ def _svd(
         left, singular, right = np.linalg.svd(load_finite(kernel, values), full)
         return singular, left, right.mT.conj()
 
-    return Plan(kernel, (x,), (sigma, u, v), compute)
+    return OperatorPlan(kernel, (x,), (sigma, u, v), compute)
 
 
 def _substitute(matrix: Values, right_side: Values, *, upper: bool, unit: bool) -> Values:
@@ -106,7 +108,7 @@ def _triangular_solve(
     unit: bool,
     out: Tensor,
     triangle_out: Tensor,
-) -> Plan:
+) -> OperatorPlan:
     kernel = call.kernel(b.dtype)
     check_square(a)
     require(a.shape[-1] == b.shape[-2], f"shapes {a.shape} and {b.shape} make no system")
@@ -127,4 +129,4 @@ def _triangular_solve(
         )
         return solution, np.broadcast_to(triangle, triangle_out.shape)
 
-    return Plan(kernel, (b, a), (out, triangle_out), compute)
+    return OperatorPlan(kernel, (b, a), (out, triangle_out), compute)

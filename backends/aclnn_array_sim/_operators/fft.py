@@ -8,7 +8,7 @@ from aclnn_array_sim._descriptors import Tensor
 from aclnn_array_sim._dtypes import Values
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     axis_of,
     check_dtype,
     check_shape,
@@ -26,7 +26,7 @@ _MAX_POWER_OF_TWO = 262144
 
 
 @operator("aclRfft1D")
-def _rfft(call: Call, x: Tensor, n: int, dim: int, norm: int, out: Tensor) -> Plan:
+def _rfft(call: Call, x: Tensor, n: int, dim: int, norm: int, out: Tensor) -> OperatorPlan:
     kernel, axis = call.kernel(x.dtype), axis_of(x, dim)
     longest = _MAX_POWER_OF_TWO if n.bit_count() == 1 else _MAX_ANY_LENGTH
     require(1 <= n <= longest, f"length {n} is not supported")
@@ -38,4 +38,4 @@ def _rfft(call: Call, x: Tensor, n: int, dim: int, norm: int, out: Tensor) -> Pl
         spectrum = np.fft.rfft(values, n, axis, _NORMS[norm])
         return np.stack([spectrum.real, spectrum.imag], -1)
 
-    return Plan(kernel, (x,), (out,), compute)
+    return OperatorPlan(kernel, (x,), (out,), compute)

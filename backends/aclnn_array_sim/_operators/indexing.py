@@ -11,7 +11,7 @@ from aclnn_array_sim._dtypes import Values, widen
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     axis_of,
     broadcast,
     check_dtype,
@@ -40,7 +40,7 @@ def _check_worst_case(out: Tensor, size: int) -> None:
 
 
 @operator("NonzeroV2")
-def _nonzero(call: Call, x: Tensor, out: Tensor) -> Plan:
+def _nonzero(call: Call, x: Tensor, out: Tensor) -> OperatorPlan:
     kernel, worst_case = call.kernel(x.dtype), max(len(x.shape), 1) * x.size
     check_dtype(out, "int64")
     require(8 * worst_case < _MAX_NONZERO_BYTES, "the largest possible result is 2 GiB or more")
@@ -49,11 +49,11 @@ def _nonzero(call: Call, x: Tensor, out: Tensor) -> Plan:
     def compute(values: Values) -> Values:
         return np.array(np.nonzero(np.atleast_1d(widen(values))), np.int64)
 
-    return Plan(kernel, (x,), (out,), compute, data_dependent=True)
+    return OperatorPlan(kernel, (x,), (out,), compute, data_dependent=True)
 
 
 @operator("MaskedSelect")
-def _masked_select(call: Call, x: Tensor, mask: Tensor, out: Tensor) -> Plan:
+def _masked_select(call: Call, x: Tensor, mask: Tensor, out: Tensor) -> OperatorPlan:
     kernel, shape = call.kernel(x.dtype), broadcast(x.shape, mask.shape)
     check_dtype(mask, "bool", "uint8")
     check_dtype(out, x.dtype)
@@ -63,7 +63,7 @@ def _masked_select(call: Call, x: Tensor, mask: Tensor, out: Tensor) -> Plan:
     def compute(values: Values, chosen: Values) -> Any:
         return np.broadcast_to(values, shape)[np.broadcast_to(chosen != 0, shape)]
 
-    return Plan(kernel, (x, mask), (out,), compute, moves_bits=True, data_dependent=True)
+    return OperatorPlan(kernel, (x, mask), (out,), compute, moves_bits=True, data_dependent=True)
 
 
 def _gather_kernel(call: Call, x: Tensor, index: Tensor, out: Tensor) -> Kernel:
@@ -73,7 +73,7 @@ def _gather_kernel(call: Call, x: Tensor, index: Tensor, out: Tensor) -> Kernel:
 
 
 @operator("IndexSelect")
-def _index_select(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -> Plan:
+def _index_select(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -> OperatorPlan:
     kernel, axis = _gather_kernel(call, x, index, out), axis_of(x, dim)
     require(len(index.shape) <= 1, f"the index has shape {index.shape}")
     require(x.shape or index.size == 1, "a 0-d tensor takes exactly one index")
@@ -84,11 +84,11 @@ def _index_select(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -
         indices = checked_indices(kernel, indices.ravel(), values.shape[axis])
         return values.take(indices, axis).reshape(out.shape)
 
-    return Plan(kernel, (x, index), (out,), compute, moves_bits=True)
+    return OperatorPlan(kernel, (x, index), (out,), compute, moves_bits=True)
 
 
 @operator("Gather")
-def _gather(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -> Plan:
+def _gather(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -> OperatorPlan:
     kernel, axis = _gather_kernel(call, x, index, out), axis_of(x, dim)
     check_shape(out, index.shape)
     fits = len(index.shape) == len(x.shape) and all(
@@ -102,13 +102,13 @@ def _gather(call: Call, x: Tensor, dim: int, index: Tensor, out: Tensor) -> Plan
         checked_indices(kernel, indices, values.shape[axis], lowest=-values.shape[axis])
         return np.take_along_axis(values, indices, axis).reshape(out.shape)
 
-    return Plan(kernel, (x, index), (out,), compute, moves_bits=True)
+    return OperatorPlan(kernel, (x, index), (out,), compute, moves_bits=True)
 
 
 @operator("InplaceScatter")
 def _scatter(
     call: Call, target: Tensor, dim: int, index: Tensor, source: Tensor, mode: int
-) -> Plan:
+) -> OperatorPlan:
     kernel, axis = _gather_kernel(call, target, index, source), axis_of(target, dim)
     kernel = kernel._replace(on_ai_cpu=target.dtype in ("float64", "complex128"))
     require(mode in (0, 1, 2), f"reduce is {mode}, not 0, 1 or 2")
@@ -131,7 +131,7 @@ def _scatter(
         return result.reshape(old.shape)
 
     inputs = (target, index, source)
-    return Plan(kernel, inputs, (target,), compute, in_place=True, moves_bits=not mode)
+    return OperatorPlan(kernel, inputs, (target,), compute, in_place=True, moves_bits=not mode)
 
 
 def _check_put_indices(target: Tensor, indices: list[Tensor]) -> list[int]:
@@ -161,7 +161,7 @@ def _index_put(
     source: Tensor,
     accumulate: bool,
     unsafe: bool,
-) -> Plan:
+) -> OperatorPlan:
     kernel = call.kernel(target.dtype, f"accumulate={'true' if accumulate else 'false'}")
     check_dtype(source, target.dtype)
     for tensor in (target, source, *indices):
@@ -191,4 +191,6 @@ def _index_put(
         return result.reshape(old.shape)
 
     inputs = (target, source, *(indices[slot] for slot in given))
-    return Plan(kernel, inputs, (target,), compute, in_place=True, moves_bits=not accumulate)
+    return OperatorPlan(
+        kernel, inputs, (target,), compute, in_place=True, moves_bits=not accumulate
+    )

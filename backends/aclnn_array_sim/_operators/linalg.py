@@ -17,7 +17,7 @@ from aclnn_array_sim._dtypes import (
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     broadcast,
     check_dtype,
     check_shape,
@@ -44,7 +44,7 @@ def load_finite(kernel: Kernel, values: Values) -> Values:
 
 
 @operator("Inverse")
-def _inverse(call: Call, x: Tensor, out: Tensor) -> Plan:
+def _inverse(call: Call, x: Tensor, out: Tensor) -> OperatorPlan:
     kernel = call.kernel(x.dtype)
     check_square(x)
     check_shape(out, x.shape)
@@ -56,27 +56,27 @@ def _inverse(call: Call, x: Tensor, out: Tensor) -> Plan:
         except np.linalg.LinAlgError:
             raise kernel_fault(kernel, "a matrix is singular") from None
 
-    return Plan(kernel, (x,), (out,), compute)
+    return OperatorPlan(kernel, (x,), (out,), compute)
 
 
 @operator("Slogdet")
-def _slogdet(call: Call, x: Tensor, sign: Tensor, logarithm: Tensor) -> Plan:
+def _slogdet(call: Call, x: Tensor, sign: Tensor, logarithm: Tensor) -> OperatorPlan:
     kernel = call.kernel(x.dtype)
     check_square(x)
     for out in (sign, logarithm):
         check_shape(out, x.shape[:-2])
         call.check_castable(x.dtype, out)
-    return Plan(
+    return OperatorPlan(
         kernel, (x,), (sign, logarithm), lambda a: np.linalg.slogdet(load_finite(kernel, a))
     )
 
 
 @operator("Trace")
-def _trace(call: Call, x: Tensor, out: Tensor) -> Plan:
+def _trace(call: Call, x: Tensor, out: Tensor) -> OperatorPlan:
     kernel = call.kernel(x.dtype)
     check_shape(out, ())
     check_dtype(out, x.dtype if CATEGORY[x.dtype] >= FLOATING else "int64")
-    return Plan(kernel, (x,), (out,), lambda values: load(kernel, values.diagonal()).sum())
+    return OperatorPlan(kernel, (x,), (out,), lambda values: load(kernel, values.diagonal()).sum())
 
 
 def _product_shape(left: Shape, right: Shape) -> Shape:
@@ -87,7 +87,7 @@ def _product_shape(left: Shape, right: Shape) -> Shape:
 
 
 @operator("Matmul")
-def _matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> Plan:
+def _matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> OperatorPlan:
     new_matmul = call.release == "9.1" and call.operator == "aclnnMatmul"
     if math_type == _WIDE_ACCUMULATOR and new_matmul:
         math_type = _KEEP_DTYPE
@@ -105,10 +105,10 @@ def _matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> Pl
         product = np.asarray(left @ right)
         return product if keeps_accumulator else convert(product, kernel.computes_as)
 
-    return Plan(kernel, (x, y), (out,), compute)
+    return OperatorPlan(kernel, (x, y), (out,), compute)
 
 
 @operator("BatchMatMul")
-def _batch_matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> Plan:
+def _batch_matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> OperatorPlan:
     require(len(y.shape) == 3, f"rank {len(y.shape)} is not 3")
     return _matmul(call, x, y, out, math_type)

@@ -12,14 +12,14 @@ from aclnn_array_sim._operators import formulas
 from aclnn_array_sim._operators.arithmetic import true_divide
 from aclnn_array_sim._operators.elementwise import Formula, elementwise, register_rows
 from aclnn_array_sim._operators.formulas import on_the_core
-from aclnn_array_sim._operators.plan import Call, Plan, operator, time_out_on_short_rows
+from aclnn_array_sim._operators.plan import Call, OperatorPlan, operator, time_out_on_short_rows
 
 # The largest argument for which the docs promise accuracy, in float32 and narrower.
 _SINE_RANGE = {"a2": 1e7, "a3": 1e7, "910": 1e7, "310p": 65504}
 _TANGENT_RANGE = {"a2": 65504, "a3": 65504}
 
 
-def float_valued(formula: Formula, call: Call, *tensors: Tensor) -> Plan:
+def float_valued(formula: Formula, call: Call, *tensors: Tensor) -> OperatorPlan:
     *inputs, out = tensors
     kernel = call.common_kernel(inputs)
     call.check_castable(kernel.computes_as, out)
@@ -39,7 +39,7 @@ def _log(kernel: Kernel, x: Values) -> Any:
 
 
 @operator("LogAddExp")
-def _log_add_exp(call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+def _log_add_exp(call: Call, x: Tensor, y: Tensor, out: Tensor) -> OperatorPlan:
     formula = on_the_core(formulas.logaddexp, np.logaddexp)
     if "float64" not in (x.dtype, y.dtype):
         return float_valued(formula, call, x, y, out)

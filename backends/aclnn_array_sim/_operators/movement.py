@@ -10,7 +10,7 @@ from aclnn_array_sim._dtypes import CATEGORY, COMPLEX, Values, cast_on_chip
 from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     axes_of,
     axis_of,
     broadcast,
@@ -24,13 +24,15 @@ from aclnn_array_sim._operators.plan import (
 from aclnn_array_sim._status import OP_PARAM_INVALID, Violation
 
 
-def _converting(call: Call, kernel: Kernel, x: Tensor, out: Tensor) -> Plan:
+def _converting(call: Call, kernel: Kernel, x: Tensor, out: Tensor) -> OperatorPlan:
     compute = partial(cast_on_chip, target=out.dtype, chip=call.chip)
-    return Plan(kernel, (x,), (out,), compute, elementwise=True, moves_bits=x.dtype == out.dtype)
+    return OperatorPlan(
+        kernel, (x,), (out,), compute, elementwise=True, moves_bits=x.dtype == out.dtype
+    )
 
 
 @operator("Cast")
-def _cast(call: Call, x: Tensor, dtype: str | None, out: Tensor) -> Plan:
+def _cast(call: Call, x: Tensor, dtype: str | None, out: Tensor) -> OperatorPlan:
     check_dtype(out, dtype)
     check_shape(out, x.shape)
     kernel = call.kernel(x.dtype, f"to={dtype}")
@@ -51,7 +53,7 @@ def _copy_variant(target: Tensor, source: Tensor) -> str:
 
 
 @operator("InplaceCopy")
-def _copy(call: Call, target: Tensor, source: Tensor) -> Plan:
+def _copy(call: Call, target: Tensor, source: Tensor) -> OperatorPlan:
     check_shape(target, broadcast(target.shape, source.shape))
     kernel = call.kernel(target.dtype, _copy_variant(target, source))
     if source.dtype != target.dtype:
@@ -61,14 +63,14 @@ def _copy(call: Call, target: Tensor, source: Tensor) -> Plan:
 
 
 @operator("Flip")
-def _flip(call: Call, x: Tensor, dims: Shape, out: Tensor) -> Plan:
+def _flip(call: Call, x: Tensor, dims: Shape, out: Tensor) -> OperatorPlan:
     check_like(out, x)
     compute = partial(np.flip, axis=axes_of(x, dims))
-    return Plan(call.kernel(x.dtype), (x,), (out,), compute, moves_bits=True)
+    return OperatorPlan(call.kernel(x.dtype), (x,), (out,), compute, moves_bits=True)
 
 
 @operator("SWhere")
-def _where(call: Call, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+def _where(call: Call, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> OperatorPlan:
     check_dtype(condition, "bool", "uint8")
     kernel = call.common_kernel((x, y))
     require(out.dtype == kernel.dtype, f"out is {out.dtype}, not {kernel.dtype}")
@@ -77,11 +79,13 @@ def _where(call: Call, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> 
     def compute(mask: Values, first: Values, second: Values) -> Values:
         return np.where(mask, load(kernel, first), load(kernel, second))
 
-    return Plan(kernel, (condition, x, y), (out,), compute, elementwise=True, moves_bits=True)
+    return OperatorPlan(
+        kernel, (condition, x, y), (out,), compute, elementwise=True, moves_bits=True
+    )
 
 
 @operator("Cat")
-def _concatenate(call: Call, tensors: list[Tensor], dim: int, out: Tensor) -> Plan:
+def _concatenate(call: Call, tensors: list[Tensor], dim: int, out: Tensor) -> OperatorPlan:
     kernel, axis = call.common_kernel(tensors), axis_of(tensors[0], dim)
     before, after = tensors[0].shape[:axis], tensors[0].shape[axis + 1 :]
     for tensor in tensors:
@@ -93,15 +97,17 @@ def _concatenate(call: Call, tensors: list[Tensor], dim: int, out: Tensor) -> Pl
     def compute(*parts: Values) -> Values:
         return np.concatenate([load(kernel, part) for part in parts], axis)
 
-    return Plan(kernel, [x for x in tensors if x.size], (out,), compute, moves_bits=True)
+    return OperatorPlan(kernel, [x for x in tensors if x.size], (out,), compute, moves_bits=True)
 
 
 @operator("Tril", np.tril)
 @operator("Triu", np.triu)
 def _triangle(
     keep: Callable[..., Values], call: Call, x: Tensor, diagonal: int, out: Tensor
-) -> Plan:
+) -> OperatorPlan:
     check_like(out, x)
     require(len(x.shape) >= 2, f"shape {x.shape} is not that of a matrix")
     diagonal = max(-x.shape[-2], min(diagonal, x.shape[-1]))
-    return Plan(call.kernel(x.dtype), (x,), (out,), partial(keep, k=diagonal), moves_bits=True)
+    return OperatorPlan(
+        call.kernel(x.dtype), (x,), (out,), partial(keep, k=diagonal), moves_bits=True
+    )

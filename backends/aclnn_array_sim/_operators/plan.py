@@ -1,8 +1,8 @@
 """What an operator is made of.
 
 A planner is phase 1. It takes a `Call` and the operator's arguments in their C order, refuses what
-CANN refuses, and returns a `Plan`. Ranks, empty input, saturation, overlap, the workspace and
-injected faults are handled for it.
+CANN refuses, and returns an `OperatorPlan`. Ranks, empty input, saturation, overlap, the workspace
+and injected faults are handled for it.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ Operand = Tensor | Scalar
 
 
 @dataclass(slots=True)
-class Plan:
+class OperatorPlan:
     kernel: Kernel
     inputs: Sequence[Operand]
     outputs: Sequence[Tensor]
@@ -70,7 +70,7 @@ class Call(NamedTuple):
             require(CATEGORY[out.dtype] >= CATEGORY[result], f"{result} cannot go to {out.dtype}")
 
 
-Planner = Callable[..., Plan]
+Planner = Callable[..., OperatorPlan]
 PLANNERS: dict[str, Planner] = {}
 
 _Planner = TypeVar("_Planner", bound=Planner)

@@ -10,7 +10,7 @@ from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.elementwise import predicate, register_rows
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     check_dtype,
     check_shape,
     load,
@@ -30,18 +30,18 @@ def not_equal(kernel: Kernel, x: Values, y: Values) -> Any:
 
 
 @operator("Equal")
-def _all_equal(call: Call, x: Tensor, y: Tensor, out: Tensor) -> Plan:
+def _all_equal(call: Call, x: Tensor, y: Tensor, out: Tensor) -> OperatorPlan:
     kernel = call.common_kernel((x, y))
     check_dtype(out, "bool")
     check_shape(out, (1,))
     if x.shape != y.shape:
-        return Plan(kernel, (), (out,), lambda: False)
+        return OperatorPlan(kernel, (), (out,), lambda: False)
 
     def compute(first: Values, second: Values) -> bool:
         time_out_on_short_rows(kernel, first)
         return np.array_equal(load(kernel, first), load(kernel, second))
 
-    return Plan(kernel, (x, y), (out,), compute)
+    return OperatorPlan(kernel, (x, y), (out,), compute)
 
 
 register_rows(

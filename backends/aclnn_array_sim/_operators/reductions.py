@@ -13,7 +13,7 @@ from aclnn_array_sim._facts import Kernel
 from aclnn_array_sim._operators.arithmetic import EXACT_IN_FLOAT32, keeps_nan
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     axes_of,
     axis_of,
     check_dtype,
@@ -34,7 +34,7 @@ def _reduced_axes(x: Tensor, dims: Shape) -> Shape:
 
 def _reduction(
     kernel: Kernel, reducer: Reducer, x: Tensor, dims: Shape, keep: bool, *outputs: Tensor
-) -> Plan:
+) -> OperatorPlan:
     axes = _reduced_axes(x, dims)
     shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keep or i not in axes)
     for out in outputs:
@@ -47,7 +47,7 @@ def _reduction(
         results = reducer(widen(load(kernel, values)), axes)
         return tuple(np.reshape(r, shape) for r in (results if len(outputs) > 1 else (results,)))
 
-    return Plan(kernel, (x,), outputs, compute)
+    return OperatorPlan(kernel, (x,), outputs, compute)
 
 
 def _accumulator(call: Call, x: Tensor, dtype: str | None, out: Tensor) -> Kernel:
@@ -68,7 +68,7 @@ def _count_in_float32(values: Values, axes: Shape) -> Any:
 @operator("ReduceSum")
 def _reduce_sum(
     call: Call, x: Tensor, dims: Shape, keep: bool, dtype: str | None, out: Tensor
-) -> Plan:
+) -> OperatorPlan:
     kernel = _accumulator(call, x, dtype, out)
     if dtype == "int64":
         kernel = call.kernel(x.dtype, "dtype=int64")
@@ -83,7 +83,9 @@ def _reduce_sum(
 
 @operator("All", np.all)
 @operator("Any", np.any)
-def _logical(reducer: Reducer, call: Call, x: Tensor, dims: Shape, keep: bool, out: Tensor) -> Plan:
+def _logical(
+    reducer: Reducer, call: Call, x: Tensor, dims: Shape, keep: bool, out: Tensor
+) -> OperatorPlan:
     check_dtype(out, "bool")
     return _reduction(call.kernel(x.dtype), reducer, x, dims, keep, out)
 
@@ -95,7 +97,9 @@ def _picker(pick: np.ufunc, kernel: Kernel) -> np.ufunc:
 
 @operator("Amax", np.maximum)
 @operator("Amin", np.minimum)
-def _extreme(pick: np.ufunc, call: Call, x: Tensor, dims: Shape, keep: bool, out: Tensor) -> Plan:
+def _extreme(
+    pick: np.ufunc, call: Call, x: Tensor, dims: Shape, keep: bool, out: Tensor
+) -> OperatorPlan:
     check_dtype(out, x.dtype)
     kernel = call.kernel(x.dtype)
     return _reduction(kernel, _picker(pick, kernel).reduce, x, dims, keep, out)
@@ -112,7 +116,9 @@ def _locate(pick: np.ufunc, values: Values, axes: Shape) -> tuple[Values, Values
 
 @operator("ArgMax", np.maximum)
 @operator("ArgMin", np.minimum)
-def _position(pick: np.ufunc, call: Call, x: Tensor, dim: int, keep: bool, out: Tensor) -> Plan:
+def _position(
+    pick: np.ufunc, call: Call, x: Tensor, dim: int, keep: bool, out: Tensor
+) -> OperatorPlan:
     check_dtype(out, "int32", "int64")
     if (call.operator, call.chip, CATEGORY[x.dtype]) == ("aclnnArgMin", "310p", INTEGER):
         require(len(x.shape) <= 7, "integer input has rank above 7")
@@ -125,7 +131,7 @@ def _position(pick: np.ufunc, call: Call, x: Tensor, dim: int, keep: bool, out: 
 @operator("MinDim", np.fmin)
 def _extreme_and_position(
     pick: np.ufunc, call: Call, x: Tensor, dim: int, keep: bool, out: Tensor, indices: Tensor
-) -> Plan:
+) -> OperatorPlan:
     check_dtype(out, x.dtype)
     check_dtype(indices, "int32", "int64")
     kernel = call.kernel(x.dtype)
@@ -135,12 +141,16 @@ def _extreme_and_position(
 
 
 @operator("Mean")
-def _mean(call: Call, x: Tensor, dims: Shape, keep: bool, dtype: str | None, out: Tensor) -> Plan:
+def _mean(
+    call: Call, x: Tensor, dims: Shape, keep: bool, dtype: str | None, out: Tensor
+) -> OperatorPlan:
     return _reduction(_accumulator(call, x, dtype, out), np.mean, x, dims, keep, out)
 
 
 @operator("ProdDim")
-def _product(call: Call, x: Tensor, dim: int, keep: bool, dtype: str | None, out: Tensor) -> Plan:
+def _product(
+    call: Call, x: Tensor, dim: int, keep: bool, dtype: str | None, out: Tensor
+) -> OperatorPlan:
     kernel = _accumulator(call, x, dtype, out)
     return _reduction(kernel, lambda v, axes: v.prod(axes, dtype=v.dtype), x, (dim,), keep, out)
 
@@ -155,7 +165,7 @@ def _spread(
     correction: int,
     keep: bool,
     out: Tensor,
-) -> Plan:
+) -> OperatorPlan:
     call.check_castable(x.dtype, out)
 
     def reducer(values: Values, axes: Shape) -> Any:
@@ -168,7 +178,9 @@ def _spread(
 
 
 @operator("Cumsum", np.add)
-def _scan(step: np.ufunc, call: Call, x: Tensor, dim: int, dtype: str | None, out: Tensor) -> Plan:
+def _scan(
+    step: np.ufunc, call: Call, x: Tensor, dim: int, dtype: str | None, out: Tensor
+) -> OperatorPlan:
     kernel, axis = _accumulator(call, x, dtype, out), axis_of(x, dim)
     check_shape(out, x.shape)
 
@@ -176,10 +188,12 @@ def _scan(step: np.ufunc, call: Call, x: Tensor, dim: int, dtype: str | None, ou
         loaded = np.atleast_1d(widen(load(kernel, values)))
         return step.accumulate(loaded, axis, dtype=loaded.dtype).reshape(x.shape)
 
-    return Plan(kernel, (x,), (out,), compute)
+    return OperatorPlan(kernel, (x,), (out,), compute)
 
 
 @operator("Cumprod")
-def _running_product(call: Call, x: Tensor, dim: Scalar, dtype: str | None, out: Tensor) -> Plan:
+def _running_product(
+    call: Call, x: Tensor, dim: Scalar, dtype: str | None, out: Tensor
+) -> OperatorPlan:
     check_dtype(dim, "int32", "int64")
     return _scan(np.multiply, call, x, int(dim.value), dtype or x.dtype, out)

@@ -22,7 +22,7 @@ from aclnn_array_sim._operators.arithmetic import EXACT_IN_FLOAT32
 from aclnn_array_sim._operators.elementwise import Formula, elementwise
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     check_dtype,
     check_scalar,
     operator,
@@ -60,7 +60,7 @@ def _kernel(
 
 def _with_scalar(
     formula: Formula, call: Call, x: Tensor, scalar: Scalar, out: Tensor, variant: str = ""
-) -> Plan:
+) -> OperatorPlan:
     kernel = _kernel(call, x, scalar, variant)
     call.check_castable(kernel.dtype, out, variant)
     return elementwise(kernel, formula, (x, scalar), out)
@@ -73,7 +73,7 @@ def _add(alpha: Values, kernel: Kernel, x: Values, y: Values) -> Any:
 
 
 @operator("Adds")
-def _adds(call: Call, x: Tensor, scalar: Scalar, alpha: Scalar, out: Tensor) -> Plan:
+def _adds(call: Call, x: Tensor, scalar: Scalar, alpha: Scalar, out: Tensor) -> OperatorPlan:
     plan = _with_scalar(partial(_add, alpha.value), call, x, scalar, out)
     arithmetic.check_alpha(alpha, plan.kernel.dtype)
     return plan
@@ -88,7 +88,7 @@ def _multiply(kernel: Kernel, x: Values, y: Values) -> Any:
 
 @operator("Muls", _multiply)
 @operator("Divs", arithmetic.true_divide)
-def _scale(formula: Formula, call: Call, x: Tensor, scalar: Scalar, out: Tensor) -> Plan:
+def _scale(formula: Formula, call: Call, x: Tensor, scalar: Scalar, out: Tensor) -> OperatorPlan:
     plan = _with_scalar(formula, call, x, scalar, out)
     if plan.kernel.dtype != "bfloat16":
         return plan
@@ -97,17 +97,17 @@ def _scale(formula: Formula, call: Call, x: Tensor, scalar: Scalar, out: Tensor)
 
 
 @operator("FloorDivides")
-def _floor_divide(call: Call, x: Tensor, scalar: Scalar, out: Tensor) -> Plan:
+def _floor_divide(call: Call, x: Tensor, scalar: Scalar, out: Tensor) -> OperatorPlan:
     return _with_scalar(arithmetic.floor_divide, call, x, scalar, out)
 
 
 @operator("DivMods")
-def _div_mod(call: Call, x: Tensor, scalar: Scalar, mode: int, out: Tensor) -> Plan:
+def _div_mod(call: Call, x: Tensor, scalar: Scalar, mode: int, out: Tensor) -> OperatorPlan:
     return _with_scalar(arithmetic.division(mode), call, x, scalar, out, f"mode={mode}")
 
 
 @operator("PowTensorScalar")
-def _power(call: Call, x: Tensor, exponent: Scalar, out: Tensor) -> Plan:
+def _power(call: Call, x: Tensor, exponent: Scalar, out: Tensor) -> OperatorPlan:
     with np.errstate(all="ignore"):
         shortcut = convert(exponent.value, "complex64")
     if shortcut == 2:
@@ -123,7 +123,9 @@ def _power(call: Call, x: Tensor, exponent: Scalar, out: Tensor) -> Plan:
 
 
 @operator("Clamp")
-def _clamp(call: Call, x: Tensor, low: Scalar | None, high: Scalar | None, out: Tensor) -> Plan:
+def _clamp(
+    call: Call, x: Tensor, low: Scalar | None, high: Scalar | None, out: Tensor
+) -> OperatorPlan:
     require(low or high, "both bounds are null")
     kernel = call.kernel(x.dtype)
     call.check_castable(x.dtype, out)
@@ -145,14 +147,16 @@ def _clamp(call: Call, x: Tensor, low: Scalar | None, high: Scalar | None, out: 
 @operator("LeScalar", np.less_equal, "float32")
 def _compare(
     formula: Formula, floats: str, call: Call, x: Tensor, scalar: Scalar, out: Tensor
-) -> Plan:
+) -> OperatorPlan:
     check_dtype(out, "bool")
     return elementwise(_kernel(call, x, scalar, floats=floats), formula, (x, scalar), out)
 
 
 @operator("GtScalar", np.greater)
 @operator("GeScalar", np.greater_equal)
-def _compare_above(formula: Formula, call: Call, x: Tensor, scalar: Scalar, out: Tensor) -> Plan:
+def _compare_above(
+    formula: Formula, call: Call, x: Tensor, scalar: Scalar, out: Tensor
+) -> OperatorPlan:
     plan = _compare(formula, "float64", call, x, scalar, out)
     if CATEGORY[x.dtype] != FLOATING or CATEGORY[scalar.dtype] != FLOATING:
         return plan

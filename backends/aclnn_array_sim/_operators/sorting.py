@@ -7,7 +7,7 @@ from aclnn_array_sim._dtypes import CATEGORY, INTEGER, Values, widen
 from aclnn_array_sim._operators.indexing import checked_indices
 from aclnn_array_sim._operators.plan import (
     Call,
-    Plan,
+    OperatorPlan,
     axis_of,
     check_dtype,
     check_like,
@@ -32,7 +32,7 @@ def _order(values: Values, axis: int, *, descending: bool, stable: bool) -> Valu
 @operator("Sort")
 def _sort(
     call: Call, x: Tensor, stable: bool, dim: int, descending: bool, out: Tensor, indices: Tensor
-) -> Plan:
+) -> OperatorPlan:
     kernel, axis = call.kernel(x.dtype), axis_of(x, dim)
     check_like(out, x)
     check_shape(indices, x.shape)
@@ -47,11 +47,13 @@ def _sort(
         order = _order(keys, axis, descending=bool(descending), stable=stable)
         return np.take_along_axis(keys, order, axis), order
 
-    return Plan(kernel, (x,), (out, indices), compute, moves_bits=kernel.computes_as == x.dtype)
+    return OperatorPlan(
+        kernel, (x,), (out, indices), compute, moves_bits=kernel.computes_as == x.dtype
+    )
 
 
 @operator("Argsort")
-def _argsort(call: Call, x: Tensor, dim: int, descending: bool, out: Tensor) -> Plan:
+def _argsort(call: Call, x: Tensor, dim: int, descending: bool, out: Tensor) -> OperatorPlan:
     axis = axis_of(x, dim)
     check_shape(out, x.shape)
     check_dtype(out, "int64")
@@ -59,7 +61,7 @@ def _argsort(call: Call, x: Tensor, dim: int, descending: bool, out: Tensor) -> 
     def compute(values: Values) -> Values:
         return _order(values, axis, descending=bool(descending), stable=False)
 
-    return Plan(call.kernel(x.dtype), (x,), (out,), compute)
+    return OperatorPlan(call.kernel(x.dtype), (x,), (out,), compute)
 
 
 def _bisect(rows: Values, keys: Values, right: bool) -> Values:
@@ -83,7 +85,7 @@ def _search_sorted(
     right: bool,
     sorter: Tensor | None,
     out: Tensor,
-) -> Plan:
+) -> OperatorPlan:
     kernel = call.common_kernel((sequence, x))
     rank = len(sequence.shape)
     fits = rank == 1 or (rank > 1 and sequence.shape[:-1] == x.shape[:-1])
@@ -100,4 +102,4 @@ def _search_sorted(
         keys = load(kernel, keys).reshape(*sequence.shape[:-1], -1)
         return _bisect(load(kernel, rows), keys, right).reshape(x.shape)
 
-    return Plan(kernel, (sequence, x, sorter) if sorter else (sequence, x), (out,), compute)
+    return OperatorPlan(kernel, (sequence, x, sorter) if sorter else (sequence, x), (out,), compute)
