@@ -18,6 +18,7 @@ import numpy as np
 from aclnn_array._compile import places
 from aclnn_array._compile.kinds import EXACT, MISSING, all_same, is_constant, is_library, same
 from aclnn_array._compile.places import ELEMENT, Access
+from aclnn_array._compile.source import Source, tuple_of
 from aclnn_array._compile.variables import VARIABLE_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import fixed
@@ -30,7 +31,7 @@ ARRAYS = "arrays"
 
 
 class Checks(NamedTuple):
-    """Guards as Python source. Objects reach it by name, so it holds no text of the user's."""
+    """The guards of a finished trace, as expressions over the `names` of a `Source`."""
 
     #: Expressions that must all be true, in this order. One that raises has failed.
     tests: Sequence[str]
@@ -40,12 +41,12 @@ class Checks(NamedTuple):
 
     def function(self) -> Callable[..., Sequence[Any] | None]:
         """Gives those floats, or None if a guard fails."""
-        names, floats = {**self.names}, "".join(f"{x}, " for x in self.floats)
-        test = f"return ({floats}) if {' and '.join(self.tests) or True} else None"
-        source = f"def check({ARRAYS}=()):\n try: {test}\n except Exception: return None"
-        exec(compile(source, "<guards>", "exec"), names)
-        check: Callable[..., Sequence[Any] | None] = names.pop("check")
-        return check
+        source, holds = Source(self.names), " and ".join(self.tests) or "True"
+        source.lines += [
+            f"try: return {tuple_of(self.floats)} if {holds} else None",
+            "except Exception: return None",
+        ]
+        return source.define("guards", [f"{ARRAYS}=()"])
 
     def arrays(self) -> set[int]:
         """The ids of the captured arrays, which these guards keep alive."""
@@ -89,8 +90,8 @@ class Guards:
         self.line = ""
         self._tests: list[str] = []
         self._floats: list[str] = []
-        self._names: dict[str, Any] = {"MISSING": MISSING, "get": dict.get, "same": same}
-        self._constants: dict[int, str] = {}
+        source = Source({"MISSING": MISSING, "get": dict.get, "same": same})
+        self._names, self._constant = source.names, source.name
         self._known: dict[int, _Known] = {}
         self._pinned: set[int] = set()
         self._apart: set[str] = set()
@@ -109,11 +110,6 @@ class Guards:
 
     def __len__(self) -> int:
         return len(self._tests)
-
-    def _constant(self, x: Any) -> str:
-        name = self._constants.setdefault(id(x), f"k{len(self._names)}")
-        self._names[name] = x
-        return name
 
     def _weakly(self, x: Any) -> str:
         try:
@@ -376,5 +372,4 @@ class Guards:
             self.read(*self._counted.popitem()[1])
 
     def checks(self) -> Checks:
-        names = {**self._names, "__name__": __name__}
-        return Checks((*self._tests,), (*self._floats,), names)
+        return Checks((*self._tests,), (*self._floats,), {**self._names})

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
+from aclnn_array._compile.source import Source, tuple_of
 from aclnn_array._core.array import Array, allocate, may_overlap, new_array
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call
@@ -97,27 +98,18 @@ def uploader(layout: Layout) -> Callable[[Any], Array]:
     return lambda value: constant(value[()])
 
 
-class Script:
-    """Python source for a list of tasks, in which buffer 7 is the variable `m7`.
-
-    Objects reach the source by name, so it holds nothing but those names and integers.
-    """
+class Script(Source):
+    """The source of a replay of tasks. Buffer 7 is `m7`, and if it is fed, its host value `h7`."""
 
     def __init__(self, graph: Graph, tasks: Sequence[Task]) -> None:
+        super().__init__({"new_array": new_array})
         self.graph = graph
         self.tasks = tasks
-        self.lines: list[str] = []
-        self.names: dict[str, Any] = {"__name__": __name__, "new_array": new_array}
         self.present = set(graph.arguments)
         #: For each buffer that is no output, the index of the last task that uses it.
         self.last_use = {m: index for index, task in enumerate(tasks) for m in task.buffers}
         for buffer in graph.outputs:
             self.last_use.pop(buffer, None)
-
-    def name(self, value: Any) -> str:
-        name = f"c{len(self.names)}"
-        self.names[name] = value
-        return name
 
     def array(self, buffer: int) -> str:
         """The buffer's own array, which is made here if this is its first use."""
@@ -171,12 +163,10 @@ class Script:
                 if self.last_use.get(buffer) == index and buffer in self.present - kept:
                     self.lines.append(f"del m{buffer}")
                     self.present.remove(buffer)
-        outputs = "".join(f"{self.output(buffer)}, " for buffer in graph.outputs)
+        outputs = tuple_of(map(self.output, graph.outputs))
+        self.lines.append(f"return {outputs}")
         inputs = [*(f"m{m}" for m in graph.arguments), *(f"h{m}" for m in graph.fed)]
-        body = "".join(f"\n    {line}" for line in (*self.lines, f"return ({outputs})"))
-        exec(compile(f"def run({', '.join(inputs)}):{body}", "<replay>", "exec"), self.names)
-        run: Callable[..., Sequence[Array]] = self.names.pop("run")  # Or it would be a cycle.
-        return run
+        return self.define("replay", inputs)
 
 
 def replay(graph: Graph, tasks: Sequence[Task]) -> Callable[..., Sequence[Array]]:

@@ -9,6 +9,7 @@ from typing import Any
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
 from aclnn_array._compile.guards import ARRAYS, Checks
 from aclnn_array._compile.results import first_output
+from aclnn_array._compile.source import Source
 from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
 from aclnn_array._compile.variables import VARIABLE_TYPES, FloatTrace
 from aclnn_array._core.array import Array
@@ -22,11 +23,11 @@ def no_shortcut(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     return MISSED
 
 
-class _Tests:
+class _Tests(Source):
     """What `Arguments` finds out about one call, as expressions that are true for calls like it."""
 
-    def __init__(self, given: Arguments) -> None:
-        self.names: dict[str, Any] = {"__name__": __name__, "MISSED": MISSED}
+    def __init__(self, given: Arguments, guards: Checks) -> None:
+        super().__init__({**guards.names, "MISSED": MISSED})
         self.tests: list[str] = []
         #: The variables that the tests bind, in the order of `Arguments`.
         self.arrays: list[str] = []
@@ -34,11 +35,6 @@ class _Tests:
         self.containers: list[str] = []
         self.complete = True
         self._objects = {*map(id, given.objects)}
-
-    def name(self, value: Any) -> str:
-        name = f"c{len(self.names)}"
-        self.names[name] = value
-        return name
 
     def inside(self, a: str, container: Any) -> None:
         keys: Sequence[Any] = range(len(container))
@@ -104,7 +100,7 @@ def shortcut(
 
     It does what `Arguments`, `Conditions` and `Compiled` would, with their loops written out.
     """
-    found = _Tests(given)
+    found = _Tests(given, guards)
     found.inside("args", call[0])
     found.inside("keywords", call[1])
     tests, name, arrays = found.tests, found.name, found.arrays
@@ -125,14 +121,10 @@ def shortcut(
         sole = compiled.build is first_output
         answer = f"{run}[0]" if sole else f"{name(compiled.build)}({run}, {rest})"
     name(conditions)  # It must live to see an object die.
-    lines = [
-        "def enter(args, keywords):",
-        "  try:",
-        f"    if not ({' and '.join(tests)}): return MISSED",
-        "  except Exception: return MISSED",
-        f"  return {answer}",
+    found.lines += [
+        "try:",
+        f"  if not ({' and '.join(tests)}): return MISSED",
+        "except Exception: return MISSED",
+        f"return {answer}",
     ]
-    names = guards.names | found.names
-    exec(compile("\n".join(lines), "<shortcut>", "exec"), names)
-    enter: Shortcut = names.pop("enter")
-    return enter
+    return found.define("shortcut", ["args", "keywords"])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclnn_array._compile.source import Source, tuple_of
 from aclnn_array._core.array import Array
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import StandsForNumber, fixed, plain
@@ -87,29 +88,20 @@ class FloatTrace:
         if len(self._entries) > MAX_ENTRIES:  # Doing it all again would save no time.
             traced, values = [repr(self.values[i]) for i in self._inputs], self.values
             return lambda *inputs: values if [*map(repr, inputs)] == traced else None
-        names: dict[str, Any] = {"__name__": __name__}
-
-        def name(x: Any) -> str:
-            if type(x) is _Slot:
-                return f"v{x.position}"
-            names[label := f"c{len(names)}"] = x
-            return label
-
-        variables = [f"v{position}, " for position in range(len(self.values))]
-        lines = [f"def evaluate({''.join(variables[i] for i in self._inputs)}):"]
-        if self._has_state:  # Most floats in state are constants in all but name.
+        source = Source({})
+        name, lines = source.name, source.lines
+        if self._has_state:  # Floats that are read from state seldom change.
             unchanged = " and ".join(f"v{i} is {name(self.values[i])}" for i in self._inputs)
-            lines.append(f"  if {unchanged}: return {name(self.values)}")
-        lines.append("  try:")
+            lines.append(f"if {unchanged}: return {name(self.values)}")
+        lines.append("try:")
         for position, function, slots, outcome in self._entries:
-            lines.append(f"    v{position} = {name(function)}({', '.join(map(name, slots))})")
+            operands = (f"v{x.position}" if type(x) is _Slot else name(x) for x in slots)
+            lines.append(f"  v{position} = {name(function)}({', '.join(operands)})")
             if outcome is not None:
-                lines.append(f"    if repr(v{position}) != {name(outcome)}: return None")
-        lines.append(f"    return ({''.join(variables)})")
-        lines.append("  except Exception: return None")  # A new trace raises it at the user's line.
-        exec(compile("\n".join(lines), "<tape>", "exec"), names)
-        evaluate: Callable[..., Sequence[Any] | None] = names.pop("evaluate")
-        return evaluate
+                lines.append(f"  if repr(v{position}) != {name(outcome)}: return None")
+        lines.append(f"  return {tuple_of(f'v{i}' for i in range(len(self.values)))}")
+        lines.append("except Exception: return None")  # A new trace raises it at the user's line.
+        return source.define("evaluate", (f"v{i}" for i in self._inputs))
 
 
 def _trace_of(*operands: Any) -> FloatTrace:
