@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,12 @@ from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.tracing import tracers
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+#: Either dtypes, or the letters of whole kinds of them: b, i, u, f and c.
+DTypeSet: TypeAlias = str | tuple[DType, ...]
+
+
+def is_among(dtype: DType, dtypes: DTypeSet) -> bool:
+    return dt.kind(dtype) in dtypes if isinstance(dtypes, str) else dtype in dtypes
 
 
 class Kind(enum.Enum):
@@ -71,11 +77,10 @@ class Op:
         infer: Callable[..., Signature],
         params: Sequence[str] = (),
         *,
-        kind: Kind = Kind.MOVEMENT,
-        dtypes: str | tuple[DType, ...] = "biufc",
+        kind: Kind,
+        dtypes: DTypeSet = "biufc",
         cost: Cost = Cost.CHEAP,
         ufunc: np.ufunc | None = None,
-        elementwise: bool = False,
         main_operand: int = 0,
         widens: bool = True,
         identity: Any = None,
@@ -88,15 +93,14 @@ class Op:
         self.name = name
         self._infer = infer
         self.params = tuple(params)
-        self.kind = Kind.ELEMENTWISE if elementwise else kind
-        #: What `Call.dtype` can be: these dtypes, or those of these kinds (b, i, u, f and c).
-        #: `sin` has "fc", since `infer` turns integers into floats first.
+        self.kind = kind
+        #: What `Call.dtype` can be. `sin` has "fc", since `infer` turns integers into floats first.
         self.dtypes = dtypes
         self.cost = cost
         #: The NumPy ufunc that gives its values, except where the standard prefers others.
         self.ufunc = ufunc
         #: Scalars stay weak, and an output may be the very view of an operand.
-        self.elementwise = self.kind is Kind.ELEMENTWISE
+        self.elementwise = kind is Kind.ELEMENTWISE
         #: The operand whose dtype is `Call.dtype`.
         self.main_operand = main_operand
         #: Unless a kernel takes them, 16-bit floats are computed in float32 and rounded once.
@@ -130,8 +134,7 @@ class Op:
 
     def takes(self, dtype: DType) -> bool:
         """Whether it can work in this dtype."""
-        dtypes = self.dtypes
-        return dt.kind(dtype) in dtypes if isinstance(dtypes, str) else dtype in dtypes
+        return is_among(dtype, self.dtypes)
 
     def infer(self, *args: Any) -> Signature:
         """Takes a `Given` for each operand, then the parameters. Raises every user error."""
@@ -232,7 +235,9 @@ class Op:
 
         return register
 
-    def restricted(self, name: str, domain: Callable[..., Sequence[Any]]) -> Op:
+    def restricted(
+        self, name: str, domain: Callable[..., Sequence[Any]], dtypes: DTypeSet | None = None
+    ) -> Op:
         """This operation for a caller who has already dealt with the values a kernel mishandles.
 
         It has routes of its own. `domain` replaces those values in the test cases.
@@ -242,7 +247,7 @@ class Op:
             self._infer,
             self.params,
             kind=self.kind,
-            dtypes=self.dtypes,
+            dtypes=dtypes or self.dtypes,
             cost=self.cost,
             ufunc=self.ufunc,
             main_operand=self.main_operand,

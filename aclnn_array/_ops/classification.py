@@ -1,8 +1,6 @@
-"""Tests for NaN and infinity. Their compositions read the bits, so they hold on any device."""
+"""Tests for NaN and infinity. Their compositions read the bits, so they are right on any device."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
@@ -39,6 +37,8 @@ def magnitude_bits(x: Array) -> Array:
 ISNAN = _predicate("isnan", np.isnan, False)
 ISINF = _predicate("isinf", np.isinf, False)
 ISFINITE = _predicate("isfinite", np.isfinite, True)
+ISPOSINF = _predicate("isposinf", None, False, dtypes="biuf")
+ISNEGINF = _predicate("isneginf", None, False, dtypes="biuf")
 
 
 @ISNAN.composition(of_kind("f"), rounds_once=True)
@@ -54,6 +54,16 @@ def _isinf_by_bits(x: Array) -> Array:
 @ISFINITE.composition(of_kind("f"), rounds_once=True)
 def _isfinite_by_bits(x: Array) -> Array:
     return magnitude_bits(x) < bit_pattern(np.inf, x.dtype)
+
+
+@ISPOSINF.composition(of_kind("f"), rounds_once=True)
+def _isposinf_by_bits(x: Array) -> Array:
+    return bits(x) == bit_pattern(np.inf, x.dtype)
+
+
+@ISNEGINF.composition(of_kind("f"), rounds_once=True)
+def _isneginf_by_bits(x: Array) -> Array:
+    return bits(x) == bit_pattern(-np.inf, x.dtype)
 
 
 @ISNAN.composition(of_kind("c"))
@@ -72,17 +82,3 @@ def _isinf_by_parts(x: Array) -> Array:
 def _isfinite_by_parts(x: Array) -> Array:
     real, imag = complex_parts(x)
     return ISFINITE(real) & ISFINITE(imag)
-
-
-ISPOSINF = _predicate("isposinf", None, False, dtypes="biuf")
-ISNEGINF = _predicate("isneginf", None, False, dtypes="biuf")
-
-
-@ISPOSINF.composition(of_kind("f"), rounds_once=True)
-def _isposinf_by_bits(x: Array) -> Array:
-    return bits(x) == bit_pattern(math.inf, x.dtype)
-
-
-@ISNEGINF.composition(of_kind("f"), rounds_once=True)
-def _isneginf_by_bits(x: Array) -> Array:
-    return bits(x) == bit_pattern(-math.inf, x.dtype)

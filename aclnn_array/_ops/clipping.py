@@ -21,6 +21,7 @@ def _extreme(name: str, ufunc: np.ufunc, beats: Op, yields_to: Op) -> Op:
 
     @op.composition(of_kind("iuf"), takes_scalars=True, rounds_once=True)
     def by_order(x1: Any, x2: Any) -> Array:
+        # Against a scalar that is a number, one comparison can let the array's NaN through.
         if type(x2) is not Array and x2 == x2:
             return WHERE(yields_to(x1, x2), x2, x1)
         if type(x1) is not Array and x1 == x1:

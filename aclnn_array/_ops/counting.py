@@ -20,10 +20,6 @@ def _infer_tally(totals: Given, weights: Given, bins: Given) -> Signature:
     return Signature((totals.dtype, totals.dtype, dt.int64), ((totals.shape, totals.dtype),))
 
 
-def _infer_narrow_tally(totals: Given, weights: Given, bins: Given) -> Signature:
-    return Signature((dt.int32, dt.int32, dt.int64), ((totals.shape, dt.int32),))
-
-
 def _infer_histogram(x: Given, edges: Given) -> Signature:
     dtype = dt.promote(x.dtype, edges.dtype)
     return Signature((dtype, dtype), (((edges.shape[0] - 1,), dt.int64),))
@@ -39,8 +35,7 @@ TALLY = Op(
     mutates=True,
 )
 # The same in int32, for a device that adds nothing wider atomically.
-NARROW_TALLY = TALLY.restricted("tally in int32", lambda *operands: operands)
-NARROW_TALLY._infer, NARROW_TALLY.dtypes = _infer_narrow_tally, (dt.int32,)
+NARROW_TALLY = TALLY.restricted("tally in int32", lambda *operands: operands, (dt.int32,))
 # Takes two vectors: the values, and ascending edges.
 HISTOGRAM = Op(
     "histogram", _infer_histogram, kind=Kind.SEARCH, dtypes="iuf", cost=Cost.EXPENSIVE, identity=0

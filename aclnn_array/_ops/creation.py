@@ -6,28 +6,26 @@ import operator
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, allocate, view
-from aclnn_array._core.call import Signature
+from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.device import Device
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import cast
 from aclnn_array._core.op import Kind, Op
+from aclnn_array._ops.matrices import WIDE_INEXACT
 
-# Writes 0, 1, 2 and so on into a row-major vector of int64.
-IOTA = Op(
-    "arange",
-    lambda out: Signature((out.dtype,), ((out.shape, out.dtype),)),
-    kind=Kind.CREATION,
-    dtypes=(dt.int64,),
-    mutates=True,
-)
-# Takes the vector [step, start], in int64 or a float of at least 32 bits. Gives i * step + start,
-# with the product rounded by itself.
-RAMP = Op(
-    "ramp",
-    lambda x, length: Signature((x.dtype,), (((length,), x.dtype),)),
-    ["length"],
-    kind=Kind.CREATION,
-)
+
+def _infer_iota(out: Given) -> Signature:
+    return Signature((out.dtype,), ((out.shape, out.dtype),))
+
+
+def _infer_ramp(line: Given, length: int) -> Signature:
+    return Signature((line.dtype,), (((length,), line.dtype),))
+
+
+# Writes 0, 1, 2 and so on into a row-major vector.
+IOTA = Op("arange", _infer_iota, kind=Kind.CREATION, dtypes=(dt.int64,), mutates=True)
+# Takes the vector [step, start]. Gives i * step + start, with the product rounded by itself.
+RAMP = Op("ramp", _infer_ramp, ["length"], kind=Kind.CREATION, dtypes=(dt.int64, *WIDE_INEXACT))
 
 
 def diagonal_view(x: Array, offset: int = 0) -> Array:

@@ -27,7 +27,7 @@ def _infer(x1: Given, x2: Given, mode: RoundingMode) -> Signature:
     return like_ufunc("div", np.floor_divide, x1, x2)
 
 
-DIV = Op("div", _infer, ["mode"], kind=Kind.ELEMENTWISE, cost=Cost.MODERATE)
+DIV = Op("div", _infer, ["mode"], kind=Kind.ELEMENTWISE, dtypes="iufc", cost=Cost.MODERATE)
 
 
 @DIV.composition(lambda call: call.param("mode") is None, rounds_once=True)

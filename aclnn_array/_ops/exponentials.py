@@ -19,6 +19,7 @@ from aclnn_array._ops.logic import WHERE
 SQRT = ufunc_op("sqrt", np.sqrt, Cost.MODERATE)
 HYPOT = ufunc_op("hypot", np.hypot, Cost.EXPENSIVE)
 EXP = ufunc_op("exp", np.exp, Cost.EXPENSIVE)
+EXP2 = ufunc_op("exp2", np.exp2, Cost.EXPENSIVE)
 EXPM1 = ufunc_op("expm1", np.expm1, Cost.EXPENSIVE)
 LOG = ufunc_op("log", np.log, Cost.EXPENSIVE)
 LOG1P = ufunc_op("log1p", np.log1p, Cost.EXPENSIVE)
@@ -59,10 +60,7 @@ def _logaddexp_from_the_larger(x1: Array, x2: Array) -> Array:
     return WHERE(ISINF(larger), larger, larger + LOG1P(EXP(-abs(x1 - x2))))
 
 
-EXP2 = ufunc_op("exp2", np.exp2, Cost.EXPENSIVE)
-
-
 @EXP2.composition(of_kind("fc"), rounds_once=True)
 def _exp2_as_power(x: Array) -> Array:
-    # With a scalar base, a backend may hand the power back to exp2.
+    # The base is an array, because a backend may compute `2 ** x` with exp2 in turn.
     return POW(constants_of(x.device, x.dtype)(2), x)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Cost, Kind, Op
+from aclnn_array._ops.matrices import factorisation_op
 
 
 def _infer_cholesky(x: Given) -> Signature:
@@ -50,52 +50,13 @@ def _infer_eig(x: Given) -> Signature:
 
 # Gives the lower factors, and which matrices are not positive definite. Those have NaN in the lower
 # triangle. Like `EIGH` and `EIGVALSH`, it reads only that triangle.
-CHOLESKY = Op(
-    "linalg.cholesky",
-    _infer_cholesky,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-    identity=False,
-)
-QR = Op(
-    "linalg.qr",
-    _infer_qr,
-    ["complete"],
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-    identity=0,
-)
-SVD = Op(
-    "linalg.svd",
-    _infer_svd,
-    ["full"],
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-    identity=0,
-)
-SVDVALS = Op(
-    "linalg.svdvals", _infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
-)
-EIGH = Op("linalg.eigh", _infer_eigh, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
-EIGVALSH = Op(
-    "linalg.eigvalsh", _infer_spectrum, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE
-)
-EIG = Op("linalg.eig", _infer_eig, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE)
-EIGVALS = Op(
-    "linalg.eigvals",
-    _infer_complex_spectrum,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-)
+CHOLESKY = factorisation_op("linalg.cholesky", _infer_cholesky, identity=False)
+QR = factorisation_op("linalg.qr", _infer_qr, ["complete"], identity=0)
+SVD = factorisation_op("linalg.svd", _infer_svd, ["full"], identity=0)
+SVDVALS = factorisation_op("linalg.svdvals", _infer_spectrum)
+EIGH = factorisation_op("linalg.eigh", _infer_eigh)
+EIGVALSH = factorisation_op("linalg.eigvalsh", _infer_spectrum)
+EIG = factorisation_op("linalg.eig", _infer_eig)
+EIGVALS = factorisation_op("linalg.eigvals", _infer_complex_spectrum)
 # For a backend whose kernel gives the singular values of a complex matrix as complex numbers.
-COMPLEX_SVDVALS = Op(
-    "singular values as complex numbers",
-    _infer_complex_spectrum,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-)
+COMPLEX_SVDVALS = factorisation_op("singular values as complex numbers", _infer_complex_spectrum)

@@ -12,7 +12,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import stays_on_device
-from aclnn_array._core.op import Cost, Kind, Op
+from aclnn_array._ops.matrices import factorisation_op
 from aclnn_array._ops.truth import ANY
 
 # Up to this many flags, reading them all is cheaper than one more launch to combine them.
@@ -32,13 +32,6 @@ def _infer(x: Given) -> Signature:
     return Signature((dtype,), ((x.shape, dtype), (batch, dt.bool_)))
 
 
-# Gives the inverses and which matrices met a zero pivot. Those, and the ones that hold an infinity
-# or NaN, come out as all NaN (both parts, if complex); only the former are flagged.
-INV = Op(
-    "linalg.inv", _infer, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE, identity=False
-)
-
-
 def _infer_regular(x: Given) -> Signature:
     return Signature((x.dtype,), ((x.shape, x.dtype),))
 
@@ -47,22 +40,13 @@ def _infer_slogdet(x: Given) -> Signature:
     return Signature((x.dtype,), ((x.shape[:-2], x.dtype),) * 2)
 
 
+# Gives the inverses and which matrices met a zero pivot. Those, and the ones that hold an infinity
+# or NaN, come out as all NaN (both parts, if complex); only the former are flagged.
+INV = factorisation_op("linalg.inv", _infer, dtypes="fc", identity=False)
 # The pieces from which a backend builds `INV` if its kernel cannot meet a bad matrix. The second
 # gives the sign and the log of each determinant, both in the dtype of the finite input.
-REGULAR_INVERSE = Op(
-    "inverse of regular matrices",
-    _infer_regular,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-)
-FINITE_SLOGDET = Op(
-    "slogdet of finite matrices",
-    _infer_slogdet,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-)
+REGULAR_INVERSE = factorisation_op("inverse of regular matrices", _infer_regular, dtypes="fc")
+FINITE_SLOGDET = factorisation_op("slogdet of finite matrices", _infer_slogdet, dtypes="fc")
 
 
 def _any(flags: Array) -> Array:

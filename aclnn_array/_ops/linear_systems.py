@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.inverse import square_batch
+from aclnn_array._ops.matrices import factorisation_op
 
 
 def _infer_solve(a: Given, b: Given) -> Signature:
@@ -35,32 +35,10 @@ def _infer_slogdet(x: Given) -> Signature:
 
 # Gives the solutions and which matrices met a zero pivot. Bad matrices give NaN as in `INV`, and so
 # does each right side (a column) that holds an infinity or NaN.
-SOLVE = Op(
-    "linalg.solve",
-    _infer_solve,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-    identity=False,
-)
+SOLVE = factorisation_op("linalg.solve", _infer_solve, dtypes="fc", identity=False)
 # A piece of `SOLVE`: a stack of finite upper triangles with no zero on the diagonal, and a finite
 # right side for each.
-BACK_SUBSTITUTION = Op(
-    "back substitution",
-    _infer_back_substitution,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-)
+BACK_SUBSTITUTION = factorisation_op("back substitution", _infer_back_substitution)
 # These two take screened matrices.
-DET = Op(
-    "linalg.det", _infer_det, kind=Kind.FACTORISATION, dtypes="fc", cost=Cost.EXPENSIVE, identity=1
-)
-SLOGDET = Op(
-    "linalg.slogdet",
-    _infer_slogdet,
-    kind=Kind.FACTORISATION,
-    dtypes="fc",
-    cost=Cost.EXPENSIVE,
-    identity=0,
-)
+DET = factorisation_op("linalg.det", _infer_det, identity=1)
+SLOGDET = factorisation_op("linalg.slogdet", _infer_slogdet, identity=0)

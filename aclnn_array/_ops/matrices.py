@@ -1,14 +1,19 @@
-"""The dtypes and conjugates that linear algebra works with."""
+"""What the operations of linear algebra share."""
 
 from __future__ import annotations
 
 import math
+from functools import partial
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import cast
+from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.complex_numbers import CONJ
+
+#: Matrices are factorised in these. `widened` converts the rest.
+WIDE_INEXACT = (dt.float32, dt.float64, dt.complex64, dt.complex128)
 
 
 def floating(dtype: DType) -> DType:
@@ -28,3 +33,6 @@ def conjugated(x: Array) -> Array:
 def widened(x: Array) -> Array:
     """`x` in the dtype that it is computed in."""
     return cast(x, dt.float32 if dt.is_half(x.dtype) else floating(x.dtype))
+
+
+factorisation_op = partial(Op, kind=Kind.FACTORISATION, dtypes=WIDE_INEXACT, cost=Cost.EXPENSIVE)

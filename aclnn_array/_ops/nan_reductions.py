@@ -41,14 +41,12 @@ def _extreme(name: str, plain: Op, loser: float) -> Op:
     return op
 
 
-NANMAX = _extreme("nanmax", MAX, -math.inf)
-NANMIN = _extreme("nanmin", MIN, math.inf)
-
-
 def _infer_total(x: Given, axes: tuple[int, ...] | None, keepdims: bool) -> Signature:
     return reduction_signature(x, axes, keepdims, x.dtype, x.dtype)
 
 
+NANMAX = _extreme("nanmax", MAX, -math.inf)
+NANMIN = _extreme("nanmin", MIN, math.inf)
 NANSUM = Op(
     "nansum", _infer_total, ["axes", "keepdims"], kind=Kind.REDUCTION, dtypes="fc", identity=0
 )

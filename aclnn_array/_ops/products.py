@@ -12,7 +12,7 @@ from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.complex_numbers import CONJ
 from aclnn_array._ops.statistics import SUM
 
-# Products wait to be summed in a temporary of this many elements, or of an operand's size.
+# The temporary that holds the products has at most this many elements, or an operand's size.
 _PRODUCTS_AT_ONCE = 1 << 22
 
 

@@ -9,7 +9,8 @@ from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.shapes import Axes, as_axes, as_integers, reduced
 
-# Windows are copied out 1.5 times their array at a time, but not in tiny or countless stretches.
+# Sliding windows are reduced a stretch at a time. A stretch has 1.5 times the elements of their
+# array, or more if it would be tiny or there would be too many stretches.
 _MIN_STRETCH, _MAX_STRETCH, _MAX_STRETCHES = 1 << 15, 1 << 24, 128
 
 

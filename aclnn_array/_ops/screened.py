@@ -22,7 +22,7 @@ from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.factorisations import CHOLESKY, EIGH, EIGVALSH, QR, SVD, SVDVALS
 from aclnn_array._ops.linear_systems import DET, SLOGDET
 from aclnn_array._ops.logic import WHERE
-from aclnn_array._ops.matrices import conjugated, not_a_number, widened
+from aclnn_array._ops.matrices import conjugated, factorisation_op, not_a_number, widened
 from aclnn_array._ops.signs import SIGN
 from aclnn_array._ops.triangles import TRIL, TRIU
 from aclnn_array._ops.truth import ALL
@@ -67,8 +67,7 @@ def screen(x: Array, *, lower: bool = False) -> Screened:
 
 
 def _screened(op: Op) -> Op:
-    name = f"screened {op.name.removeprefix('linalg.')}"
-    return Op(name, op.infer, op.params, kind=op.kind, dtypes=op.dtypes, cost=op.cost)
+    return factorisation_op(f"screened {op.name.removeprefix('linalg.')}", op.infer, op.params)
 
 
 SCREENED_CHOLESKY = _screened(CHOLESKY)

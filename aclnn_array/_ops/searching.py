@@ -22,6 +22,10 @@ def _infer_search(x1: Given, x2: Given, side: str) -> Signature:
     return Signature((dtype, dtype), ((x2.shape, dt.int64),))
 
 
+def _infer_nonzero(x: Given) -> Signature:
+    return Signature((dt.bool_,), (((len(x.shape), math.prod(x.shape)), dt.int64),))
+
+
 COUNT_NONZERO = Op(
     "count_nonzero", _infer_count, ["axes", "keepdims"], kind=Kind.REDUCTION, identity=0
 )
@@ -29,18 +33,12 @@ COUNT_NONZERO = Op(
 SEARCHSORTED = Op(
     "searchsorted", _infer_search, ["side"], kind=Kind.SEARCH, cost=Cost.EXPENSIVE, identity=0
 )
+# Gives a matrix with a row for each axis. It may keep the memory of the largest possible result.
+NONZERO = Op(
+    "nonzero", _infer_nonzero, kind=Kind.SEARCH, dtypes="b", widens=False, sized_by_data=True
+)
 
 
 @COUNT_NONZERO.composition(rounds_once=True)
 def _count_by_sum(x: Array, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
     return SUM(cast(x, dt.bool_), axes, keepdims, None)
-
-
-def _infer_nonzero(x: Given) -> Signature:
-    return Signature((dt.bool_,), (((len(x.shape), math.prod(x.shape)), dt.int64),))
-
-
-# Gives a matrix with a row for each axis. It may keep the memory of the largest possible result.
-NONZERO = Op(
-    "nonzero", _infer_nonzero, kind=Kind.SEARCH, dtypes="b", widens=False, sized_by_data=True
-)

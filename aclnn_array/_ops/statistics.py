@@ -48,7 +48,7 @@ def _without_terms(call: Call) -> Plan | None:
 
 
 def _without_freedom(call: Call) -> Plan | None:
-    """NaN where the divisor is not positive, so no kernel sees that case (trap 15)."""
+    """NaN where the divisor is not positive. Kernels disagree on that case, so none sees it."""
     return None if terms(call) > max(call.param("correction"), 0) else _undefined(call)
 
 

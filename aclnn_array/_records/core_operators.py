@@ -127,10 +127,12 @@ def _array_equal(x1: Values, x2: Values, equal_nan: bool) -> bool:
 RECORDS = {
     "div": Record(quotient, _div_cases, ulp=4),
     "linalg.inv": Record(inverses, _inv_cases, ulp=16, normwise=True),
-    "inverse of regular matrices": Record(np.linalg.inv, _regular_cases, ulp=16, normwise=True),
-    "slogdet of finite matrices": Record(np.linalg.slogdet, _slogdet_cases, ulp=16),
+    "inverse of regular matrices": Record(
+        np.linalg.inv, _regular_cases, ulp=16, normwise=True, dtypes="fc"
+    ),
+    "slogdet of finite matrices": Record(np.linalg.slogdet, _slogdet_cases, ulp=16, dtypes="fc"),
     "linalg.trace": Record(_trace, _trace_cases, ulp=8),
-    "isposinf": Record(np.isposinf, classification_cases),
-    "isneginf": Record(np.isneginf, classification_cases),
+    "isposinf": Record(np.isposinf, classification_cases, dtypes="biuf"),
+    "isneginf": Record(np.isneginf, classification_cases, dtypes="biuf"),
     "array_equal": Record(_array_equal, _array_equal_cases),
 }

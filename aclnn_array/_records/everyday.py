@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._core import dtypes as dt
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -55,11 +56,15 @@ def _convolve_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
 
 
 RECORDS = {
-    "nansum": Record(lambda x, axes, keep: np.nansum(x, axes, keepdims=keep), _total_cases, 4),
-    "nanmean": Record(lambda x, axes, keep: np.nanmean(x, axes, keepdims=keep), _total_cases, 4),
-    "tally": Record(_tallied, _tally_cases, 4),
-    "histogram": Record(lambda x, edges: np.histogram(x, edges)[0], _histogram_cases),
-    "interp": Record(np.interp, _interp_cases, 4, normwise=True),
+    "nansum": Record(
+        lambda x, axes, keep: np.nansum(x, axes, keepdims=keep), _total_cases, 4, dtypes="fc"
+    ),
+    "nanmean": Record(
+        lambda x, axes, keep: np.nanmean(x, axes, keepdims=keep), _total_cases, 4, dtypes="fc"
+    ),
+    "tally": Record(_tallied, _tally_cases, 4, dtypes=(dt.int64, dt.float64)),
+    "histogram": Record(lambda x, edges: np.histogram(x, edges)[0], _histogram_cases, dtypes="iuf"),
+    "interp": Record(np.interp, _interp_cases, 4, normwise=True, dtypes=(dt.float64,)),
     "convolve": Record(np.convolve, _convolve_cases, 4, normwise=True),
     "nanmax": Record(lambda x, axes, keep: np.nanmax(x, axes, keepdims=keep), _extreme_cases),
     "nanmin": Record(lambda x, axes, keep: np.nanmin(x, axes, keepdims=keep), _extreme_cases),

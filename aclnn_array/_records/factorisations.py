@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._ops.matrices import not_a_number
+from aclnn_array._ops.matrices import WIDE_INEXACT, not_a_number
 from aclnn_array._records.core_operators import inverses
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
@@ -19,11 +19,11 @@ _SQUARE = ((3, 3), (3, 1, 1), (2, 6, 6))
 _ANY_SHAPE = (*_SQUARE, (5, 3), (2, 2, 4))
 
 
-def _screened(cases: Callable[[Samples], Cases]) -> Callable[[Samples], Cases]:
+def _if_wide(cases: Callable[[Samples], Cases]) -> Callable[[Samples], Cases]:
     """For operations that get only the dtypes that matrices are factorised in."""
 
     def restricted(samples: Samples) -> Cases:
-        if samples.kind in "fc" and not dt.is_half(samples.dtype):
+        if samples.dtype in WIDE_INEXACT:
             yield from cases(samples)
 
     return restricted
@@ -125,7 +125,9 @@ def _back_substitution_cases(samples: Samples) -> Cases:
 
 
 def _record(reference: Any, cases: Any, ulp: float = 16, canonical: Any = None) -> Record:
-    return Record(reference, _screened(cases), ulp, normwise=True, canonical=canonical)
+    return Record(
+        reference, _if_wide(cases), ulp, normwise=True, canonical=canonical, dtypes=WIDE_INEXACT
+    )
 
 
 RECORDS = {

@@ -27,6 +27,11 @@ def _cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
 
 
 RECORDS = {
-    f"fft.{name}": Record(partial(_transform, name), _cases, ulp=8, normwise=True)
-    for name in ("fftn", "ifftn", "rfftn", "irfftn")
+    f"fft.{name}": Record(partial(_transform, name), _cases, 8, normwise=True, dtypes=dtypes)
+    for name, dtypes in {
+        "fftn": "biufc",
+        "ifftn": "biufc",
+        "rfftn": "biuf",
+        "irfftn": "biufc",
+    }.items()
 }

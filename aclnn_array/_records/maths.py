@@ -172,25 +172,25 @@ _FUNCTIONS: dict[str, Callable[[Values], Any]] = {
 
 RECORDS = {
     **{name: Record(function, _function_cases, ulp=4) for name, function in _FUNCTIONS.items()},
-    "atan2": Record(np.arctan2, _angle_cases, ulp=4),
-    "bitwise_left_shift": Record(np.left_shift, _shift_cases),
-    "bitwise_right_shift": Record(np.right_shift, _shift_cases),
+    "atan2": Record(np.arctan2, _angle_cases, ulp=4, dtypes="biuf"),
+    "bitwise_left_shift": Record(np.left_shift, _shift_cases, dtypes="biu"),
+    "bitwise_right_shift": Record(np.right_shift, _shift_cases, dtypes="biu"),
     "clip": Record(np.clip, _clip_cases),
     "conj": Record(_unless_whole(np.conjugate), classification_cases),
-    "copysign": Record(np.copysign, binary_cases),
+    "copysign": Record(np.copysign, binary_cases, dtypes="biuf"),
     "cos": Record(np.cos, _periodic_cases, ulp=4),
     "exp2": Record(np.exp2, _exp2_cases, ulp=4, is_exact=_real_and(lambda x: x % 1 == 0)),
-    "hypot": Record(np.hypot, binary_cases, ulp=2),
+    "hypot": Record(np.hypot, binary_cases, ulp=2, dtypes="biuf"),
     "log2": Record(
         np.log2, _log2_cases, ulp=4, is_exact=_real_and(lambda x: np.frexp(x)[0] == 0.5)
     ),
-    "logaddexp": Record(np.logaddexp, _logaddexp_cases, ulp=4),
+    "logaddexp": Record(np.logaddexp, _logaddexp_cases, ulp=4, dtypes="biuf"),
     "maximum": Record(np.maximum, _extreme_cases),
     "minimum": Record(np.minimum, _extreme_cases),
-    "nextafter": Record(_nextafter, binary_cases),
+    "nextafter": Record(_nextafter, binary_cases, dtypes="biuf"),
     "round": Record(_unless_whole(np.rint), _round_cases),
-    "sign": Record(_sign, _sign_cases, ulp=2),
-    "signbit": Record(np.signbit, unary_cases),
+    "sign": Record(_sign, _sign_cases, ulp=2, dtypes="iufc"),
+    "signbit": Record(np.signbit, unary_cases, dtypes="biuf"),
     "sin": Record(np.sin, _periodic_cases, ulp=4),
     "sqrt": Record(
         np.sqrt, _sqrt_cases, ulp=2, is_exact=_real_and(lambda x: np.isin(x, np.arange(16) ** 2))

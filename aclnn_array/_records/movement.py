@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
+from aclnn_array._ops.matrices import WIDE_INEXACT
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples
 
@@ -42,7 +43,7 @@ def _arange_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
 
 
 def _ramp_cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
-    if samples.dtype in (dt.int64, dt.float32, dt.float64, dt.complex64, dt.complex128):
+    if samples.dtype in (dt.int64, *WIDE_INEXACT):
         yield samples.signed(2), 41
 
 
@@ -53,6 +54,6 @@ def _ramp(line: Any, length: int) -> Any:
 RECORDS = {
     "assign": Record(lambda target, source: np.broadcast_to(source, target.shape), _assign_cases),
     "astype": Record(lambda x, dtype: x.astype(dtype), _astype_cases),
-    "arange": Record(lambda out: np.arange(out.size), _arange_cases),
-    "ramp": Record(_ramp, _ramp_cases),
+    "arange": Record(lambda out: np.arange(out.size), _arange_cases, dtypes=(dt.int64,)),
+    "ramp": Record(_ramp, _ramp_cases, dtypes=(dt.int64, *WIDE_INEXACT)),
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Call
+from aclnn_array._core.op import DTypeSet
 from aclnn_array._records.samples import Samples, Values
 
 
@@ -27,6 +28,8 @@ class Record(NamedTuple):
     canonical: Callable[..., Sequence[Values]] | None = None
     #: Takes a case's operands, and tells whether its answer must be exact.
     is_exact: Callable[..., Any] | None = None
+    #: The dtypes of `cases` that the operation accepts. For any other it raises `TypeError`.
+    dtypes: DTypeSet = "biufc"
     #: No error is allowed, nor any slack.
     exact: bool = False
 
