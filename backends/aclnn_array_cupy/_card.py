@@ -140,10 +140,8 @@ class Card(Backend):
 
     def _download(self, source: int, data: Bytes) -> None:
         self._wait()
-        runtime, target = (
-            self.cupy.cuda.runtime,
-            ctypes.addressof(ctypes.c_char.from_buffer(data.data)),
-        )
+        runtime = self.cupy.cuda.runtime
+        target = ctypes.addressof(ctypes.c_char.from_buffer(data.data))
         runtime.memcpyAsync(target, source, data.size, runtime.memcpyDeviceToHost, self.stream.ptr)
         self.stream.synchronize()
 

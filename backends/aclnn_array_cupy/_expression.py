@@ -15,7 +15,7 @@ from aclnn_array.backend.dtypes import DType, host_scalar
 from aclnn_array.backend.movement import from_host, read
 from aclnn_array.backend.routes import NOT_APPLICABLE, Cost, Refusal, describe
 from aclnn_array_cupy._card import card_of
-from aclnn_array_cupy._elementwise_launches import Launcher, Launchers
+from aclnn_array_cupy._elementwise_launchers import Launcher, Launchers
 from aclnn_array_cupy._programs import (
     LARGE,
     PACK_BYTES,
@@ -34,7 +34,7 @@ _WRAPPING = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.NEGATIVE)
 
 
 def working_dtype(call: Call, taken: DType) -> DType:
-    """What an expression sees of an operand that the call takes in this dtype."""
+    """The dtype that an expression computes in, for an operand that the call casts to `taken`."""
     if call.op in _WRAPPING and taken.kind in "iu":
         return wrapping(taken)
     return widened(taken) if call.op.widens else taken

@@ -12,7 +12,7 @@ from aclnn_array_cupy._errors import is_out_of_memory, may_want_memory
 
 
 class Memory:
-    """Its methods are for code that has entered the card."""
+    """Call its methods only inside `Card.entered`."""
 
     def __init__(self, cupy: Any, index: int) -> None:
         self._cupy, self._index = cupy, index

@@ -89,7 +89,7 @@ class Screen:
         return lambda *first: launch(*map(_argument, first))
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
-        """The row-major copy, and the flags that the finishing kernels take."""
+        """The row-major copy, and the flags that the kernels of finishing.cu take."""
         copy, nonfinite = allocate(self._copy), allocate(self._flags)
         self._launch(copy, nonfinite, x)
         return copy, nonfinite

@@ -127,10 +127,8 @@ def cholesky_in_place(cupy: Any, matrices: Array) -> Array:
     cusolver, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
     order, info = matrices.shape[-1], empty_as(matrices, matrices.shape[:-2], dt.int32)
     if info.size > 1:
-        pointers, factorise = (
-            _pointers(cupy, matrices),
-            _routine(cusolver, "potrfBatched", matrices),
-        )
+        pointers = _pointers(cupy, matrices)
+        factorise = _routine(cusolver, "potrfBatched", matrices)
         factorise(handle, _UPPER, order, pointers.data.ptr, order, address(info), info.size)
         return info
     first = handle, _UPPER, order, address(matrices), order

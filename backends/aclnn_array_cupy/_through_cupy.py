@@ -6,14 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from aclnn_array import Array, DeviceError
-from aclnn_array.backend import (
-    Call,
-    Kernel,
-    Plan,
-    Trust,
-    layout_of,
-    record,
-)
+from aclnn_array.backend import Call, Kernel, Plan, Trust, layout_of, record
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType, host_scalar
 from aclnn_array.backend.movement import bits, reinterpret
@@ -28,6 +21,10 @@ Condition = Callable[[Call], bool]
 def is_narrow(dtype: DType) -> bool:
     """Whether arithmetic on it is done in float32, whose subnormals CuPy flushes to zero."""
     return dt.kind(dtype) in "fc" and dt.real_part(dtype).itemsize < 8
+
+
+def is_half(call: Call) -> bool:
+    return dt.is_half(call.dtype)
 
 
 def dtypes_in(call: Call) -> set[DType]:

@@ -103,26 +103,25 @@ class Body:
             writes = {}
             for point, limits in points:
                 at = point[: len(store.target.shape)]
-                instruction = self.convert(self.read(store.source, at), store.target.dtype)
-                access, real = self._access(store.target, at), self.within(limits)
+                value = self.convert(self.read(store.source, at), store.target.dtype)
+                access, in_bounds = self._access(store.target, at), self.within(limits)
                 if not store.sets_flag:
-                    writes[access] = Write(instruction, real)
+                    writes[access] = Write(value, in_bounds)
                 else:
-                    instruction = (
-                        self.compute("bool", "{} && {}", instruction, real) if real else instruction
-                    )
-                    self.flag_writes.append((access, instruction))
+                    if in_bounds:
+                        value = self.compute("bool", "{} && {}", value, in_bounds)
+                    self.flag_writes.append((access, value))
             self.writes |= writes
             self.targets.append(set(writes))
 
     def _emit(self, kind: str, source: Any, operands: Any = (), cost: int = 1) -> Instruction:
         key = (kind, source, operands)
         if key not in self.instructions:
-            late = type(source) is Total or any(
+            after_loop = type(source) is Total or any(
                 type(x) is Instruction and x.needs_total for x in operands
             )
             self.instructions[key] = Instruction(
-                len(self.instructions), kind, source, operands, late
+                len(self.instructions), kind, source, operands, after_loop
             )
             self.cost += cost
             if self.cost > self._max_cost:
@@ -192,8 +191,12 @@ class Body:
         (first, _), *others = self.reduced.points()
         turn = term(first)
         for point, limits in others:
-            more, real = self.combine(functor, turn, term(point)), self.within(limits)
-            turn = self.compute(turn.type, "{} ? {} : {}", real, more, turn) if real else more
+            more, in_bounds = self.combine(functor, turn, term(point)), self.within(limits)
+            turn = (
+                self.compute(turn.type, "{} ? {} : {}", in_bounds, more, turn)
+                if in_bounds
+                else more
+            )
         if turn.needs_total:
             raise CannotFuseError
         return self._emit(turn.type, Total(functor, turn))

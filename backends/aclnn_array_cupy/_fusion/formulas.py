@@ -39,12 +39,8 @@ class Formula:
 
     @cached_property
     def name(self) -> str:
-        return "_".join(
-            [
-                self.op.name + self.row.variant,
-                *(dtype.name for dtype in (*self.working, self.result)),
-            ]
-        )
+        dtypes = (dtype.name for dtype in (*self.working, self.result))
+        return "_".join([self.op.name + self.row.variant, *dtypes])
 
     @property
     def cost(self) -> int:

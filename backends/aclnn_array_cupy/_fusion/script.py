@@ -39,7 +39,7 @@ class KernelScript(Script):
         self.names.update(reserve=card.reserve, memset=card.cupy.cuda.runtime.memsetAsync)
         self._flags, self._stream = flags, card.stream.ptr
         self._given = {*graph.external, *graph.fed}
-        #: The buffers that are made here, and so start at their buffer's first byte.
+        #: The buffers that are made here, whose arrays therefore have no offset.
         self._reserved: set[int] = set()
 
     def array(self, buffer: int) -> str:

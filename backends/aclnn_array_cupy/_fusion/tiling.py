@@ -124,12 +124,9 @@ def _with_short_axes(body: Body) -> Body:
         if dim.tile == 1 < dim.length <= min(SHORT_AXIS, _headroom(body)) and (
             _least_stride(terms, f"i{axis}") < stride
         ):
-            dims = (
-                *body.kept.dims[:axis],
-                dim._replace(tile=dim.length),
-                *body.kept.dims[axis + 1 :],
-            )
-            body = _rebuilt(body, body.kept._replace(dims=dims), body.reduced)
+            dims = [*body.kept.dims]
+            dims[axis] = dim._replace(tile=dim.length)
+            body = _rebuilt(body, body.kept._replace(dims=tuple(dims)), body.reduced)
     return body
 
 

@@ -79,11 +79,8 @@ def _matmul(call: Call, left: View, right: View) -> Value:
 
 def _concat(call: Call, *parts: View) -> Value:
     shape = call.result.shape
-    joined, first, axis = (
-        Value(shape, call.result.dtype),
-        0,
-        as_axis(call.param("axis"), len(shape)),
-    )
+    axis = as_axis(call.param("axis"), len(shape))
+    joined, first = Value(shape, call.result.dtype), 0
     for part in parts:
         slices = [AxisSlice(first * (i == axis), 1, n, i) for i, n in enumerate(part.shape)]
         joined, first = SliceUpdate(joined, slices, part), first + part.shape[axis]

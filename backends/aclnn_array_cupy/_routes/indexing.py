@@ -12,14 +12,7 @@ from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
 from aclnn_array.backend.shapes import Shape, broadcast, broadcast_strides
 from aclnn_array_cupy._card import address, card_of
-from aclnn_array_cupy._programs import (
-    THREADS,
-    OwnKernel,
-    Program,
-    ceil_div,
-    launcher,
-    struct,
-)
+from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, struct
 from aclnn_array_cupy._through_cupy import Function, Move
 from aclnn_array_cupy._walk import Indexing, Walk
 

@@ -78,7 +78,7 @@ class Inverse(OwnKernel):
 
 
 class LibraryInverse(Kernel):
-    """The calls behind CuPy's `inv`, which itself tells of a zero pivot only by waiting."""
+    """The library calls behind CuPy's `inv`, without its wait to report a zero pivot."""
 
     def __init__(self, batched: bool) -> None:
         self.batched = batched

@@ -34,7 +34,7 @@ from aclnn_array_cupy._solvers import (
     svd_by_jacobi,
     svd_in_turn,
 )
-from aclnn_array_cupy._through_cupy import Function, cupy_plan
+from aclnn_array_cupy._through_cupy import Function, cupy_plan, is_half
 
 # One warp fixes the sign of a vector. For longer ones, separate passes fill the card better.
 _LONGEST_VECTOR = 8192
@@ -204,10 +204,6 @@ def _eigh(call: Call) -> Plan:
     return run
 
 
-def _is_half(call: Call) -> bool:
-    return dt.is_half(call.dtype)
-
-
 def _converging(name: str, **keywords: Any) -> Callable[..., Any]:
     """CuPy ignores a failure to converge unless it is told to raise, as NumPy does."""
 
@@ -225,7 +221,7 @@ def _converging(name: str, **keywords: Any) -> Callable[..., Any]:
 
 def _iterative(name: str, **keywords: Any) -> list[Kernel | Composition]:
     function = _converging(name, **keywords)
-    return [Function(f"linalg.{name}", function, _is_half, waits=True, checked=True)]
+    return [Function(f"linalg.{name}", function, is_half, waits=True, checked=True)]
 
 
 def _cupy_qr(cupy: Any, x: Any, complete: bool) -> Any:
@@ -240,10 +236,8 @@ def _complex_svdvals(x: Array) -> Array:
     return cast(ops.SVDVALS(x), dt.promote(x.dtype, complex))
 
 
-_CHOLESKY, _DETERMINANTS = (
-    Solver("cusolver.potrf", _cholesky),
-    Solver("cusolver.getrf", _determinants),
-)
+_CHOLESKY = Solver("cusolver.potrf", _cholesky)
+_DETERMINANTS = Solver("cusolver.getrf", _determinants)
 
 TABLE: Table = {
     ops.SOLVE: [Solver("cusolver.getrs", _solve)],
@@ -259,7 +253,7 @@ TABLE: Table = {
     ops.CHOLESKY: [_CHOLESKY],
     ops.DET: [_DETERMINANTS],
     ops.SLOGDET: [_DETERMINANTS],
-    ops.QR: [Function("linalg.qr", _cupy_qr, _is_half, checked=True)],
+    ops.QR: [Function("linalg.qr", _cupy_qr, is_half, checked=True)],
     ops.SVD: _iterative("svd"),
     ops.SVDVALS: _iterative("svd", compute_uv=False),
     ops.EIGH: _iterative("eigh"),

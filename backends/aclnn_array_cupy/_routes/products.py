@@ -15,7 +15,7 @@ from aclnn_array.backend.shapes import broadcast, broadcast_strides
 from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, accumulating, ceil_div, launcher
 from aclnn_array_cupy._routes.elementwise import in_double
-from aclnn_array_cupy._through_cupy import Function, cupy_plan, is_narrow
+from aclnn_array_cupy._through_cupy import Function, cupy_plan, is_half, is_narrow
 from aclnn_array_cupy._walk import Indexing, Walk
 
 # cuBLAS counts in `int`.
@@ -71,11 +71,8 @@ class Gemm(OwnKernel):
 
     def refuses(self, call: Call) -> Refusal | None:
         suits = call.dtype in _TYPES and call.result.size > 1 and not _is_too_long(call)
-        return (
-            None
-            if suits and all(x.ndim == 2 and _for_cublas(x) for x in _as_matrices(call))
-            else NOT_APPLICABLE
-        )
+        suits = suits and all(x.ndim == 2 and _for_cublas(x) for x in _as_matrices(call))
+        return None if suits else NOT_APPLICABLE
 
     def bind(self, call: Call) -> Plan:
         card, layout, (left, right) = card_of(call), call.result, _as_matrices(call)
@@ -134,13 +131,9 @@ class Products(OwnKernel):
         return card.entered(run)
 
 
-def _is_half(call: Call) -> bool:
-    return dt.is_half(call.dtype)
-
-
 def _is_narrow_dot(call: Call) -> bool:
     """CuPy multiplies one row by one column in a kernel of its own, which flushes subnormals."""
-    return call.result.size == 1 and is_narrow(call.dtype) and not _is_half(call)
+    return call.result.size == 1 and is_narrow(call.dtype) and not is_half(call)
 
 
 def _dot(x1: Array, x2: Array) -> Array:
@@ -152,7 +145,7 @@ def _is_beyond_cupy(call: Call) -> bool:
     """cuBLAS may round the partial sums of 16-bit floats, and CUPY_TF32 has it round operands."""
     uses_tf32 = is_narrow(call.dtype) and int(os.environ.get("CUPY_TF32", "0")) > 0
     is_too_large = _is_beyond_integer_tiles if call.dtype.kind in "biu" else _is_too_long
-    return _is_half(call) or uses_tf32 or is_too_large(call)
+    return is_half(call) or uses_tf32 or is_too_large(call)
 
 
 TABLE: Table = {

@@ -2,7 +2,6 @@
 
 from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._routes import (
-    core_operators,
     elementwise,
     everyday,
     fourier,
@@ -10,24 +9,19 @@ from aclnn_array_numpy._routes import (
     linalg,
     maths,
     movement,
-    products,
-    rearranging,
     reductions,
     sorting,
     special,
 )
 
 TABLE: Table = (
-    core_operators.TABLE
-    | elementwise.TABLE
+    elementwise.TABLE
     | everyday.TABLE
     | fourier.TABLE
     | indexing.TABLE
     | linalg.TABLE
     | maths.TABLE
     | movement.TABLE
-    | products.TABLE
-    | rearranging.TABLE
     | reductions.TABLE
     | sorting.TABLE
     | special.TABLE

@@ -7,11 +7,12 @@ from functools import cache
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aclnn_array.backend import Call, Kernel, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.routes import Op, Table
-from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, never
+from aclnn_array_numpy._kernels import Function, Ufunc, is_bfloat16, is_half, never
 
 _COMPARISONS = (ops.EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.LESS, ops.LESS_EQUAL, ops.NOT_EQUAL)
 
@@ -65,6 +66,24 @@ def _guarded_power() -> Ufunc:
     return kernel
 
 
+def _rounded_quotient(x1: NDArray[Any], x2: NDArray[Any], mode: str) -> Any:
+    if x1.dtype.kind == "f":
+        quotient = np.divide(x1, x2, out=...)
+        return (np.floor if mode == "floor" else np.trunc)(quotient, out=quotient)
+    with np.errstate(divide="ignore"):  # The division below warns of a zero divisor.
+        multiple = np.subtract(x1, np.fmod(x1, x2))
+    return np.floor_divide(multiple, x2)
+
+
+def _is_integer_floor(call: Call) -> bool:
+    return call.dtype.kind in "iu" and call.param("mode") == "floor"
+
+
+def _array_equal(x1: NDArray[Any], x2: NDArray[Any], equal_nan: bool) -> Any:
+    same = x1 == x2
+    return (same | (np.isnan(x1) & np.isnan(x2)) if equal_nan else same).all()
+
+
 TABLE: Table = {
     **{op: [Ufunc(op.ufunc, _comparison_refuses)] for op in _COMPARISONS if op.ufunc},
     ops.FLOOR_DIVIDE: [
@@ -77,4 +96,12 @@ TABLE: Table = {
     ],
     ops.POW: [_guarded_power(), Ufunc(np.power)],
     ops.WHERE: [Function("where", np.where, never)],
+    ops.DIV: [
+        Ufunc(np.divide, lambda call: bool(call.param("mode")) or is_bfloat16(call)),
+        Ufunc(np.floor_divide, lambda call: not _is_integer_floor(call)),
+        Function("divide", _rounded_quotient, lambda call: not call.param("mode") or is_half(call)),
+    ],
+    ops.ISPOSINF: [Function("isposinf", lambda x: x == np.inf, is_bfloat16)],
+    ops.ISNEGINF: [Function("isneginf", lambda x: x == -np.inf, is_bfloat16)],
+    ops.ARRAY_EQUAL: [Function("array_equal", _array_equal, is_bfloat16)],
 }

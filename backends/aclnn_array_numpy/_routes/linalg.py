@@ -1,4 +1,4 @@
-"""Factorisations, linear systems and norms."""
+"""Products, inverses, factorisations, linear systems and norms."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array.backend import ops
+from aclnn_array.backend import Call, ops
+from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import not_a_number
 from aclnn_array.backend.routes import Table
 from aclnn_array_numpy._kernels import Function, is_half
-from aclnn_array_numpy._summation import drifts
+from aclnn_array_numpy._summation import MAX_SEQUENTIAL, blocked_vecdot, drifts, is_long_dot
 
 
 def _cholesky(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -64,6 +65,31 @@ _AS_IN_NUMPY = (
     ops.SVDVALS,
 )
 
+
+def _inverse(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    singular = np.zeros(x.shape[:-2], bool)
+    if np.isfinite(x).all():
+        try:
+            return np.linalg.inv(x), singular
+        except np.linalg.LinAlgError:
+            pass  # It does not say which matrix, so find that out below.
+    identity = np.eye(x.shape[-1], dtype=x.dtype)
+    finite = np.isfinite(x).all(axis=(-2, -1))
+    x = np.where(finite[..., None, None], x, identity)
+    with np.errstate(all="ignore"):
+        singular = np.linalg.slogdet(x).sign == 0
+    inverse = np.linalg.inv(np.where(singular[..., None, None], identity, x))
+    inverse[singular | ~finite] = complex(np.nan, np.nan) if x.dtype.kind == "c" else np.nan
+    return inverse, singular
+
+
+def _trace_needs_sum(call: Call) -> bool:
+    """`sum` rounds 16-bit floats once, and adds the long diagonals of a stack accurately."""
+    x, result = call.operands[0], call.result
+    is_long = result.size > 1 and min(x.shape[-2:]) > MAX_SEQUENTIAL and result.dtype.kind in "fc"
+    return is_long or is_half(call) or dt.is_half(result.dtype)
+
+
 TABLE: Table = {
     **{op: [Function(op.name, attrgetter(op.name)(np))] for op in _AS_IN_NUMPY},
     ops.CHOLESKY: [Function("linalg.cholesky", _cholesky)],
@@ -74,4 +100,13 @@ TABLE: Table = {
     ],
     ops.BACK_SUBSTITUTION: [Function("linalg.solve", np.linalg.solve)],
     ops.COMPLEX_SVDVALS: [Function("linalg.svdvals", np.linalg.svdvals)],
+    ops.INV: [Function("linalg.inv", _inverse)],
+    ops.REGULAR_INVERSE: [Function("linalg.inv", np.linalg.inv)],
+    ops.FINITE_SLOGDET: [Function("linalg.slogdet", np.linalg.slogdet)],
+    ops.TRACE: [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)],
+    ops.MATMUL: [Function("matmul", np.matmul)],
+    ops.VECDOT: [
+        Function("vecdot", np.vecdot, lambda call: is_half(call) or is_long_dot(call)),
+        Function("vecdot", blocked_vecdot),
+    ],
 }

@@ -1,4 +1,4 @@
-"""Copies, casts and counting."""
+"""Copies, casts, ranges, joining, rolling, repeating and triangles."""
 
 from __future__ import annotations
 
@@ -39,4 +39,10 @@ TABLE: Table = {
     ops.ASTYPE: [Function("astype", lambda x, dtype: x.astype(dtype, order="C"), never)],
     ops.IOTA: [Function("arange", _count)],
     ops.RAMP: [Function("arange", _ramp)],
+    ops.CONCAT: [Function("concatenate", lambda *args: np.concatenate(args[:-1], args[-1]), never)],
+    ops.ROLL: [Function("roll", lambda x, shifts: np.roll(x, shifts, tuple(range(x.ndim))), never)],
+    ops.REPEAT: [Function("repeat", np.repeat, never)],
+    ops.REPEAT_EACH: [Function("repeat", lambda x, n, total, axis: x.repeat(n, axis), never)],
+    ops.TRIL: [Function("tril", np.tril, never)],
+    ops.TRIU: [Function("triu", np.triu, never)],
 }

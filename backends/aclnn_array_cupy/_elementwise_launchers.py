@@ -28,7 +28,7 @@ _MAX_TRANSPOSED = 2
 
 
 class Launchers(NamedTuple):
-    """The launches of one expression over a walk, whose first array is the output."""
+    """The ways to launch one expression over a walk, whose first array is the output."""
 
     card: Card
     name: str
