@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclnn_array._compile.kinds import compares_by_identity, same
-from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
+from aclnn_array._compile.classify import compares_by_identity, same
+from aclnn_array._compile.variables import FLOAT_TYPES, SymbolicFloat
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.device import Device
 from aclnn_array._core.nesting import members, rebuilder
@@ -58,7 +58,7 @@ class Arguments:
 
     @property
     def mutable(self) -> list[Any]:
-        """The arrays, then the containers: a function that returns one returns that very one."""
+        """The arrays, then the containers. If a function returns one, its identity is kept."""
         return self.arrays + self.containers
 
     def _describe(self, values: Iterable[Any]) -> tuple[Hashable, ...]:
@@ -68,7 +68,7 @@ class Arguments:
             if kind is Array:
                 self.arrays.append(x)
                 key.append(x._layout)
-            elif kind in VARIABLE_TYPES or kind is Variable:
+            elif kind in FLOAT_TYPES or kind is SymbolicFloat:
                 self.numbers.append(plain(x))
                 key.append(x.__class__)
             elif isinstance(x, IMMUTABLE):
@@ -109,7 +109,7 @@ class Arguments:
         return x._offset * x.itemsize - y._offset * y.itemsize
 
     def owners(self) -> list[int]:
-        """For each array, the one that speaks for its buffer: the first of the widest dtype."""
+        """For each array, the one that represents its buffer: the first of the widest dtype."""
         arrays = self.arrays
         owners: dict[int, int] = {}
         for index in sorted(range(len(arrays)), key=lambda i: -arrays[i].dtype.itemsize):
@@ -117,7 +117,7 @@ class Arguments:
                 owners.setdefault(id(arrays[index]._buffer), index)
         return [owners[id(x._buffer)] if x.size else i for i, x in enumerate(arrays)]
 
-    def objection(self) -> str | None:
+    def break_reason(self) -> str | None:
         """Why no trace can serve a second call with such arguments."""
         if self.foreign is None:
             return None
@@ -129,10 +129,10 @@ class Arguments:
 
 
 def _is_unchanged(now: Any, before: Any) -> bool:
-    """A float's stand-in may have given way to the float, for a library's sake."""
+    """A symbolic float that was replaced by its value, for a library call, is unchanged."""
     if now is before:
         return True
-    if type(before) is Variable:
+    if type(before) is SymbolicFloat:
         return same(now, before.fixed())
     alike = isinstance(before, tuple) and type(now) is type(before) and len(now) == len(before)
     return alike and all(map(_is_unchanged, now, before))
@@ -153,7 +153,7 @@ class StandIns:
             )
             tracer.note_array(self._made[id(x)])
         self._numbers = iter(
-            [Variable(tracer.float_trace, *pair) for pair in enumerate(given.numbers)]
+            [SymbolicFloat(tracer.float_trace, *pair) for pair in enumerate(given.numbers)]
         )
         self._copies: list[tuple[Any, list[Any], list[Any]]] = []
         self.values = [*map(self._stand_in, values)]
@@ -162,7 +162,7 @@ class StandIns:
         self.indices = {id(self._made[id(x)]): index for index, x in enumerate(given.mutable)}
 
     def _stand_in(self, x: Any) -> Any:
-        if type(x) in VARIABLE_TYPES or type(x) is Variable:
+        if type(x) in FLOAT_TYPES or type(x) is SymbolicFloat:
             return next(self._numbers)
         if (parts := members(x)) is None:
             return self._made.get(id(x), x)

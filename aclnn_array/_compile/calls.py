@@ -32,7 +32,14 @@ from weakref import ref
 import numpy as np
 
 from aclnn_array._compile import places
-from aclnn_array._compile.kinds import MISSING, Transparent, draws, is_constant, is_library, is_ours
+from aclnn_array._compile.classify import (
+    MISSING,
+    Wrapper,
+    is_constant,
+    is_library,
+    is_ours,
+    is_random,
+)
 from aclnn_array._compile.objects import Objects, is_users
 from aclnn_array._compile.places import FIELD, ITEM
 from aclnn_array._compile.variables import FloatTrace
@@ -45,14 +52,16 @@ def _ids(*functions: Any) -> frozenset[int]:
     return frozenset(map(id, functions))
 
 
-# They look at no more than their arguments' types, or only keep their arguments.
-_BLIND = _ids(isinstance, issubclass, callable, partial, MethodType, slice, staticmethod, property)
-# They iterate over their positional arguments from this one on, and pass the items on unread.
+# These read only their arguments' types, or only store their arguments, so they need no guards.
+_NON_READING = _ids(
+    isinstance, issubclass, callable, partial, MethodType, slice, staticmethod, property
+)
+# These iterate over their arguments from the given position on, and do not read the items.
 _ITERATE_FROM = {
     **dict.fromkeys(_ids(zip, enumerate, list, tuple, itertools.chain, itertools.product), 0),
     **dict.fromkeys(_ids(map, functools.reduce, itertools.starmap), 1),
 }
-# They compute with numbers through operators alone, so a float stays free to change.
+# These use numbers only through operators, so they can be given symbolic floats.
 _ARITHMETIC = _ids(abs, min, max, sum, pow, round, divmod, int, bool, *vars(operator).values())
 _ARITHMETIC |= _ids(math.floor, math.ceil, math.trunc)
 _LOOKUPS = _ids(os.getenv)
@@ -100,7 +109,7 @@ class Calls(Objects):
             )
         if f is operator.call and args:
             return self.apply(args[0], args[1:], keywords, counts)
-        if isinstance(f, Transparent):
+        if isinstance(f, Wrapper):
             return self.apply(read(FIELD, f, "__wrapped__"), args, keywords)
         if method := self.special(f, "__call__"):
             return self.apply(method, args, keywords)
@@ -151,7 +160,7 @@ class Calls(Objects):
 
     def _function(self, f: Any, args: tuple[Any, ...], keywords: Any) -> Any:
         """The result of a library's function whose reads are known exactly. Or else `MISSING`."""
-        if id(f) in _BLIND or (f is tuple.__new__ and type(args[-1]) is tuple):
+        if id(f) in _NON_READING or (f is tuple.__new__ and type(args[-1]) is tuple):
             return f(*args, **keywords)
         if (type(f) in (_lru_cache_wrapper, ref) and self.guards.knows(f)) or id(f) in _LOOKUPS:
             return self._lookup(f, args, keywords)
@@ -201,7 +210,7 @@ class Calls(Objects):
         return self.guards.learn_result(f, args, keywords, result) if self.following else result
 
     def _method(self, x: Any, name: str, args: Any, keywords: Any, counts: bool) -> Any:
-        """Likewise for a method that is written in C."""
+        """As `_function`, for a method that is written in C."""
         base, known = places.base_of(x), self.guards.knows(x)
         is_dictionary = isinstance(x, dict)
         match [] if keywords else [name, *args]:
@@ -245,7 +254,7 @@ class Calls(Objects):
         if is_constant(value):
             return mapped(value, plain)
         self.entries.append((log, value))
-        return self.settled(value)
+        return self.specialised(value)
 
     def end_call(self) -> None:
         """A list that was plain when it was logged may have been given an array since."""
@@ -266,15 +275,16 @@ class Calls(Objects):
         return self.escape(x)
 
     def _opaque(self, f: Any, args: tuple[Any, ...], keywords: Any) -> Any:
+        """Call what cannot be followed, after guarding all that it could read."""
         ours = is_ours(f) or (args and type(args[0]) is Array)
-        if draws(f):
+        if is_random(f):
             self.graph_break(DRAWS)
         if id(f) in _ARITHMETIC and f in (sum, min, max) and len(args) == 1:
             args = ([*self.iterable(args[0])],)
             if f is sum and not keywords and all(type(plain(x)) in (int, float) for x in args[0]):
                 return self._sum(args[0])
         elif ours and args and getattr(f, "__name__", "") in ("asarray", "array"):
-            args = (self.opened(args[0]), *args[1:])
+            args = (self.unpacked(args[0]), *args[1:])
         self.escape(f)
         args, keywords = (
             (*map(self._escaping, args),),
@@ -282,11 +292,11 @@ class Calls(Objects):
         )
         takes_variables = ours or id(f) in _ARITHMETIC or isinstance(f, np.ufunc)
         if not takes_variables and not arrays_within(args):
-            args, keywords = self.settled((args, keywords))
+            args, keywords = self.specialised((args, keywords))
         return f(*args, **keywords)
 
     def _sum(self, numbers: list[Any]) -> Any:
-        """Python adds real floats more accurately than it adds their stand-ins."""
+        """Python's `sum` compensates for rounding with real floats, but not with symbolic ones."""
         if not any(map(self.float_trace.owns, numbers)):
             return sum(numbers)
         return self.float_trace.compute(lambda *terms: sum(terms), *numbers)

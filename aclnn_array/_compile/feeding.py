@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.variables import FloatTrace, Variable
+from aclnn_array._compile.variables import FloatTrace, SymbolicFloat
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalars import host_scalar
@@ -14,25 +14,29 @@ from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import host_data
 
 _HOLE = object()
-# No float dtype overflows below this, so there is no warning to hold back.
-_HARMLESS = 6e4
+# No float dtype overflows below this, so no warning needs to be suppressed.
+_NEVER_OVERFLOWS = 6e4
 
 
 def _converted(number: Any, dtype: DType) -> Any:
-    if type(number) is float and dtype.kind in "fc" and -_HARMLESS < number < _HARMLESS:
+    if (
+        type(number) is float
+        and dtype.kind in "fc"
+        and -_NEVER_OVERFLOWS < number < _NEVER_OVERFLOWS
+    ):
         return np.array(number, dtype)
     return host_scalar(number, dtype)
 
 
-def scalar(float_trace: FloatTrace, number: Variable, dtype: DType) -> Variable:
+def scalar(float_trace: FloatTrace, number: SymbolicFloat, dtype: DType) -> SymbolicFloat:
     """An operand as a 0-d array of the dtype that it is taken in."""
-    converted: Variable = float_trace.compute(_converted, number, dtype)
+    converted: SymbolicFloat = float_trace.compute(_converted, number, dtype)
     return converted
 
 
-def nested(float_trace: FloatTrace, data: Any, dtype: DType | None) -> Variable | None:
-    """Host data as an array, if it holds any of the float trace's variables."""
-    variables: list[Variable] = []
+def nested(float_trace: FloatTrace, data: Any, dtype: DType | None) -> SymbolicFloat | None:
+    """Host data as an array, if it holds any of the trace's symbolic floats."""
+    variables: list[SymbolicFloat] = []
 
     def take_out(x: Any) -> Any:
         if not float_trace.owns(x):
@@ -51,5 +55,5 @@ def nested(float_trace: FloatTrace, data: Any, dtype: DType | None) -> Variable 
         remaining = iter(numbers)
         return host_data(mapped(template, lambda x: next(remaining) if x is _HOLE else x), chosen)
 
-    array: Variable = float_trace.compute(filled, *variables)
+    array: SymbolicFloat = float_trace.compute(filled, *variables)
     return array

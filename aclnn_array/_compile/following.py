@@ -15,9 +15,16 @@ from typing import Any
 from aclnn_array._compile import places
 from aclnn_array._compile.arguments import StandIns
 from aclnn_array._compile.calls import Calls, needs_callers_frame
+from aclnn_array._compile.classify import (
+    ATOMS,
+    MISSING,
+    is_constant,
+    is_library,
+    is_native,
+    is_ours,
+)
 from aclnn_array._compile.guards import MAX_GUARDS, Guards
 from aclnn_array._compile.instrumenting import Site, instrumented
-from aclnn_array._compile.kinds import ATOMS, MISSING, is_constant, is_library, is_native, is_ours
 from aclnn_array._compile.places import CELL_CONTENTS, ITEM, SLOT
 from aclnn_array._compile.snapshots import TOO_MANY, Snapshots
 from aclnn_array._compile.tracer import Tracer
@@ -64,7 +71,7 @@ def _has_hooks(code: CodeType) -> bool:
 
 @lru_cache(1024)
 def _instrumented(code: CodeType, file: str, identity: int) -> CodeType:
-    """Equal code objects may come from different places, so the key has more."""
+    """`file` and `identity` are for the cache, since code from two places may compare equal."""
     return code if _has_hooks(code) else instrumented(code, _Hook)
 
 
@@ -163,23 +170,23 @@ def _reads_variables(f: Any) -> bool:
     return f is globals or f is vars or f is dir or f is eval or f is exec
 
 
-def _has_written(tracer: Tracer, guards: Guards, sources: dict[int, int], table: Any) -> bool:
-    """Whether the steps so far write to a NumPy array. If not, nor may they on a later call."""
-    if tracer.has_written(table):
+def _has_written(tracer: Tracer, guards: Guards, sources: dict[int, int], ndarray: Any) -> bool:
+    """Whether the steps so far write to a NumPy array. If not, guard that this stays so."""
+    if tracer.has_written(ndarray):
         return True
     for buffer, host in tracer.written_on_host().items():
-        guards.keep_apart(table, sources.get(buffer, host))
+        guards.keep_apart(ndarray, sources.get(buffer, host))
     return False
 
 
 class Follower(Calls):
-    """Follows one call. Its public methods with no other use are the events of `instrumenting`."""
+    """Follows one call. Hooks call the method that is named like their event in `instrumenting`."""
 
     def __init__(self, tracer: Tracer, stand_ins: StandIns) -> None:
         self.float_trace, self.guards = tracer.float_trace, Guards(tracer.float_trace)
         self._break, self._original = tracer.interrupt, stand_ins.original
         self.has_written = partial(_has_written, tracer, self.guards, stand_ins.sources)
-        self._snapshots = Snapshots(self.guards, self.has_written, tracer.watch)
+        self._snapshots = Snapshots(self.guards, self.has_written, tracer.save_if_aliased)
         tracer.is_state = self.guards.knows_memory
         self.site, self.entries = Site("", "", ""), []
 
@@ -207,11 +214,11 @@ class Follower(Calls):
         return fixed(self._original(x) if type(x) is Array else x)
 
     def escape(self, x: Any) -> Any:
-        if type(x) not in ATOMS and self.following and (objection := self._snapshots.escape(x)):
-            self.graph_break(objection)
+        if type(x) not in ATOMS and self.following and (break_reason := self._snapshots.escape(x)):
+            self.graph_break(break_reason)
         return x
 
-    def settled(self, x: Any) -> Any:
+    def specialised(self, x: Any) -> Any:
         """`x` with real floats in it, on whose values the trace then depends."""
         return self.replaced(x, fixed)
 
@@ -241,7 +248,7 @@ class Follower(Calls):
         if value is not MISSING:
             return value
         if getattr(frame.f_builtins.get(name), "__module__", None) != "builtins":
-            self.guards.add_root(frame.f_builtins, "")  # The user has put it there, or may.
+            self.guards.add_root(frame.f_builtins, "")  # The user may add or replace a builtin.
             value = self.guards.read(ITEM, frame.f_builtins, name)
         return _builtin(name, frame) if value is MISSING else value
 
@@ -339,7 +346,7 @@ class Follower(Calls):
         return self._wrapped(f, f, _users_frame())
 
     def caller(self, f: Any, first: Any) -> Any:
-        """`f` is `operator.call` and `first` the callable, unless Python made up the call."""
+        """Before Python 3.13, `f` is `operator.call` and `first` the callable, unless implicit."""
         return self._wrapped(f, first if f is operator.call else f, _users_frame())
 
     def _wrapped(self, f: Any, target: Any, frame: FrameType) -> Any:

@@ -13,10 +13,10 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from aclnn_array._compile.arguments import Arguments
 from aclnn_array._compile.attempt import UNANSWERED, Attempt
-from aclnn_array._compile.kinds import Transparent
+from aclnn_array._compile.classify import Wrapper
 from aclnn_array._compile.shortcut import MISSED, no_shortcut, shortcut
 from aclnn_array._compile.tracer import GraphBreak
-from aclnn_array._compile.traces import Compiled, Conditions, Shortcut, Trace, Traces, unguarded
+from aclnn_array._compile.traces import Compiled, GlobalGuards, Shortcut, Trace, Traces, unguarded
 from aclnn_array._core import deferred
 from aclnn_array._core.callers import current_call, warn_at
 from aclnn_array._core.errors import PerformanceWarning, UnsupportedError
@@ -29,9 +29,9 @@ _R = TypeVar("_R")
 MAX_KEYS = 32
 MAX_TRACES_FOR_A_KEY = 4
 _MAX_SHORTCUTS = 8
-# So many calls in a row that each need a trace, for the same arrays, get a warning.
-RESTLESS_CALLS = 32
-_RESTLESS = (
+# It warns after this many calls in a row, with the same layouts, have each needed a new trace.
+RETRACE_WARNING_CALLS = 32
+_RETRACED = (
     "is traced anew on every call, which is slower than eager code. What keeps changing is an "
     "integer or object argument, a captured integer or array, or a float that Python itself "
     "reads, as in math.exp(dt): pass it as an array, or as a float for the namespace's functions"
@@ -45,7 +45,7 @@ _COSTLY = (
 )
 
 
-class CompiledFunction(Transparent, Generic[_P, _R]):
+class CompiledFunction(Wrapper, Generic[_P, _R]):
     """What `compile` gives. Call it as you would the function."""
 
     def __init__(self, function: Callable[_P, _R], strict: bool) -> None:
@@ -77,13 +77,13 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         attempts: list[Attempt] = []
         try:
             while found is None:
-                attempts.append(attempt := self._attempt(given, acting=False))
+                attempts.append(attempt := self._attempt(given, commits=False))
                 found = self._trace(attempt, given, args, keywords)
         finally:
             for attempt in reversed(attempts):
                 if attempt.guards.undo_changes():  # A later trace has relied on them.
                     self._traces(given.key).clear()
-                    self._traces(given.key).left_state = False
+                    self._traces(given.key).changed_state = False
         if isinstance(found.outcome, GraphBreak):
             return self._message(found.outcome)
         return f"{self._name} is compiled: " + "\n".join(found.outcome.describe())
@@ -105,18 +105,18 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         return f"compile({self._function!r})"
 
     def _find(self, given: Arguments) -> tuple[Trace | None, Sequence[Any]]:
-        """A trace that holds for these arguments, and the values of its tape."""
+        """A trace that holds for these arguments, and the values of its float trace."""
         for trace in self._traces(given.key):
-            if trace.conditions.hold() and (values := trace.enter(given)) is not None:
+            if trace.global_guards.hold() and (values := trace.enter(given)) is not None:
                 return trace, values
         return None, []
 
     def _call(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if tracers and current():  # A library has called it, and all that it reaches is guarded.
             return self._function(*args, **keywords)
-        for quick in tuple(self._other_shortcuts):
-            if (result := quick(args, keywords)) is not MISSED:
-                self._shortcut = quick
+        for fast in tuple(self._other_shortcuts):
+            if (result := fast(args, keywords)) is not MISSED:
+                self._shortcut = fast
                 return result
         given = Arguments(args, keywords)
         (trace, values), result = self._find(given), UNANSWERED
@@ -125,7 +125,7 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
             if trace.shortcut not in (no_shortcut, *self._other_shortcuts):
                 self._other_shortcuts.appendleft(trace.shortcut)
         else:
-            attempt = self._attempt(given, acting=True)
+            attempt = self._attempt(given, commits=True)
             trace = self._trace(attempt, given, args, keywords)
             result, values = attempt.answer, attempt.values
             if attempt.compiled:
@@ -138,27 +138,29 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         self._report(trace.outcome)
         return self._function(*args, **keywords) if result is UNANSWERED else result
 
-    def _attempt(self, given: Arguments, *, acting: bool) -> Attempt:
-        return Attempt(given, self._line(), acting=acting, aborts=self._strict or not acting)
+    def _attempt(self, given: Arguments, *, commits: bool) -> Attempt:
+        return Attempt(given, self._line(), commits=commits, aborts=self._strict or not commits)
 
     def _trace(self, attempt: Attempt, given: Arguments, args: Any, keywords: Any) -> Trace | None:
         """None if the function may have filled a cache, so that the next call must try again."""
-        self._drop_shortcuts()  # Their traces may be about to go.
+        self._drop_shortcuts()  # Their traces may be evicted below.
         traces, tracer = self._traces(given.key), attempt.tracer
-        conditions = Conditions(given.objects, partial(_drop, weakref.ref(self), given.key))
-        attempt.run(self._function, args, keywords, may_keep=not traces.left_state)
-        conditions.add_settings(tracer.consulted)
-        traces.left_state = attempt.left_state
+        global_guards = GlobalGuards(given.objects, partial(_drop, weakref.ref(self), given.key))
+        attempt.run(self._function, args, keywords, may_change_state=not traces.changed_state)
+        global_guards.add_settings(tracer.consulted)
+        traces.changed_state = attempt.changed_state
         outcome = attempt.compiled or tracer.graph_break
         if outcome is None:
             return None
-        quick: Shortcut = no_shortcut
+        fast: Shortcut = no_shortcut
         if isinstance(outcome, Compiled):
             call = args, keywords
-            quick = shortcut(call, given, conditions, attempt.checks, tracer.float_trace, outcome)
-        trace = Trace(conditions, attempt.enter, attempt.checks, outcome, quick)
+            fast = shortcut(
+                call, given, global_guards, attempt.guard_set, tracer.float_trace, outcome
+            )
+        trace = Trace(global_guards, attempt.enter, attempt.guard_set, outcome, fast)
         # An old trace must not keep an array that the state has let go of.
-        arrays = attempt.checks.arrays()
+        arrays = attempt.guard_set.arrays()
         kept = [
             x for x in traces if x.guards.arrays() <= arrays or x.guards.function()() is not None
         ]
@@ -201,8 +203,8 @@ class CompiledFunction(Transparent, Generic[_P, _R]):
         layouts, misses = [x._layout for x in given.arrays], self._misses
         count = misses[1] + 1 if misses and misses[0] == layouts else 1
         self._misses = layouts, count
-        if count == RESTLESS_CALLS:
-            self._warn_once(f"{self._name} {_RESTLESS}", current_call()[1])
+        if count == RETRACE_WARNING_CALLS:
+            self._warn_once(f"{self._name} {_RETRACED}", current_call()[1])
 
 
 class _Method(partial[Any]):

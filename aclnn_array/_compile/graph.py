@@ -1,6 +1,7 @@
 """What a function does to memory, in order: the form in which a backend gets it.
 
-A graph has numbered *buffers*. Views are no steps: an operand is a `Ref` into a buffer.
+A graph has numbered *buffers*. Making a view is not a step: each operand is a `Ref` into a buffer.
+A buffer's *own array* is the array that it was created for, or passed in as.
 """
 
 from __future__ import annotations
@@ -76,7 +77,7 @@ class Graph(NamedTuple):
     #: The layout of each buffer's own array. Some may be unused.
     buffers: tuple[Layout, ...]
     #: Given as arrays on each call, at any address. Views may reach beyond the buffer's own array,
-    #: where several of the function's arguments share a buffer.
+    #: where several of the function's arguments are views of one array.
     arguments: tuple[int, ...]
     #: Given as row-major NumPy arrays on each call, mostly 0-d. Never written, never outputs.
     fed: tuple[int, ...]

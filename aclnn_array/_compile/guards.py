@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclnn_array._compile import places
-from aclnn_array._compile.kinds import EXACT, MISSING, all_same, is_constant, is_library, same
+from aclnn_array._compile.classify import EXACT, MISSING, all_same, is_constant, is_library, same
 from aclnn_array._compile.places import ELEMENT, Access
 from aclnn_array._compile.source import Source, tuple_of
-from aclnn_array._compile.variables import VARIABLE_TYPES, FloatTrace
+from aclnn_array._compile.variables import FLOAT_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import fixed
 
@@ -30,7 +30,7 @@ _BYTES_FOR_AN_ITEM = 256
 ARRAYS = "arrays"
 
 
-class Checks(NamedTuple):
+class GuardSet(NamedTuple):
     """The guards of a finished trace, as expressions over the `names` of a `Source`."""
 
     #: Expressions that must all be true, in this order. One that raises has failed.
@@ -53,7 +53,7 @@ class Checks(NamedTuple):
         return {id(x) for x in self.names.values() if type(x) is Array}
 
 
-NO_CHECKS = Checks((), (), {})
+NO_GUARDS = GuardSet((), (), {})
 
 
 class Saved(NamedTuple):
@@ -76,7 +76,7 @@ class _Known(NamedTuple):
 
 
 def _has_floats(x: Any) -> bool:
-    return any(map(_has_floats, x)) if type(x) is tuple else type(x) in VARIABLE_TYPES
+    return any(map(_has_floats, x)) if type(x) is tuple else type(x) in FLOAT_TYPES
 
 
 def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
@@ -85,7 +85,7 @@ def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
 
 class Guards:
     def __init__(self, float_trace: FloatTrace) -> None:
-        self._tape = float_trace
+        self._float_trace = float_trace
         #: The user's line that is running.
         self.line = ""
         self._tests: list[str] = []
@@ -101,8 +101,8 @@ class Guards:
         #: The ids of the known objects whose whole contents are guarded.
         self.whole: set[int] = set()
         self._saved: dict[Any, Saved] = {}
-        # Counters and logs. They are state only if something reads them.
-        self._tallies: dict[Any, Saved] = {}
+        # Counters and logs. Changing one is a side effect only if the function also reads it.
+        self._counters: dict[Any, Saved] = {}
         self._counted: dict[Any, tuple[Access, Any, Any]] = {}
         self._used: set[Any] = set()
         #: The most bytes that one guard compares on each call, the value's label, and the line.
@@ -121,7 +121,7 @@ class Guards:
         return self._known[id(x)].source if id(x) in self._known else self._constant(x)
 
     def add_root(self, x: Any, label: str, *, weak: bool = False) -> None:
-        """`x` is this very object on each call. A `weak` one may die, and the trace with it."""
+        """Make `x` known as the same object on each call. If `weak`, it is not kept alive."""
         if id(x) in self._known:
             return self.pin(x)
         self._known[id(x)] = _Known(x, self._weakly(x) if weak else self._constant(x), label)
@@ -134,19 +134,19 @@ class Guards:
             self.add_root(x, "")
         return id(x) in self._known
 
-    def knows_memory(self, table: np.ndarray[Any, Any]) -> bool:
+    def knows_memory(self, ndarray: np.ndarray[Any, Any]) -> bool:
         """Whether a NumPy array is in the memory of a known one, or of another known buffer."""
-        x: Any = table
+        x: Any = ndarray
         while x is not None and id(x) not in self._known:
             x = x.obj if type(x) is memoryview else getattr(x, "base", None)
         known = (one.value for one in self._known.values() if type(one.value) is np.ndarray)
-        return x is not None or any(np.may_share_memory(one, table) for one in known)
+        return x is not None or any(np.may_share_memory(one, ndarray) for one in known)
 
-    def keep_apart(self, table: Any, written: int | np.ndarray[Any, Any]) -> None:
-        """A known NumPy array must share nothing with a buffer, or the argument of this index."""
-        if id(table) in self._known:
+    def keep_apart(self, ndarray: Any, written: int | np.ndarray[Any, Any]) -> None:
+        """Guard that a known NumPy array does not overlap `written`, or that argument."""
+        if id(ndarray) in self._known:
             buffer = f"{ARRAYS}[{written}]._buffer" if type(written) is int else ""
-            pair = f"{self._expression(table)}, {buffer or self._constant(written)}"
+            pair = f"{self._expression(ndarray)}, {buffer or self._constant(written)}"
             if pair not in self._apart:
                 self._apart.add(pair)
                 self._tests.append(f"not {self._constant(np.may_share_memory)}({pair})")
@@ -155,7 +155,7 @@ class Guards:
         return self._known[id(x)].label or f"a {type(x).__name__} from outside"
 
     def original(self, x: Any) -> Any:
-        """The tuple that the function got `x` for, or else `x`."""
+        """The tuple of which `learn` made the copy `x`, or else `x`."""
         return self._originals.get(id(x), x)
 
     def pin(self, x: Any) -> None:
@@ -168,18 +168,18 @@ class Guards:
         """Guard the value of an expression. Gives what the function gets in its place."""
         kind, variable = type(x), f"s{len(self._tests)}"
         typed = f"type({variable} := {source}) is {self._constant(kind)}"
-        varies = varies and self._tape.recording and _has_floats(x)
+        varies = varies and self._float_trace.recording and _has_floats(x)
         if varies and kind is not tuple:
             self._tests.append(typed)
             self._floats.append(variable)
-            return self._tape.add_input(x)
+            return self._float_trace.add_input(x)
         if varies and is_constant(x):
-            # Python may use this very tuple for a literal, which must not pass for the state.
+            # A copy, since Python may reuse the same tuple for an equal literal in the code.
             x, original = (*x,), x
             self._originals[id(x)] = original
         elif is_constant(x) or issubclass(kind, type | ModuleType | Enum | CodeType):
             name = self._constant(x)
-            comparable = kind in EXACT or kind in (tuple, range) or kind in VARIABLE_TYPES
+            comparable = kind in EXACT or kind in (tuple, range) or kind in FLOAT_TYPES
             test = f"(({variable} := {source}) is {name} or same({variable}, {name}))"
             self._tests.append(test if comparable else f"{source} is {name}")
             return x
@@ -217,7 +217,7 @@ class Guards:
         return key if type(key) is str else getattr(key, "__name__", outer)
 
     def read(self, access: Access, holder: Any, key: Any, *, counts: bool = False) -> Any:
-        """What the function gets from a place. A read that only `counts` may need no guard."""
+        """Read and guard a place. One that only `counts`, as in `n += 1`, may need no guard."""
         value = access.read(holder, key)
         if not self.knows(holder):
             return value
@@ -274,7 +274,7 @@ class Guards:
         """Guard and save what a known place holds, and give it. A counter is only noted."""
         place = self._place(access, holder, key)
         if self._counted.pop(place, None):
-            self._tallies.setdefault(place, self._as_saved(access, holder, key))
+            self._counters.setdefault(place, self._as_saved(access, holder, key))
             return None
         if access is ELEMENT:
             self.read(places.LENGTH, holder, None)
@@ -293,8 +293,8 @@ class Guards:
 
     def before_logging(self, log: Any) -> None:
         """Plain values are about to be added to a known container."""
-        if id(log) not in self._tallies:
-            self._tallies[id(log)] = self._saved_contents(log)._replace(holds=lambda: False)
+        if id(log) not in self._counters:
+            self._counters[id(log)] = self._saved_contents(log)._replace(holds=lambda: False)
 
     def _note_cost(self, size: int, x: Any) -> None:
         self.costliest = max(self.costliest, (size, self.label(x), self.line))
@@ -353,13 +353,13 @@ class Guards:
         """The state that the function has changed, in the order in which it was saved."""
         read = [
             saved
-            for place, saved in self._tallies.items()
+            for place, saved in self._counters.items()
             if place in self._used or (place if type(place) is int else place[0]) in self.whole
         ]
         return [saved for saved in (*read, *self._saved.values()) if not saved.holds()]
 
     def undo_changes(self) -> bool:
-        """Tells whether there were any."""
+        """Put the state back as it was. Tells whether it had changed."""
         changes = self.changes()
         for saved in reversed(changes):
             if not saved.holds():
@@ -367,9 +367,9 @@ class Guards:
         return bool(changes)
 
     def end_statement(self) -> None:
-        """What it has added to and stored elsewhere was no counter."""
+        """Guard the reads that looked like counting, but whose sum was stored somewhere else."""
         while self._counted:
             self.read(*self._counted.popitem()[1])
 
-    def checks(self) -> Checks:
-        return Checks((*self._tests,), (*self._floats,), {**self._names})
+    def guard_set(self) -> GuardSet:
+        return GuardSet((*self._tests,), (*self._floats,), {**self._names})

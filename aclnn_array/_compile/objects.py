@@ -22,24 +22,24 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._compile import places
-from aclnn_array._compile.guards import Guards
-from aclnn_array._compile.kinds import (
+from aclnn_array._compile.classify import (
     ATOMS,
     MISSING,
-    Transparent,
+    Wrapper,
     compares_by_identity,
     is_constant,
     is_library,
     is_ours,
 )
+from aclnn_array._compile.guards import Guards
 from aclnn_array._compile.places import CLASS_ITEM, ELEMENT, FIELD, ITEM, LENGTH, SLOT, Access
 from aclnn_array._compile.snapshots import DICT_VIEWS
-from aclnn_array._compile.variables import VARIABLE_TYPES
+from aclnn_array._compile.variables import FLOAT_TYPES
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import fixed
 
 #: A container with more items is guarded in one piece, so a change to a float in it is a new trace.
-MAX_OPENED = 256
+MAX_UNPACKED = 256
 _NATIVE_METHODS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _TUPLE_FIELD = type(namedtuple("_", "x").x)  # type: ignore[attr-defined]
 _ARRAY_FORM = frozenset(("shape", "ndim", "size", "dtype", "itemsize", "nbytes", "strides"))
@@ -48,9 +48,7 @@ _SEQUENCES = (list, tuple, deque)
 
 def is_users(method: Any) -> bool:
     """Whether what a class has for a special method is the user's code."""
-    return isinstance(method, Transparent) or (
-        type(method) is FunctionType and not is_library(method)
-    )
+    return isinstance(method, Wrapper) or (type(method) is FunctionType and not is_library(method))
 
 
 def _defines(kind: type, name: str) -> bool:
@@ -58,12 +56,12 @@ def _defines(kind: type, name: str) -> bool:
 
 
 class Objects:
-    """The part of `Follower` that knows objects. `call` and `escape` are the rest's to give."""
+    """The part of `Follower` that handles objects. Its subclasses provide the members below."""
 
     guards: Guards
     call: Callable[..., Any]
     escape: Callable[[Any], Any]
-    settled: Callable[[Any], Any]
+    specialised: Callable[[Any], Any]
     has_written: Callable[[Any], bool]
 
     def in_class(self, kind: type, name: str, after: type | None = None) -> Any:
@@ -101,7 +99,7 @@ class Objects:
             return MethodType(read(FIELD, found, "__func__"), kind)
         if get := self.special(found, "__get__"):
             return self.call(get, x, kind)
-        if x is None or sort in (FunctionType, *_NATIVE_METHODS) or isinstance(found, Transparent):
+        if x is None or sort in (FunctionType, *_NATIVE_METHODS) or isinstance(found, Wrapper):
             return found.__get__(x, kind)
         if sort is property and found.fget:
             return self.call(read(FIELD, found, "fget"), x)
@@ -120,7 +118,7 @@ class Objects:
 
     def attribute(self, x: Any, name: str, counts: bool = False) -> Any:
         kind = type(x)
-        if kind in ATOMS or (is_ours(kind) and not isinstance(x, Transparent)):
+        if kind in ATOMS or (is_ours(kind) and not isinstance(x, Wrapper)):
             return getattr(x, name)
         if kind is super:
             return self._inherited(x, name)
@@ -182,14 +180,14 @@ class Objects:
             return self.call(guards.read(ITEM, space, "__getattr__"), name)
         native: Any = object if self.special(x, "__getattribute__") else kind
         value = native.__getattribute__(x, name)
-        self.escape(x)  # It has a way of its own, as a bound method or a proxy has.
+        self.escape(x)  # Its type looks attributes up in C, as a bound method or a proxy does.
         return value
 
     def write(self, access: Access, holder: Any, key: Any, value: Any) -> None:
         """Store in a place, or with `MISSING` delete from it."""
         if self.guards.knows(holder):
             before = self.guards.before_write(access, holder, key)
-            value = self.settled(value)
+            value = self.specialised(value)
             if type(value) is tuple and type(before) is tuple:  # They may be equal by chance.
                 self.escape((before, value))
         access.write(holder, key, value)
@@ -222,7 +220,7 @@ class Objects:
         native: Any = next(base for base in kind.__mro__ if is_library(base))
         if deletes:
             return native.__delattr__(x, name)  # type: ignore[no-any-return]
-        return native.__setattr__(x, name, self.settled(value))  # type: ignore[no-any-return]
+        return native.__setattr__(x, name, self.specialised(value))  # type: ignore[no-any-return]
 
     def key(self, x: Any) -> Any:
         """`x` is about to be hashed and compared."""
@@ -231,7 +229,7 @@ class Objects:
         if compares_by_identity(x):
             self.guards.pin(x)
             return x
-        return self.escape(self.settled(x))
+        return self.escape(self.specialised(x))
 
     def entry(self, x: Any, key: Any, counts: bool = False) -> Any:
         """A dictionary's value, or `MISSING`."""
@@ -283,7 +281,7 @@ class Objects:
         if type(key) is int or isinstance(key, np.integer):
             value = self.guards.read(ELEMENT, x, int(key), counts=counts)
             return [] if value is MISSING else [value]
-        if type(key) is not slice or type(x) is deque or len(range(len(x))[key]) > MAX_OPENED:
+        if type(key) is not slice or type(x) is deque or len(range(len(x))[key]) > MAX_UNPACKED:
             return []
         indices = range(self.guards.read(LENGTH, x, None))[key]
         return [places.base_of(x)([self.guards.read(ELEMENT, x, index) for index in indices])]
@@ -298,7 +296,7 @@ class Objects:
             self.write(ELEMENT, x, key, value)
         else:
             self.escape((key, *args, None if self._is_new_container(x) else x))
-            args = (*map(self.settled, args),) if self.guards.knows(x) else args
+            args = (*map(self.specialised, args),) if self.guards.knows(x) else args
             if args:
                 x[key] = args[0]
             else:
@@ -318,7 +316,7 @@ class Objects:
             yield value
 
     def backwards(self, x: Any) -> Any:
-        if len(x) > MAX_OPENED:
+        if len(x) > MAX_UNPACKED:
             return reversed(self.escape(x))
         return (self.item(x, index) for index in reversed(range(self.length(x))))
 
@@ -331,8 +329,8 @@ class Objects:
                 yield (key, self.entry(x, key)) if isinstance(view, DICT_VIEWS[2]) else key
 
     def _is_small_dictionary(self, x: Any) -> bool:
-        plain = type(x) in (dict, OrderedDict, defaultdict) and len(x) <= MAX_OPENED
-        return plain and all(is_constant(key) and type(key) not in VARIABLE_TYPES for key in x)
+        plain = type(x) in (dict, OrderedDict, defaultdict) and len(x) <= MAX_UNPACKED
+        return plain and all(is_constant(key) and type(key) not in FLOAT_TYPES for key in x)
 
     def iterable(self, x: Any) -> Any:
         """What to iterate over in place of `x`."""
@@ -352,7 +350,7 @@ class Objects:
         is_sequence = type(x) in _SEQUENCES or (
             isinstance(x, tuple) and self._is_native(x, "__getitem__")
         )
-        if is_sequence and self._is_native(x, "__iter__") and len(x) <= MAX_OPENED:
+        if is_sequence and self._is_native(x, "__iter__") and len(x) <= MAX_UNPACKED:
             return self._each_element(x)
         return self._each_entry(x, None) if self._is_small_dictionary(x) else self.escape(x)
 
@@ -367,8 +365,8 @@ class Objects:
             return {key: self.entry(x, key) for key in self._each_entry(x, None)}
         return self.escape(x)
 
-    def opened(self, x: Any) -> Any:
-        """A copy of small nested lists and tuples, in which floats of the state may change."""
-        if type(x) not in (list, tuple) or len(x) > MAX_OPENED:
+    def unpacked(self, x: Any) -> Any:
+        """A copy of small nested lists and tuples, with symbolic floats for those from state."""
+        if type(x) not in (list, tuple) or len(x) > MAX_UNPACKED:
             return x
-        return type(x)(map(self.opened, self.iterable(x)))
+        return type(x)(map(self.unpacked, self.iterable(x)))

@@ -10,8 +10,8 @@ import numpy as np
 from aclnn_array._compile.graph import Graph, Ref, Step
 
 
-def without_dead_work(graph: Graph) -> Graph:
-    """Keeps the steps that lead to an output, or to a write that the user can see."""
+def eliminate_dead_code(graph: Graph) -> Graph:
+    """Keeps only the steps that lead to an output, or to a write that the user can see."""
     needed = {*graph.outputs, *graph.external}
     kept: list[Step] = []
     for step in reversed(graph.steps):
@@ -27,10 +27,10 @@ def without_dead_work(graph: Graph) -> Graph:
     )
 
 
-def without_repeated_work(graph: Graph) -> Graph:
+def eliminate_common_subexpressions(graph: Graph) -> Graph:
     """Drops a step if an earlier one made the same values, and neither result is written to."""
     external, written, outputs = graph.external, graph.written, set(graph.outputs)
-    # Two arrays may share host memory unseen, so a write to one external counts against them all.
+    # Two arrays may share host memory unseen, so a write to one external counts as a write to all.
     writes: Counter[int | None] = Counter()
     earlier: dict[Any, Step] = {}
     replaced: dict[int, int] = {}
@@ -64,4 +64,4 @@ def without_repeated_work(graph: Graph) -> Graph:
 
 
 def simplified(graph: Graph) -> Graph:
-    return without_dead_work(without_repeated_work(graph))
+    return eliminate_dead_code(eliminate_common_subexpressions(graph))

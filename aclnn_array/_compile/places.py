@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aclnn_array._compile.kinds import MISSING
+from aclnn_array._compile.classify import MISSING
 
 CONTAINERS = (OrderedDict, dict, list, tuple, set, frozenset, deque)
 

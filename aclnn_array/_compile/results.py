@@ -11,7 +11,7 @@ from aclnn_array._compile.arguments import IMMUTABLE, StandIns
 from aclnn_array._compile.graph import Ref
 from aclnn_array._compile.guards import Guards
 from aclnn_array._compile.tracer import Tracer
-from aclnn_array._compile.variables import VARIABLE_TYPES
+from aclnn_array._compile.variables import FLOAT_TYPES
 from aclnn_array._core.array import Array, allocate
 from aclnn_array._core.nesting import members, rebuilder
 from aclnn_array._core.tracing import Placeholder, fixed, plain
@@ -21,27 +21,27 @@ Builder: TypeAlias = Callable[[Sequence[Array], Sequence[Any], Sequence[Any]], A
 
 
 def first_output(made: Sequence[Array], arrays: Sequence[Any], values: Sequence[Any]) -> Array:
-    """The commonest builder, which a caller may do without."""
+    """The commonest builder, which a shortcut inlines."""
     return made[0]
 
 
 def prepare(tracer: Tracer, guards: Guards, result: Any) -> str | None:
     """Give each returned array memory of its own. Says why `result` cannot be rebuilt, if so."""
     if type(result) is Array:
-        if reason := tracer.sharing_objection(result, exposes=True):
+        if reason := tracer.sharing_break_reason(result, exposes=True):
             return reason
-        tracer.make_own(result)
+        tracer.unshare(result)
     elif guards.knows(result) and not isinstance(result, np.ndarray):  # It may be a new view.
         guards.pin(result)
     elif (parts := members(result)) is not None:
         return next(filter(None, [prepare(tracer, guards, part) for part in parts]), None)
-    elif not (isinstance(result, (*IMMUTABLE, slice)) or type(plain(result)) in VARIABLE_TYPES):
+    elif not (isinstance(result, (*IMMUTABLE, slice)) or type(plain(result)) in FLOAT_TYPES):
         return f"it returns a {type(result).__name__}, which each call would have to make anew"
     return None
 
 
 class Results:
-    """It holds no traced array, so that one which something else holds can be noticed."""
+    """Makes builders. They hold no traced array, so any that stays alive is the user's doing."""
 
     def __init__(self, tracer: Tracer, stand_ins: StandIns, guards: Guards) -> None:
         self._tracer, self._stand_ins, self._guards = tracer, stand_ins, guards

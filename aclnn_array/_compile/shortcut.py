@@ -1,4 +1,4 @@
-"""The quick way into a trace that was used lately, for a loop that calls one function."""
+"""The fast path to a recently used trace: one generated function tests a call and replays it."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from itertools import combinations
 from typing import Any
 
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
-from aclnn_array._compile.guards import ARRAYS, Checks
+from aclnn_array._compile.guards import ARRAYS, GuardSet
 from aclnn_array._compile.results import first_output
 from aclnn_array._compile.source import Source
-from aclnn_array._compile.traces import Compiled, Conditions, Shortcut
-from aclnn_array._compile.variables import VARIABLE_TYPES, FloatTrace
+from aclnn_array._compile.traces import Compiled, GlobalGuards, Shortcut
+from aclnn_array._compile.variables import FLOAT_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.nesting import members
 
@@ -26,7 +26,7 @@ def no_shortcut(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
 class _Tests(Source):
     """What `Arguments` finds out about one call, as expressions that are true for calls like it."""
 
-    def __init__(self, given: Arguments, guards: Checks) -> None:
+    def __init__(self, given: Arguments, guards: GuardSet) -> None:
         super().__init__({**guards.names, "MISSED": MISSED})
         self.tests: list[str] = []
         #: The variables that the tests bind, in the order of `Arguments`.
@@ -53,12 +53,12 @@ class _Tests(Source):
         if type(x) is Array:
             self.arrays.append(a)
             self.tests.append(f"{a}._layout is {self.name(x._layout)}")
-        elif type(x) in VARIABLE_TYPES:
+        elif type(x) in FLOAT_TYPES:
             self.numbers.append(a)
         elif isinstance(x, IMMUTABLE):
             self.tests.append(f"{a} == {self.name(x)}")
         elif id(x) in self._objects:
-            self.tests.append(f"id({a}) == {id(x)}")  # The trace goes when the object does.
+            self.tests.append(f"id({a}) == {id(x)}")  # The trace dies with the object.
         elif members(x) is not None:
             self.inside(a, x)
             self.containers += [] if isinstance(x, tuple) else [a]
@@ -66,7 +66,7 @@ class _Tests(Source):
             self.complete = False
 
     def sharing(self, given: Arguments) -> None:
-        """The same arguments are one object, and the same arrays lie as far apart in one buffer."""
+        """Test that the arguments alias each other just as they did in the traced call."""
         mutable, firsts = [*self.arrays, *self.containers], given.firsts()
         self.tests += [f"{mutable[i]} is {mutable[j]}" for i, j in enumerate(firsts) if i != j]
         unique = [a for i, a in enumerate(mutable) if firsts[i] == i]
@@ -91,14 +91,14 @@ class _Tests(Source):
 def shortcut(
     call: tuple[Any, Any],
     given: Arguments,
-    conditions: Conditions,
-    guards: Checks,
+    global_guards: GlobalGuards,
+    guards: GuardSet,
     float_trace: FloatTrace,
     compiled: Compiled,
 ) -> Shortcut:
     """Answers calls like `call`, its arguments and keywords, and gives `MISSED` for any others.
 
-    It does what `Arguments`, `Conditions` and `Compiled` would, with their loops written out.
+    It does what `Arguments`, `GlobalGuards` and `Compiled` would, with their loops written out.
     """
     found = _Tests(given, guards)
     found.inside("args", call[0])
@@ -107,7 +107,7 @@ def shortcut(
     if not found.complete or len(tests) > _MAX_TESTS:
         return no_shortcut
     found.sharing(given)
-    tests += [f"{name(read)}() == {name(value)}" for read, value in conditions.settings]
+    tests += [f"{name(read)}() == {name(value)}" for read, value in global_guards.settings]
     if any(ARRAYS in test for test in guards.tests):
         tests.append(f"({ARRAYS} := [{', '.join(arrays)}])")
     tests += guards.tests
@@ -120,7 +120,7 @@ def shortcut(
         run = f"{name(compiled.program.run)}({', '.join(inputs)})"
         sole = compiled.build is first_output
         answer = f"{run}[0]" if sole else f"{name(compiled.build)}({run}, {rest})"
-    name(conditions)  # It must live to see an object die.
+    name(global_guards)  # Keeps its weak references alive, whose callbacks drop this shortcut.
     found.lines += [
         "try:",
         f"  if not ({' and '.join(tests)}): return MISSED",

@@ -33,17 +33,17 @@ from weakref import ProxyTypes, ref
 import numpy as np
 
 from aclnn_array._compile import places
-from aclnn_array._compile.guards import MAX_GUARDS, Guards
-from aclnn_array._compile.kinds import (
+from aclnn_array._compile.classify import (
     ATOMS,
     compares_by_identity,
-    draws,
     is_library,
     is_native,
     is_ours,
+    is_random,
 )
-from aclnn_array._compile.loans import OVERWRITTEN
+from aclnn_array._compile.guards import MAX_GUARDS, Guards
 from aclnn_array._compile.places import CLASS_ITEM, FIELD, ITEM, SLOT, Access
+from aclnn_array._compile.shared_memory import OVERWRITTEN
 from aclnn_array._core.tracing import DRAWS, fixed
 
 DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -93,34 +93,41 @@ def _users_callables(values: Iterable[Any]) -> Iterator[Any]:
 
 class Snapshots:
     def __init__(
-        self, guards: Guards, has_written: Callable[[Any], bool], watch: Callable[[Any], None]
+        self,
+        guards: Guards,
+        has_written: Callable[[Any], bool],
+        save_if_aliased: Callable[[Any], None],
     ) -> None:
-        self._guards, self._has_written, self._watch = guards, has_written, watch
-        # A module is far too large to guard whole, so only the names that escaped code has count.
+        self._guards, self._has_written, self._save_if_aliased = (
+            guards,
+            has_written,
+            save_if_aliased,
+        )
+        # A module is far too large to guard whole, so only names that escaped code uses are.
         self._names: set[str] = set()
         self._modules: dict[ModuleType, set[str]] = {}
-        self._objection: str | None = None
+        self._break_reason: str | None = None
 
     def escape(self, root: Any) -> str | None:
         """Gives the reason for a graph break, if something within reach cannot be guarded."""
         guards, pending = self._guards, [root]
         seen: dict[int, Any] = {}
-        while pending and not self._objection:
+        while pending and not self._break_reason:
             x = pending.pop()
             if type(x) is np.ndarray:
                 if self._has_written(x):
                     return OVERWRITTEN
-                self._watch(x)
+                self._save_if_aliased(x)
             if type(x) not in ATOMS and id(x) not in seen and id(x) not in guards.whole:
                 seen[id(x)] = x
                 pending += self._within(x)
                 if guards.knows(x):
                     guards.whole.add(id(x))
             if len(guards) > MAX_GUARDS:
-                self._objection = TOO_MANY
+                self._break_reason = TOO_MANY
             if not pending:
                 pending += self._named_in_modules()
-        return self._objection
+        return self._break_reason
 
     def _read(self, access: Access, holder: Any, key: Any) -> Any:
         value = self._guards.read(access, holder, key)
@@ -149,12 +156,12 @@ class Snapshots:
                 if not library:
                     self._guards.add_root(space, "")
                     found.append(self._read(ITEM, space, name))
-                elif isinstance(space[name], ModuleType | BuiltinFunctionType) or draws(
+                elif isinstance(space[name], ModuleType | BuiltinFunctionType) or is_random(
                     space[name]
                 ):
                     found.append(space[name])
-                elif draws(getattr(space[name], "__self__", None)):
-                    self._objection = DRAWS
+                elif is_random(getattr(space[name], "__self__", None)):
+                    self._break_reason = DRAWS
             done |= names
         if np in self._modules and "random" in self._names and np.random not in self._modules:
             found.append(np.random)  # NumPy imports it on first use.
@@ -163,8 +170,8 @@ class Snapshots:
     def _within(self, x: Any) -> Iterable[Any]:
         """Guard the object itself, if it is known. Gives those that it refers to."""
         kind, known = type(x), self._guards.knows(x)
-        if draws(x):
-            self._objection = DRAWS
+        if is_random(x):
+            self._break_reason = DRAWS
             return ()
         if issubclass(kind, ModuleType):
             self._modules.setdefault(x, set())
@@ -188,7 +195,7 @@ class Snapshots:
         return gc.get_referents(x)
 
     def _callbacks(self, wrapper: Any, held: Iterable[Any]) -> list[Any]:
-        """The user's callables among what a library's object holds for good."""
+        """The user's callables among what a library's object holds and never replaces."""
         found = [*_users_callables(held)]
         for x in found if self._guards.knows(wrapper) else ():
             self._guards.add_root(x, "")
@@ -244,12 +251,14 @@ class Snapshots:
                 guards.guard_objects(x.flat, x)
                 found += x.flat
         elif issubclass(kind, Iterator):
-            self._objection = f"it advances {guards.label(x)}, an iterator that outlasts the call"
+            self._break_reason = (
+                f"it advances {guards.label(x)}, an iterator that outlasts the call"
+            )
         elif _cannot_change(x, native):
             guards.pin(x)
             found += self._callbacks(x, gc.get_referents(x))
         else:
-            self._objection = f"it uses {guards.label(x)}, whose state cannot be guarded"
+            self._break_reason = f"it uses {guards.label(x)}, whose state cannot be guarded"
         return found
 
 

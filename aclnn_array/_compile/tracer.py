@@ -17,10 +17,10 @@ import numpy as np
 
 from aclnn_array._compile import feeding
 from aclnn_array._compile.graph import Graph, Ref, Step
-from aclnn_array._compile.loans import CHANGED, OVERWRITTEN, SHARED, Loan, span_of
-from aclnn_array._compile.passes import without_dead_work
+from aclnn_array._compile.passes import eliminate_dead_code
 from aclnn_array._compile.replay import call_eagerly, replay_eagerly
-from aclnn_array._compile.variables import FloatTrace, Variable
+from aclnn_array._compile.shared_memory import CHANGED, OVERWRITTEN, SHARED, SharedMemory, span_of
+from aclnn_array._compile.variables import FloatTrace, SymbolicFloat
 from aclnn_array._core import deferred, planning, router
 from aclnn_array._core.array import Array, new_array, view
 from aclnn_array._core.backend import Composition, Kernel, Plan
@@ -42,8 +42,8 @@ class GraphBreak(NamedTuple):
     line: str
 
 
-class Check(NamedTuple):
-    """An error to raise at the next wait. The views are its flags, then its details."""
+class DeferredCheck(NamedTuple):
+    """An error to raise at the next wait if a flag is set. `views`: the flags, then its details."""
 
     error: Callable[..., Exception]
     views: tuple[Ref, ...]
@@ -54,7 +54,7 @@ class TraceAborted(BaseException):
 
 
 def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
-    """Stand-ins for the user's buffers that a graph writes to, with the same contents."""
+    """Copies of the user's buffers that a graph writes to, for it to write to instead."""
     copies, spans = {}, graph.spans()
     for buffer in graph.written & graph.external:
         x = real[buffer]
@@ -65,14 +65,14 @@ def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
 
 class Tracer:
     def __init__(self, float_trace: FloatTrace, *, aborts: bool) -> None:
-        """One that `aborts` raises `TraceAborted` at a graph break, instead of going on eagerly."""
+        """With `aborts`, a graph break raises `TraceAborted` instead of going on eagerly."""
         self.float_trace, self.aborts = float_trace, aborts
         self.graph_break: GraphBreak | None = None
         self.active = False
         #: The names of the settings that were read.
         self.consulted: set[str] = set()
-        self.checks: list[Check] = []
-        self.feeds: dict[int, Variable] = {}
+        self.checks: list[DeferredCheck] = []
+        self.feeds: dict[int, SymbolicFloat] = {}
         self._device: Device | None = None
         self._buffers: list[Layout] = []
         self._arguments: dict[int, Array] = {}
@@ -83,11 +83,11 @@ class Tracer:
         self._scalars: dict[tuple[int, DType], int] = {}
         self._steps: list[Step] = []
         self._placeholders: list[Placeholder] = []
-        self._loans: dict[Placeholder, Loan] = {}
-        # NumPy arrays that steps may read through ours and a library may change, with their values.
-        self._watched: list[tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]] = []
+        self._borrowed: dict[Placeholder, SharedMemory] = {}
+        # NumPy arrays that alias an input of the steps and went to a library, and their old values.
+        self._aliased: list[tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]] = []
         #: Whether a NumPy array's memory existed before the call.
-        self.is_state: Callable[[np.ndarray[Any, Any]], bool] = lambda table: False
+        self.is_state: Callable[[np.ndarray[Any, Any]], bool] = lambda ndarray: False
 
     def start(self) -> None:
         self.active, tracers[get_ident()] = True, self
@@ -109,6 +109,7 @@ class Tracer:
         return new_array(self._placeholder(buffer), self._buffers[buffer])
 
     def note_array(self, x: Array) -> None:
+        """Remember a new view, so that `materialise` can give it real memory."""
         if type(x._buffer) is Placeholder:
             x._buffer.arrays.append(weakref.ref(x))
 
@@ -128,7 +129,7 @@ class Tracer:
         return self._array(buffer)
 
     def borrow(self, data: np.ndarray[Any, Any], device: Device) -> Array | None:
-        """A constant for what eager code would share with NumPy. None if it would not."""
+        """A copy of NumPy data that eager `asarray` would share. None if it would not share."""
         with untraced():
             if not data.size or (shared := device._backend.adopt(data, device)) is None:
                 return None
@@ -136,57 +137,62 @@ class Tracer:
             own, host = copy(span), device._backend.host_view(span)
         assert host is not None
         x = self.constant(own)
-        self._loans[x._buffer] = Loan(span, host, host.tobytes(), self.is_state(data))
+        self._borrowed[x._buffer] = SharedMemory(span, host, host.tobytes(), self.is_state(data))
         return x if layout.dense else view(x, layout.shape, layout.strides, -layout.low)
 
-    def sharing_objection(self, x: Any, *, exposes: bool) -> str | None:
-        """Why the copy in `x` will not do for NumPy's memory. A write or a return `exposes` it."""
+    def sharing_break_reason(self, x: Any, *, exposes: bool) -> str | None:
+        """If `x` is from `borrow`, why a copy no longer serves. A write or return `exposes` it."""
         if type(x) is not Array or type(x._buffer) is not Placeholder:
             return None
-        if (loan := self._loans.get(x._buffer)) is None:
+        if (shared := self._borrowed.get(x._buffer)) is None:
             return None
-        if exposes and loan.outlasts_call:
+        if exposes and shared.outlasts_call:
             return SHARED
-        if self.has_written(loan.host, besides=x._buffer):
+        if self.has_written(shared.host, besides=x._buffer):
             return OVERWRITTEN
-        return CHANGED if loan.has_changed() else None
+        return CHANGED if shared.has_changed() else None
 
-    def watch(self, table: np.ndarray[Any, Any]) -> None:
-        """A library gets a NumPy array, and may write to it before the next step."""
+    def save_if_aliased(self, ndarray: np.ndarray[Any, Any]) -> None:
+        """Save a NumPy array that a library is about to get, if the steps so far may read it."""
         real = (*self._arguments.values(), *self._held.values()) if self._steps else ()
         hosts = (x._buffer for x in real if type(x._buffer) is np.ndarray)
-        is_new = all(table is not watched for watched, _ in self._watched)
-        if is_new and table.flags.writeable and any(np.may_share_memory(table, x) for x in hosts):
-            self._watched.append((table, table.copy()))
+        is_new = all(ndarray is not aliased for aliased, _ in self._aliased)
+        if (
+            is_new
+            and ndarray.flags.writeable
+            and any(np.may_share_memory(ndarray, x) for x in hosts)
+        ):
+            self._aliased.append((ndarray, ndarray.copy()))
 
-    def check_watched(self) -> None:
-        if any(table.tobytes() != before.tobytes() for table, before in self._watched):
+    def check_aliased(self) -> None:
+        if any(ndarray.tobytes() != before.tobytes() for ndarray, before in self._aliased):
             self.interrupt(CHANGED)
-        self._watched = []
+        self._aliased = []
 
     @contextmanager
     def _as_the_steps_saw_it(self) -> Iterator[None]:
-        watched, self._watched = self._watched, []
-        changed = [(x, old, x.copy()) for x, old in watched if x.tobytes() != old.tobytes()]
-        for table, before, _ in reversed(changed):
-            table[...] = before
+        aliased, self._aliased = self._aliased, []
+        changed = [(x, old, x.copy()) for x, old in aliased if x.tobytes() != old.tobytes()]
+        for ndarray, before, _ in reversed(changed):
+            ndarray[...] = before
         try:
             yield
         finally:
-            for table, _, now in changed:
-                table[...] = now
+            for ndarray, _, now in changed:
+                ndarray[...] = now
 
     def feed(self, data: Any, dtype: DType | None, device: Device) -> Array | None:
+        """An array of data that has symbolic floats in it. None if it has none."""
         variable = feeding.nested(self.float_trace, data, dtype)
         return None if variable is None else self._array(self._fed_buffer(variable, device))
 
-    def _fed_buffer(self, variable: Variable, device: Device) -> int:
+    def _fed_buffer(self, variable: SymbolicFloat, device: Device) -> int:
         buffer = self._new_buffer(layout_of(device, variable.value.dtype, variable.value.shape))
         self.feeds[buffer] = variable
         self._read_only.add(buffer)
         return buffer
 
-    def _scalar(self, number: Variable, dtype: DType, device: Device) -> Array:
+    def _scalar(self, number: SymbolicFloat, dtype: DType, device: Device) -> Array:
         key = (number.position, dtype)
         if key not in self._scalars or self._buffers[self._scalars[key]].device is not device:
             self._scalars[key] = self._fed_buffer(
@@ -194,8 +200,8 @@ class Tracer:
             )
         return self._array(self._scalars[key])
 
-    def make_own(self, x: Array) -> None:
-        """Before `x` is written to or returned: it must not be what every call shares."""
+    def unshare(self, x: Array) -> None:
+        """Before `x` is written to or returned, copy it if it is a constant or a fed value."""
         placeholder = x._buffer
         if type(placeholder) is Placeholder and placeholder.buffer in self._read_only:
             own = copy(self._array(placeholder.buffer))
@@ -215,7 +221,7 @@ class Tracer:
         return Ref(buffer, x._layout, x._offset * x.itemsize - origin)
 
     def is_whole(self, ref: Ref) -> bool:
-        """A 0-d view never is, since its layout also says whether it stands for a scalar."""
+        """Whether it equals its buffer's own array. Not if 0-d, whose layout may mark a scalar."""
         whole = Ref(ref.buffer, self._buffers[ref.buffer])
         return ref.key == whole.key and ref.layout.ndim > 0
 
@@ -259,13 +265,13 @@ class Tracer:
         target = args[-1] if call.out is not None else args[0] if call.op.mutates else None
         if self.active and len(self._steps) >= MAX_STEPS:
             self.interrupt(f"it has more than {MAX_STEPS:,} operations: compile one turn of a loop")
-        if self.active and self._watched:
-            self.check_watched()
-        for x in args if self._loans else ():
-            if self.active and (reason := self.sharing_objection(x, exposes=x is target)):
+        if self.active and self._aliased:
+            self.check_aliased()
+        for x in args if self._borrowed else ():
+            if self.active and (reason := self.sharing_break_reason(x, exposes=x is target)):
                 self.interrupt(reason)
         if self.active and target is not None:
-            self.make_own(target)
+            self.unshare(target)
         if not self.active:
             return call_eagerly(call, *args)
         results = (*map(self.allocate, call.results),) if target is None else (target,)
@@ -281,23 +287,26 @@ class Tracer:
         return results[0] if len(results) == 1 else results
 
     def written_on_host(self) -> dict[int, np.ndarray[Any, Any]]:
-        """By buffer, the buffers on the CPU of the user's arrays that the steps write to."""
+        """For each of the user's buffers on the CPU that a step writes to, its NumPy storage."""
         real = ((m, self._arguments.get(m, self._held.get(m))) for m in self._written)
         return {m: x._buffer for m, x in real if x is not None and type(x._buffer) is np.ndarray}
 
-    def has_written(self, table: np.ndarray[Any, Any], besides: Placeholder | None = None) -> bool:
+    def has_written(
+        self, ndarray: np.ndarray[Any, Any], besides: Placeholder | None = None
+    ) -> bool:
         """Whether a step, which has yet to run, may write to the memory of a NumPy array."""
         hosts = [*self.written_on_host().values()]
-        hosts += (x.host for b, x in self._written_loans().items() if b is not besides)
-        return any(np.may_share_memory(table, buffer) for buffer in hosts)
+        hosts += (x.host for b, x in self._written_borrowed().items() if b is not besides)
+        return any(np.may_share_memory(ndarray, buffer) for buffer in hosts)
 
-    def _written_loans(self) -> dict[Placeholder, Loan]:
-        return {b: loan for b, loan in self._loans.items() if b.buffer in self._written}
+    def _written_borrowed(self) -> dict[Placeholder, SharedMemory]:
+        return {b: shared for b, shared in self._borrowed.items() if b.buffer in self._written}
 
     def forbid(
         self, flags: Array, error: Callable[..., Exception], details: Sequence[Array]
     ) -> None:
-        self.checks.append(Check(error, tuple(map(self.ref, (flags, *details)))))
+        """Record a call of `deferred.forbid`, which each replay will make."""
+        self.checks.append(DeferredCheck(error, tuple(map(self.ref, (flags, *details)))))
 
     def note_break(self, reason: str, line: str = "") -> None:
         self.graph_break = self.graph_break or GraphBreak(reason, line or current_call()[1])
@@ -305,6 +314,7 @@ class Tracer:
             raise TraceAborted
 
     def interrupt(self, reason: str, line: str = "") -> None:
+        """Break the graph here, and go on eagerly."""
         self.note_break(reason, line)
         self.materialise()
 
@@ -318,7 +328,7 @@ class Tracer:
         inputs = (*self._arguments,), (*self.feeds,), self._held
         return Graph(device, tuple(self._buffers), *inputs, tuple(self._steps), outputs)
 
-    def _survivors(self) -> list[tuple[Placeholder, Array]]:
+    def _live_arrays(self) -> list[tuple[Placeholder, Array]]:
         alive = (
             (placeholder, weak())
             for placeholder in self._placeholders
@@ -326,42 +336,44 @@ class Tracer:
         )
         return [(placeholder, x) for placeholder, x in alive if x is not None]
 
-    def has_lost_arrays(self) -> bool:
+    def has_leaked_arrays(self) -> bool:
         """Whether something still holds an array that the function made."""
         return any(
-            placeholder.buffer not in self._arguments for placeholder, _ in self._survivors()
+            placeholder.buffer not in self._arguments for placeholder, _ in self._live_arrays()
         )
 
-    def materialise(self, wanted: Iterable[int] = (), *, acting: bool = True) -> dict[int, Array]:
+    def materialise(self, wanted: Iterable[int] = (), *, commits: bool = True) -> dict[int, Array]:
         """End the trace: run its steps eagerly, and give its arrays real memory.
 
-        Unless `acting`, nothing that the user can see is written, and no check is made.
+        Unless `commits`, nothing that the user can see is written, and no check is made.
         """
         self.stop()
-        survivors, checks = self._survivors(), self.checks if acting else []
+        live, checks = self._live_arrays(), self.checks if commits else []
         real = {**self._held, **self._arguments}
-        needed = [*wanted, *(placeholder.buffer for placeholder, _ in survivors)]
+        needed = [*wanted, *(placeholder.buffer for placeholder, _ in live)]
         needed += [part.buffer for check in checks for part in check.views]
-        owed = self._written_loans() if acting else {}
-        needed += [placeholder.buffer for placeholder in owed]
-        loans, self._loans = self._loans if acting else {}, {}
+        write_back = self._written_borrowed() if commits else {}
+        needed += [placeholder.buffer for placeholder in write_back]
+        borrowed, self._borrowed = self._borrowed if commits else {}, {}
         graph = self.graph(needed)
-        runs = graph and (acting or graph.outputs)
+        runs = graph and (commits or graph.outputs)
         self._steps, self._placeholders, self.checks = [], [], []
         try:
             for buffer, variable in self.feeds.items():
                 if runs or buffer in needed:
                     real[buffer] = from_host(variable.value, self._buffers[buffer].device)
             if graph and runs:
-                held = real if acting else real | _private_copies(graph, real)
-                graph = without_dead_work(graph._replace(arguments=(), fed=(), held=held))
+                held = real if commits else real | _private_copies(graph, real)
+                graph = eliminate_dead_code(graph._replace(arguments=(), fed=(), held=held))
                 with np.errstate(**self.float_trace.errstate), self._as_the_steps_saw_it():
                     real.update(zip(graph.outputs, replay_eagerly(graph)(), strict=True))
-            for placeholder, loan in owed.items():
-                loan.span[...] = real[placeholder.buffer]
-            real.update((placeholder.buffer, loan.span) for placeholder, loan in loans.items())
+            for placeholder, shared in write_back.items():
+                shared.span[...] = real[placeholder.buffer]
+            real.update(
+                (placeholder.buffer, shared.span) for placeholder, shared in borrowed.items()
+            )
         finally:
-            for placeholder, x in survivors:
+            for placeholder, x in live:
                 if placeholder.buffer in real:
                     moved = self.ref(x).over(real[placeholder.buffer])
                     x._buffer, x._offset = moved._buffer, moved._offset

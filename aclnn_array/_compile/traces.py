@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from aclnn_array._compile.arguments import Arguments, StandIns
 from aclnn_array._compile.graph import Graph, Program
-from aclnn_array._compile.guards import Checks
+from aclnn_array._compile.guards import GuardSet
 from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import planned, replay_eagerly
 from aclnn_array._compile.results import Builder, Results
@@ -38,11 +38,14 @@ def _tie(x: Any, when_gone: Callable[[Any], None]) -> Any:
         return x  # Kept alive instead, so that nothing else gets its id.
 
 
-class Conditions:
-    """What a trace took for granted, beyond its key. Made before the function runs."""
+class GlobalGuards:
+    """Guards on our options and default device, and on the lifetime of object arguments.
+
+    They are made before the function runs, which may change the settings.
+    """
 
     def __init__(self, objects: Iterable[Any], drop: Callable[[Any], None]) -> None:
-        """`drop` is called when one of the `objects`, whose ids are in the key, is no more."""
+        """`drop` is called when one of the `objects`, whose ids are in the cache key, dies."""
         self._ties = [_tie(x, drop) for x in objects]
         self._before = {name: read() for name, read in _SETTINGS.items()}
         #: Pairs of a function and what it must give.
@@ -81,7 +84,7 @@ class Compiled:
             if not graph.written.isdisjoint(graph.external):
                 self._captured = frozenset(id(x._buffer) for x in graph.held.values())
             self.program = graph.device._backend._compile(graph) or planned(graph)
-        #: A call is no more than `build` of `program.run`.
+        #: Whether a call only runs the program and builds the result, so a shortcut may inline it.
         self.is_plain = not self._captured and not self._checks
 
     @cached_property
@@ -113,10 +116,10 @@ class Compiled:
 
 
 class Trace(NamedTuple):
-    conditions: Conditions
+    global_guards: GlobalGuards
     #: Takes the `Arguments`. Gives the values of the float trace, or None if a guard fails.
     enter: Callable[..., Sequence[Any] | None]
-    guards: Checks
+    guards: GuardSet
     #: A graph break means that the function runs eagerly.
     outcome: Compiled | GraphBreak
     #: Tried first on the next call, once this trace has been used.
@@ -128,8 +131,8 @@ def unguarded(given: Arguments) -> Sequence[Any]:
     return ()
 
 
-def guarded(checks: Checks, float_trace: FloatTrace) -> Callable[..., Sequence[Any] | None]:
-    check, evaluate = checks.function(), float_trace.evaluate
+def guarded(guards: GuardSet, float_trace: FloatTrace) -> Callable[..., Sequence[Any] | None]:
+    check, evaluate = guards.function(), float_trace.evaluate
 
     def enter(given: Arguments) -> Sequence[Any] | None:
         floats = check(given.arrays)
@@ -139,7 +142,7 @@ def guarded(checks: Checks, float_trace: FloatTrace) -> Callable[..., Sequence[A
 
 
 class Traces(list[Trace]):
-    """Those for one key, the newest first."""
+    """The traces for one cache key, the newest first."""
 
-    #: The last attempt changed state, which may have been a cache.
-    left_state = False
+    #: Whether the last attempt changed outside state. Once is allowed, for filling a cache.
+    changed_state = False

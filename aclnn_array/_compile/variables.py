@@ -1,4 +1,4 @@
-"""Floats from arguments and state, which may change from call to call without a new trace."""
+"""Symbolic floats: those from arguments and state may change between calls with no new trace."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import StandsForNumber, fixed, plain
 
-VARIABLE_TYPES = frozenset(
+FLOAT_TYPES = frozenset(
     (float, complex, np.float16, np.float32, np.float64, np.complex64, np.complex128)
 )
 MAX_ENTRIES = 20_000
@@ -27,7 +27,7 @@ class _Slot(NamedTuple):
 
 
 class FloatTrace:
-    """What Python computed from those floats during a trace, to be done on each call.
+    """The arithmetic that Python did on symbolic floats in a trace, which each call repeats.
 
     Where Python used a value itself, as in `if dt > 0` or `math.exp(dt)`, the trace holds only for
     calls with the same outcome.
@@ -35,24 +35,24 @@ class FloatTrace:
 
     def __init__(self, numbers: Sequence[Any]) -> None:
         self.recording = True
-        #: NumPy's, from before the function ran.
+        #: `numpy.geterr()` from before the function ran.
         self.errstate: dict[str, Any] = {**np.geterr()}
         #: The positions of the float arguments, then of the floats that were read from state.
         self._inputs = [*range(len(numbers))]
         self._has_state = False
         #: The value at each position, in the call that is traced.
         self.values = [*numbers]
-        # A position, a function, its operands, and if Python used its result, the text of that.
+        # A position, a function, its operands, and the `repr` that a guarded result must have.
         self._entries: list[tuple[int, Callable[..., Any], tuple[Any, ...], str | None]] = []
 
-    def add_input(self, value: Any) -> Variable:
+    def add_input(self, value: Any) -> SymbolicFloat:
         self._has_state = True
         self._inputs.append(len(self.values))
         self.values.append(value)
-        return Variable(self, len(self.values) - 1, value)
+        return SymbolicFloat(self, len(self.values) - 1, value)
 
     def owns(self, x: Any) -> bool:
-        return type(x) is Variable and x.float_trace is self and self.recording
+        return type(x) is SymbolicFloat and x.float_trace is self and self.recording
 
     def errstate_changes(self) -> tuple[tuple[str, Any], ...]:
         return tuple(sorted(np.geterr().items() - self.errstate.items()))
@@ -62,7 +62,7 @@ class FloatTrace:
             value = function(*map(plain, operands))
         except Exception:
             for x in filter(self.owns, operands):
-                x.fixed()  # The function may catch this, and other values would not raise it.
+                x.fixed()  # The user's code may catch the error, which depends on this value.
             raise
         if self.recording:
             if changes := self.errstate_changes():
@@ -74,9 +74,9 @@ class FloatTrace:
         return value
 
     def compute(self, function: Callable[..., Any], *operands: Any) -> Any:
-        """`function(*operands)` as a variable."""
+        """`function(*operands)` as a symbolic float."""
         value = self._apply(function, operands, False)
-        return Variable(self, len(self.values) - 1, value) if self.recording else value
+        return SymbolicFloat(self, len(self.values) - 1, value) if self.recording else value
 
     def decide(self, function: Callable[..., Any], *operands: Any) -> Any:
         """`function(*operands)` as a plain value, on which the trace now depends."""
@@ -84,7 +84,7 @@ class FloatTrace:
 
     @cached_property
     def evaluate(self) -> Callable[..., Sequence[Any] | None]:
-        """Takes the inputs. Gives every variable, or None if the trace does not hold."""
+        """Takes the inputs. Gives all the `values`, or None if the trace does not hold."""
         if len(self._entries) > MAX_ENTRIES:  # Doing it all again would save no time.
             traced, values = [repr(self.values[i]) for i in self._inputs], self.values
             return lambda *inputs: values if [*map(repr, inputs)] == traced else None
@@ -105,13 +105,13 @@ class FloatTrace:
 
 
 def _trace_of(*operands: Any) -> FloatTrace:
-    """The float trace that is recording, if any is: a variable may outlive its trace."""
-    traces = [x.float_trace for x in operands if type(x) is Variable]
+    """The float trace that is recording, if any is: a symbolic float may outlive its trace."""
+    traces = [x.float_trace for x in operands if type(x) is SymbolicFloat]
     return max(traces, key=lambda float_trace: float_trace.recording)
 
 
 def _binary(function: Callable[..., Any], decides: bool = False) -> Callable[..., Any]:
-    def method(self: Variable, other: Any) -> Any:
+    def method(self: SymbolicFloat, other: Any) -> Any:
         if type(other) is Array:
             return NotImplemented
         if not isinstance(other, _NUMBERS):
@@ -141,8 +141,8 @@ def _deciding(function: Any) -> Callable[..., Any]:
     return lambda self, *args: self.float_trace.decide(function, self, *args)
 
 
-class Variable(StandsForNumber):
-    """Acts as its number. It is no subclass of `float`, whose value C code would read unseen."""
+class SymbolicFloat(StandsForNumber):
+    """Acts as its number. It does not subclass `float`, or C code could read it unrecorded."""
 
     __slots__ = ("float_trace", "position", "value")
 
@@ -178,7 +178,7 @@ class Variable(StandsForNumber):
         if not keywords and all(isinstance(x, _NUMBERS) for x in inputs):
             float_trace = _trace_of(self, *inputs)
             result = float_trace.compute(function, *inputs)
-            varies = type(plain(result)) in VARIABLE_TYPES
+            varies = type(plain(result)) in FLOAT_TYPES
             return result if varies else float_trace.decide(lambda x: x, result)
         return function(*map(fixed, inputs), **keywords)
 

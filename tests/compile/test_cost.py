@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._compile.function import MAX_KEYS, RESTLESS_CALLS
+from aclnn_array._compile.function import MAX_KEYS, RETRACE_WARNING_CALLS
 from tests.compile.threads import meanwhile
 
 
@@ -45,8 +45,8 @@ def test_the_cache_is_bounded_and_keeps_what_is_in_use(counted):
 def test_tracing_on_every_call_gets_one_warning():
     compiled, x = xp.compile(lambda x, n: x + n), xp.ones(1, device="cpu")
     with pytest.warns(xp.PerformanceWarning, match="traced anew") as seen:
-        results = [float(compiled(x, n)[0]) for n in range(2 * RESTLESS_CALLS)]
-    assert (len(seen), results) == (1, [*range(1, 2 * RESTLESS_CALLS + 1)])
+        results = [float(compiled(x, n)[0]) for n in range(2 * RETRACE_WARNING_CALLS)]
+    assert (len(seen), results) == (1, [*range(1, 2 * RETRACE_WARNING_CALLS + 1)])
 
 
 def test_a_trace_keeps_no_argument_or_result_alive(place):

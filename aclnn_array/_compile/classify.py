@@ -1,4 +1,4 @@
-"""Sorts objects into the user's and libraries', and into those that can change and cannot."""
+"""Tells a library's objects from the user's, and constants from objects that can change."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.variables import VARIABLE_TYPES, Variable
+from aclnn_array._compile.variables import FLOAT_TYPES, SymbolicFloat
 from aclnn_array._core.array import Array
 from aclnn_array._core.callers import Author, author_of
 from aclnn_array._core.device import Device
@@ -26,13 +26,13 @@ _NUMPY_INTEGERS = {np.dtype(code).type for code in np.typecodes["AllInteger"]}
 #: Types whose equal values are interchangeable.
 EXACT = frozenset((NoneType, EllipsisType, bool, int, str, bytes, np.bool_, *_NUMPY_INTEGERS))
 #: Types whose instances hold no other object, and whose Python side never changes.
-ATOMS = frozenset((*EXACT, *VARIABLE_TYPES, range, object, Variable, Array, Device))
+ATOMS = frozenset((*EXACT, *FLOAT_TYPES, range, object, SymbolicFloat, Array, Device))
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 _RANDOM_MODULES = ("numpy.random.", "random.", "secrets.", "uuid.")
 
 
-class Transparent:
-    """A callable that does what its `__wrapped__` does."""
+class Wrapper:
+    """A callable that only passes calls on, so a trace may follow its `__wrapped__` instead."""
 
 
 def is_ours(x: Any) -> bool:
@@ -45,7 +45,8 @@ def _is_library(module: str) -> bool:
     package = module.partition(".")[0]
     if package not in sys.stdlib_module_names:
         return author_of(package) is Author.LIBRARY or package in _DEPENDENCIES
-    file = getattr(sys.modules.get(package), "__file__", None)  # The user's may have its name.
+    # A module of the user's may have the name of a standard one.
+    file = getattr(sys.modules.get(package), "__file__", None)
     return file is None or not file.endswith(".py") or author_of(file=file) is Author.PYTHON
 
 
@@ -57,7 +58,7 @@ def is_library(x: Any) -> bool:
         return _is_library(str(vars(x).get("__name__")))
     if x.__flags__ & _IMMUTABLE_TYPE:
         return True
-    # A class that `exec` or `make_dataclass` made names a library's module, which lacks it.
+    # A class that `exec` or `make_dataclass` made claims a library's module, but is not in it.
     module = str(getattr(x, "__module__", ""))
     return _is_library(module) and (
         is_ours(x) or getattr(sys.modules.get(module), x.__name__, None) is x
@@ -75,7 +76,7 @@ def compares_by_identity(x: Any) -> bool:
     return kind.__eq__ is object.__eq__
 
 
-def draws(x: Any) -> bool:
+def is_random(x: Any) -> bool:
     """Whether it is a generator of random numbers, or a library's function that uses one."""
     if issubclass(type(x), _GENERATORS) or x is os.urandom:
         return True
@@ -98,7 +99,7 @@ def same(a: Any, b: Any) -> bool:
         return a is b
     if kind is tuple:
         return len(a) == len(b) and all(map(same, a, b))
-    if kind in VARIABLE_TYPES or kind is range:
+    if kind in FLOAT_TYPES or kind is range:
         return repr(a) == repr(b)
     return kind in EXACT and bool(a == b)
 

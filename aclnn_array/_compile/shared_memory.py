@@ -1,4 +1,7 @@
-"""NumPy's memory that `asarray` shares in eager code on the CPU, and that a trace has a copy of."""
+"""On the CPU, eager `asarray` shares a NumPy array's memory. A trace works on a copy instead.
+
+That is right only until either side is written to. These are the graph breaks for when one is.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +17,8 @@ CHANGED = "it changes a NumPy array that shares its memory with an array that it
 SHARED = "it writes to or returns an array that shares the memory of a NumPy array from outside"
 
 
-class Loan(NamedTuple):
-    #: The real memory, from its lowest element to its highest, as ours and as NumPy's.
+class SharedMemory(NamedTuple):
+    #: The shared memory, from its lowest element to its highest, as our array and as NumPy's.
     span: Array
     host: np.ndarray[Any, Any]
     #: What it held when it was copied.
