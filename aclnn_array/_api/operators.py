@@ -18,9 +18,9 @@ from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axes
 from aclnn_array._ops.chunks import inferring_dtype
 from aclnn_array._ops.classification import ISNEGINF, ISPOSINF
+from aclnn_array._ops.comparison import ARRAY_EQUAL
 from aclnn_array._ops.creation import from_diagonal
 from aclnn_array._ops.division import DIV, MODES, RoundingMode
-from aclnn_array._ops.equality import ARRAY_EQUAL
 from aclnn_array._ops.inverse import INV, forbid_matrices
 from aclnn_array._ops.trace import TRACE, require_matrices
 

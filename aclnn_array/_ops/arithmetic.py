@@ -19,8 +19,8 @@ from aclnn_array._core.scalars import constants_of, host_scalar
 from aclnn_array._ops.classification import ISINF
 from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array._ops.logic import LOGICAL_AND, LOGICAL_OR, WHERE
+from aclnn_array._ops.reductions import ANY
 from aclnn_array._ops.rounding import CEIL, FLOOR, TRUNC
-from aclnn_array._ops.truth import ANY
 
 
 def _negative_power() -> Exception:

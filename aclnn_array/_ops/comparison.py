@@ -1,4 +1,4 @@
-"""Elementwise comparisons, which are exact for every pair of integers."""
+"""Comparisons of elements and of whole arrays. They are exact for every pair of integers."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Plan
-from aclnn_array._core.call import Call
+from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.movement import ASSIGN, ASTYPE, complex_parts, reinterpret
-from aclnn_array._core.op import Cost, Op
+from aclnn_array._core.op import Cost, Kind, Op
+from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.elementwise import filled, of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.reductions import ALL
 
 
 def _mixes_signs(call: Call) -> bool:
@@ -93,3 +95,32 @@ def _less_equal_swapped(x1: Array, x2: Array) -> Array:
 @ASTYPE.composition(lambda call: call.result.dtype == dt.bool_ and call.dtype != dt.bool_)
 def _nonzero_is_true(x: Array, dtype: Any) -> Array:
     return NOT_EQUAL(x, 0)
+
+
+def _infer_array_equal(x1: Given, x2: Given, equal_nan: bool) -> Signature:
+    dtypes = dt.ufunc_loop("array_equal", np.equal, [x1.dtype, x2.dtype])[:2]
+    return Signature(dtypes, (((), dt.bool_),))
+
+
+def _shapes_first(call: Call) -> Plan | None:
+    if call.operands[0].shape == call.operands[1].shape:
+        return None
+    return lambda x1, x2: filled(x1, False, dt.bool_, ())
+
+
+ARRAY_EQUAL = Op(
+    "array_equal",
+    _infer_array_equal,
+    ["equal_nan"],
+    kind=Kind.REDUCTION,
+    identity=True,
+    shortcut=_shapes_first,
+)
+
+
+@ARRAY_EQUAL.composition(rounds_once=True)
+def _all_equal(x1: Array, x2: Array, equal_nan: bool) -> Array:
+    same = x1 == x2
+    if equal_nan and dt.kind(x1.dtype) in "fc":
+        same = same | (ISNAN(x1) & ISNAN(x2))
+    return ALL(same, None, False)

@@ -59,11 +59,6 @@ def dtype_keeping_op(name: str) -> Op:
     return Op(name, lambda x: elementwise_signature((x,), x.dtype, x.dtype), kind=Kind.ELEMENTWISE)
 
 
-def in_wide_floats(call: Call) -> bool:
-    """Whether a call works in float32 or float64."""
-    return call.dtype in (dt.float32, dt.float64)
-
-
 def of_kind(kinds: str) -> Callable[[Call], bool]:
     """Whether a call works in a dtype of one of these kinds: b, i, u, f or c."""
     return lambda call: dt.kind(call.dtype) in kinds
@@ -72,3 +67,7 @@ def of_kind(kinds: str) -> Callable[[Call], bool]:
 def filled(x: Array, value: Any, dtype: DType, shape: tuple[int, ...] | None = None) -> Array:
     """An array of one value on the device of `x`, by default of its shape."""
     return ASSIGN(empty_as(x, shape, dtype), value)
+
+
+def is_inexact(x: Array) -> bool:
+    return dt.kind(x.dtype) in "fc"

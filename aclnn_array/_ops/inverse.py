@@ -13,7 +13,7 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import stays_on_device
 from aclnn_array._ops.matrices import factorisation_op
-from aclnn_array._ops.truth import ANY
+from aclnn_array._ops.reductions import ANY
 
 # Up to this many flags, reading them all is cheaper than one more launch to combine them.
 _FLAGS_READ_DIRECTLY = 1 << 16

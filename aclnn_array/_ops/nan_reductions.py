@@ -11,13 +11,12 @@ from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import Axes
 from aclnn_array._ops.classification import ISNAN
+from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.extremes import MAX, MIN
 from aclnn_array._ops.logic import WHERE
-from aclnn_array._ops.operands import is_inexact
-from aclnn_array._ops.reductions import normal_axes, reduction_signature
+from aclnn_array._ops.reductions import ALL, normal_axes, reduction_signature
 from aclnn_array._ops.searching import COUNT_NONZERO
 from aclnn_array._ops.statistics import MEAN, SUM
-from aclnn_array._ops.truth import ALL
 
 
 def nan_replaced(a: Operand, value: float) -> Array:

@@ -1,4 +1,4 @@
-"""What all reductions share. Their first two parameters are `axes` and `keepdims`."""
+"""`all`, `any`, and what reductions share. Their first two parameters are `axes` and `keepdims`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.shapes import Axes, as_axes, as_integers, reduced
 
 # Sliding windows are reduced a stretch at a time. A stretch has 1.5 times the elements of their
@@ -44,3 +45,11 @@ def windows_at_once(count: int, width: int, span: int) -> int:
     """How many of `count` windows of `width` to reduce at once, over `span` elements."""
     share = min(count * width // _MAX_STRETCHES, _MAX_STRETCH)
     return max(1, max(3 * span // 2, share, _MIN_STRETCH) // width)
+
+
+def _infer_truth(x: Given, axes: tuple[int, ...] | None, keepdims: bool) -> Signature:
+    return reduction_signature(x, axes, keepdims, dt.bool_, dt.bool_)
+
+
+ALL = Op("all", _infer_truth, ["axes", "keepdims"], kind=Kind.REDUCTION, dtypes="b", identity=True)
+ANY = Op("any", _infer_truth, ["axes", "keepdims"], kind=Kind.REDUCTION, dtypes="b", identity=False)

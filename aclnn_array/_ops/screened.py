@@ -17,15 +17,14 @@ from aclnn_array._core.movement import ASSIGN, cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.transfer import from_host, host_memory
 from aclnn_array._ops.classification import ISFINITE
-from aclnn_array._ops.creation import diagonal_view
+from aclnn_array._ops.creation import TRIL, TRIU, diagonal_view
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.factorisations import CHOLESKY, EIGH, EIGVALSH, QR, SVD, SVDVALS
 from aclnn_array._ops.linear_systems import DET, SLOGDET
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.matrices import conjugated, factorisation_op, not_a_number, widened
+from aclnn_array._ops.reductions import ALL
 from aclnn_array._ops.signs import SIGN
-from aclnn_array._ops.triangles import TRIL, TRIU
-from aclnn_array._ops.truth import ALL
 from aclnn_array._ops.views import reshape
 
 

@@ -8,9 +8,9 @@ from aclnn_array._core.call import Call, Given, Signature
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.comparison import EQUAL
 from aclnn_array._ops.gathering import gather
+from aclnn_array._ops.reductions import ANY
 from aclnn_array._ops.searching import SEARCHSORTED
 from aclnn_array._ops.sorting import SORT
-from aclnn_array._ops.truth import ANY
 from aclnn_array._ops.views import reshape
 
 # Up to this many members, comparing with each is quicker than a search and takes no more memory.

@@ -13,9 +13,8 @@ from aclnn_array._core.movement import complex_parts, from_parts
 from aclnn_array._core.op import Kind, Op
 from aclnn_array._ops.elementwise import filled, of_kind
 from aclnn_array._ops.exponentials import SQRT
-from aclnn_array._ops.reductions import accumulator, reduction_signature, terms
+from aclnn_array._ops.reductions import ALL, ANY, accumulator, reduction_signature, terms
 from aclnn_array._ops.summation import is_long_sum, sum_in_blocks
-from aclnn_array._ops.truth import ALL, ANY
 
 
 def _infer_accumulation(

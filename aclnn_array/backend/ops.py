@@ -11,13 +11,14 @@ from aclnn_array._ops.arithmetic import (
 )
 from aclnn_array._ops.classification import ISFINITE, ISINF, ISNAN, ISNEGINF, ISPOSINF
 from aclnn_array._ops.clipping import CLIP, MAXIMUM, MINIMUM
-from aclnn_array._ops.comparison import EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT_EQUAL
+from aclnn_array._ops.comparison import (
+    ARRAY_EQUAL, EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT_EQUAL,
+)
 from aclnn_array._ops.complex_numbers import CONJ
 from aclnn_array._ops.convolution import CONVOLVE
 from aclnn_array._ops.counting import HISTOGRAM, NARROW_TALLY, TALLY
-from aclnn_array._ops.creation import IOTA, RAMP
+from aclnn_array._ops.creation import IOTA, RAMP, TRIL, TRIU
 from aclnn_array._ops.division import DIV
-from aclnn_array._ops.equality import ARRAY_EQUAL
 from aclnn_array._ops.exponentials import (
     EXP, EXP2, EXPM1, HYPOT, LOG, LOG1P, LOG2, LOG10, LOGADDEXP, SQRT,
 )
@@ -38,6 +39,7 @@ from aclnn_array._ops.logic import (
 from aclnn_array._ops.nan_reductions import NANMAX, NANMEAN, NANMIN, NANSUM
 from aclnn_array._ops.norms import VECTOR_NORM
 from aclnn_array._ops.products import MATMUL, VECDOT
+from aclnn_array._ops.reductions import ALL, ANY
 from aclnn_array._ops.repetition import REPEAT, REPEAT_EACH
 from aclnn_array._ops.rounding import CEIL, FLOOR, ROUND, TRUNC
 from aclnn_array._ops.scans import CUMULATIVE_PROD, CUMULATIVE_SUM
@@ -56,12 +58,10 @@ from aclnn_array._ops.special import (
 )
 from aclnn_array._ops.statistics import MEAN, PROD, STD, SUM, VAR
 from aclnn_array._ops.trace import TRACE
-from aclnn_array._ops.triangles import TRIL, TRIU
 from aclnn_array._ops.trigonometry import (
     ACOS, ACOSH, ASIN, ASINH, ATAN, ATAN2, ATANH, COS, COSH, COS_WITHIN_A_TURN, SIN, SINH, TAN,
     TANH,
 )
-from aclnn_array._ops.truth import ALL, ANY
 
 __all__ = [
     "ABS", "ACOS", "ACOSH", "ADD", "ALL", "ANY", "ARGMAX", "ARGMIN", "ARGSORT", "ARRAY_EQUAL",

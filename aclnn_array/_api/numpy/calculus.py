@@ -8,7 +8,6 @@ from aclnn_array._api.arguments import require_real, together, unhalved
 from aclnn_array._api.standard import statistics
 from aclnn_array._api.standard.data_types import result_type
 from aclnn_array._api.standard.elementwise import real
-from aclnn_array._api.standard.linalg import widened
 from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.utility import diff
 from aclnn_array._core.array import Array, Operand
@@ -16,7 +15,7 @@ from aclnn_array._core.movement import ASSIGN, cast, empty_as
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, as_axis
 from aclnn_array._ops.joining import along
-from aclnn_array._ops.matrices import floating
+from aclnn_array._ops.matrices import floating, widened
 
 
 def _store_even(slopes: Array, f: Array, step: Any, edge_order: int) -> None:

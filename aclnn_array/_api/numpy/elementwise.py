@@ -10,7 +10,6 @@ from aclnn_array._api.conversion import asarray
 from aclnn_array._api.operators import isneginf, isposinf
 from aclnn_array._api.standard import utility
 from aclnn_array._api.standard.elementwise import atan2, isfinite, isnan, sin
-from aclnn_array._api.standard.linalg import widened
 from aclnn_array._api.standard.searching import where
 from aclnn_array._api.ufuncs import Keywords, Out, apply
 from aclnn_array._core import dtypes as dt
@@ -18,9 +17,9 @@ from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
 from aclnn_array._core.public import public
 from aclnn_array._core.tracing import plain
+from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.exponentials import EXP2
-from aclnn_array._ops.matrices import floating
-from aclnn_array._ops.operands import is_inexact
+from aclnn_array._ops.matrices import floating, widened
 
 
 @public

@@ -16,9 +16,9 @@ from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes
+from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.matrices import floating
 from aclnn_array._ops.nan_reductions import NANMAX, NANMEAN, NANMIN, NANSUM, mean_of, nan_replaced
-from aclnn_array._ops.operands import is_inexact
 from aclnn_array._ops.reductions import normal_axes
 from aclnn_array._ops.views import reshape
 

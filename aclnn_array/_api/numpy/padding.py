@@ -13,7 +13,6 @@ from aclnn_array._api.conversion import asarray
 from aclnn_array._api.numpy.quantiles import median
 from aclnn_array._api.standard import elementwise, statistics
 from aclnn_array._api.standard.elementwise import floor
-from aclnn_array._api.standard.linalg import widened
 from aclnn_array._api.standard.manipulation import flip
 from aclnn_array._api.standard.statistics import mean
 from aclnn_array._core.array import Array, Operand, arrays_within
@@ -22,9 +21,10 @@ from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._core.transfer import from_host
 from aclnn_array._ops.creation import iota
+from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.joining import along
-from aclnn_array._ops.operands import is_inexact
+from aclnn_array._ops.matrices import widened
 
 _STATISTICS: dict[str, Callable[..., Array]] = {
     "maximum": statistics.max,

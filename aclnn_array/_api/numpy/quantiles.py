@@ -11,7 +11,6 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array._api.arguments import require_real, setting
 from aclnn_array._api.standard.elementwise import isfinite, isnan, maximum
-from aclnn_array._api.standard.linalg import widened
 from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.searching import count_nonzero, where
 from aclnn_array._api.standard.sorting import sort
@@ -23,10 +22,9 @@ from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, Shape, as_axes, reduced
 from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand
-from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.elementwise import filled, is_inexact
 from aclnn_array._ops.gathering import gather, gather_along
-from aclnn_array._ops.matrices import floating, not_a_number
-from aclnn_array._ops.operands import is_inexact
+from aclnn_array._ops.matrices import floating, not_a_number, widened
 from aclnn_array._ops.views import reshape
 
 # Where quantile `q` lies among `n` sorted values, counted from 0. `ns` is NumPy or our namespace.

@@ -17,9 +17,8 @@ from aclnn_array._core.movement import as_array, dense
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._ops.creation import iota
-from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.elementwise import filled, is_inexact
 from aclnn_array._ops.gathering import gather
-from aclnn_array._ops.operands import is_inexact
 from aclnn_array._ops.views import reshape
 
 

@@ -17,9 +17,8 @@ from aclnn_array._core.movement import as_array, cast, complex_parts, copy, from
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes
 from aclnn_array._ops.creation import diagonal_view
-from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.elementwise import filled, is_inexact
 from aclnn_array._ops.matrices import conjugated
-from aclnn_array._ops.operands import is_inexact
 from aclnn_array._ops.views import broadcast_to, reshape
 
 

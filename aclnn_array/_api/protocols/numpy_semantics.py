@@ -43,8 +43,8 @@ from aclnn_array._core.movement import as_array, cast, complex_parts, dense, fro
 from aclnn_array._core.shapes import Axes, as_axes
 from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand, default_dtype
+from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.matrices import floating
-from aclnn_array._ops.operands import is_inexact
 
 _PINV_CUTOFF = 1e-15
 _NOT_GIVEN: Any = object()

@@ -27,9 +27,8 @@ from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import Shape, as_shape
 from aclnn_array._core.tracing import fixed, plain
 from aclnn_array._core.transfer import default_dtype, default_float, from_host, host_data
-from aclnn_array._ops.creation import RAMP, diagonal_view, iota
+from aclnn_array._ops.creation import RAMP, TRIL, TRIU, diagonal_view, iota
 from aclnn_array._ops.joining import resized
-from aclnn_array._ops.triangles import TRIL, TRIU
 from aclnn_array._ops.views import broadcast_to, reshape
 
 # The modules that this one builds on need `asarray` too, so it is defined apart.

@@ -18,8 +18,8 @@ from aclnn_array._core.public import public
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.comparison import NOT_EQUAL
 from aclnn_array._ops.gathering import gather
+from aclnn_array._ops.reductions import ANY
 from aclnn_array._ops.sets import ISIN
-from aclnn_array._ops.truth import ANY
 from aclnn_array._ops.views import reshape
 
 

@@ -15,8 +15,7 @@ from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axis
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.joining import along, resized
-from aclnn_array._ops.reductions import normal_axes
-from aclnn_array._ops.truth import ALL, ANY
+from aclnn_array._ops.reductions import ALL, ANY, normal_axes
 from aclnn_array._ops.views import broadcast_to
 
 
