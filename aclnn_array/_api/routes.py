@@ -62,7 +62,7 @@ def route(
 def route_of(steps: Sequence[dry_run.Choice], device: Device) -> Route:
     """Sums up the steps of a dry run."""
     launches = [launch for step in steps for launch in step.launches]
-    kernels = tuple(dict.fromkeys(launch.kernel for launch in launches))
+    kernels = tuple(dict.fromkeys(launch.name for launch in launches))
     stuck = [step.reason for step in steps if step.route is None]
     if stuck:
         return Route("host", kernels, stuck[0], None)

@@ -24,7 +24,7 @@ _MAX_BYTES = 1024
 
 
 class CheckFaultError(DeviceFaultError):
-    """A fault that has been put down to one check, so no check around that one takes the blame."""
+    """A fault in one check. Checks can nest, and the enclosing ones are not blamed for it."""
 
 
 class Note(NamedTuple):

@@ -22,12 +22,12 @@ from aclnn_array._core.options import switch
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.registry import remember
 
-#: Each is told of a check that is about to be made, which may be the last thing a process does.
+#: Called before each check, so that a supervisor knows which one ran if the process dies.
 watchers: list[Callable[[Subject], None]] = []
 #: The verdicts that this process has reached or loaded.
 reached: PerDevice[dict[Subject, Verdict]] = PerDevice(dict)
 _stored_failures: PerDevice[dict[str, set[str]]] = PerDevice(dict)
-# What a warning has been given for.
+# The kernels that a warning has been given for. The value tells which thread came first.
 _dropped: PerDevice[dict[object, object]] = PerDevice(dict)
 # By process, since a forked child would inherit a lock that nothing will release.
 _locks: PerDevice[dict[int, threading.RLock]] = PerDevice(dict)
@@ -124,10 +124,10 @@ def _look_up_or_check(device: Device, subject: Subject, check: Callable[[], Verd
 
 
 def _check_isolable(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
-    """Check here, unless that once went wrong.
+    """Check in this process, unless an earlier run began this check and never finished it.
 
-    The cause may have been other queued work, or a signal from outside. A child process finds out,
-    at no risk to this one.
+    The cause may have been other queued work, or a signal from outside, so the check is repeated
+    in a child process, where a fault does no harm.
     """
     fingerprint = device._backend.fingerprint
     if fingerprint and unfinished.notes(fingerprint, subject):
@@ -139,13 +139,13 @@ def _check_isolable(device: Device, subject: Subject, trial: Callable[[], Verdic
 def _check_only_here(device: Device, subject: Subject, trial: Callable[[], Verdict]) -> Verdict:
     """Where no child process can help, an unfinished check counts as failed for a day.
 
-    The cause may have been another, so it is then made once more. If that one does not finish
-    either, the verdict lasts.
+    The kernel may not have been the cause, so it is then checked once more. If that check does not
+    finish either, the verdict lasts.
     """
     fingerprint = device._backend.fingerprint
     began = [note.began for note in unfinished.notes(fingerprint, subject)] if fingerprint else []
     if began:
-        # Workers that were killed together have left several notes, but are one occasion.
+        # Workers that were killed together leave several notes, which count as one failure.
         twice = max(began) - min(began) >= verdict_cache.PROVISIONAL_SECONDS
         if twice or time.time() - min(began) < verdict_cache.PROVISIONAL_SECONDS:
             return Verdict(unfinished.PROBLEM, lasting=twice)

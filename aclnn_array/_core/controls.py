@@ -19,7 +19,7 @@ def synchronize(device: DeviceLike | None = None) -> None:
 def memory_info(device: DeviceLike | None = None) -> MemoryInfo:
     """Bytes held by arrays, cached for reuse, and held at the peak. All None on the CPU."""
     chosen = opened(device)
-    forget_constants(chosen)  # They are no arrays of the user's, and are cheap to upload again.
+    forget_constants(chosen)  # They should not count as in use, and are cheap to upload again.
     return chosen._backend.memory_info()
 
 

@@ -19,7 +19,8 @@ from aclnn_array._core.transfer import need_values, read, read_span
 
 # A view is gathered on the device first when its gaps would cost more than this to download.
 _MAX_GAP_BYTES = 1 << 16
-# The ids of the buffers whose strides were last asked for. A stale one only costs a larger copy.
+# The ids of the buffers of the last arrays whose `.strides` was read. If an id has been reused, the
+# only cost is a larger download.
 _strides_in_use: deque[int] = deque(maxlen=16)
 
 

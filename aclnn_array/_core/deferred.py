@@ -1,7 +1,7 @@
-"""Errors that depend on device data: raised at once for a wait, or at a later wait.
+"""Errors that depend on device data. Raising one at once costs a wait, so it may be deferred.
 
 A compiled call's error is raised by the calling thread's next wait, or by whoever reads an array
-that *carries* it: one that the call gave or wrote to, or one that was computed from such.
+that *carries* it: one that the call returned or wrote to, or one computed from those.
 """
 
 from __future__ import annotations
@@ -25,16 +25,16 @@ _MAX_PENDING = 1024
 _AT_EXIT = "aclnn_array: this error was deferred, and the program never waited for it:\n"
 
 
-class Check:
+class DeferredError:
     """An error that the device may have found."""
 
-    __slots__ = ("arrays", "details", "error", "results", "thread", "told")
+    __slots__ = ("arrays", "details", "error", "raised_in", "results", "thread")
 
     def __init__(
         self, error: Callable[..., Exception], arrays: Sequence[Array], thread: object | None
     ) -> None:
         self.error = error
-        #: Its flags, then its details. Empty once they have been read.
+        #: The flags that say whether it occurred, then its details. Empty once they have been read.
         self.arrays = arrays
         #: What `error` takes, if a flag was true.
         self.details: list[Any] | None = None
@@ -42,8 +42,8 @@ class Check:
         self.thread = thread
         #: The ids of the buffers that its call returned.
         self.results: frozenset[int] = frozenset()
-        #: The threads that it has been raised in. None once a reader of its results has had it.
-        self.told: frozenset[object] | None = frozenset()
+        #: The threads that it has been raised in. None once it need never be raised again.
+        self.raised_in: frozenset[object] | None = frozenset()
 
     def has_failed(self) -> bool:
         if arrays := self.arrays:
@@ -54,23 +54,23 @@ class Check:
 
 
 # By the id of a buffer: a reference whose death removes the entry, and the checks that it carries.
-_carriers: dict[int, tuple[Any, frozenset[Check]]] = {}
+_carriers: dict[int, tuple[Any, frozenset[DeferredError]]] = {}
 # The devices that have had checks, and the process that made them.
 _devices: dict[Device, int] = {}
 # The checks that no wait has settled yet, in order.
-_pending: PerDevice[dict[Check, None]] = PerDevice(dict)
+_pending: PerDevice[dict[DeferredError, None]] = PerDevice(dict)
 _separate_threads = PerDevice(threading.Event)
 
 
-def _carried_by(arrays: Iterable[Any]) -> frozenset[Check]:
-    found: frozenset[Check] = frozenset()
+def _carried_by(arrays: Iterable[Any]) -> frozenset[DeferredError]:
+    found: frozenset[DeferredError] = frozenset()
     for x in arrays:
         if type(x) is Array and (entry := _carriers.get(id(x._buffer))):
             found = found | entry[1] if found else entry[1]
     return found
 
 
-def _let_carry(arrays: Iterable[Any], checks: frozenset[Check]) -> None:
+def _let_carry(arrays: Iterable[Any], checks: frozenset[DeferredError]) -> None:
     for x in (x for x in arrays if type(x) is Array and x.size):
         key = id(x._buffer)
 
@@ -91,15 +91,16 @@ def pass_on(operands: Iterable[Any], results: Iterable[Any]) -> None:
         _let_carry(results, checks)
 
 
-class _Courier(threading.local):
-    """Sees every operation while a worker thread has checks pending, and passes them on.
+class _Propagator(threading.local):
+    """Makes each operation's results carry the deferred errors that its operands carry.
 
-    That slows operations a little. The main thread needs none, since it waits sooner or later.
+    It slows operations a little, so it runs only while a worker thread has errors pending. The
+    main thread waits sooner or later, which raises its own.
     """
 
     busy = False
 
-    def __call__(self, operands: Sequence[Any]) -> _Courier | None:
+    def __call__(self, operands: Sequence[Any]) -> _Propagator | None:
         return self if not self.busy and _carried_by(operands) else None
 
     def interrupt(self, reason: str) -> None:
@@ -115,7 +116,7 @@ class _Courier(threading.local):
         return result
 
 
-_courier = _Courier()
+_propagator = _Propagator()
 
 
 def defers() -> bool:
@@ -132,9 +133,9 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
         return
     if tracer := tracing.current():
         tracer.forbid(flags, error, details)
-    elif defers():  # Its results are unknown here, so any thread's wait raises it.
+    elif defers():  # No array is known to carry it, so any thread's wait raises it.
         thread = threading.current_thread() if _separate_threads[device].is_set() else None
-        _add(device, [Check(error, (flags, *details), thread)])
+        _add(device, [DeferredError(error, (flags, *details), thread)])
     elif read(flags, share=True).any():
         raise error(*(read(x, share=True) for x in details))
 
@@ -151,18 +152,18 @@ def defer(
 ) -> None:
     """Note a compiled call's checks: for each its error, then its flags and details."""
     device, thread = found[0][1][0].device, threading.current_thread()
-    checks = [Check(error, arrays, thread) for error, arrays in found]
-    if device is host_device() and not (checks := [*filter(Check.has_failed, checks)]):
+    checks = [DeferredError(error, arrays, thread) for error, arrays in found]
+    if device is host_device() and not (checks := [*filter(DeferredError.has_failed, checks)]):
         return
     for check in checks:
         check.results = frozenset(id(x._buffer) for x in results)
     _let_carry((*results, *written), frozenset(checks))
     _add(device, checks)
     if thread is not threading.main_thread():
-        tracing.observe(_courier)
+        tracing.observe(_propagator)
 
 
-def _add(device: Device, checks: Sequence[Check]) -> None:
+def _add(device: Device, checks: Sequence[DeferredError]) -> None:
     pending = _pending[device]
     pending.update(dict.fromkeys(checks))
     if device not in _devices:
@@ -175,7 +176,7 @@ def _add(device: Device, checks: Sequence[Check]) -> None:
 def settle(device: Device, x: Array | None = None) -> None:
     """After a wait, which has read `x` if that is given, raise the first error that is due.
 
-    Later ones may follow from it, so they count as raised too.
+    The other due errors may be its consequences, so they count as raised too.
     """
     pending = _pending[device]
     if not pending and not _carriers:
@@ -184,13 +185,13 @@ def settle(device: Device, x: Array | None = None) -> None:
     due = []
     for check in dict.fromkeys((*tuple(pending), *carried)):
         if not check.has_failed():
-            check.told = None
-        elif check.told is None or thread in check.told:
+            check.raised_in = None
+        elif check.raised_in is None or thread in check.raised_in:
             continue
         elif check in carried or check.thread in (None, thread):
             due.append(check)
             # A pool's thread may have gone on to other work, so the results keep the error.
-            check.told = None if check in carried else check.told | {thread}
+            check.raised_in = None if check in carried else check.raised_in | {thread}
         else:
             continue
         pending.pop(check, None)
@@ -201,17 +202,19 @@ def settle(device: Device, x: Array | None = None) -> None:
 
 def _drop_finished() -> None:
     for key, (reference, checks) in tuple(_carriers.items()):
-        left = [c for c in checks if c.told is not None and (not c.told or key in c.results)]
+        left = [
+            c for c in checks if c.raised_in is not None and (not c.raised_in or key in c.results)
+        ]
         if not left:
             _carriers.pop(key, None)
         elif len(left) < len(checks):
             _carriers[key] = reference, frozenset(left)
-    if not any(not check.told for _, checks in tuple(_carriers.values()) for check in checks):
+    if not any(not check.raised_in for _, checks in tuple(_carriers.values()) for check in checks):
         tracing.observe(None)
 
 
 def _report_pending() -> None:
     for device in (device for device, process in tuple(_devices.items()) if process == os.getpid()):
-        if check := next(filter(Check.has_failed, tuple(_pending[device])), None):
+        if check := next(filter(DeferredError.has_failed, tuple(_pending[device])), None):
             error = check.error(*check.details or ())
             sys.stderr.write(_AT_EXIT + "".join(traceback.format_exception_only(error)))

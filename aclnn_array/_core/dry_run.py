@@ -12,17 +12,15 @@ from aclnn_array._core.array import allocate, new_array
 from aclnn_array._core.backend import Backend, Bytes, Composition, Kernel
 from aclnn_array._core.call import Call
 from aclnn_array._core.device import Device, PerDevice, unlisted_device
-
-
-class Launch(NamedTuple):
-    kernel: str
-    unit: str | None
+from aclnn_array._core.profiling import KernelRun
 
 
 class Choice(NamedTuple):
+    """The route that the router picks for a call."""
+
     #: None is the host.
     route: Kernel | Composition | None
-    launches: tuple[Launch, ...]
+    launches: tuple[KernelRun, ...]
     #: Why the routes before it were passed over.
     reason: str
 
@@ -58,7 +56,7 @@ def stand_in_for(device: Device) -> Device:
 
 
 def operands_for(call: Call) -> list[Any]:
-    """Operands without data. Scalars are 3, for which no operation has a short cut."""
+    """Operands without data. Scalars are 3, a value that no operation treats specially."""
     return [
         layout.dtype.type(3) if scalar else new_array(object(), layout, -layout.low)
         for layout, scalar in zip(call.operands, call.scalars, strict=True)

@@ -15,7 +15,7 @@ from aclnn_array._core.backend import Composition, Plan
 from aclnn_array._core.call import Call, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import KernelRefusedError
-from aclnn_array._core.registry import IN_PLACE_PLANS, OPS, PLANS, remember
+from aclnn_array._core.registry import OPS, remember
 from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.tracing import tracers
 
@@ -126,8 +126,10 @@ class Op:
         self.base = self
         #: Turns the base's test operands (NumPy arrays) into ones that this operation accepts.
         self.domain: Callable[..., Sequence[Any]] | None = None
-        self._plans = PLANS[name]
-        self._in_place_plans = IN_PLACE_PLANS[name]
+        # A key has each array operand's layout or another operand's type, then the parameters.
+        # The operators of `Array` hold the first two dictionaries, so never rebind them.
+        self._plans: dict[tuple[Any, ...], Plan] = {}
+        self._in_place_plans: dict[tuple[Any, ...], Plan] = {}
         self._out_plans: dict[tuple[Any, ...], Plan] = {}
         self._trailing = len(self.params)
         OPS[name] = self

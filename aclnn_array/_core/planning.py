@@ -66,11 +66,11 @@ def _is_ready(op: Op, operand: Any) -> bool:
 def _upload_and_call(op: Op, params: Sequence[Any], has_out: bool, *args: Any) -> Any:
     device = opened(common_device(op.name, args))
     given = args[: len(args) - has_out]
-    if not tracing.current():  # A number of an interrupted trace is now an ordinary one.
+    if not tracing.current():  # After a graph break, a traced float is an ordinary one.
         given = tuple(map(tracing.plain, given))
     operands = [x if _is_ready(op, tracing.plain(x)) else as_operand(x, device) for x in given]
     if not any(type(x) is Array for x in operands):
-        # The least weak scalar becomes the array, so that the others still adapt to it.
+        # The scalar of the highest kind becomes the array, so that the others adapt to it.
         strongest = max(range(len(given)), key=lambda i: _strength(tracing.plain(given[i])))
         operands[strongest] = as_operand(given[strongest], device)
     return op.into(args[-1], *operands, *params) if has_out else op(*operands, *params)
@@ -95,7 +95,7 @@ def _plan_call(call: Call) -> Plan:
 
 
 def _giving_scalars(call: Call, run: Plan) -> Plan:
-    """For a route that does not make its results with the call's layouts, as a kernel does."""
+    """Marks 0-d results as scalars. A kernel needs none of this: it uses the call's layouts."""
     if call.op.mutates or all(layout.shape for layout in call.results):
         return run
     if len(call.results) == 1:

@@ -1,28 +1,23 @@
-"""Operations and their cached plans by name, for modules that cannot import the definitions."""
+"""Every operation by name, and the bound on the caches of their plans."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import TYPE_CHECKING, Any
-
-from aclnn_array._core.backend import Plan
 
 if TYPE_CHECKING:
     from aclnn_array._core.op import Op
 
+#: For names that arrive as text, from a child process or a user. Code imports the `Op` itself.
 OPS: dict[str, Op] = {}
-# A key has a layout for each array operand, the type of any other operand, then the parameters.
-PLANS: defaultdict[str, dict[tuple[Any, ...], Plan]] = defaultdict(dict)
-# The same for `x op= y`, where y shares no buffer with x.
-IN_PLACE_PLANS: defaultdict[str, dict[tuple[Any, ...], Plan]] = defaultdict(dict)
 
 # How often plans were forgotten. Whatever else holds plans compares this before it uses them.
 withdrawals = [0]
 
 _MAX_REMEMBERED, MAX_CACHE_BYTES = 2048, 8 << 20
-# What an entry holds at most. One launch describes up to 32 operands; more are only listed.
+# Upper bounds on a cached plan's memory: a fixed part, a descriptor for each of the first 32
+# operands, which is all that one launch takes, and a reference for every operand.
 _ENTRY_BYTES, _DESCRIBED_BYTES, _LISTED_BYTES, _MAX_DESCRIBED = 4096, 1024, 256, 32
-# By the `id` of each cache.
+# The estimated size of each cache, by its `id`.
 _cache_bytes: dict[int, int] = {}
 
 

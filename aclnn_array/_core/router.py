@@ -12,8 +12,9 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.backend import Composition, Kernel, Plan, Refusal, Trust
 from aclnn_array._core.call import Call
 from aclnn_array._core.device import Device, PerDevice
-from aclnn_array._core.dry_run import Choice, Launch
+from aclnn_array._core.dry_run import Choice
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.profiling import KernelRun
 from aclnn_array._core.registry import remember
 from aclnn_array._core.scalars import with_constants
 from aclnn_array._core.tracing import untraced
@@ -24,6 +25,8 @@ _PLAIN_RANK = 6
 
 
 class _Trying(threading.local):
+    """The dry runs that this thread is inside, so that a composition cannot recur for ever."""
+
     def __init__(self) -> None:
         self.keys: set[Any] = set()
 
@@ -43,9 +46,9 @@ def choose(call: Call) -> Choice:
         if isinstance(route, Kernel):
             objection = route.refuses(call)
             if objection is None:
-                objection = _distrust(call, route)
+                objection = _failed_check(call, route)
             if objection is None:
-                return Choice(route, (Launch(route.name, route.unit(call)),), "")
+                return Choice(route, (KernelRun(route.name, route.unit(call)),), "")
             reasons.append(objection)
         elif route.applies(call):
             if (objection := route.refuses(call)) is not None:
@@ -88,7 +91,8 @@ def _candidates(call: Call) -> Iterator[Kernel | Composition]:
         yield _IN_FLOAT32
 
 
-def _distrust(call: Call, kernel: Kernel) -> str | None:
+def _failed_check(call: Call, kernel: Kernel) -> str | None:
+    """Why the first-use checks, or an earlier refusal, bar this kernel. None if they do not."""
     if kernel.trust(call) is Trust.TRUSTED and not refusals[call.device]:
         return None
     return hooks.checks.objection(call, kernel)

@@ -1,20 +1,17 @@
 """Joins the tables that the modules of a package define, so that a new module needs no listing."""
 
-from __future__ import annotations
-
-import importlib
-import pkgutil
 from functools import cache
 from typing import Any
 
+from aclnn_array._core.lazy import submodules
+
 
 @cache
-def collected(package: str, table: str) -> dict[str, Any]:
-    importlib.import_module("aclnn_array._api.extensions")  # Tables name its operations too.
-    found: dict[str, Any] = {}
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
-        entries = getattr(importlib.import_module(module.name), table, {})
+def collected(package: str, table: str) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for module in submodules(package):
+        entries = getattr(module, table, {})
         if repeated := found.keys() & entries.keys():
-            raise RuntimeError(f"{module.name}.{table} repeats {sorted(repeated)}")
+            raise RuntimeError(f"{module.__name__}.{table} repeats {sorted(map(str, repeated))}")
         found |= entries
     return found

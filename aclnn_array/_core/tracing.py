@@ -40,7 +40,7 @@ class Tracer(Protocol):
     def interrupt(self, reason: str) -> None: ...
 
 
-#: By thread. Hot paths test this dictionary themselves before they call anything here.
+#: The tracer of each thread that has one. Hot paths test this before they call anything here.
 tracers: dict[int, Any] = {}
 _OBSERVER = 0  # No thread has this key.
 
@@ -58,7 +58,10 @@ def current() -> Tracer | None:
 
 
 def observe(observer: Callable[[Sequence[Any]], Any] | None) -> None:
-    """Outside traces, ask `observer` who takes an operation on given operands, as a tracer does."""
+    """Show `observer` the operands of every eager operation, until this is called with None.
+
+    It returns None, or an object whose `call` then runs the operation, as a tracer's would.
+    """
     if observer:
         tracers[_OBSERVER] = observer
     else:
@@ -79,7 +82,7 @@ def tracer_for(operands: Sequence[Any]) -> Tracer | None:
 
 
 def interrupt(reason: str) -> None:
-    """What follows cannot be traced: if this thread is in a trace, it goes on eagerly."""
+    """A graph break: if this thread is in a trace, the function goes on eagerly from here."""
     if tracers and (tracer := current()):
         tracer.interrupt(reason)
 

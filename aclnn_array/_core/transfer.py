@@ -87,7 +87,7 @@ def from_host(
 
 
 def fed(data: Any, dtype: DType | None, device: Device) -> Array | None:
-    """In a trace, host data that holds float arguments, as an array made anew on each call."""
+    """Host data that holds traced floats, as an array that each call rebuilds. Otherwise None."""
     tracer = tracing.current() if tracing.tracers and device._real is None else None
     return tracer.feed(data, dtype, device) if tracer else None
 
@@ -119,13 +119,13 @@ def read_span(x: Array) -> tuple[Bytes, NDArray[Any]]:
 
 
 def need_values(x: Array) -> None:
-    """The host is about to look at `x`, which a trace cannot follow."""
+    """The host is about to read `x`, which in a trace is a graph break."""
     if tracing.tracers and (tracer := tracing.tracer_for((x,))):
         tracer.interrupt("the host needs an array's values, as for a branch, a shape or a print")
 
 
 def host_memory(x: Array) -> NDArray[Any] | None:
-    """`x` in NumPy if that is free, for a short cut that a trace must do without."""
+    """A NumPy view of `x` if it is in host memory. None in a trace, where `x` has no values."""
     return None if tracing.current() else x.device._backend.host_view(x)
 
 

@@ -14,9 +14,9 @@ from aclnn_array._api.array.basic_indexing import (
     too_many_indices,
 )
 from aclnn_array._api.array.indices import (
+    InBounds,
     Index,
     IndexArray,
-    Trusted,
     as_index_array,
     checked,
     checked_alone,
@@ -128,18 +128,18 @@ def _with_merged(x: Array, axis: int, lengths: Shape) -> Array | None:
     return None if strides is None else view(x, shape, strides)
 
 
-def _true_places(x: Array, mask: IndexArray) -> list[Trusted]:
+def _true_places(x: Array, mask: IndexArray) -> list[InBounds]:
     if isinstance(mask, np.ndarray):
-        return [Trusted(from_host(row, x.device, share=True), row) for row in np.nonzero(mask)]
+        return [InBounds(from_host(row, x.device, share=True), row) for row in np.nonzero(mask)]
     found = NONZERO(mask)
     deferred.settle(x.device, mask)
-    return [Trusted(row) for row in unstack(found)]
+    return [InBounds(row) for row in unstack(found)]
 
 
-def _resolve(selection: _Selection) -> tuple[Array, list[Trusted], Shape]:
-    """The base, one trusted index for each of its picked axes, and their common shape."""
+def _resolve(selection: _Selection) -> tuple[Array, list[InBounds], Shape]:
+    """The base, one checked index for each of its picked axes, and their common shape."""
     base, axis, picks = selection
-    found: list[Index | Trusted] = []
+    found: list[Index | InBounds] = []
     for pick in picks:
         if isinstance(pick, Index):
             found.append(pick)
@@ -155,13 +155,13 @@ def _resolve(selection: _Selection) -> tuple[Array, list[Trusted], Shape]:
     except ValueError as error:
         raise IndexError(f"the indices do not fit each other: {error}") from None
     if not all(shape):  # Nothing is picked, so nothing is out of bounds.
-        return base, [Trusted(empty_as(base, shape, np.dtype(np.int64)))] * len(found), shape
+        return base, [InBounds(empty_as(base, shape, np.dtype(np.int64)))] * len(found), shape
     safe = iter(checked(base.device, [one for one in found if isinstance(one, Index)]))
     return base, [next(safe) if isinstance(one, Index) else one for one in found], shape
 
 
-def picked_places(x: Array, key: Any) -> tuple[Array, int, list[Trusted]]:
-    """A view of `x`, an axis, and trusted indices from that axis on, which pick `x[key]`."""
+def picked_places(x: Array, key: Any) -> tuple[Array, int, list[InBounds]]:
+    """A view of `x`, an axis, and checked indices from that axis on, which pick `x[key]`."""
     selection = _select(x, key)
     base, indices, _ = _resolve(selection)
     return base, selection.axis, indices
@@ -180,7 +180,7 @@ def get_by_array(x: Array, key: Array) -> Array:
     return get_picked(x, (key,))
 
 
-def _are_known_distinct(indices: list[Trusted], lengths: Shape) -> bool:
+def _are_known_distinct(indices: list[InBounds], lengths: Shape) -> bool:
     known = [index.known for index in indices if index.known is not None]
     if len(known) < len(indices):
         return False
@@ -195,7 +195,7 @@ def _spread(values: Array, shape: Shape) -> Array:
 
 
 def _fill_masked(base: Array, axis: int, mask: IndexArray, values: Array) -> bool:
-    """Store values that are the same for each true element, which needs no wait, if they are."""
+    """If every true element gets the same values, store them with no wait, and return True."""
     before, after = base.shape[:axis], base.shape[axis + mask.ndim :]
     if not mask.size or (values.ndim > len(after) and values.shape[-len(after) - 1] != 1):
         return False

@@ -1,4 +1,4 @@
-"""A user's integer indices, and how they become trusted ones."""
+"""A user's integer indices, and their bounds check."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Index(NamedTuple):
         )
 
 
-class Trusted(NamedTuple):
+class InBounds(NamedTuple):
     """Indices in int64 on the device, from 0 up to the length of their axis."""
 
     array: Array
@@ -71,15 +71,15 @@ def as_index_array(name: str, x: Array, given: Any) -> IndexArray:
     return values if values.size or isinstance(given, np.ndarray) else values.astype(dt.int64)
 
 
-def checked(device: Device, indices: Sequence[Index]) -> list[Trusted]:
-    """Raises IndexError for one out of bounds: after at most one wait, or deferred to the next."""
+def checked(device: Device, indices: Sequence[Index]) -> list[InBounds]:
+    """Check all the bounds with at most one wait. The IndexError may be deferred to a later one."""
     # All kernels are queued, then all reads are made, so that only the first read waits.
     readers = [_reader(device, index) for index in indices]
     finishers = [reader() for reader in readers]
     return [finish() for finish in finishers]
 
 
-def checked_alone(device: Device, index: Index) -> Trusted:
+def checked_alone(device: Device, index: Index) -> InBounds:
     """`checked`, for one index."""
     given = index.values
     if type(given) is Array and _is_read_at_once(device, given, index.length):
@@ -97,7 +97,8 @@ def _is_read_at_once(device: Device, given: Array, length: int) -> bool:
     return (is_small or device is host_device()) and not _defers(length)
 
 
-def _reader(device: Device, index: Index) -> Callable[[], Callable[[], Trusted]]:
+def _reader(device: Device, index: Index) -> Callable[[], Callable[[], InBounds]]:
+    """Queues an index's kernels, and returns what reads them, which returns what checks them."""
     given = index.values
     if isinstance(given, np.ndarray):
         return lambda: partial(_check_on_host, device, index, given)
@@ -116,7 +117,7 @@ def _read(x: Array) -> NDArray[Any]:
     return values
 
 
-def _check_on_host(device: Device, index: Index, values: NDArray[Any]) -> Trusted:
+def _check_on_host(device: Device, index: Index, values: NDArray[Any]) -> InBounds:
     if values.size <= _MAX_LISTED:
         numbers = values.ravel().tolist() or [0]
         lowest, highest = min(numbers), max(numbers)
@@ -129,21 +130,21 @@ def _check_on_host(device: Device, index: Index, values: NDArray[Any]) -> Truste
     if lowest < 0:
         values = np.asarray(values + (values < 0) * index.length)
     elif isinstance(index.values, Array) and index.values.dtype == dt.int64:
-        return Trusted(index.values, values)
-    return Trusted(from_host(values, device, share=True), values)
+        return InBounds(index.values, values)
+    return InBounds(from_host(values, device, share=True), values)
 
 
-def _check_extremes(index: Index, values: Array, lowest: int, highest: int) -> Trusted:
+def _check_extremes(index: Index, values: Array, lowest: int, highest: int) -> InBounds:
     if error := index.out_of_bounds(lowest, highest):
         raise error
-    return Trusted(_wrapped(values, index.length) if lowest < 0 else values)
+    return InBounds(_wrapped(values, index.length) if lowest < 0 else values)
 
 
 def _wrapped(values: Array, length: int) -> Array:
     return WHERE(values < 0, values + length, values)
 
 
-def _clamp(index: Index, values: Array, lowest: Array, highest: Array) -> Trusted:
+def _clamp(index: Index, values: Array, lowest: Array, highest: Array) -> InBounds:
     bare = index._replace(values=np.empty(0, index.values.dtype))  # Lets the indices be freed.
 
     def error(*extremes: NDArray[Any]) -> IndexError:
@@ -155,10 +156,10 @@ def _clamp(index: Index, values: Array, lowest: Array, highest: Array) -> Truste
     clamped = (lowest < floor) | (highest >= index.length)
     deferred.forbid(clamped, error, lowest, highest)
     safe = _wrapped(clip(values, -index.length, index.length - 1), index.length)
-    return Trusted(safe, clamped=clamped)
+    return InBounds(safe, clamped=clamped)
 
 
-def unless_clamped(indices: Sequence[Trusted], values: Array, old: Callable[[], Array]) -> Array:
+def unless_clamped(indices: Sequence[InBounds], values: Array, old: Callable[[], Array]) -> Array:
     """What a write through these indices stores. If any is bad that is the `old` values."""
     flags = [index.clamped for index in indices if index.clamped is not None]
     return WHERE(reduce(or_, flags), old(), values) if flags else values

@@ -19,7 +19,7 @@ def _is_summarised(x: Array) -> bool:
 
 
 def _shown(x: Array) -> NDArray[Any]:
-    """The values that NumPy would print, with a spare one wherever it prints "..."."""
+    """The values that NumPy would print, with one filler wherever it prints "..."."""
     edge = np.get_printoptions()["edgeitems"]
     long_axes = [axis for axis, n in enumerate(x.shape) if n > 2 * edge + 2 and _is_summarised(x)]
     # Each long axis becomes two: which end, and the place within that end.

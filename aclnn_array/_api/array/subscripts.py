@@ -66,7 +66,7 @@ def _picked(x: Array, parts: tuple[Any, ...]) -> Array:
     gives_element = len(parts) == x.ndim and all(map(_is_integer, parts))
     numpy_gives_view = not gives_element and all(map(_stands_for_int, arrays))
     if numpy_gives_view and is_immutable(arrays[0]._layout):
-        # NumPy's scalars are basic indices. A view is worth the wait; an element needs none.
+        # NumPy's scalars are basic indices, so wait for their values in order to give a view.
         return basic_view(x, tuple(int(part) if type(part) is Array else part for part in parts))
     picked = get_picked(x, parts)
     picked = not_scalar(picked) if has_ellipsis else as_scalar(picked)
