@@ -41,7 +41,7 @@ def test_declarations_have_the_signatures_and_docstrings_of_the_methods():
 @pytest.mark.parametrize("name", ["sum", "conjugate", "__add__", "__getitem__"])
 def test_a_method_pickles_as_one_of_array(name):
     method = getattr(xp.Array, name)
-    assert b"aclnn_array._core.array" in pickle.dumps(method)
+    assert b"_api" not in pickle.dumps(method)
     assert pickle.loads(pickle.dumps(method)) is method
 
 

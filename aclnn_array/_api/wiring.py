@@ -19,9 +19,6 @@ else:
 
 def _add_to_array(methods: type) -> None:
     for name, member in vars(methods).items():
-        # Pickles and error messages name a method by these two. An alias keeps the first name.
-        if isfunction(member) and member.__module__ != Array.__module__:
-            member.__module__, member.__qualname__ = Array.__module__, f"Array.{name}"
         if isfunction(member) or isinstance(member, property):
             setattr(Array, name, member)
 

@@ -97,9 +97,6 @@ class Device:
                     _announce(self)
         return self._opened
 
-    def _memo(self, subject: Any) -> dict[Any, Any]:
-        return self._state.setdefault(subject, {})  # type: ignore[no-any-return]
-
     def __str__(self) -> str:
         return self._name
 

@@ -11,7 +11,7 @@ import weakref
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, final
 
-from aclnn_array._core.callers import is_installed, is_ours, warn
+from aclnn_array._core.callers import Author, author_of_frame, warn
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.layout import Layout
 from aclnn_array._core.options import option
@@ -77,7 +77,7 @@ def acts_as_numpy(danger: str | None) -> bool:
 def _is_called_by_user() -> bool:
     """Whether the operator that called `acts_as_numpy` is written outside any installed library."""
     frame = sys._getframe(2).f_back
-    return frame is not None and not is_ours(frame) and not is_installed(frame.f_code.co_filename)
+    return frame is not None and author_of_frame(frame) is Author.USER
 
 
 class _Probe:

@@ -64,11 +64,7 @@ def constant_table(make: Callable[[], NDArray[Any]], device: Device) -> Array:
 
 
 def forget_constants(device: Device) -> None:
-    for cache in (
-        _tables[device],
-        *_constants[device].values(),
-        *device._memo("constants").values(),
-    ):
+    for cache in (_tables[device], *_constants[device].values()):
         cache.clear()
 
 

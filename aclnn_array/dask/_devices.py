@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
 from collections.abc import Iterable
 
-from aclnn_array._checks.isolation import child_environment
+from aclnn_array._checks.processes import run_python
 from aclnn_array._core.device import Device, DeviceLike, host_device, present_devices, provider_of
 from aclnn_array._core.errors import DeviceError
 
@@ -47,13 +45,6 @@ def _require(names: list[str]) -> None:
     """Only opening tells whether an unlisted device exists, or why not. A child does that."""
     if not names:
         return
-    child = subprocess.run(
-        [sys.executable, "-P", "-W", "ignore", "-c", _OPEN_EACH, *names],
-        env=child_environment(),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    child = run_python("-W", "ignore", "-c", _OPEN_EACH, *names)
     if child.returncode:
         raise DeviceError(child.stderr.strip() or f"opening {', '.join(names)} ended its process")
