@@ -12,12 +12,37 @@ import pkgutil
 import re
 import textwrap
 from pathlib import Path
+from types import ModuleType
 
 from aclnn_array import _ops
-from aclnn_array._core.op import Op
+from aclnn_array._core.op import Kind, Op
 
 ROOT = Path(__file__).parent.parent
 MODULE = ROOT / "aclnn_array" / "backend" / "ops.py"
+PAGE = ROOT / "docs" / "backend-operations.md"
+HELPERS = ("routes", "dtypes", "shapes", "movement", "runtime", "graphs", "checks")
+
+_INTRODUCTION = """\
+# Operations and helpers for backends
+
+The submodules of `aclnn_array.backend`, for writing [a backend](extending.md#a-backend). Their
+names are provisional, and may change in any release. `python -m tools.backend_operations` writes
+this page.
+
+## `ops`
+
+An operation is a key of `Backend.table`, and a composition may call it. It takes its operands, then
+its parameters, all by position: `ops.SUM(x, (0,), False, None)`. A kernel reads a parameter as
+`call.param("axes")`.
+
+| Column | Meaning |
+|---|---|
+| Name | `Op.name`, which result files and check verdicts store. A table may use it as the key. |
+| Operands | Their names, or only their number. `...` stands for a list that is not stated here. |
+| Dtypes | What `call.dtype` can be: bool (b), signed (i), unsigned (u), float (f), complex (c) |
+| Cost | A ranking of the work for each element |
+| Notes | *writes*: it changes its first operand. *sized by data*: values decide the shape. |
+"""
 
 
 def _assigned_in(source: str) -> set[str]:
@@ -69,5 +94,59 @@ def module_source() -> str:
     return "\n".join(lines) + "\n"
 
 
+def _operands(op: Op) -> str:
+    if op.ufunc is not None:
+        return str(op.ufunc.nin)
+    taken = inspect.signature(op._infer).parameters.values()
+    names = ["..." if p.kind is p.VAR_POSITIONAL else f"`{p.name}`" for p in taken]
+    return ", ".join(names if "..." in names else names[: len(names) - len(op.params)])
+
+
+def _row(constant: str, op: Op) -> str:
+    notes = {"writes": op.mutates, "sized by data": op.sized_by_data}
+    cells = [
+        f"`{constant}`",
+        op.name,
+        _operands(op),
+        ", ".join(f"`{name}`" for name in op.params),
+        op.dtypes if isinstance(op.dtypes, str) else ", ".join(map(str, op.dtypes)),
+        op.cost.name.lower(),
+        ", ".join(note for note, holds in notes.items() if holds),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _operations_of(kind: Kind, ops: dict[str, Op]) -> str:
+    rows = (_row(name, ops[name]) for name in sorted(ops, key=_order) if ops[name].kind is kind)
+    heading = "| Operation | Name | Operands | Parameters | Dtypes | Cost | Notes |"
+    return "\n".join([f"### {kind.name.capitalize()}\n", heading, "|---" * 7 + "|", *rows, ""])
+
+
+def _helpers_of(module: ModuleType) -> str:
+    rows, others = [], []
+    for name in module.__all__:
+        value = getattr(module, name)
+        if inspect.isfunction(inspect.unwrap(value)):
+            taken = inspect.signature(value).parameters.values()
+            name += f"({', '.join('*' * (p.kind is p.VAR_POSITIONAL) + p.name for p in taken)})"
+        elif not (inspect.isclass(value) and value.__module__.startswith("aclnn_array")):
+            others.append(f"`{name}`")
+            continue
+        summary = (value.__doc__ or "").partition("\n")[0].replace("|", "\\|")
+        rows.append(f"| `{name}` | {summary} |")
+    lines = [f"## `{module.__name__.rpartition('.')[2]}`\n", f"{inspect.getdoc(module)}\n"]
+    if others:
+        lines.append(textwrap.fill(f"Types and constants: {', '.join(others)}.", 100) + "\n")
+    return "\n".join([*lines, "| Name | Summary |", "|---|---|", *rows, ""])
+
+
+def page() -> str:
+    ops = {constant: op for found in operations().values() for constant, op in found.items()}
+    modules = (importlib.import_module(f"aclnn_array.backend.{name}") for name in HELPERS)
+    kinds = (_operations_of(kind, ops) for kind in Kind)
+    return "\n".join([_INTRODUCTION, *kinds, *map(_helpers_of, modules)])
+
+
 if __name__ == "__main__":
     MODULE.write_text(module_source(), encoding="utf-8")
+    PAGE.write_text(page(), encoding="utf-8")

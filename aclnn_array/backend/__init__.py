@@ -24,25 +24,14 @@ from aclnn_array._core.errors import DeviceFaultError, KernelRefusedError
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.profiling import record
 
+# Written by `make names`, from here on.
+# ruff: noqa: E402, I001, RUF022, RUF100
+# fmt: off
+
 __all__ = [
-    "Backend",
-    "Bytes",
-    "Call",
-    "Composition",
-    "DeviceFaultError",
-    "Diagnosis",
-    "Finding",
-    "Kernel",
-    "KernelRefusedError",
-    "Layout",
-    "MemoryInfo",
-    "Plan",
-    "Provider",
-    "Trap",
-    "Trust",
-    "allocate",
-    "layout_of",
-    "new_array",
-    "record",
-    "view",
+    "Backend", "Bytes", "Call", "Composition", "DeviceFaultError", "Diagnosis", "Finding", "Kernel",
+    "KernelRefusedError", "Layout", "MemoryInfo", "Plan", "Provider", "Trap", "Trust", "allocate",
+    "layout_of", "new_array", "record", "view",
 ]
+from aclnn_array._core import public as _public
+_public.mark_imported(globals(), *globals().keys() & __all__)

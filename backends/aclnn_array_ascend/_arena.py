@@ -9,7 +9,7 @@ _KEEP_WHOLE_BYTES = 256 << 20
 
 
 class Arena:
-    """`_free` is the truth and the other indexes may lag, so Ctrl-C can only lose a range."""
+    """Only `_free` says what is free, so Ctrl-C can leak a range but never lend it twice."""
 
     def __init__(self) -> None:
         self.segments: dict[int, int] = {}

@@ -46,7 +46,7 @@ def _finish_copies_before_fork() -> None:
     for cann in list(_instances):
         for card in cann.cards:
             if card.stream.queued:
-                with suppress(DeviceError):  # The card's next use will say so.
+                with suppress(DeviceError):  # A fault is raised again at the card's next use.
                     card.synchronize()
 
 

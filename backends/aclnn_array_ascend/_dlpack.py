@@ -128,7 +128,7 @@ def borrow(stream: Stream, foreign: Any, device: Device, *, spills: bool) -> Arr
         raise BufferError(f"{dtype} at address {first:#x} is not aligned, and cannot be shared")
     with stream.entered():
         if stream.parked:
-            stream.wait()  # Or a loop that only imports would hold every tensor.
+            stream.wait()  # It frees the parked tensors, which a loop of imports would pile up.
         else:
             stream.wait_for_torch()
     base = (first + layout.low * dtype.itemsize) // _ALIGNMENT * _ALIGNMENT

@@ -216,7 +216,8 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     busy = False
 
     def fail(function: str, status: int, nothing_written: bool) -> NoReturn:
-        if nothing_written and status in abi.OUT_OF_MEMORY:  # CANN allocates too.
+        # CANN allocates outside our pool, so memory that the pool gives back may be enough.
+        if nothing_written and status in abi.OUT_OF_MEMORY:
             message = cann.failure(function, status)
             if backend.pool.make_room():
                 raise _RoomWasMadeError
@@ -225,7 +226,8 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
             lasting = status == abi.PARAMETER_REFUSED
             raise KernelRefusedError(cann.failure(function, status), lasting)
         if sized_by_data and function == operator and status == abi.RUNTIME_ERROR_IN_OPERATOR:
-            stream.fault(cann.failure(function, status))  # Its wait has failed.
+            # Such an operator waits for the stream itself, so this status reports a card fault.
+            stream.fault(cann.failure(function, status))
         stream.fail(function, status)
 
     def run(*operands: Array) -> Any:
@@ -268,9 +270,10 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 ready, executor[0] = executor[0], null  # Phase 2 frees it, even if it fails (R34).
                 if status := phase_2(workspace, size, ready, handle):
                     fail(operator, status, bool(wanted))
-                queued[label] = True  # Again, since such a finalizer may have waited.
+                # Marked again: a finalizer may have waited meanwhile, and cleared the mark.
+                queued[label] = True
                 if sized_by_data:
-                    stream.wait()  # Phase 2 has waited out of sight. This one is counted.
+                    stream.wait()  # Phase 2 has waited already. This lets profiles count it.
                     arrays = descriptors.as_written(handles, arrays)
             except _RoomWasMadeError:
                 busy = False
@@ -291,7 +294,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
         return arrays[first_result]
 
     def run_when_idle(*operands: Array) -> Any:
-        """Or the operator's own wait might clear an earlier fault, and not name it (R42, R46)."""
+        """Wait first: the operator's own wait would clear an earlier fault unnamed (R42, R46)."""
         with stream.entered():
             with unrecorded():
                 stream.wait()

@@ -120,7 +120,7 @@ class Pool:
         return pointer
 
     def _trim(self, size: int) -> None:
-        """An array that keeps growing never fits the segments that it leaves behind."""
+        """Free idle segments: an array that keeps growing never fits those that it has left."""
         limit = max(_UNTRIMMED_BYTES, _MAX_PEAKS * max(self._peak, self._in_use + size))
         too_large = self._reserved() + _segment_size(size) > limit
         if too_large and self._large.has_idle_segment() and not self._stream.capturing:

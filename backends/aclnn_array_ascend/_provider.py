@@ -55,7 +55,7 @@ class AscendProvider(Provider):
         return open_card(name)
 
     def locate(self, foreign: Any) -> str | None:
-        # By the tensor's own word, since other vendors use DLPack's type 12 too (R52).
+        # DLPack's device type 12 is shared with other vendors, so ask the tensor itself (R52).
         torch = sys.modules.get("torch")
         if torch and isinstance(foreign, torch.Tensor) and foreign.device.type == "npu":
             return f"ascend:{foreign.device.index}"

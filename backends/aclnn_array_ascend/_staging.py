@@ -43,7 +43,7 @@ class Staging:
                 *(target + start, piece.size, pinned, piece.size),
                 *(abi.HOST_TO_DEVICE, stream.handle),
             )
-            # Again, since a finalizer of the user's may have waited in between.
+            # Marked again: a finalizer that ran meanwhile may have waited, and cleared the mark.
             stream.queued["upload"], self._drains_seen = True, stream.drains
 
     def _reserve(self, size: int) -> Any:

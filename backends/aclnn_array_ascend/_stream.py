@@ -157,7 +157,7 @@ class Stream:
         if status in abi.FAULTS:
             self.fault(message)
         if status == abi.RUNTIME_ERROR_IN_OPERATOR:
-            self.wait()  # It may be the echo of an earlier fault.
+            self.wait()  # An earlier fault may be the cause, and the wait would raise that.
         if status in abi.OUT_OF_MEMORY:
             raise OutOfMemoryError(f"on {self.name}, {message}")
         raise DeviceError(f"on {self.name}, {message}")

@@ -42,3 +42,47 @@ def test_memory_and_copies_are_enough_for_a_backend(tmp_path, run_python):
         "host () toy:0 has no kernel for add of float64 None",
     ]
     assert "no_such_module:provider cannot be loaded" in output.stderr
+
+
+def test_names_as_keys_and_strings_as_refusals_still_work(tmp_path, run_python):
+    (tmp_path / "toy_backend.py").write_text(sample("class ToyBackend"))
+    metadata = tmp_path / "toy_backend-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: toy-backend\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[aclnn_array.backends]\ntoy = toy_backend:provider")
+    output = run_python(
+        """
+        import aclnn_array as xp
+        from aclnn_array.backend import Kernel, ops
+        from aclnn_array.backend.routes import NOT_APPLICABLE
+        from toy_backend import ToyBackend
+
+        class Marked(Kernel):
+            name = "marked"
+
+            def __init__(self, silent):
+                self.silent = silent
+
+            def refuses(self, call):
+                return {"f": None, "i": "no integers", "c": self.silent}[call.dtype.kind]
+
+            def bind(self, call):
+                return lambda x, y: xp.asarray([42.0], device=call.device)
+
+        ToyBackend.table = {
+            "add": [Marked("")],
+            ops.SUBTRACT: [Marked(NOT_APPLICABLE)],
+        }
+        x = xp.asarray([1.0], device="toy")
+        print(xp.asnumpy(x + x), xp.asnumpy(x - x))
+        for name in ("add", "subtract"):
+            for dtype in ("float64", "int64", "complex128"):
+                print(xp.route(name, dtype, device="toy").reason)
+        """,
+        PYTHONPATH=os.fspath(tmp_path),
+    )
+    assert output.stdout.splitlines() == [
+        "[42.] [42.]",
+        *("", "no integers", "toy:0 has no kernel for add of complex128"),
+        *("", "no integers", "toy:0 has no kernel for subtract of complex128"),
+    ]

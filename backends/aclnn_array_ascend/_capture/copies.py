@@ -31,7 +31,8 @@ def copy_bytes(stream: Stream, target: Any, source: Any, count: int) -> None:
     status = stream.cann.aclrtMemcpyAsync(
         target, count, source, count, abi.DEVICE_TO_DEVICE, stream.handle
     )
-    stream.queued[_LABEL] = True  # Again, since a finalizer of the user's may have waited.
+    # Marked again: a finalizer that ran meanwhile may have waited, and cleared the mark.
+    stream.queued[_LABEL] = True
     if status:
         stream.fail("aclrtMemcpyAsync", status)
     if profiles:

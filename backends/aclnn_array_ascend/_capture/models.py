@@ -75,7 +75,8 @@ class Models:
             stream.wait()
         if len(self._live) >= MAX_MODELS:
             raise NotCapturedError(f"{stream.name} already holds {MAX_MODELS} captured graphs")
-        if stream.card_saturates() != stream.saturates:  # New streams would follow it (R47).
+        # A new stream takes the card's current overflow mode, which must match ours (R47).
+        if stream.card_saturates() != stream.saturates:
             raise NotCapturedError("another client has changed the card's overflow mode")
         if not self._recorder[0]:
             stream.call("aclrtCreateStream", self._recorder)

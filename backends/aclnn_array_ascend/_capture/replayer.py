@@ -68,7 +68,7 @@ class Replayer:
         self.objection: str | None = None
 
     def capture(self) -> None:
-        """Unless this has broken into another capture: then it is left for a later call."""
+        """Capture the graph. If this call interrupted another capture, a later call does it."""
         backend, model = self._backend, self._model
 
         def launches_on(recorder: Any) -> Callable[[], None]:
@@ -121,7 +121,8 @@ class Replayer:
             self._feed(inputs[-len(self._fed_sizes) :])
         stream.queued[self._label] = True
         status = stream.cann.aclmdlRIExecuteAsync(self._model.handle[0], stream.handle)
-        stream.queued[self._label] = True  # Again, since a finalizer of the user's may have waited.
+        # Marked again: a finalizer that ran meanwhile may have waited, and cleared the mark.
+        stream.queued[self._label] = True
         if status:
             self._give_up(status)
             return None

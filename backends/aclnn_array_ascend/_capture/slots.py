@@ -104,7 +104,7 @@ class Slots:
         self.stores += map(transfer, self._joined([x for x in refs if x.key in self._written]))
 
     def _joined(self, written: list[Ref]) -> list[Ref]:
-        """Exactly the same bytes, in few views."""
+        """Fewer views that together cover exactly the same bytes."""
         solid, joined = [x for x in written if x.layout.dense], []
         for low, high, refs in _stretches(solid, 0):
             narrowest = min((x.layout.dtype for x in refs), key=lambda dtype: dtype.itemsize)

@@ -41,14 +41,16 @@ _QUARTER_TURN = 2**62
 _HALF_TURN = -(2**63)
 
 
-def _up_to(op: Op, limit: int) -> Op:
+def _up_to(op: Op, limit: int, angles: str) -> Op:
     def domain(x: NDArray[np.float32]) -> tuple[NDArray[np.float32]]:
         return (np.where(np.isfinite(x) & (np.abs(x) > limit), np.ones_like(x), x),)
 
-    return op.restricted(f"{op.name} of angles up to {limit}", domain)
+    return op.restricted(f"{op.name} of {angles}", domain)
 
 
-MODERATE = {op: _up_to(op, _ACCURATE_EVERYWHERE) for op in (ops.SIN, ops.COS, ops.TAN)}
+MODERATE = {
+    op: _up_to(op, _ACCURATE_EVERYWHERE, "moderate angles") for op in (ops.SIN, ops.COS, ops.TAN)
+}
 
 
 @cache
@@ -108,7 +110,7 @@ def _rows(op: Op, of_turns: Callable[[Array], Array]) -> Table:
     # The bare kernel is checked apart for each range, and the widest that passes is used.
     ranges = [(moderate, _ACCURATE_EVERYWHERE, in_float32, _reduces_on_the_core)]
     if op is not ops.TAN:
-        wider = _up_to(op, _SINE_ACCURATE_ON_A2)
+        wider = _up_to(op, _SINE_ACCURATE_ON_A2, f"angles up to {_SINE_ACCURATE_ON_A2}")
         ranges.insert(0, (wider, _SINE_ACCURATE_ON_A2, _has_the_wider_range, _has_the_wider_range))
 
     def of_float16(x: Array) -> Array:
