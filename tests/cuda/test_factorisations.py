@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array.backend import ops
 from aclnn_array_cupy._routes import linalg
 from tests.support import assert_same, placed
 
@@ -121,7 +122,7 @@ def test_a_broadcast_singular_matrix_is_named_by_its_own_index(gpu):
 
 @pytest.mark.parametrize("name", ["qr", "svd", "eigh"])
 def test_long_vectors_take_the_portable_steps(gpu, monkeypatch, name):
-    (row,) = linalg.TABLE[f"screened {name}"]
+    (row,) = linalg.TABLE[getattr(ops, f"SCREENED_{name.upper()}")]
     monkeypatch.setattr(row, "longest", 4)
     x = xp.asarray(definite("float64", 2, 5, 5))
     with xp.profile() as seen:

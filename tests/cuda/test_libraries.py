@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._api import conversion as ingestion
+from aclnn_array._api import conversion
 from aclnn_array.backend import DeviceFaultError
 from tests.cuda.emulation import fake_cuda
 from tests.support import assert_same
@@ -206,7 +206,7 @@ def test_cupy_shares_our_arrays_through_the_array_interface(gpu):
 
 def test_a_cupy_array_is_an_operand(gpu, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", gpu._backend.cupy)
-    monkeypatch.setattr(ingestion, "opened", lambda name: gpu)
+    monkeypatch.setattr(conversion, "opened", lambda name: gpu)
     x, theirs = xp.asarray(VALUES), gpu._backend.cupy.asarray(VALUES)
     with xp.profile() as seen:
         x += theirs
