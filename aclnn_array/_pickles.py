@@ -9,10 +9,12 @@ from aclnn_array._api.standard.data_types import FloatInfo, IntegerInfo
 from aclnn_array._api.standard.inspection import Info
 from aclnn_array._api.standard.linalg import EigResult, QRResult, SVDResult, SlogdetResult
 from aclnn_array._api.standard.sets import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
-from aclnn_array._api.ufuncs import run_ufunc_method
+from aclnn_array._api.ufunc_methods import (
+    accumulate as ufunc_accumulate, at as ufunc_at, outer as ufunc_outer, reduce as ufunc_reduce,
+)
 
 __all__ = [
     "EigResult", "FloatInfo", "Info", "IntegerInfo", "QRResult", "Route", "SVDResult",
     "SlogdetResult", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult", "restore",
-    "restore_scalar", "run_ufunc_method",
+    "restore_scalar", "ufunc_accumulate", "ufunc_at", "ufunc_outer", "ufunc_reduce",
 ]

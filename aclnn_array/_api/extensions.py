@@ -36,7 +36,7 @@ import aclnn_array._api.random.device_stream
 import aclnn_array._api.random.generators
 import aclnn_array._api.special
 import aclnn_array._api.testing
-import aclnn_array._api.ufuncs
+import aclnn_array._api.ufunc_methods
 from aclnn_array._core.public import PUBLIC
 
 __all__ = ["PUBLIC"]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from aclnn_array._api.protocols.dask_arrays import MARK, lazily, load_dask_hooks
+from aclnn_array._api.protocols.dask_hooks import inferring_dtype, load_dask_hooks
 from aclnn_array._api.standard.data_types import convertible
 from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._api.ufuncs import Keywords, Out, apply
@@ -13,16 +13,24 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.foreign import any_dask_array
+from aclnn_array._core.lazy import lazy_module
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axes
-from aclnn_array._ops.chunks import inferring_dtype
 from aclnn_array._ops.classification import ISNEGINF, ISPOSINF
 from aclnn_array._ops.comparison import ARRAY_EQUAL
 from aclnn_array._ops.creation import from_diagonal
 from aclnn_array._ops.division import DIV, MODES, RoundingMode
 from aclnn_array._ops.inverse import INV, forbid_matrices
 from aclnn_array._ops.trace import TRACE, require_matrices
+
+if TYPE_CHECKING:
+    from aclnn_array._api.protocols import dask_operators
+else:
+    dask_operators = lazy_module("aclnn_array._api.protocols.dask_operators")
+
+#: An attribute of Dask's arrays. Looking for it first spares other operands a call.
+_MARK = "numblocks"
 
 
 @public
@@ -37,8 +45,8 @@ def div(
     """
     if rounding_mode not in MODES:
         raise ValueError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
-    if (hasattr(x1, MARK) or hasattr(x2, MARK)) and any_dask_array(x1, x2):
-        return lazily("elementwise", div, x1, x2, rounding_mode=rounding_mode, out=out)
+    if (hasattr(x1, _MARK) or hasattr(x2, _MARK)) and any_dask_array(x1, x2):
+        return dask_operators.elementwise(div, x1, x2, rounding_mode=rounding_mode, out=out)
     if out is None:
         return DIV(x1, x2, rounding_mode)
     if type(out) is not Array:
@@ -52,24 +60,24 @@ def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Arra
 
     A NaN equals nothing, unless `equal_nan` is true. Nothing waits until the result is read.
     """
-    if (hasattr(x1, MARK) or hasattr(x2, MARK)) and any_dask_array(x1, x2):
-        return lazily("array_equal", x1, x2, bool(equal_nan))
+    if (hasattr(x1, _MARK) or hasattr(x2, _MARK)) and any_dask_array(x1, x2):
+        return dask_operators.array_equal(array_equal, x1, x2, bool(equal_nan))
     return ARRAY_EQUAL(x1, x2, bool(equal_nan))
 
 
 @public
 def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is positive infinity. Complex input is a TypeError."""
-    if hasattr(x, MARK) and any_dask_array(x):
-        return lazily("elementwise", isposinf, x, out=out, **keywords)
+    if hasattr(x, _MARK) and any_dask_array(x):
+        return dask_operators.elementwise(isposinf, x, out=out, **keywords)
     return apply(ISPOSINF, out, keywords, x)
 
 
 @public
 def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Whether each element is negative infinity. Complex input is a TypeError."""
-    if hasattr(x, MARK) and any_dask_array(x):
-        return lazily("elementwise", isneginf, x, out=out, **keywords)
+    if hasattr(x, _MARK) and any_dask_array(x):
+        return dask_operators.elementwise(isneginf, x, out=out, **keywords)
     return apply(ISNEGINF, out, keywords, x)
 
 
@@ -80,8 +88,8 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     A zero pivot raises `LinAlgError`, and looking for one is a wait. With `check=False` that matrix
     alone becomes NaN and nothing waits. A matrix that holds an infinity or NaN gives all NaN.
     """
-    if hasattr(x, MARK) and any_dask_array(x):
-        return lazily("inv", x, check)
+    if hasattr(x, _MARK) and any_dask_array(x):
+        return dask_operators.inv(inv, x, check)
     inverse, singular = INV.results(x)
     size = inverse.size
     if not size:  # `map_blocks` tries a function on an empty array, and then on a single zero.
@@ -94,8 +102,8 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
 @public(module="linalg", name="trace")
 def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`."""
-    if hasattr(x, MARK) and any_dask_array(x):
-        return lazily("trace", x, offset, -2, -1, dtype)
+    if hasattr(x, _MARK) and any_dask_array(x):
+        return dask_operators.trace(trace, x, offset, -2, -1, dtype)
     if type(offset) is not int or offset:
         x = as_array(x)
         require_matrices(x.shape)
@@ -111,8 +119,8 @@ def trace(
     x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
 ) -> Array:
     """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy."""
-    if hasattr(x, MARK) and any_dask_array(x):
-        return lazily("trace", x, offset, axis1, axis2, dtype)
+    if hasattr(x, _MARK) and any_dask_array(x):
+        return dask_operators.trace(trace, x, offset, axis1, axis2, dtype)
     source = x if type(x) is Array else as_array(x)
     if source._layout.ndim != 2 or axis1 != 0 or axis2 != 1:
         require_matrices(source.shape)

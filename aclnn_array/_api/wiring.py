@@ -3,6 +3,7 @@
 from inspect import isfunction
 from typing import TYPE_CHECKING
 
+from aclnn_array._api import ufunc_methods  # noqa: F401 - gives `add` and its kin their methods
 from aclnn_array._api.array.methods import Methods
 from aclnn_array._api.array.operators import Operators
 from aclnn_array._api.array.subscripts import Subscripts

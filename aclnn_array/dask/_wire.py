@@ -18,6 +18,7 @@ from distributed.protocol import dask_deserialize, dask_serialize, pickle
 from numpy.typing import NDArray
 
 from aclnn_array._api.io.pickling import placer, reducer
+from aclnn_array._api.protocols.dask_hooks import install_local_hooks, set_during
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, view
 from aclnn_array._core.backend import Bytes
@@ -26,7 +27,6 @@ from aclnn_array._core.errors import OutOfMemoryError
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.transfer import from_host, read
-from aclnn_array._ops.chunked import set_during
 
 VERSION = 1
 
@@ -138,6 +138,7 @@ def _serialize(x: Array, context: object = None) -> tuple[Header, list[memoryvie
 dask_serialize.register(Array, _serialize)
 dask_deserialize.register(Array, arrive)
 # Graphs and nested results go through the plain pickler, for which Dask has no registry.
+install_local_hooks()
 set_during(pickle.dumps, reducer, _Message)
 # A sender that has not loaded these hooks yet sends a plain pickle.
 set_during(pickle.loads, placer, lambda: _land)

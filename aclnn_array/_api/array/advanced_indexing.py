@@ -9,8 +9,10 @@ import numpy as np
 
 from aclnn_array._api.array.basic_indexing import (
     ARRAY_PARTS,
+    apart,
     as_value,
     basic_view,
+    fill_where,
     too_many_indices,
 )
 from aclnn_array._api.array.indices import (
@@ -24,14 +26,13 @@ from aclnn_array._api.array.indices import (
 )
 from aclnn_array._api.standard.manipulation import moveaxis, permute_dims, unstack
 from aclnn_array._core import deferred
-from aclnn_array._core.array import SCALAR_TYPES, Array, may_overlap, view
+from aclnn_array._core.array import SCALAR_TYPES, Array, view
 from aclnn_array._core.call import common_device, require_writable
 from aclnn_array._core.device import host_device
-from aclnn_array._core.movement import ASSIGN, cast, copy, empty_as
+from aclnn_array._core.movement import ASSIGN, cast, empty_as
 from aclnn_array._core.shapes import Shape, broadcast, reshaped_strides
 from aclnn_array._core.transfer import as_operand, from_host
 from aclnn_array._ops.gathering import (
-    FILL_WHERE,
     GATHER,
     SCATTER,
     SCATTER_UNORDERED,
@@ -240,7 +241,7 @@ def set_picked(x: Array, key: Any, value: Any) -> None:
 def scatter(target: Array, values: Array, *indices: Array, distinct: bool = False) -> None:
     """`target[*indices] = values`. Repeats cost some devices a sort, which `distinct` rules out."""
     require_writable(target._layout)
-    values, *apart = (_apart(x, target) for x in (cast(values, target.dtype), *indices))
+    values, *apart = (apart(x, target) for x in (cast(values, target.dtype), *indices))
     values = broadcast_to(values, gathered_shape(target.shape, indices))
     uniform = is_uniform(values, values.ndim - target.ndim + len(indices))
     (SCATTER_UNORDERED if distinct or uniform else SCATTER)(target, values, *apart)
@@ -250,13 +251,3 @@ def is_uniform(values: Array, rank: int) -> bool:
     """Whether its strides show that it does not vary along its first `rank` axes."""
     steps = zip(values.shape[:rank], values._layout.strides, strict=False)
     return not any(step for length, step in steps if length > 1)
-
-
-def fill_where(target: Array, mask: Array, values: Array) -> None:
-    """Store `values` wherever `mask` is true. Both broadcast to `target`."""
-    require_writable(target._layout)
-    FILL_WHERE(target, _apart(mask, target), _apart(cast(values, target.dtype), target))
-
-
-def _apart(x: Array, target: Array) -> Array:
-    return copy(x) if may_overlap(x, target) else x

@@ -13,12 +13,14 @@ from aclnn_array._core.array import (
     SCALAR_TYPES,
     Array,
     arrays_within,
+    may_overlap,
     new_array,
 )
-from aclnn_array._core.call import common_device
+from aclnn_array._core.call import common_device, require_writable
 from aclnn_array._core.layout import layout_of
-from aclnn_array._core.movement import assign
+from aclnn_array._core.movement import assign, cast, copy
 from aclnn_array._core.transfer import fed, from_host, host_data
+from aclnn_array._ops.gathering import FILL_WHERE
 
 # The parts of a key that pick elements instead of making a view.
 ARRAY_PARTS = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
@@ -114,3 +116,14 @@ def store(target: Array, value: Any) -> None:
     while value.ndim > target.ndim and value.shape[0] == 1:
         value = basic_view(value, (0,))
     assign(target, value)
+
+
+def fill_where(target: Array, mask: Array, values: Array) -> None:
+    """Store `values` wherever `mask` is true. Both broadcast to `target`."""
+    require_writable(target._layout)
+    FILL_WHERE(target, apart(mask, target), apart(cast(values, target.dtype), target))
+
+
+def apart(x: Array, target: Array) -> Array:
+    """`x`, or a copy if storing in `target` could change it."""
+    return copy(x) if may_overlap(x, target) else x

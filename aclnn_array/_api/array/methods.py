@@ -6,6 +6,7 @@ The standard has no such methods, so where its function differs from NumPy's the
 from __future__ import annotations
 
 import operator
+import os
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from types import ModuleType
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.operators import trace
+from aclnn_array._api.protocols.dask_hooks import load_dask_hooks
 from aclnn_array._api.protocols.dlpack import to_capsule
 from aclnn_array._api.standard import (
     data_types,
@@ -130,6 +132,7 @@ class Methods(Array):  # type: ignore[misc]
         return marked_like(self, asarray(self, copy=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        load_dask_hooks()
         return pickling.reduce(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
@@ -145,10 +148,13 @@ class Methods(Array):  # type: ignore[misc]
         return numpy_dispatch.call_function(self, function, types, args, keywords)
 
     def __dask_tokenize__(self) -> str:
-        return pickling.token()
+        """A name for Dask, which would otherwise download the values to hash them."""
+        load_dask_hooks()
+        return os.urandom(16).hex()
 
     def __sizeof__(self) -> int:
-        return pickling.size_of(self)
+        load_dask_hooks()  # A worker weighs each result before it sends it.
+        return object.__sizeof__(self) + self.nbytes
 
     def __round__(self, decimals: int | None = None) -> Any:
         return round(item(self, "int")) if decimals is None else self.round(decimals)

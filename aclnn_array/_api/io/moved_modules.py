@@ -23,11 +23,16 @@ _RENAMED = {
     "HostStream": "random.Generator",
     "NumpyMethods": "Array",
     "stacked_trace": "linalg.trace",
-    "_run_method": "_pickles.run_ufunc_method",
 }
 
 
+def _run_method(method: str, function: Any, /, *args: Any, **keywords: Any) -> Any:
+    return getattr(function, method)(*args, **keywords)
+
+
 def _found_today(places: tuple[str, ...], name: str) -> Any:
+    if name == "_run_method":  # As in `xp.add.reduce`.
+        return _run_method
     for path in (_RENAMED.get(name, ""), *(place + name for place in (*places, "_pickles."))):
         if path in PUBLIC:
             return PUBLIC[path]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import multiprocessing
-import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from pickle import UnpicklingError
@@ -12,7 +11,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 from aclnn_array._api.io.storage import from_stored, to_stored
-from aclnn_array._api.protocols.dask_arrays import load_dask_hooks
 from aclnn_array._core.array import Array, as_scalar, new_array
 from aclnn_array._core.callers import warn
 from aclnn_array._core.device import host_device, opened
@@ -30,23 +28,9 @@ reducer: ContextVar[Callable[[Array], tuple[Any, ...]] | None] = ContextVar("red
 placer: ContextVar[Callable[[NDArray[Any]], Array] | None] = ContextVar("placer", default=None)
 
 
-def token() -> str:
-    """A name for Dask, which would otherwise download the values to hash them."""
-    load_dask_hooks()
-    return os.urandom(16).hex()
-
-
-def size_of(x: Array) -> int:
-    load_dask_hooks()  # A worker weighs each result before it sends it.
-    return object.__sizeof__(x) + x.nbytes
-
-
 def reduce(x: Array) -> tuple[Any, ...]:
     """`x.__reduce__`."""
-    if (hook := reducer.get()) is not None:
-        return hook(x)
-    load_dask_hooks()
-    return portable(x)
+    return (reducer.get() or portable)(x)
 
 
 def portable(x: Array) -> tuple[Any, ...]:

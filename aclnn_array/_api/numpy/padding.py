@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import aclnn_array as xp
 from aclnn_array._api.arguments import setting, together
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.numpy.quantiles import median
@@ -25,6 +24,7 @@ from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.joining import along
 from aclnn_array._ops.matrices import widened
+from aclnn_array._ops.views import broadcast_to
 
 _STATISTICS: dict[str, Callable[..., Array]] = {
     "maximum": statistics.max,
@@ -72,7 +72,8 @@ def pad(array: Operand, pad_width: Any, mode: str = "constant", **kwargs: Any) -
 def _pairs(name: str, values: Any, ndim: int) -> Any:
     """A value for before and after each axis."""
     try:
-        return (xp if type(values) is Array else np).broadcast_to(values, (ndim, 2))
+        spread: Any = broadcast_to if type(values) is Array else np.broadcast_to
+        return spread(values, (ndim, 2))
     except ValueError:
         raise ValueError(
             f"{name} must be one value, a pair, or a pair for each of {ndim} axes, "

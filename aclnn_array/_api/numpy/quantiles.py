@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-import aclnn_array as xp
 from aclnn_array._api.arguments import require_real, setting
+from aclnn_array._api.standard import elementwise
+from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.elementwise import isfinite, isnan, maximum
 from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.searching import count_nonzero, where
@@ -27,7 +28,7 @@ from aclnn_array._ops.gathering import gather, gather_along
 from aclnn_array._ops.matrices import floating, not_a_number, widened
 from aclnn_array._ops.views import reshape
 
-# Where quantile `q` lies among `n` sorted values, counted from 0. `ns` is NumPy or our namespace.
+# Where quantile `q` lies among `n` sorted values, counted from 0. `ns` has the rounding functions.
 _Position = Callable[[Any, Any, Any], Any]
 # The relative error that working out a position can leave in it.
 _ROUNDING = 2.0**-50
@@ -150,13 +151,15 @@ def _quantile(
 
     # Unless NaN is left out, all rows have the same positions, which the host works out.
     ragged = skip_nan and is_inexact(x)
-    ns: Any = xp if ragged else np
+    ns: Any = elementwise if ragged else np
+    convert: Any = astype if ragged else np.astype
+    choose: Any = where if ragged else np.where
     count = cast(_numbers_in(lanes), dt.float64) if ragged else lanes.shape[1]
     wanted = as_operand(levels, x.device) if ragged else levels
     position = ns.clip(_METHODS[method](ns, count, wanted), 0, count - 1)
 
     def at(places: Any) -> Array:
-        index = as_operand(ns.astype(places, dt.int64), x.device)
+        index = as_operand(convert(places, dt.int64), x.device)
         return gather_along(lanes, index, 1) if ragged else gather(lanes, index, axis=1)
 
     below = ns.floor(position)
@@ -166,14 +169,14 @@ def _quantile(
         low, high = widened(results), widened(at(ns.minimum(below + 1, count - 1)))
 
         def fraction(places: Any) -> Array:
-            return as_operand(ns.astype(places - below, work), x.device)
+            return as_operand(convert(places - below, work), x.device)
 
         with np.errstate(all="ignore"):
             results = _between(low, high, fraction(position))
             if is_inexact(x):
                 # 7% of 100 is 7.000000000000001, which must not give an infinite neighbour weight.
                 nearest = ns.round(position)
-                meant = ns.where(abs(position - nearest) <= _ROUNDING * nearest, nearest, position)
+                meant = choose(abs(position - nearest) <= _ROUNDING * nearest, nearest, position)
                 wide = _across_wide_gap(low, high, fraction(meant))
                 results = where(isfinite(high - low), results, wide)
         results = cast(results, dtype)

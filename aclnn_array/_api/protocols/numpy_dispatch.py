@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-import aclnn_array as xp
-from aclnn_array._api.numpy import ufunc_methods
+from aclnn_array._api import ufunc_methods
+from aclnn_array._api.extensions import PUBLIC
 from aclnn_array._api.protocols.numpy_semantics import DIFFERENCES
 from aclnn_array._api.protocols.on_host import call_on_host, with_arrays_replaced
 from aclnn_array._api.ufuncs import Keywords
@@ -48,9 +48,7 @@ def _ours(modules: Sequence[str], name: str) -> Function | None:
     """Our function of this name, in the namespace or in its submodules, as NumPy means it."""
     if different := DIFFERENCES.get(".".join([*modules, name])):
         return different
-    found: Any = xp
-    for part in (*modules, _SAME_AS.get(name, name)):
-        found = getattr(found, part, None)
+    found = PUBLIC.get(".".join([*modules, _SAME_AS.get(name, name)]))
     return found if inspect.isfunction(found) else None
 
 

@@ -12,9 +12,9 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-import aclnn_array as xp
 from aclnn_array._api.arguments import strong_beside, together, weak_together
 from aclnn_array._api.numpy import ranges
+from aclnn_array._api.numpy.nan_reductions import nanstd, nanvar
 from aclnn_array._api.protocols.on_host import call_on_host
 from aclnn_array._api.standard import creation, elementwise, linalg, searching, statistics, utility
 from aclnn_array._api.standard.data_types import astype, result_type
@@ -165,7 +165,9 @@ def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     return _delivered(signs, out, keywords)
 
 
-def _spread(name: str) -> Callable[..., Array]:
+def _spread(measure: Callable[..., Array]) -> Callable[..., Array]:
+    name = measure.__name__
+
     def function(
         x: Operand,
         /,
@@ -180,10 +182,8 @@ def _spread(name: str) -> Callable[..., Array]:
 
         The result has `dtype`, even a complex one. A real one spoils only the mean of complex data.
         """
-        source, measure = as_array(x), getattr(xp, name)
-        spread: Array = measure(
-            source, axis, dtype, correction=correction, ddof=ddof, keepdims=keepdims
-        )
+        source = as_array(x)
+        spread = measure(source, axis, dtype, correction=correction, ddof=ddof, keepdims=keepdims)
         count = math.prod(source.shape[i] for i in as_axes(axis, source.ndim))
         freedom = count - (correction or ddof)
         chosen = spread.dtype if dtype is None else dt.as_dtype(dtype)
@@ -199,7 +199,7 @@ def _spread(name: str) -> Callable[..., Array]:
     return function
 
 
-var, std = _spread("var"), _spread("std")
+var, std = _spread(statistics.var), _spread(statistics.std)
 
 
 def _dtype_of_ends(dtype: DTypeLike | None, *ends: Any) -> DTypeLike | None:
@@ -288,8 +288,8 @@ DIFFERENCES: dict[str, Callable[..., Any]] = {
     "linalg.pinv": pinv,
     "linspace": linspace,
     "logspace": logspace,
-    "nanstd": _spread("nanstd"),
-    "nanvar": _spread("nanvar"),
+    "nanstd": _spread(nanstd),
+    "nanvar": _spread(nanvar),
     "pow": power,
     "power": power,
     "reciprocal": reciprocal,

@@ -4,25 +4,34 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-import aclnn_array as xp
 from aclnn_array._api.arguments import beside, on_one_device
 from aclnn_array._api.array.advanced_indexing import picked_places, scatter
 from aclnn_array._api.array.basic_indexing import ARRAY_PARTS
 from aclnn_array._api.array.indices import unless_clamped
-from aclnn_array._api.standard import statistics
-from aclnn_array._api.standard.elementwise import add, subtract
+from aclnn_array._api.standard import statistics, utility
+from aclnn_array._api.standard.elementwise import (
+    add,
+    logical_and,
+    logical_or,
+    maximum,
+    minimum,
+    multiply,
+    subtract,
+)
 from aclnn_array._api.standard.manipulation import expand_dims, moveaxis
 from aclnn_array._api.standard.searching import searchsorted
 from aclnn_array._api.standard.sorting import argsort
-from aclnn_array._api.standard.statistics import cumulative_sum
+from aclnn_array._api.standard.statistics import cumulative_prod, cumulative_sum
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import common_device, require_writable
 from aclnn_array._core.movement import as_array, cast, copy
+from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, as_axis
 from aclnn_array._core.transfer import host_memory, read
 from aclnn_array._ops.gathering import gather, gathered_shape
@@ -30,27 +39,28 @@ from aclnn_array._ops.views import broadcast_to, reshape
 
 Binary = Callable[..., Array]
 
-_REDUCTIONS = {
-    "add": "sum",
-    "multiply": "prod",
-    "maximum": "max",
-    "minimum": "min",
-    "logical_and": "all",
-    "logical_or": "any",
+_REDUCTIONS: dict[Binary, Binary] = {
+    add: statistics.sum,
+    multiply: statistics.prod,
+    maximum: statistics.max,
+    minimum: statistics.min,
+    logical_and: utility.all,
+    logical_or: utility.any,
 }
-_SCANS = {"add": "cumulative_sum", "multiply": "cumulative_prod"}
+_SCANS: dict[Binary, Binary] = {add: cumulative_sum, multiply: cumulative_prod}
 
 
+@public(module="_pickles", name="ufunc_outer")
 def outer(function: Binary, x1: Operand, x2: Operand, /) -> Array:
     first, second = on_one_device("outer", (x1, x2))
     return function(first[(..., *[None] * second.ndim)], second)
 
 
+@public(module="_pickles", name="ufunc_reduce")
 def reduce(function: Binary, x: Operand, /, axis: Axes = 0, *, keepdims: bool = False) -> Array:
     source = as_array(x)
     if function is not subtract:
-        reduction: Binary = getattr(xp, _REDUCTIONS[function.__name__])
-        return reduction(source, axis, keepdims=keepdims)
+        return _REDUCTIONS[function](source, axis, keepdims=keepdims)
     axes = as_axes(axis, source.ndim)
     if len(axes) != 1:
         raise ValueError("subtract depends on the order, so it reduces along exactly one axis")
@@ -59,13 +69,13 @@ def reduce(function: Binary, x: Operand, /, axis: Axes = 0, *, keepdims: bool = 
     return expand_dims(result, axes) if keepdims else result
 
 
+@public(module="_pickles", name="ufunc_accumulate")
 def accumulate(function: Binary, x: Operand, /, axis: int = 0) -> Array:
     source = as_array(x)
     axis = as_axis(axis, source.ndim)
-    if function.__name__ in _SCANS:
-        scan: Binary = getattr(xp, _SCANS[function.__name__])
-        return scan(source, axis)
-    result = copy(cast(source, dt.bool_) if "logical" in function.__name__ else source)
+    if function in _SCANS:
+        return _SCANS[function](source, axis)
+    result = copy(cast(source, dt.bool_) if function in (logical_and, logical_or) else source)
     lines = moveaxis(result, axis, 0)
     if function is subtract:
         lines[1:] = lines[:1] - cumulative_sum(lines[1:], 0, source.dtype)
@@ -79,6 +89,7 @@ def _doublings(length: int) -> list[int]:
     return [1 << power for power in range(max(length - 1, 0).bit_length())]
 
 
+@public(module="_pickles", name="ufunc_at")
 def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
     if type(x) is not Array:
         raise TypeError(f"at changes an aclnn_array array in place, not {type(x).__name__}")
@@ -132,3 +143,9 @@ def _by_place(combine: Binary, terms: Array, places: list[Array], base: Array) -
         later = running[step:]
         combine(running[:-step], later, later, where=beside_terms[step:] == beside_terms[:-step])
     return gather(running, searchsorted(ordered, keys, side="right") - 1)
+
+
+# They stay plain functions, which are quicker to call than instances of a class.
+for _function in (*_REDUCTIONS, subtract):
+    for _method in (at, reduce, accumulate, outer):
+        setattr(_function, _method.__name__, partial(_method, _function))
