@@ -25,6 +25,7 @@ lint: $(VENV)/.tools
 # After a change to the public names or to the operations.
 names: $(VENV)/.tools
 	$(BIN)/python -m tools.public_names
+	$(BIN)/python -m tools.backend_operations
 	$(BIN)/python -m tests.public_names
 
 support-table: $(VENV)/.product
