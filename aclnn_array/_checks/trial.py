@@ -14,6 +14,7 @@ from aclnn_array._core.call import Call, describe
 from aclnn_array._core.device import Device
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.layout import layout_of
+from aclnn_array._core.op import Op
 from aclnn_array._core.planning import bind_kernel
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.registry import OPS
@@ -58,6 +59,11 @@ def subject_of(call: Call, kernel: Kernel) -> Subject:
     return Subject(call.op.name, kernel.name, kernel.variant, tuple(operands), tuple(results))
 
 
+def operation_of(subject: Subject) -> Op:
+    records()  # It imports every operation, which a child process may not have done yet.
+    return OPS[subject.operation]
+
+
 class _Run(NamedTuple):
     call: Call
     operands: list[Arranged]
@@ -70,7 +76,7 @@ def _blank(device: Device, x: Arranged) -> Array:
 
 
 def _runs_of(device: Device, subject: Subject, kernel: Kernel) -> Iterator[_Run]:
-    op = OPS[subject.operation]
+    op = operation_of(subject)
     dtype = dt.as_dtype(subject.operand_dtypes[op.main_operand])
     samples = Samples(dtype, nonfinite=not device._backend.saturates, delicate=False)
     for case in records()[op.base.name].cases(samples):
@@ -133,7 +139,7 @@ def _expected(run: _Run) -> list[Values]:
 
 def examine(device: Device, subject: Subject, kernel: Kernel) -> Verdict:
     """Compare a kernel with NumPy. Failures of the device itself are raised, not judged."""
-    record = records()[OPS[subject.operation].base.name]
+    record = records()[operation_of(subject).base.name]
     runs = [run for run in _runs_of(device, subject, kernel) if kernel.refuses(run.call) is None]
     if not runs:
         return Verdict("", lasting=False)

@@ -25,6 +25,10 @@ class UnsupportedDtypeError(TypeError):
     """NumPy has this dtype, but our arrays cannot hold it."""
 
 
+class CopyNeededError(BufferError, ValueError):
+    """`copy=False` forbids a copy that is needed. The standard names both bases for this."""
+
+
 class KernelRefusedError(DeviceError):
     """A kernel turned a call down before it wrote anything, so another route may be taken."""
 

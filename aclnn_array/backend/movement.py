@@ -1,5 +1,6 @@
 """Copies, casts and reinterpreting views, and transfers to and from the host."""
 
+from aclnn_array._core.errors import CopyNeededError
 from aclnn_array._core.movement import (
     bits,
     cast,
@@ -15,7 +16,6 @@ from aclnn_array._core.scalars import constant_table
 from aclnn_array._core.transfer import from_host, need_values, read
 from aclnn_array._ops.classification import bit_pattern, magnitude_bits
 from aclnn_array._ops.complex_numbers import on_both_parts
-from aclnn_array._ops.dlpack import CopyNeededError
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.signs import sign_bits
 

@@ -12,9 +12,9 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.conversion import note_implicit_transfer
 from aclnn_array._core.device import Device, DeviceLike, host_device, opened, providers
+from aclnn_array._core.errors import CopyNeededError
 from aclnn_array._core.tracing import interrupt
 from aclnn_array._core.transfer import need_values
-from aclnn_array._ops.dlpack import CopyNeededError
 
 
 def _pair(dl_device: Any) -> tuple[int, int]:
