@@ -73,7 +73,6 @@ class ArrayInterface:
         args: Sequence[Any],
         keywords: Mapping[str, Any],
     ) -> Any: ...
-    def __dask_tokenize__(self) -> str: ...
     def __round__(self, decimals: int | None = None) -> Any: ...
     def __contains__(self, value: Operand) -> bool: ...
     @property
@@ -195,3 +194,6 @@ class ArrayInterface:
 
     def sort(self, axis: int = -1, kind: Kind = None) -> None:
         """Sort in place."""
+
+    def __dask_tokenize__(self) -> str:
+        """A name for Dask, which would otherwise download the values to hash them."""

@@ -39,7 +39,6 @@ from aclnn_array_cupy._through_cupy import Function, cupy_plan, is_half
 # One warp fixes the sign of a vector. For longer ones, separate passes fill the card better.
 _LONGEST_VECTOR = 8192
 _NO_MATRICES = struct([0] * 5)
-_cupyx = lazy_module("cupyx")
 
 
 class Solver(OwnKernel):
@@ -209,7 +208,7 @@ def _converging(name: str, **keywords: Any) -> Callable[..., Any]:
 
     def function(cupy: Any, x: Any, *params: Any) -> Any:
         try:
-            with _cupyx.errstate(linalg="raise"):
+            with lazy_module("cupyx").errstate(linalg="raise"):
                 return getattr(cupy.linalg, name)(x, *params, **keywords)
         except RuntimeError as error:
             if "is not available" in str(error):  # A routine that this cuSOLVER lacks.
