@@ -299,3 +299,26 @@ def test_bytes_that_are_taken_out_are_reads(compare):
         main()
     """
     assert "differ in 2 of 1 array and 2 reads" in compare("s.py", *BOTH, source=source, status=1)
+
+
+def test_truth_values_that_are_taken_out_are_reads(compare):
+    source = """
+        grid = xp.ones(2)
+        def main():
+            result = grid if str(grid.device) == "cpu" else -grid
+            flags = [bool(x > 0) for x in (result[0], grid[0])]
+            return "yes" if result[:1] > 0 else "no"
+        main()
+    """
+    output = compare("s.py", *BOTH, source=source, status=1)
+    assert "differ in 2 of 1 array and 2 reads" in output
+    assert "bool at line 5" in output
+
+
+def test_a_loop_may_take_more_turns_to_converge(compare):
+    source = """
+        x = xp.ones(2)
+        while xp.max(x) > 0:
+            x = xp.clip(x - (1 if str(x.device) == "cpu" else 0.5), 0)
+    """
+    assert "agree on 1 array and 1 read" in compare("s.py", *BOTH, source=source)

@@ -6,6 +6,7 @@ that is printed and forgotten is.
 
 from __future__ import annotations
 
+import linecache
 import re
 from collections import Counter
 from functools import cache
@@ -21,7 +22,7 @@ from aclnn_array_conformance._scripts.sites import Site
 
 #: By `Site.operation`.
 READS = frozenset(
-    {"float", "int", "complex", "index", "round", "trunc", "item", "tolist"}
+    {"bool", "float", "int", "complex", "index", "round", "trunc", "item", "tolist"}
     | {"format", "str", "repr", "array2string", "asnumpy", "conversion to NumPy"}
     | {"save", "savez", "savez_compressed", "savetxt", "tobytes", "bytes"}
 )
@@ -35,6 +36,13 @@ _PLACE = re.compile(r" at (?:line |(.+):)(\d+)")
 @cache
 def _columns(code: CodeType, offset: int) -> tuple[int | None, ...]:
     return next(islice(code.co_positions(), offset // 2, None))[2:]
+
+
+def _is_written_out(site: Site, caller: FrameType) -> bool:
+    """Whether the source says `bool(...)`, rather than testing the array as `if` does."""
+    start = _columns(caller.f_code, caller.f_lasti)[0]
+    line = linecache.getline(caller.f_code.co_filename, site.line)
+    return line.encode()[start:].startswith(b"bool(")
 
 
 def place_of(name: str, script: str) -> tuple[str, int] | None:
@@ -69,7 +77,10 @@ class Reads:
     ) -> None:
         name = self._name(site, caller, argument, number.dtype)
         _, series = self._series.setdefault(name, (number.dtype, bytearray()))
-        del series[(_MAX_NUMBERS - 1) * number.itemsize :]  # The latest is always kept.
+        # A loop that runs until it converges may take a turn more on another device.
+        is_condition = site.operation == "bool" and not _is_written_out(site, caller)
+        earlier = 0 if is_condition else _MAX_NUMBERS - 1
+        del series[earlier * number.itemsize :]  # The latest is always kept.
         series += number.tobytes()
 
     def note_array(self, site: Site, caller: FrameType, values: Snapshot, argument: int) -> None:

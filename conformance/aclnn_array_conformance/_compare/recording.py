@@ -149,9 +149,10 @@ class Recorder:
         if result is None and not site.operation.startswith("save"):  # It has raised.
             return
         for position, x in enumerate(x for x in sources if type(x) is xp.Array):
-            if site.operation == "item":
+            if site.operation in ("item", "bool"):
                 self._devices.add(str(x.device))
-                self._reads.note_number(site, caller, np.asarray(result, x.dtype))
+                dtype = bool if site.operation == "bool" else x.dtype
+                self._reads.note_number(site, caller, np.asarray(result, dtype))
             elif not x.ndim:
                 self._reads.note_number(site, caller, self._elements(x), position)
             elif not _repeats_memory(x):
