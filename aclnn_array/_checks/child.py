@@ -5,11 +5,10 @@ from __future__ import annotations
 from multiprocessing.connection import Connection
 
 from aclnn_array._checks.processes import serve_parent, set_deadline
-from aclnn_array._checks.trial import Subject, Verdict, examine
+from aclnn_array._checks.trial import Subject, Verdict, examine, operation_of
 from aclnn_array._core.backend import Kernel
 from aclnn_array._core.device import Device, unlisted_device
 from aclnn_array._core.errors import DeviceFaultError
-from aclnn_array._core.registry import OPS
 
 # A card takes a limited number of processes, so an idle child gives its place back.
 _IDLE_SECONDS = 30.0
@@ -20,7 +19,7 @@ def _check(device: Device, subject: Subject) -> tuple[Verdict, bool]:
     try:
         kernel = next(
             route
-            for route in device._backend._routes_for(OPS[subject.operation])
+            for route in device._backend._routes_for(operation_of(subject))
             if isinstance(route, Kernel)
             and (route.name, route.variant) == (subject.kernel, subject.variant)
         )

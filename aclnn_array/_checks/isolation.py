@@ -6,7 +6,6 @@ import os
 from contextlib import suppress
 
 from aclnn_array._checks.processes import OPEN_SECONDS, Child, ChildCrashedError, ChildHungError
-from aclnn_array._checks.processes import child_environment as child_environment
 from aclnn_array._checks.trial import Subject, Verdict
 from aclnn_array._core.device import Device, PerDevice, open_backends
 from aclnn_array._core.errors import DeviceError
@@ -57,7 +56,6 @@ def examine_in_child(device: Device, subject: Subject) -> Verdict:
         return Verdict("its backend cannot check it in a child process", lasting=False)
     seconds, waiting = _check_seconds(), _children[device]
     child = waiting.pop(os.getpid(), None)
-    verdict: Verdict
     try:
         if child is not None and _hand_over(child, subject, seconds) is not None:
             child.stop()  # It had left after a time without work.
@@ -66,7 +64,8 @@ def examine_in_child(device: Device, subject: Subject) -> Verdict:
             child = _start(device)
             if failure := _hand_over(child, subject, seconds):
                 return Verdict(f"it could not be tried safely: {failure}", lasting=False)
-        verdict, reusable = child.receive(seconds)
+        answer: tuple[Verdict, bool] = child.receive(seconds)
+        verdict, reusable = answer
         if reusable:
             waiting[os.getpid()], child = child, None
         return verdict

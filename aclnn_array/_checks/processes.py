@@ -21,7 +21,7 @@ _INTERRUPT_SECONDS = 2.0
 _SAFE_PATH = "-P"
 
 
-def child_environment() -> dict[str, str]:
+def _child_environment() -> dict[str, str]:
     """An environment in which a child imports what this process does."""
     return os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
@@ -30,7 +30,7 @@ def run_python(*arguments: str, **environment: str) -> subprocess.CompletedProce
     """Run `python *arguments` to its end, and collect what it prints."""
     return subprocess.run(
         [sys.executable, _SAFE_PATH, *arguments],
-        env=child_environment() | environment,
+        env=_child_environment() | environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -81,7 +81,7 @@ class Child:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, _SAFE_PATH, "-m", module, str(theirs.fileno())],
-                env=child_environment(),
+                env=_child_environment(),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aclnn_array._compile.classify import compares_by_identity, same
-from aclnn_array._compile.variables import FLOAT_TYPES, SymbolicFloat
+from aclnn_array._compile.floats import FLOAT_TYPES, SymbolicFloat
 from aclnn_array._core.array import Array, new_array
 from aclnn_array._core.device import Device
 from aclnn_array._core.nesting import members, rebuilder

@@ -11,12 +11,12 @@ from typing import Any
 from aclnn_array._compile import results
 from aclnn_array._compile.arguments import Arguments, StandIns
 from aclnn_array._compile.classify import MISSING
+from aclnn_array._compile.floats import FloatTrace
 from aclnn_array._compile.following import Follower
 from aclnn_array._compile.guards import NO_GUARDS
 from aclnn_array._compile.instrumenting import NEWEST_PYTHON
 from aclnn_array._compile.tracer import GraphBreak, TraceAborted, Tracer
 from aclnn_array._compile.traces import Compiled, guarded, unguarded
-from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core.callers import current_call
 from aclnn_array._core.tracing import plain
 

@@ -40,9 +40,9 @@ from aclnn_array._compile.classify import (
     is_ours,
     is_random,
 )
+from aclnn_array._compile.floats import FloatTrace
 from aclnn_array._compile.objects import Objects, is_users
 from aclnn_array._compile.places import FIELD, ITEM
-from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import DRAWS, plain

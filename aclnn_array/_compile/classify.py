@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.variables import FLOAT_TYPES, SymbolicFloat
+from aclnn_array._compile.floats import FLOAT_TYPES, SymbolicFloat
 from aclnn_array._core.array import Array
 from aclnn_array._core.callers import Author, author_of
 from aclnn_array._core.device import Device

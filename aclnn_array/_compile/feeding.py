@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array._compile.variables import FloatTrace, SymbolicFloat
+from aclnn_array._compile.floats import FloatTrace, SymbolicFloat
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalars import host_scalar

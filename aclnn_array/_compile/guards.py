@@ -17,9 +17,9 @@ import numpy as np
 
 from aclnn_array._compile import places
 from aclnn_array._compile.classify import EXACT, MISSING, all_same, is_constant, is_library, same
+from aclnn_array._compile.floats import FLOAT_TYPES, FloatTrace
 from aclnn_array._compile.places import ELEMENT, Access
 from aclnn_array._compile.source import Source, tuple_of
-from aclnn_array._compile.variables import FLOAT_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import fixed
 

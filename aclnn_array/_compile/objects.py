@@ -31,10 +31,10 @@ from aclnn_array._compile.classify import (
     is_library,
     is_ours,
 )
+from aclnn_array._compile.floats import FLOAT_TYPES
 from aclnn_array._compile.guards import Guards
 from aclnn_array._compile.places import CLASS_ITEM, ELEMENT, FIELD, ITEM, LENGTH, SLOT, Access
 from aclnn_array._compile.snapshots import DICT_VIEWS
-from aclnn_array._compile.variables import FLOAT_TYPES
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import fixed
 

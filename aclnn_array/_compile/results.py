@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from aclnn_array._compile.arguments import IMMUTABLE, StandIns
+from aclnn_array._compile.floats import FLOAT_TYPES
 from aclnn_array._compile.graph import Ref
 from aclnn_array._compile.guards import Guards
 from aclnn_array._compile.tracer import Tracer
-from aclnn_array._compile.variables import FLOAT_TYPES
 from aclnn_array._core.array import Array, allocate
 from aclnn_array._core.nesting import members, rebuilder
 from aclnn_array._core.tracing import Placeholder, fixed, plain

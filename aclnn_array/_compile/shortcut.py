@@ -7,11 +7,11 @@ from itertools import combinations
 from typing import Any
 
 from aclnn_array._compile.arguments import IMMUTABLE, Arguments
+from aclnn_array._compile.floats import FLOAT_TYPES, FloatTrace
 from aclnn_array._compile.guards import ARRAYS, GuardSet
 from aclnn_array._compile.results import first_output
 from aclnn_array._compile.source import Source
 from aclnn_array._compile.traces import Compiled, GlobalGuards, Shortcut
-from aclnn_array._compile.variables import FLOAT_TYPES, FloatTrace
 from aclnn_array._core.array import Array
 from aclnn_array._core.nesting import members
 

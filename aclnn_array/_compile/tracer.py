@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclnn_array._compile import feeding
+from aclnn_array._compile.floats import FloatTrace, SymbolicFloat
 from aclnn_array._compile.graph import Graph, Ref, Step
 from aclnn_array._compile.passes import eliminate_dead_code
 from aclnn_array._compile.replay import call_eagerly, replay_eagerly
 from aclnn_array._compile.shared_memory import CHANGED, OVERWRITTEN, SHARED, SharedMemory, span_of
-from aclnn_array._compile.variables import FloatTrace, SymbolicFloat
 from aclnn_array._core import deferred, planning, router
 from aclnn_array._core.array import Array, new_array, view
 from aclnn_array._core.backend import Composition, Kernel, Plan

@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 from aclnn_array._compile.arguments import Arguments, StandIns
+from aclnn_array._compile.floats import FloatTrace
 from aclnn_array._compile.graph import Graph, Program
 from aclnn_array._compile.guards import GuardSet
 from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import planned, replay_eagerly
 from aclnn_array._compile.results import Builder, Results
 from aclnn_array._compile.tracer import GraphBreak, Tracer
-from aclnn_array._compile.variables import FloatTrace
 from aclnn_array._core import deferred
 from aclnn_array._core.array import Array
 from aclnn_array._core.device import chosen_default

@@ -75,10 +75,3 @@ def warn_at(line: str, message: str, category: type[Warning]) -> None:
     """Issue a warning that points at a `file:line` from `current_call`."""
     file, _, number = line.rpartition(":")
     warnings.warn_explicit(message, category, file, int(number))
-
-
-def is_installed(file: str) -> bool:
-    return author_of(file=file) is not Author.USER
-
-
-is_ours = _is_inside_call

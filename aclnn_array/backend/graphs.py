@@ -3,6 +3,7 @@
 It loads much of `compile`, so reach the modules that use it through `runtime.lazy_module`.
 """
 
+from aclnn_array._compile.floats import FloatTrace
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
 from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import (
@@ -17,7 +18,6 @@ from aclnn_array._compile.replay import (
     under_errstate,
 )
 from aclnn_array._compile.tracer import TraceAborted, Tracer
-from aclnn_array._compile.variables import FloatTrace
 
 __all__ = [
     "FloatTrace", "Graph", "HostValue", "Program", "Ref", "Script", "Step", "Task", "TraceAborted",

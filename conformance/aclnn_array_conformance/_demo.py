@@ -68,7 +68,7 @@ def _show(console: Console, device: xp.Device, title: str) -> bool:
         agrees = alike and np.allclose(result, expected, rtol=64 * np.finfo(dtype).eps, atol=0)
         route = xp.route(example.routed_as, dtype, device=device, shape=shape, **example.keywords)
         unit = f" on the {route.unit}" if route.unit else ""
-        # The kernels are those that were counted, since working in place takes another.
+        # Show the kernels that ran, since an in-place call takes a different one.
         how = f"{route.kind}{unit}: {', '.join(dict.fromkeys(counted.launches)) or route.reason}"
         console.print(f"  {example.title} ({dtype}) = {result.tolist()}", end="  ", soft_wrap=True)
         console.print("agrees" if agrees else "DIFFERS", style="green" if agrees else "bold red")

@@ -323,7 +323,7 @@ def test_too_much_state_runs_eagerly(monkeypatch):
 
 
 def test_a_long_calculation_with_floats_is_done_once_for_each_value(monkeypatch, counted):
-    monkeypatch.setattr("aclnn_array._compile.variables.MAX_ENTRIES", 50)
+    monkeypatch.setattr("aclnn_array._compile.floats.MAX_ENTRIES", 50)
     step = [1.0]
     compiled = counted(lambda x: x * sum(step[0] * k for k in range(100)), strict=True)
     assert [compiled(xp.ones(())).item() for step[0] in (1.0, 1.0, 2.0)] == [4950, 4950, 9900]

@@ -49,7 +49,7 @@ _PLAIN = {
         linalg.matrix_rank""",
     "hh": "linalg.solve",
 }
-# Where several answers are right, what they share. Each takes the first operand and the results.
+# For functions with several right answers, an invariant of the first operand and the results.
 _INVARIANTS: dict[str, Callable[..., tuple[Values, ...]]] = {
     "argsort": lambda x, order: (x[order],),
     "unique_values": lambda x, values: (np.sort(values),),

@@ -15,7 +15,7 @@ class Timing(NamedTuple):
 
     ours: float
     peers: dict[str, float]
-    #: Of a copy of the first operand.
+    #: The time of a copy of the first operand.
     copy: float
     #: The bytes that the work reads and writes, over those that the copy does.
     traffic: float
@@ -34,7 +34,7 @@ class Timing(NamedTuple):
 class Target(NamedTuple):
     text: str
     is_met: Callable[[Timing], bool]
-    #: The peers that it speaks of, if not all.
+    #: The peers that the target applies to, if not all.
     among: tuple[str, ...] = ()
     #: It is judged against a device copy, which is then timed too.
     needs_copy: bool = False

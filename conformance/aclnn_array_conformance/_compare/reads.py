@@ -38,10 +38,10 @@ def _columns(code: CodeType, offset: int) -> tuple[int | None, ...]:
     return next(islice(code.co_positions(), offset // 2, None))[2:]
 
 
-def _is_written_out(site: Site, caller: FrameType) -> bool:
+def _is_written_out(caller: FrameType) -> bool:
     """Whether the source says `bool(...)`, rather than testing the array as `if` does."""
     start = _columns(caller.f_code, caller.f_lasti)[0]
-    line = linecache.getline(caller.f_code.co_filename, site.line)
+    line = linecache.getline(caller.f_code.co_filename, caller.f_lineno or 0)
     return line.encode()[start:].startswith(b"bool(")
 
 
@@ -78,7 +78,7 @@ class Reads:
         name = self._name(site, caller, argument, number.dtype)
         _, series = self._series.setdefault(name, (number.dtype, bytearray()))
         # A loop that runs until it converges may take a turn more on another device.
-        is_condition = site.operation == "bool" and not _is_written_out(site, caller)
+        is_condition = site.operation == "bool" and not _is_written_out(caller)
         earlier = 0 if is_condition else _MAX_NUMBERS - 1
         del series[earlier * number.itemsize :]  # The latest is always kept.
         series += number.tobytes()

@@ -39,7 +39,7 @@ def make_repeatable(code: UserCode) -> None:
     draws: Counter[str] = Counter()
 
     def entropy(bits: int) -> int:
-        # By the user's line, so that a draw that only one device makes moves no other.
+        # Seeded by the user's line, so that an extra draw on one device changes no other.
         site = code.site_above(sys._getframe())
         line = f"{site.file}:{site.line}" if site else ""
         draws[line] += 1

@@ -64,7 +64,7 @@ class Snapshot(NamedTuple):
     shape: tuple[int, ...]
     #: Every element in row-major order, or those at `positions`.
     values: NDArray[Any]
-    #: Of all the bytes. Only where `values` is a sample.
+    #: The checksum of all the bytes. Only where `values` is a sample.
     digest: str | None = None
     #: `STATISTICS` for each of several runs of elements. Only for a sample of floats.
     blocks: NDArray[np.float64] | None = None
@@ -144,7 +144,7 @@ def _largest(x: Snapshot) -> float:
 
 
 def _scale(x: Snapshot) -> float:
-    """The largest magnitude, which is what the rounding of an element near 0 goes with.
+    """The largest magnitude, to which the rounding error of an element near 0 is proportional.
 
     Above 1 it is held to the median, so that one huge element, such as a fill value, hides nothing.
     """

@@ -87,7 +87,7 @@ def measure(
     )
     if record.ulp:  # NumPy errs too, so it is enough to be this close to the wider reference.
         expected = np.where(np.isfinite(numpys) & (error <= record.ulp), actual, expected)
-    # Where the references part, rounding is in the operation's meaning, as in floor(x / y).
+    # Where the two references differ, rounding is part of the meaning, as in floor(x / y).
     error = np.where(numpys_error <= max(record.ulp, 0.5), error, np.fmin(error, from_numpy))
 
     got_parts, numpy_parts = _parts(got), _parts(numpys)
