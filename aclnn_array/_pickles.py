@@ -12,9 +12,20 @@ from aclnn_array._api.standard.sets import UniqueAllResult, UniqueCountsResult, 
 from aclnn_array._api.ufunc_methods import (
     accumulate as ufunc_accumulate, at as ufunc_at, outer as ufunc_outer, reduce as ufunc_reduce,
 )
+from aclnn_array._core.profiling import KernelRun, Profile, Work, _Event
+import typing as _typing
+from aclnn_array._core import lazy as _lazy
+
+if _typing.TYPE_CHECKING:
+    from aclnn_array._compile.function import _unpickled as restore_compiled
+else:
+    __getattr__, __dir__ = _lazy.lazy_names(globals(), {
+        "aclnn_array._compile.function": "_unpickled as restore_compiled",
+    })
 
 __all__ = [
-    "EigResult", "FloatInfo", "Info", "IntegerInfo", "QRResult", "Route", "SVDResult",
-    "SlogdetResult", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult", "restore",
-    "restore_scalar", "ufunc_accumulate", "ufunc_at", "ufunc_outer", "ufunc_reduce",
+    "EigResult", "FloatInfo", "Info", "IntegerInfo", "KernelRun", "Profile", "QRResult", "Route",
+    "SVDResult", "SlogdetResult", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult",
+    "Work", "_Event", "restore", "restore_compiled", "restore_scalar", "ufunc_accumulate",
+    "ufunc_at", "ufunc_outer", "ufunc_reduce",
 ]

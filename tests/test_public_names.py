@@ -74,6 +74,9 @@ def test_pickles_name_only_modules_that_stay():
     x = xp.eye(2, device="cpu")
     results = [x, x.sum(), x.device, xp.finfo("float32"), xp.iinfo("int8"), xp.unique_all(x)]
     results += [getattr(xp.linalg, name)(x) for name in ("eig", "eigh", "qr", "slogdet", "svd")]
+    with xp.profile() as profile:
+        results += [profile, x + x, xp.route("add", device="cpu"), xp.compile(xp.add)]
+    results += [xp.memory_info("cpu"), xp.__array_namespace_info__()]
     methods = [xp.add.reduce, xp.Array.sum, xp.Array.__add__, xp.random.Generator.choice]
     staying = {"aclnn_array._pickles", *(module.__name__ for module in MODULES.values())}
     for thing in [*filter(inspect.isfunction, things), *filter(inspect.isclass, things)]:

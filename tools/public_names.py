@@ -71,6 +71,7 @@ def _marked(source: str, text: str) -> Iterator[Name]:
                 for path in (first, *given.get("also", "").split()):
                     module, _, name = path.rpartition(".")
                     lazy = module in EAGER and source.startswith(EXTENSIONS)
+                    lazy |= source.startswith("aclnn_array._compile.")
                     yield Name(module, name, source, original, lazy)
 
 
@@ -138,7 +139,7 @@ def _generated_part(names: list[Name], head: str) -> Iterator[str]:
 def _extensions(names: list[Name]) -> Iterator[str]:
     yield '"""Importing this defines every public function, and so fills `PUBLIC`."""\n'
     yield from (START.rstrip(), "# ruff: noqa: F401", "# fmt: off")
-    marked = [name for name in names if not name.by_hand]
+    marked = [x for x in names if not x.by_hand and x.source.startswith("aclnn_array._api.")]
     loaded = {name.source for name in marked if name.module in EAGER and not name.lazy}
     yield from (f"import {source}" for source in sorted({x.source for x in marked} - loaded))
     yield 'from aclnn_array._core.public import PUBLIC\n\n__all__ = ["PUBLIC"]'

@@ -21,6 +21,7 @@ from aclnn_array._core import deferred
 from aclnn_array._core.callers import current_call, warn_at
 from aclnn_array._core.errors import PerformanceWarning, UnsupportedError
 from aclnn_array._core.nesting import members
+from aclnn_array._core.public import public
 from aclnn_array._core.tracing import current, interrupt, tracers
 
 _P = ParamSpec("_P")
@@ -245,6 +246,7 @@ def _named_like(function: Any) -> Any:
 _shared = lru_cache(MAX_KEYS)(CompiledFunction)
 
 
+@public(module="_pickles", name="restore_compiled")
 def _unpickled(function: Any, strict: bool) -> Any:
     """A worker unpickles a function for each task, and should trace it only once."""
     return (_shared if _named_like(function) is function else CompiledFunction)(function, strict)

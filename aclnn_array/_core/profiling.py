@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from aclnn_array._core.callers import current_call
+from aclnn_array._core.public import public
 
 EventKind = Literal["launches", "host fallbacks", "waits", "bytes to host", "bytes to device"]
 _KINDS: tuple[EventKind, ...] = (
@@ -20,6 +21,7 @@ _KINDS: tuple[EventKind, ...] = (
 )
 
 
+@public(module="_pickles")
 class KernelRun(NamedTuple):
     """A kernel that ran, launched by itself or inside a replayed graph."""
 
@@ -28,6 +30,7 @@ class KernelRun(NamedTuple):
     unit: str | None = None
 
 
+@public(module="_pickles")
 class Work(NamedTuple):
     """A kernel's run, with the details that `aclnn-array profile` bases its advice on."""
 
@@ -39,6 +42,7 @@ class Work(NamedTuple):
     line: str = ""
 
 
+@public(module="_pickles")
 class _Event(NamedTuple):
     kind: EventKind
     name: str
@@ -59,6 +63,7 @@ class _Event(NamedTuple):
         return [Work(self.name, self.unit, self.dtype, self.result_dtype)] * self.amount
 
 
+@public(module="_pickles")
 class Profile:
     """What all threads did on all devices inside a `with profile()` block."""
 

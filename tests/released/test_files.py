@@ -62,6 +62,20 @@ def test_functions_and_classes_are_found_where_pickles_name_them():
     assert_same(unpickled("compiled")(x, x), VALUES * 2)
 
 
+def test_a_ufunc_method():
+    stored = (  # `xp.add.reduce`, in protocol 0.
+        b"cfunctools\npartial\n(caclnn_array._standard.ufuncs\n_run_method\nVreduce\n"
+        b"caclnn_array._standard.arithmetic\nadd\ntR."
+    )
+    assert_same(pickle.loads(stored)(xp.asarray(VALUES, device="cpu")), VALUES.sum(0))
+
+
+@pytest.mark.parametrize("module", ["_standards", "_core.absent", "absent"])
+def test_no_other_module_gets_a_stand_in(module):
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module(f"aclnn_array.{module}")
+
+
 def test_results_that_are_named_tuples():
     square = xp.asarray([[2.0, 0], [0, 1]], device="cpu")
     for name, stored in unpickled("named tuples").items():

@@ -9,11 +9,11 @@ import numpy as np
 
 from aclnn_array._api.array.basic_indexing import (
     ARRAY_PARTS,
-    apart,
     as_value,
     basic_view,
     fill_where,
     too_many_indices,
+    unaliased,
 )
 from aclnn_array._api.array.indices import (
     InBounds,
@@ -241,7 +241,7 @@ def set_picked(x: Array, key: Any, value: Any) -> None:
 def scatter(target: Array, values: Array, *indices: Array, distinct: bool = False) -> None:
     """`target[*indices] = values`. Repeats cost some devices a sort, which `distinct` rules out."""
     require_writable(target._layout)
-    values, *apart = (apart(x, target) for x in (cast(values, target.dtype), *indices))
+    values, *apart = (unaliased(x, target) for x in (cast(values, target.dtype), *indices))
     values = broadcast_to(values, gathered_shape(target.shape, indices))
     uniform = is_uniform(values, values.ndim - target.ndim + len(indices))
     (SCATTER_UNORDERED if distinct or uniform else SCATTER)(target, values, *apart)

@@ -121,9 +121,9 @@ def store(target: Array, value: Any) -> None:
 def fill_where(target: Array, mask: Array, values: Array) -> None:
     """Store `values` wherever `mask` is true. Both broadcast to `target`."""
     require_writable(target._layout)
-    FILL_WHERE(target, apart(mask, target), apart(cast(values, target.dtype), target))
+    FILL_WHERE(target, unaliased(mask, target), unaliased(cast(values, target.dtype), target))
 
 
-def apart(x: Array, target: Array) -> Array:
+def unaliased(x: Array, target: Array) -> Array:
     """`x`, or a copy if storing in `target` could change it."""
     return copy(x) if may_overlap(x, target) else x

@@ -40,7 +40,7 @@ class _HostCopies:
         if id(x) not in self._copies:
             shared = x.device is host_device()
             layout = x._layout
-            # Without gaps it costs nothing, and `order="K"` then means what it does on the CPU.
+            # An array without gaps keeps its strides at no cost, so `order="K"` acts as on the CPU.
             strided = self._keep_strides or layout.high - layout.low == layout.size
             fetch = strided_copy if strided and not layout.dense else asnumpy
             values = np.asarray(x) if shared else fetch(x)

@@ -29,9 +29,10 @@ Size = int | Shape | None
 _STEP = 0x9E3779B97F4A7C15
 _MULTIPLIERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 _LOW_63_BITS = 2**63 - 1
-# Up to here, a remainder of 63 bits favours no value by more than one part in 2**31.
+# The widest range of integers that is drawn as 63 random bits modulo the range. Up to it, no value
+# is favoured by more than one part in 2**31.
 _WIDEST_RANGE = 2**32
-# One for all generators, so that they can be pickled.
+# One lock serves all generators, since a generator that held a lock could not be pickled.
 _advancing = threading.Lock()
 
 
@@ -114,7 +115,7 @@ class DeviceGenerator:
         """Exponential variables of mean 1."""
         chosen = _float_dtype(dtype)
         words = self._words(_shape_for(size))
-        # Both halves, so that float32 reaches as far into the tail as float64. Never 0.
+        # With 62 random bits float32 reaches as far into the tail as float64. The sum is never 0.
         low, high = (cast(part(words, dt.int32, half) & 2**31 - 1, chosen) for half in (0, 1))
         return abs(log(high * 2.0**-31 + (low + 0.5) * 2.0**-62))
 

@@ -235,7 +235,7 @@ def arange(
     return cast(ramp(ends[0], spacing, length, work, opened(device)), chosen)
 
 
-# From this length on, a narrow result is not worth float64 work, which is slow on most cards.
+# From this length on, `linspace` avoids float64 for a narrower result: it is slow on most cards.
 _LONG = 1 << 16
 _FAR_FROM_FLOAT32_LIMITS = (1e-20, 1e30)
 

@@ -119,6 +119,7 @@ def _equals_number(x: Array, number: Operand) -> Array:
 def _isin_arrays(x1: Array, x2: Array) -> Array:
     if {x1.dtype.kind, x2.dtype.kind} != {"i", "u"} or dt.uint64 not in (x1.dtype, x2.dtype):
         return ISIN(x1, x2)
-    # Promotion would round. Equal bits are equal values here, unless the top one is set.
+    # These dtypes promote to float64, which rounds. So compare bits: they are equal just when the
+    # values are, unless the top bit is set.
     x1, x2 = (bits(x) if x.dtype == dt.uint64 else cast(x, dt.int64) for x in (x1, x2))
     return ISIN(x1, x2) & (x1 >= 0)

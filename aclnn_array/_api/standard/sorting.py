@@ -13,7 +13,7 @@ from aclnn_array._ops.sorting import ARGSORT, SORT
 from aclnn_array._ops.views import reshape
 
 _Algorithm: TypeAlias = Literal["quicksort", "mergesort", "heapsort", "stable"]
-#: NumPy's names. A stable sort keeps the promise of each.
+#: NumPy's names for algorithms. A stable sort is a valid result of each.
 Kind: TypeAlias = _Algorithm | None
 
 

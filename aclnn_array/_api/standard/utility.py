@@ -56,7 +56,7 @@ def diff(
         return source
     if n >= source.shape[axis]:
         return copy(source[along(axis, slice(n, None))])
-    # One subtraction rounds once by itself.
+    # A single subtraction is rounded only once anyway, so only higher orders are widened.
     result = cast(source, dt.float32) if n > 1 and dt.is_half(source.dtype) else source
     differ = operator.ne if source.dtype == dt.bool_ else operator.sub
     for _ in range(n):
