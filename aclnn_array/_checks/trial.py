@@ -44,6 +44,8 @@ class Subject(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """The outcome of a first-use check."""
+
     #: None if the kernel passed, and "" if no test case covers it.
     problem: str | None
     #: Whether the same installation would always give this verdict.

@@ -120,6 +120,7 @@ _propagator = _Propagator()
 
 
 def defers() -> bool:
+    """Whether errors that depend on device data are put off until a later wait."""
     return tracing.current() is not None or option("checks") == "deferred"
 
 

@@ -56,6 +56,7 @@ def all_dtypes() -> tuple[DType, ...]:
 
 
 def is_bfloat16(dtype: object) -> bool:
+    """Whether this is bfloat16, without importing ml_dtypes."""
     return isinstance(dtype, np.dtype) and dtype.type.__name__ == "bfloat16"
 
 
@@ -75,6 +76,7 @@ def signed(dtype: DType) -> DType:
 
 
 def real_part(dtype: DType) -> DType:
+    """The dtype of a complex number's parts. Any other dtype is unchanged."""
     return as_dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
 
 
@@ -133,6 +135,7 @@ def ufunc_loop(name: str, ufunc: np.ufunc, operands: Sequence[Promotable]) -> tu
 
 
 def can_cast(source: DType, target: DType, casting: Any) -> bool:
+    """`np.can_cast`, with bfloat16 ranked like float16."""
     if casting == "safe" and is_half(source) and is_half(target):
         return source is target
     source, target = (float16 if is_half(dtype) else dtype for dtype in (source, target))

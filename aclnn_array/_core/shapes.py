@@ -27,6 +27,7 @@ def as_shape(shape: Any) -> Shape:
 
 
 def as_axis(axis: int, ndim: int) -> int:
+    """An axis counted from the front. One out of range is an AxisError."""
     axis = operator.index(axis)
     if not -ndim <= axis < ndim:
         raise AxisError(axis, ndim)
@@ -44,6 +45,7 @@ def as_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
 
 
 def broadcast(*shapes: Shape) -> Shape:
+    """The shape that these broadcast to, or a ValueError."""
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, length in enumerate(shape, len(result) - len(shape)):
@@ -56,6 +58,7 @@ def broadcast(*shapes: Shape) -> Shape:
 
 
 def row_major(shape: Shape) -> tuple[int, ...]:
+    """The strides of a row-major array of this shape."""
     strides, step = [], 1
     for length in reversed(shape):
         strides.append(step)
@@ -104,6 +107,7 @@ def reshaped_strides(shape: Shape, strides: Sequence[int], target: Shape) -> Sha
 
 
 def reduced(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    """The shape of a reduction over `axes`."""
     if keepdims:
         return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
     return tuple(length for axis, length in enumerate(shape) if axis not in axes)

@@ -8,6 +8,7 @@ from aclnn_array._core.lazy import submodules
 
 @cache
 def collected(package: str, table: str) -> dict[Any, Any]:
+    """The dictionaries named `table` in all modules of `package`, as one."""
     found: dict[Any, Any] = {}
     for module in submodules(package):
         entries = getattr(module, table, {})
