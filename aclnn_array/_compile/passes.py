@@ -64,4 +64,5 @@ def eliminate_common_subexpressions(graph: Graph) -> Graph:
 
 
 def simplified(graph: Graph) -> Graph:
+    """The graph without common subexpressions and dead code."""
     return eliminate_dead_code(eliminate_common_subexpressions(graph))

@@ -52,10 +52,12 @@ def call_eagerly(call: Call, *args: Any) -> Any:
 
 
 def under_errstate(step: Step, function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, under the `numpy.errstate` in which the step was traced."""
     return np.errstate(**dict(step.errstate))(function) if step.errstate else function
 
 
 def eager_task(step: Step) -> Task:
+    """The step as an eager call, which is routed anew each time."""
     operands = step.operands + (step.results if step.call.out is not None else ())
     creates = tuple(result.buffer for result in step.results) if step.creates else ()
     return Task(under_errstate(step, partial(call_eagerly, step.call)), operands, creates)

@@ -64,6 +64,8 @@ def _private_copies(graph: Graph, real: dict[int, Array]) -> dict[int, Array]:
 
 
 class Tracer:
+    """Between `start` and `stop`, records this thread's operations as the steps of a graph."""
+
     def __init__(self, float_trace: FloatTrace, *, aborts: bool) -> None:
         """With `aborts`, a graph break raises `TraceAborted` instead of going on eagerly."""
         self.float_trace, self.aborts = float_trace, aborts
