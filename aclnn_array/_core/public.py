@@ -36,7 +36,7 @@ def public(definition: Any = None, /, *, module: str = "", name: str = "", also:
 
 def _is_private(definition: Any) -> bool:
     module = str(definition.__module__)
-    return module.startswith("aclnn_array.") and "._" in module
+    return module.startswith("aclnn_array.") and "._" in module and not module.endswith("._pickles")
 
 
 def _rehome(definition: Any, module: str, name: str) -> None:
