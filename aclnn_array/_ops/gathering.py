@@ -101,7 +101,7 @@ def _row_axes(x: Array, first: int) -> int:
     return start
 
 
-def _as_rows(x: Array, indices: Sequence[Array], axis: int) -> tuple[Array, Array]:
+def as_rows(x: Array, indices: Sequence[Array], axis: int) -> tuple[Array, Array]:
     """The memory of `x` as a row-major matrix, and a vector of the rows that the indices pick."""
     layout, end = x._layout, axis + len(indices)
     start = _row_axes(x, end)
@@ -138,7 +138,7 @@ def picks_rows(call: Call) -> bool:
 @GATHER.composition(lambda call: not picks_rows(call))
 def _gather_rows(x: Array, *args: Any) -> Array:
     *indices, axis = args
-    return reshape(GATHER(*_as_rows(x, indices, axis), 0), gathered_shape(x.shape, indices, axis))
+    return reshape(GATHER(*as_rows(x, indices, axis), 0), gathered_shape(x.shape, indices, axis))
 
 
 @GATHER_ALONG.composition()
@@ -149,7 +149,7 @@ def _gather_with_counts(x: Array, indices: Array, axis: int) -> Array:
 
 @SCATTER_UNORDERED.composition(lambda call: not picks_rows(call))
 def _scatter_rows(target: Array, values: Array, *indices: Array) -> Array:
-    rows, numbers = _as_rows(target, indices, 0)
+    rows, numbers = as_rows(target, indices, 0)
     SCATTER_UNORDERED(rows, reshape(values, (numbers.size, -1)), numbers)
     return target
 

@@ -8,8 +8,7 @@ from aclnn_array._core.router import choose
 from aclnn_array._core.tables import collected
 from aclnn_array._ops.convolution import by_windows
 from aclnn_array._ops.elementwise import of_kind
-from aclnn_array._ops.gathering import _as_rows as as_rows
-from aclnn_array._ops.gathering import gather_along, picks_rows
+from aclnn_array._ops.gathering import as_rows, gather_along, picks_rows
 from aclnn_array._ops.inverse import forbid_matrices
 from aclnn_array._ops.products import summed_products
 from aclnn_array._ops.reductions import reduced_axes, terms, windows_at_once
