@@ -1,4 +1,4 @@
-"""The larger or smaller of two elements, and `clip`. A NaN in any operand gives NaN."""
+"""The larger or smaller of two elements, and `clip`. All but `fmax` and `fmin` keep a NaN."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.movement import complex_parts
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.comparison import GREATER, GREATER_EQUAL, LESS, LESS_EQUAL
@@ -34,12 +35,31 @@ def _extreme(name: str, ufunc: np.ufunc, beats: Op, yields_to: Op) -> Op:
     return op
 
 
+def _extreme_of_numbers(name: str, ufunc: np.ufunc, plain: Op, beats: Op) -> Op:
+    op = ufunc_op(name, ufunc, Cost.CHEAP)
+    op.composition(of_kind("biu"), takes_scalars=True)(plain)
+
+    @op.composition(of_kind("f"), rounds_once=True)
+    def by_order(x1: Array, x2: Array) -> Array:
+        return WHERE(beats(x1, x2) | ISNAN(x2), x1, x2)
+
+    @op.composition(of_kind("c"))
+    def by_parts(x1: Array, x2: Array) -> Array:
+        (real1, imag1), (real2, imag2) = complex_parts(x1), complex_parts(x2)
+        wins = WHERE(real1 == real2, beats(imag1, imag2), beats(real1, real2))
+        return WHERE((wins & ~ISNAN(imag1)) | ISNAN(x2), x1, x2)
+
+    return op
+
+
 def _infer_clip(*operands: Given) -> Signature:
     return elementwise_signature(operands, *[dt.promote(*(x.dtype for x in operands))] * 4)
 
 
 MAXIMUM = _extreme("maximum", np.maximum, GREATER, LESS_EQUAL)
 MINIMUM = _extreme("minimum", np.minimum, LESS, GREATER_EQUAL)
+FMAX = _extreme_of_numbers("fmax", np.fmax, MAXIMUM, GREATER_EQUAL)
+FMIN = _extreme_of_numbers("fmin", np.fmin, MINIMUM, LESS_EQUAL)
 CLIP = Op("clip", _infer_clip, kind=Kind.ELEMENTWISE)
 
 

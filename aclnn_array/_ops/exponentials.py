@@ -11,12 +11,14 @@ from aclnn_array._core.movement import complex_parts, from_parts
 from aclnn_array._core.op import Cost
 from aclnn_array._core.scalars import constants_of
 from aclnn_array._ops.arithmetic import ABS, POW
-from aclnn_array._ops.classification import ISINF
+from aclnn_array._ops.classification import ISFINITE, ISINF
 from aclnn_array._ops.clipping import MAXIMUM
 from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.signs import COPYSIGN
 
 SQRT = ufunc_op("sqrt", np.sqrt, Cost.MODERATE)
+CBRT = ufunc_op("cbrt", np.cbrt, Cost.EXPENSIVE)
 HYPOT = ufunc_op("hypot", np.hypot, Cost.EXPENSIVE)
 EXP = ufunc_op("exp", np.exp, Cost.EXPENSIVE)
 EXP2 = ufunc_op("exp2", np.exp2, Cost.EXPENSIVE)
@@ -26,6 +28,17 @@ LOG1P = ufunc_op("log1p", np.log1p, Cost.EXPENSIVE)
 LOG2 = ufunc_op("log2", np.log2, Cost.EXPENSIVE)
 LOG10 = ufunc_op("log10", np.log10, Cost.EXPENSIVE)
 LOGADDEXP = ufunc_op("logaddexp", np.logaddexp, Cost.EXPENSIVE)
+
+
+@CBRT.composition()
+def _cbrt_by_newton(x: Array) -> Array:
+    size = abs(x)
+    rough = EXP(LOG(size) * (1 / 3))
+    # Rounded to half its digits, the root of a small cube is exact, and so is any root's square.
+    spread = rough * (2.0 ** (np.finfo(x.dtype).nmant // 2 + 1) + 1)
+    rough = spread - (spread - rough)
+    root = rough + (size / (rough * rough) - rough) * (1 / 3)
+    return COPYSIGN(WHERE((size > 0) & ISFINITE(x), root, size), x)
 
 
 @HYPOT.composition(of_kind("f"))

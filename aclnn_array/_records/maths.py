@@ -95,6 +95,12 @@ def _extreme_cases(samples: Samples) -> Cases:
     return binary_cases(samples, _ordered_values(samples))
 
 
+def _nan_skipping_cases(samples: Samples) -> Cases:
+    yield from binary_cases(samples, samples._replace(delicate=False).special_in_parts())
+    if samples.kind == "f":  # -0.0 against everything but 0.0.
+        yield pairs(samples.of([-0.0, 1, -1, *[np.nan] * samples.nonfinite]))
+
+
 def _clip_cases(samples: Samples) -> Cases:
     values = _ordered_values(samples)
     yield tuple(np.meshgrid(values, values, values))
@@ -175,11 +181,14 @@ RECORDS = {
     "atan2": Record(np.arctan2, _angle_cases, ulp=4, dtypes="biuf"),
     "bitwise_left_shift": Record(np.left_shift, _shift_cases, dtypes="biu"),
     "bitwise_right_shift": Record(np.right_shift, _shift_cases, dtypes="biu"),
+    "cbrt": Record(np.cbrt, _function_cases, ulp=4, dtypes="biuf"),
     "clip": Record(np.clip, _clip_cases),
     "conj": Record(_unless_whole(np.conjugate), classification_cases),
     "copysign": Record(np.copysign, binary_cases, dtypes="biuf"),
     "cos": Record(np.cos, _periodic_cases, ulp=4),
     "exp2": Record(np.exp2, _exp2_cases, ulp=4, is_exact=_real_and(lambda x: x % 1 == 0)),
+    "fmax": Record(np.fmax, _nan_skipping_cases),
+    "fmin": Record(np.fmin, _nan_skipping_cases),
     "hypot": Record(np.hypot, binary_cases, ulp=2, dtypes="biuf"),
     "log2": Record(
         np.log2, _log2_cases, ulp=4, is_exact=_real_and(lambda x: np.frexp(x)[0] == 0.5)

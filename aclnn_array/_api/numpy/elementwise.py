@@ -17,8 +17,9 @@ from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, complex_parts, from_parts
 from aclnn_array._core.public import public
 from aclnn_array._core.tracing import plain
+from aclnn_array._ops.clipping import FMAX, FMIN
 from aclnn_array._ops.elementwise import is_inexact
-from aclnn_array._ops.exponentials import EXP2
+from aclnn_array._ops.exponentials import CBRT, EXP2
 from aclnn_array._ops.matrices import floating, widened
 
 
@@ -26,6 +27,24 @@ from aclnn_array._ops.matrices import floating, widened
 def exp2(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """2 to the power of each element."""
     return apply(EXP2, out, keywords, x)
+
+
+@public
+def cbrt(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The real cube root of each element, which has its sign."""
+    return apply(CBRT, out, keywords, x)
+
+
+@public
+def fmax(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The larger of each pair, and NaN only if both are. Of 0.0 and -0.0 it may give either."""
+    return apply(FMAX, out, keywords, x1, x2)
+
+
+@public
+def fmin(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The smaller of each pair, and NaN only if both are. Of 0.0 and -0.0 it may give either."""
+    return apply(FMIN, out, keywords, x1, x2)
 
 
 def _weak_or_array(name: str, *operands: Any) -> list[Any]:

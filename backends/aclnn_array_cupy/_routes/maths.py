@@ -38,6 +38,7 @@ def _ours(op: Op, text: str, kinds: str) -> Table:
 TABLE: Table = {
     **{op: _elementary(op) for op in _ELEMENTARY},
     **row(ops.ATAN2, "arctan2", "f", "atan2(a, b)"),
+    **row(ops.CBRT, "cbrt", "f", "cbrt(a)"),
     **row(ops.EXP2, "exp2", "f", "exact_exp2(a)"),
     **row(ops.HYPOT, "hypot", "f", "hypot(a, b)"),
     **row(ops.LOGADDEXP, "logaddexp", "f", "log_add_exp(a, b)", library="maths"),
@@ -45,6 +46,8 @@ TABLE: Table = {
     **row(ops.SIGNBIT, "signbit", "f", "has_sign_bit(a)", library="maths"),
     **row(ops.MAXIMUM, "maximum", "biuf", "larger(a, b)", ours="c", library="maths"),
     **row(ops.MINIMUM, "minimum", "biuf", "smaller(a, b)", ours="c", library="maths"),
+    **row(ops.FMAX, "fmax", "f", "fmax(a, b)"),
+    **row(ops.FMIN, "fmin", "f", "fmin(a, b)"),
     ops.CONJ: [_complex(ops.CONJ, is_long=False)],
     ops.ROUND: [
         _complex(ops.ROUND, is_long=False),
