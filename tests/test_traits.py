@@ -1,5 +1,9 @@
 """What an operation says of itself, and what follows from it."""
 
+import re
+import textwrap
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -11,6 +15,7 @@ from aclnn_array._ops.elementwise import of_kind, ufunc_op
 from aclnn_array.backend import ops
 from tests.support import assert_same
 
+ROOT = Path(__file__).parent.parent
 HALVES = [dt.float16, dt.bfloat16()]
 
 
@@ -66,3 +71,13 @@ def test_a_restricted_operation_has_the_traits_of_its_base():
 def test_what_has_axes_to_reduce_is_a_reduction():
     reducing = [op for op in OPS.values() if "keepdims" in op.params]
     assert {op.kind for op in reducing} == {Kind.REDUCTION}
+
+
+def test_the_guides_example_is_the_source_of_cbrt():
+    guide = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    samples = re.findall(r"```python\n   # (\S+)\n(.*?)   ```", guide, re.S)
+    assert len(samples) == 4
+    for path, code in samples:
+        source = (ROOT / path).read_text(encoding="utf-8")
+        for paragraph in textwrap.dedent(code).split("\n\n"):
+            assert paragraph in source, path
