@@ -22,23 +22,28 @@ def test_every_operation_has_a_record():
     assert {op.base.name for op in OPS.values()} == set(records())
 
 
+def check_cases(op, record, dtype, device):
+    cases = list(record.cases(Samples(dtype, nonfinite=not saturates(device))))
+    assert cases, f"the record states {dtype}, and has no case for it"
+    layouts = cycle([*ARRANGEMENTS, "dense"])
+    for _ in range(DTYPES.index(dtype)):  # Each dtype meets a case in another layout.
+        next(layouts)
+    for case in cases:
+        count = len(case) - len(op.params)
+        values, params = case[:count], case[count:]
+        operands = [placed(x, device, next(layouts), seed) for seed, x in enumerate(values)]
+        call = describe(op, device, operands, params)
+        results = op(*operands, *params)
+        results = results if isinstance(results, tuple) else (results,)
+        if record.canonical:
+            results = map(xp.asarray, record.comparable(list(map(xp.asnumpy, results))))
+        assert_meets_record(results, record, call, values, device)
+
+
 @pytest.mark.parametrize("name", sorted(records()))
 def test_operation_matches_numpy(name, device):
-    op, record = OPS[name], records()[name]
-    layouts = cycle([*ARRANGEMENTS, "dense"])
-    for dtype in stated_dtypes(record):
-        cases = list(record.cases(Samples(dtype, nonfinite=not saturates(device))))
-        assert cases, f"the record states {dtype}, and has no case for it"
-        for case in cases:
-            count = len(case) - len(op.params)
-            values, params = case[:count], case[count:]
-            operands = [placed(x, device, next(layouts), seed) for seed, x in enumerate(values)]
-            call = describe(op, device, operands, params)
-            results = op(*operands, *params)
-            results = results if isinstance(results, tuple) else (results,)
-            if record.canonical:
-                results = map(xp.asarray, record.comparable(list(map(xp.asnumpy, results))))
-            assert_meets_record(results, record, call, values, device)
+    for dtype in stated_dtypes(records()[name]):
+        check_cases(OPS[name], records()[name], dtype, device)
 
 
 @pytest.mark.parametrize("name", sorted(records()))

@@ -22,6 +22,7 @@ def floating(dtype: DType) -> DType:
 
 
 def not_a_number(dtype: DType) -> complex:
+    """NaN, in both parts for a complex dtype."""
     return complex(math.nan, math.nan) if dtype.kind == "c" else math.nan
 
 

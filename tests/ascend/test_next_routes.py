@@ -46,7 +46,7 @@ class Dropping:
 @pytest.fixture
 def dropping(new_card, monkeypatch):
     verdicts = Dropping(new_card())
-    monkeypatch.setattr(router, "_distrust", verdicts)
+    monkeypatch.setattr(router, "_failed_check", verdicts)
     with xp.use_device(verdicts.card), np.errstate(all="ignore"):
         yield verdicts
 

@@ -5,6 +5,7 @@ import pkgutil
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._core.registry import OPS
 from aclnn_array._records import records
 from aclnn_array.backend.routes import Op
 from aclnn_array_cupy import _routes as cupy_routes
@@ -16,12 +17,17 @@ ON_THE_HOST = dict.fromkeys(
     ("ndtri", "stdtr", "stdtrit", "chdtrc", "fdtrc", "betainc", "betaincc"),
     "no kernel here is known to match SciPy over the whole domain",
 )
+#: CUDA has these for real numbers only, so complex ones go to the host.
+REAL_KERNELS_ONLY = ("erf", "erfc", "ndtr")
 
 
 @pytest.mark.parametrize("name", sorted(records()))
 def test_operation_matches_numpy_and_stays_on_the_card(name, emulated):
-    with xp.options(fallback="allow" if name in ON_THE_HOST else "error"):
-        test_records.test_operation_matches_numpy(name, emulated)
+    op, record = OPS[name], records()[name]
+    for dtype in test_records.stated_dtypes(record):
+        leaves = name in ON_THE_HOST or (name in REAL_KERNELS_ONLY and dtype.kind == "c")
+        with xp.options(fallback="allow" if leaves else "error"):
+            test_records.check_cases(op, record, dtype, emulated)
 
 
 @pytest.mark.parametrize("package", [cupy_routes, numpy_routes], ids=["cupy", "numpy"])
