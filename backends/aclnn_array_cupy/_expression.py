@@ -13,7 +13,7 @@ from aclnn_array.backend import Call, Plan, new_array, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType, host_scalar
 from aclnn_array.backend.movement import from_host, read
-from aclnn_array.backend.routes import NOT_APPLICABLE, Cost, Refusal, describe
+from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, describe
 from aclnn_array_cupy._card import card_of
 from aclnn_array_cupy._elementwise_launchers import Launcher, Launchers
 from aclnn_array_cupy._programs import (
@@ -56,7 +56,6 @@ class Expression(OwnKernel):
     16-bit floats arrive as float32 if the operation widens, and the value is converted to the
     result's dtype. An operation that mutates has its first operand as the output, not as `a`.
     `is_long` says that it compiles to hundreds of instructions, which fusion should not repeat.
-    `cost` replaces the operation's own in fusion's choices.
     """
 
     takes_scalars = writes_out = True
@@ -70,7 +69,6 @@ class Expression(OwnKernel):
         library: str = "arithmetic",
         *,
         is_long: bool = False,
-        cost: Cost | None = None,
     ) -> None:
         self.name = f"cuda.{name}"
         self.text = text
@@ -78,7 +76,6 @@ class Expression(OwnKernel):
         self.variant = variant
         self.library = library
         self.is_long = is_long
-        self.cost = cost
 
     def refuses(self, call: Call) -> Refusal | None:
         takes_out = call.op.elementwise and not call.op.mutates

@@ -44,7 +44,7 @@ class Formula:
 
     @property
     def cost(self) -> int:
-        return 1 if (self.row.cost or self.op.cost) is Cost.CHEAP else _HIGH_COST
+        return 1 if self.op.cost is Cost.CHEAP else _HIGH_COST
 
     def definition(self, calls: int) -> str:
         """Its C++ for a kernel with this many calls of it. Many calls of a long one share it."""

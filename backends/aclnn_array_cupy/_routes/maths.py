@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from aclnn_array.backend import Composition, Kernel, ops
-from aclnn_array.backend.routes import Cost, Op, Table, of_kind
+from aclnn_array.backend.routes import Op, Table, of_kind
 from aclnn_array_cupy._expression import Expression
 from aclnn_array_cupy._routes.elementwise import row
 
@@ -16,12 +16,8 @@ _ELEMENTARY = (*_EXPONENTIAL, *_TRIGONOMETRIC)
 
 def _complex(op: Op, *, is_long: bool = True) -> Expression:
     """Ours at either precision, for the standard's special cases and accuracy near zero."""
-    # Too low, but the fused kernels that the true cost gives have not yet run on a driver.
-    cost = Cost.CHEAP if op in _TRIGONOMETRIC else None
     text = f"complex_{op.name}(a)"
-    return Expression(
-        op.name, text, of_kind("c"), library="complex_maths", is_long=is_long, cost=cost
-    )
+    return Expression(op.name, text, of_kind("c"), library="complex_maths", is_long=is_long)
 
 
 def _elementary(op: Op) -> list[Kernel | Composition]:
