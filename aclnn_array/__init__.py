@@ -39,7 +39,6 @@ from numpy import (
 from numpy import int64 as int_
 from numpy import int64 as intp
 
-from aclnn_array import fft, linalg
 from aclnn_array._api import wiring as _wiring  # noqa: F401 - gives Array its methods
 from aclnn_array._core import dtypes as _dtypes
 from aclnn_array._core import lazy as _lazy
@@ -80,7 +79,7 @@ __array_api_version__ = "2025.12"
 newaxis = None
 
 if _typing.TYPE_CHECKING:  # Loaded on first use.
-    from aclnn_array import lib, random, special
+    from aclnn_array import fft, lib, linalg, random, special
     from aclnn_array import testing as testing
     from aclnn_array._api import missing as _messages
     from aclnn_array._api.io import moved_modules as _moved_modules
@@ -133,7 +132,6 @@ from aclnn_array._api.standard.elementwise import (
     tanh, trunc,
 )
 from aclnn_array._api.standard.indexing import take, take_along_axis
-from aclnn_array._api.standard.inspection import __array_namespace_info__
 from aclnn_array._api.standard.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from aclnn_array._api.standard.manipulation import (
     broadcast_arrays, broadcast_shapes, broadcast_to, concat, concat as concatenate, expand_dims,
@@ -141,9 +139,6 @@ from aclnn_array._api.standard.manipulation import (
 )
 from aclnn_array._api.standard.searching import (
     argmax, argmin, count_nonzero, nonzero, searchsorted, where,
-)
-from aclnn_array._api.standard.sets import (
-    isin, unique_all, unique_counts, unique_inverse, unique_values,
 )
 from aclnn_array._api.standard.sorting import argsort, sort
 from aclnn_array._api.standard.statistics import (
@@ -196,9 +191,13 @@ if _typing.TYPE_CHECKING:
         fliplr, flipud, hsplit, hstack, ravel, split, vsplit, vstack,
     )
     from aclnn_array._api.numpy.statistics import average, corrcoef, cov, ptp
+    from aclnn_array._api.standard.inspection import __array_namespace_info__
+    from aclnn_array._api.standard.sets import (
+        isin, unique_all, unique_counts, unique_inverse, unique_values,
+    )
 else:
     __getattr__, __dir__ = _lazy.lazy_names(globals(), {
-        "aclnn_array": "lib, random, special, testing",
+        "aclnn_array": "fft, lib, linalg, random, special, testing",
         "aclnn_array._api.io.npy": "load, save, savez, savez_compressed",
         "aclnn_array._api.io.text": "array2string, loadtxt, savetxt",
         "aclnn_array._api.numpy.aliases":
@@ -236,6 +235,9 @@ else:
             "append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, dsplit, "
             "dstack, fliplr, flipud, hsplit, hstack, ravel, split, vsplit, vstack",
         "aclnn_array._api.numpy.statistics": "average, corrcoef, cov, ptp",
+        "aclnn_array._api.standard.inspection": "__array_namespace_info__",
+        "aclnn_array._api.standard.sets":
+            "isin, unique_all, unique_counts, unique_inverse, unique_values",
         "aclnn_array._compile.function": "compile",
     }, _missing)
 

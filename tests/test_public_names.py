@@ -55,7 +55,9 @@ def test_an_extension_loads_alone_on_first_use(run_python):
     output = run_python("""
         import sys
         import aclnn_array as xp
-        def loaded(): return {x for x in sys.modules if "._api.numpy." in x or "._api.io." in x}
+        late = ("._api.numpy.", "._api.io.", ".linalg", ".fft", ".random", ".special")
+        def loaded():
+            return {x for x in sys.modules if "aclnn" in x and any(part in x for part in late)}
         print(loaded(), "einsum" in vars(xp), "einsum" in dir(xp))
         xp.einsum
         print("einsum" in vars(xp), "pad" in vars(xp), any("padding" in name for name in loaded()))

@@ -19,9 +19,12 @@ MANUAL = ROOT / "docs" / "api.md"
 START = "# Written by `make names`, from here on.\n"
 TABLES_START, TABLES_END = "<!-- Written by `make names` -->\n", "<!-- End of the tables -->\n"
 
-#: The modules that `import aclnn_array` loads, and the packages that they load only on first use.
-EAGER = ("", "fft", "linalg")
-EXTENSIONS = ("aclnn_array._api.numpy.", "aclnn_array._api.io.")
+#: Names from these sources load on first use, which keeps `import aclnn_array` quick.
+LAZY_SOURCES = tuple(
+    f"aclnn_array._api.{x}" for x in ("numpy.", "io.", "standard.sets", "standard.inspection")
+)
+#: The modules where that holds. Any other loads whole, except `_pickles`, where all is lazy.
+PARTLY_LAZY = ("", "fft", "linalg")
 #: Left out of `__all__`, so that a star import does not load it.
 UNLISTED = {"testing"}
 
@@ -70,9 +73,8 @@ def _marked(source: str, text: str) -> Iterator[Name]:
                 first = f"{given.get('module', '')}.{given.get('name', original)}"
                 for path in (first, *given.get("also", "").split()):
                     module, _, name = path.rpartition(".")
-                    lazy = module in EAGER and source.startswith(EXTENSIONS)
-                    lazy |= source.startswith("aclnn_array._compile.")
-                    yield Name(module, name, source, original, lazy)
+                    lazy = module in PARTLY_LAZY and source.startswith(LAZY_SOURCES)
+                    yield Name(module, name, source, original, lazy or module == "_pickles")
 
 
 def _by_hand(module: str, nodes: Iterable[ast.stmt], lazy: bool = False) -> Iterator[Name]:
@@ -140,7 +142,7 @@ def _extensions(names: list[Name]) -> Iterator[str]:
     yield '"""Importing this defines every public function, and so fills `PUBLIC`."""\n'
     yield from (START.rstrip(), "# ruff: noqa: F401", "# fmt: off")
     marked = [x for x in names if not x.by_hand and x.source.startswith("aclnn_array._api.")]
-    loaded = {name.source for name in marked if name.module in EAGER and not name.lazy}
+    loaded = {name.source for name in marked if not name.module and not name.lazy}
     yield from (f"import {source}" for source in sorted({x.source for x in marked} - loaded))
     yield 'from aclnn_array._core.public import PUBLIC\n\n__all__ = ["PUBLIC"]'
 

@@ -35,6 +35,10 @@ import aclnn_array._api.numpy.stride_tricks
 import aclnn_array._api.random.device_stream
 import aclnn_array._api.random.generators
 import aclnn_array._api.special
+import aclnn_array._api.standard.fft
+import aclnn_array._api.standard.inspection
+import aclnn_array._api.standard.linalg
+import aclnn_array._api.standard.sets
 import aclnn_array._api.testing
 import aclnn_array._api.ufunc_methods
 from aclnn_array._core.public import PUBLIC
