@@ -11,7 +11,6 @@ import sys as _sys
 import typing as _typing
 from math import e, inf, nan, pi
 
-import numpy as _np
 from numpy import (
     bool_,
     complexfloating,
@@ -81,20 +80,20 @@ newaxis = None
 if _typing.TYPE_CHECKING:  # Loaded on first use.
     from aclnn_array import fft, lib, linalg, random, special
     from aclnn_array import testing as testing
-    from aclnn_array._api import missing as _messages
+    from aclnn_array._api.numpy import missing as _messages
     from aclnn_array._api.io import moved_modules as _moved_modules
     from aclnn_array._compile.function import compile
 
     bfloat16: _dtypes.DType
 else:
-    _messages = _lazy.lazy_module("aclnn_array._api.missing")
+    _messages = _lazy.lazy_module("aclnn_array._api.numpy.missing")
     _moved_modules = _lazy.lazy_module("aclnn_array._api.io.moved_modules")
 
 
 def _missing(name: str) -> object:
     if name == "bfloat16":
         return _dtypes.bfloat16()
-    raise _messages.no_such_name(__name__, name, _np)
+    raise _messages.no_such_name(name)
 
 
 class _MovedModuleFinder:
@@ -109,7 +108,7 @@ _sys.meta_path.append(_MovedModuleFinder())
 # Written by `make names`, from here on.
 # ruff: noqa: E402, I001, RUF022, RUF100
 # fmt: off
-from aclnn_array._api.operators import array_equal, div, isneginf, isposinf, trace
+from aclnn_array._api.core_operators import array_equal, div, isneginf, isposinf, trace
 from aclnn_array._api.routes import route
 from aclnn_array._api.standard.creation import (
     arange, asarray, empty, empty_like, eye, from_dlpack, full, full_like, linspace, meshgrid, ones,
@@ -149,48 +148,42 @@ from aclnn_array._api.standard.utility import all, any, diff
 if _typing.TYPE_CHECKING:
     from aclnn_array._api.io.npy import load, save, savez, savez_compressed
     from aclnn_array._api.io.text import array2string, loadtxt, savetxt
-    from aclnn_array._api.numpy.aliases import (
-        array, ascontiguousarray, copy, cumprod, cumsum, divmod, fabs, iscomplexobj, isrealobj,
-        ndim, rint, shape, size, swapaxes, transpose,
-    )
     from aclnn_array._api.numpy.calculus import gradient, trapezoid
-    from aclnn_array._api.numpy.convolution import convolve, correlate
-    from aclnn_array._api.numpy.diagonals import (
-        diag, diag_indices, diagonal, fill_diagonal, identity, tril_indices, triu_indices,
+    from aclnn_array._api.numpy.creation import (
+        array, ascontiguousarray, copy, diag, geomspace, identity, logspace,
     )
-    from aclnn_array._api.numpy.editing import delete, insert, rot90
     from aclnn_array._api.numpy.einsum import einsum
-    from aclnn_array._api.numpy.elementwise import (
-        allclose, angle, cbrt, deg2rad, deg2rad as radians, exp2, fmax, fmin, isclose, nan_to_num,
-        rad2deg, rad2deg as degrees, sinc,
-    )
-    from aclnn_array._api.numpy.functional import apply_along_axis
     from aclnn_array._api.numpy.histograms import bincount, digitize, histogram
-    from aclnn_array._api.numpy.index_tricks import (
-        c_, diag_indices_from, indices, ix_, mgrid, ogrid, r_, tril_indices_from, triu_indices_from,
+    from aclnn_array._api.numpy.indexing import (
+        apply_along_axis, c_, diag_indices, diag_indices_from, diagonal, fill_diagonal, indices,
+        ix_, mgrid, ogrid, r_, tril_indices, tril_indices_from, triu_indices, triu_indices_from,
         unravel_index,
     )
     from aclnn_array._api.numpy.interpolation import interp, polyval
+    from aclnn_array._api.numpy.linalg import cross, dot, inner, kron, outer, vdot
+    from aclnn_array._api.numpy.logic import allclose, isclose, iscomplexobj, isrealobj
+    from aclnn_array._api.numpy.manipulation import (
+        append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, delete, dsplit,
+        dstack, fliplr, flipud, hsplit, hstack, insert, ndim, ravel, rot90, shape, size, split,
+        swapaxes, transpose, vsplit, vstack,
+    )
+    from aclnn_array._api.numpy.mathematical import (
+        angle, cbrt, convolve, correlate, cumprod, cumsum, deg2rad, deg2rad as radians, divmod,
+        exp2, fabs, fmax, fmin, nan_to_num, rad2deg, rad2deg as degrees, rint, sinc, unwrap,
+    )
     from aclnn_array._api.numpy.memory import may_share_memory, shares_memory
     from aclnn_array._api.numpy.nan_reductions import (
         nanargmax, nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, nanstd,
         nansum, nanvar,
     )
     from aclnn_array._api.numpy.padding import pad
-    from aclnn_array._api.numpy.products import cross, dot, inner, kron, outer, vdot
     from aclnn_array._api.numpy.quantiles import (
         median, nanmedian, nanpercentile, nanquantile, percentile, quantile,
     )
-    from aclnn_array._api.numpy.ranges import geomspace, logspace
-    from aclnn_array._api.numpy.searching import argwhere, flatnonzero, unique
-    from aclnn_array._api.numpy.sets import intersect1d, setdiff1d, union1d
-    from aclnn_array._api.numpy.signals import bartlett, blackman, hamming, hanning, unwrap
-    from aclnn_array._api.numpy.sorting import argpartition, partition
-    from aclnn_array._api.numpy.stacking import (
-        append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, dsplit, dstack,
-        fliplr, flipud, hsplit, hstack, ravel, split, vsplit, vstack,
-    )
+    from aclnn_array._api.numpy.sets import intersect1d, setdiff1d, union1d, unique
+    from aclnn_array._api.numpy.sorting import argpartition, argwhere, flatnonzero, partition
     from aclnn_array._api.numpy.statistics import average, corrcoef, cov, ptp
+    from aclnn_array._api.numpy.windows import bartlett, blackman, hamming, hanning
     from aclnn_array._api.standard.inspection import __array_namespace_info__
     from aclnn_array._api.standard.sets import (
         isin, unique_all, unique_counts, unique_inverse, unique_values,
@@ -200,41 +193,37 @@ else:
         "aclnn_array": "fft, lib, linalg, random, special, testing",
         "aclnn_array._api.io.npy": "load, save, savez, savez_compressed",
         "aclnn_array._api.io.text": "array2string, loadtxt, savetxt",
-        "aclnn_array._api.numpy.aliases":
-            "array, ascontiguousarray, copy, cumprod, cumsum, divmod, fabs, iscomplexobj, "
-            "isrealobj, ndim, rint, shape, size, swapaxes, transpose",
         "aclnn_array._api.numpy.calculus": "gradient, trapezoid",
-        "aclnn_array._api.numpy.convolution": "convolve, correlate",
-        "aclnn_array._api.numpy.diagonals":
-            "diag, diag_indices, diagonal, fill_diagonal, identity, tril_indices, triu_indices",
-        "aclnn_array._api.numpy.editing": "delete, insert, rot90",
+        "aclnn_array._api.numpy.creation":
+            "array, ascontiguousarray, copy, diag, geomspace, identity, logspace",
         "aclnn_array._api.numpy.einsum": "einsum",
-        "aclnn_array._api.numpy.elementwise":
-            "allclose, angle, cbrt, deg2rad, deg2rad as radians, exp2, fmax, fmin, isclose, "
-            "nan_to_num, rad2deg, rad2deg as degrees, sinc",
-        "aclnn_array._api.numpy.functional": "apply_along_axis",
         "aclnn_array._api.numpy.histograms": "bincount, digitize, histogram",
-        "aclnn_array._api.numpy.index_tricks":
-            "c_, diag_indices_from, indices, ix_, mgrid, ogrid, r_, tril_indices_from, "
+        "aclnn_array._api.numpy.indexing":
+            "apply_along_axis, c_, diag_indices, diag_indices_from, diagonal, fill_diagonal, "
+            "indices, ix_, mgrid, ogrid, r_, tril_indices, tril_indices_from, triu_indices, "
             "triu_indices_from, unravel_index",
         "aclnn_array._api.numpy.interpolation": "interp, polyval",
+        "aclnn_array._api.numpy.linalg": "cross, dot, inner, kron, outer, vdot",
+        "aclnn_array._api.numpy.logic": "allclose, isclose, iscomplexobj, isrealobj",
+        "aclnn_array._api.numpy.manipulation":
+            "append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, delete, "
+            "dsplit, dstack, fliplr, flipud, hsplit, hstack, insert, ndim, ravel, rot90, shape, "
+            "size, split, swapaxes, transpose, vsplit, vstack",
+        "aclnn_array._api.numpy.mathematical":
+            "angle, cbrt, convolve, correlate, cumprod, cumsum, deg2rad, deg2rad as radians, "
+            "divmod, exp2, fabs, fmax, fmin, nan_to_num, rad2deg, rad2deg as degrees, rint, sinc, "
+            "unwrap",
         "aclnn_array._api.numpy.memory": "may_share_memory, shares_memory",
         "aclnn_array._api.numpy.nan_reductions":
             "nanargmax, nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, "
             "nanstd, nansum, nanvar",
         "aclnn_array._api.numpy.padding": "pad",
-        "aclnn_array._api.numpy.products": "cross, dot, inner, kron, outer, vdot",
         "aclnn_array._api.numpy.quantiles":
             "median, nanmedian, nanpercentile, nanquantile, percentile, quantile",
-        "aclnn_array._api.numpy.ranges": "geomspace, logspace",
-        "aclnn_array._api.numpy.searching": "argwhere, flatnonzero, unique",
-        "aclnn_array._api.numpy.sets": "intersect1d, setdiff1d, union1d",
-        "aclnn_array._api.numpy.signals": "bartlett, blackman, hamming, hanning, unwrap",
-        "aclnn_array._api.numpy.sorting": "argpartition, partition",
-        "aclnn_array._api.numpy.stacking":
-            "append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, dsplit, "
-            "dstack, fliplr, flipud, hsplit, hstack, ravel, split, vsplit, vstack",
+        "aclnn_array._api.numpy.sets": "intersect1d, setdiff1d, union1d, unique",
+        "aclnn_array._api.numpy.sorting": "argpartition, argwhere, flatnonzero, partition",
         "aclnn_array._api.numpy.statistics": "average, corrcoef, cov, ptp",
+        "aclnn_array._api.numpy.windows": "bartlett, blackman, hamming, hanning",
         "aclnn_array._api.standard.inspection": "__array_namespace_info__",
         "aclnn_array._api.standard.sets":
             "isin, unique_all, unique_counts, unique_inverse, unique_values",

@@ -5,7 +5,7 @@ from numpy.linalg import LinAlgError
 # Written by `make names`, from here on.
 # ruff: noqa: E402, I001, RUF022, RUF100
 # fmt: off
-from aclnn_array._api.operators import inv, stacked_trace as trace
+from aclnn_array._api.core_operators import inv, stacked_trace as trace
 from aclnn_array._api.standard.linalg import (
     cholesky, cross, det, diagonal, eig, eigh, eigvals, eigvalsh, matrix_norm, matrix_power,
     matrix_rank, outer, pinv, qr, slogdet, solve, svd, svdvals, vector_norm,

@@ -151,7 +151,7 @@ def _row(name: Name) -> tuple[str, str] | None:
     package, _, module = name.source.rpartition(".")
     if name.module.startswith("_") or (name.by_hand and name.module):
         return None
-    if name.module == "linalg" and module == "operators":
+    if name.module == "linalg" and module == "core_operators":
         return STANDARD, "`linalg`"
     if package not in ("aclnn_array._api.standard", "aclnn_array._api.numpy"):
         return ROWS.get(name.source) or ROWS.get(package)

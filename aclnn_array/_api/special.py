@@ -1,4 +1,4 @@
-"""The functions of `special`, over the operations in `special_ops`."""
+"""The functions of `special`."""
 
 from __future__ import annotations
 

@@ -146,6 +146,7 @@ def _by_place(combine: Binary, terms: Array, places: list[Array], base: Array) -
 
 
 # They stay plain functions, which are quicker to call than instances of a class.
-for _function in [*_REDUCTIONS, subtract]:
+_UFUNCS: list[Binary] = [*_REDUCTIONS, subtract]
+for _function in _UFUNCS:
     for _method in (at, reduce, accumulate, outer):
         setattr(_function, _method.__name__, partial(_method, _function))

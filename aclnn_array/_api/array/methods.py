@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array._api.conversion import asarray
-from aclnn_array._api.operators import trace
+from aclnn_array._api.core_operators import trace
 from aclnn_array._api.protocols.dask_hooks import load_dask_hooks
 from aclnn_array._api.protocols.dlpack import to_capsule
 from aclnn_array._api.standard import (
@@ -43,17 +43,23 @@ from aclnn_array._ops.views import reshape
 if TYPE_CHECKING:
     from aclnn_array._api.array import printing
     from aclnn_array._api.io import pickling
-    from aclnn_array._api.numpy import aliases, diagonals, memory, products, stacking
+    from aclnn_array._api.numpy import creation as numpy_creation
+    from aclnn_array._api.numpy import indexing as numpy_indexing
+    from aclnn_array._api.numpy import linalg as numpy_linalg
+    from aclnn_array._api.numpy import manipulation as numpy_manipulation
+    from aclnn_array._api.numpy import mathematical as numpy_mathematical
+    from aclnn_array._api.numpy import memory
     from aclnn_array._api.protocols import numpy_dispatch, numpy_semantics
     from aclnn_array._core.interface import Flat
 else:
     pickling = lazy_module("aclnn_array._api.io.pickling")
     printing = lazy_module("aclnn_array._api.array.printing")
-    aliases = lazy_module("aclnn_array._api.numpy.aliases")
-    diagonals = lazy_module("aclnn_array._api.numpy.diagonals")
+    numpy_creation = lazy_module("aclnn_array._api.numpy.creation")
+    numpy_indexing = lazy_module("aclnn_array._api.numpy.indexing")
+    numpy_linalg = lazy_module("aclnn_array._api.numpy.linalg")
+    numpy_manipulation = lazy_module("aclnn_array._api.numpy.manipulation")
+    numpy_mathematical = lazy_module("aclnn_array._api.numpy.mathematical")
     memory = lazy_module("aclnn_array._api.numpy.memory")
-    products = lazy_module("aclnn_array._api.numpy.products")
-    stacking = lazy_module("aclnn_array._api.numpy.stacking")
     numpy_dispatch = lazy_module("aclnn_array._api.protocols.numpy_dispatch")
     numpy_semantics = lazy_module("aclnn_array._api.protocols.numpy_semantics")
 
@@ -214,7 +220,7 @@ class Methods(Array):  # type: ignore[misc]
         return data_types.astype(self, dtype, copy=copy)
 
     def copy(self, order: Literal["C", "K"] = "C") -> Array:
-        return marked_like(self, aliases.copy(self, order))
+        return marked_like(self, numpy_creation.copy(self, order))
 
     def reshape(
         self,
@@ -226,7 +232,7 @@ class Methods(Array):  # type: ignore[misc]
 
     def ravel(self, order: Literal["C", "F"] = "C") -> Array:
         in_order = order == "C" and self._layout.dense
-        return reshape(self, -1) if in_order else stacking.ravel(self, order)
+        return reshape(self, -1) if in_order else numpy_manipulation.ravel(self, order)
 
     def flatten(self, order: Literal["C", "F"] = "C") -> Array:
         return reshape(self, -1, order, copy=True)
@@ -235,13 +241,13 @@ class Methods(Array):  # type: ignore[misc]
         return manipulation.squeeze(self, axis)
 
     def transpose(self, *axes: int | Sequence[int] | None) -> Array:
-        return aliases.transpose(self, _unpacked(axes) if axes else None)
+        return numpy_manipulation.transpose(self, _unpacked(axes) if axes else None)
 
     def swapaxes(self, axis1: int, axis2: int) -> Array:
-        return aliases.swapaxes(self, axis1, axis2)
+        return numpy_manipulation.swapaxes(self, axis1, axis2)
 
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-        return diagonals.diagonal(self, offset, axis1, axis2)
+        return numpy_indexing.diagonal(self, offset, axis1, axis2)
 
     def trace(
         self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
@@ -249,7 +255,7 @@ class Methods(Array):  # type: ignore[misc]
         return trace(self, offset, axis1, axis2, dtype)
 
     def dot(self, other: Operand) -> Array:
-        return products.dot(self, other)
+        return numpy_linalg.dot(self, other)
 
     def conj(self) -> Array:
         return elementwise.conj(self) if self.dtype.kind == "c" else self
@@ -327,10 +333,10 @@ class Methods(Array):  # type: ignore[misc]
         return utility.any(self, axis, keepdims=keepdims)
 
     def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-        return aliases.cumsum(self, axis, dtype)
+        return numpy_mathematical.cumsum(self, axis, dtype)
 
     def cumprod(self, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-        return aliases.cumprod(self, axis, dtype)
+        return numpy_mathematical.cumprod(self, axis, dtype)
 
     def sort(self, axis: int = -1, kind: Kind = None) -> None:
         """Sort in place."""

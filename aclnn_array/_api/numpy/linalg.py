@@ -1,4 +1,4 @@
-"""The functions of `numpy.linalg` that the standard lacks."""
+"""NumPy's linear algebra: its products, and what `numpy.linalg` adds to the standard."""
 
 from __future__ import annotations
 
@@ -10,19 +10,68 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from aclnn_array._api.arguments import together
-from aclnn_array._api.numpy.products import dot
-from aclnn_array._api.standard import statistics
+from aclnn_array._api.standard import linalg, statistics
 from aclnn_array._api.standard.elementwise import square
 from aclnn_array._api.standard.linalg import matrix_norm, svd, vector_norm
+from aclnn_array._api.standard.linear_algebra import tensordot, vecdot
 from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.movement import as_array, cast, empty_as
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, reduced
 from aclnn_array._ops.matrices import conjugated, floating
 from aclnn_array._ops.views import reshape
+
+
+@public
+def dot(a: Operand, b: Operand) -> Array:
+    """The sum of products over the last axis of `a` and the second last, or only, axis of `b`."""
+    first, second = together("dot", a, b)
+    if not first.ndim or not second.ndim:
+        return first * second
+    if first.shape[-1] != second.shape[-2:][0]:
+        raise ValueError(f"dot got shapes {first.shape} and {second.shape}, which are not aligned")
+    return first @ second if second.ndim <= 2 else tensordot(first, second, (-1, -2))
+
+
+@public
+def inner(a: Operand, b: Operand, /) -> Array:
+    """The sum of products over the last axis of each. Nothing is conjugated."""
+    first, second = together("inner", a, b)
+    if not first.ndim or not second.ndim:
+        return first * second
+    return as_scalar(tensordot(first, second, (-1, -1)))
+
+
+@public
+def vdot(a: Operand, b: Operand, /) -> Array:
+    """The dot product of the flattened arrays, with `a` conjugated."""
+    return vecdot(*(reshape(x, -1) for x in together("vdot", a, b)))
+
+
+@public
+def outer(a: Operand, b: Operand) -> Array:
+    """The matrix of products of the elements of the flattened arrays."""
+    return linalg.outer(*(reshape(x, -1) for x in together("outer", a, b)))
+
+
+@public
+def cross(a: Operand, b: Operand, *, axis: int | None = None) -> Array:
+    """The cross product of the 3-element vectors along `axis`, by default the last."""
+    return linalg.cross(*together("cross", a, b), axis=-1 if axis is None else axis)
+
+
+@public
+def kron(a: Operand, b: Operand) -> Array:
+    """The Kronecker product: a copy of `b` scaled by each element of `a`."""
+    first, second = together("kron", a, b)
+    rank = max(first.ndim, second.ndim)
+    blocks, block = ((1,) * (rank - x.ndim) + x.shape for x in (first, second))
+    left = reshape(first, [length for n in blocks for length in (n, 1)])
+    right = reshape(second, [length for n in block for length in (1, n)])
+    return reshape(left * right, [m * n for m, n in zip(blocks, block, strict=True)])
 
 
 @public(module="linalg")

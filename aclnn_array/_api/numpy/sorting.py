@@ -1,15 +1,18 @@
-"""Partitions. They sort in full, which puts every position in its place."""
+"""NumPy's sorting and searching. A partition sorts in full, and a search waits for its size."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from aclnn_array._api.arguments import setting
+from aclnn_array._api.standard.manipulation import stack
+from aclnn_array._api.standard.searching import nonzero
 from aclnn_array._api.standard.sorting import argsort, sort
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
+from aclnn_array._ops.views import reshape
 
 
 def _checked(a: Operand, kth: int | Sequence[int], axis: int | None) -> Array:
@@ -32,3 +35,16 @@ def partition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Ar
 def argpartition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
     """The indices that would partition `a`."""
     return argsort(_checked(a, kth, axis), axis)
+
+
+@public
+def flatnonzero(a: Operand) -> Array:
+    """The indices, in the flattened array, of the elements that are not zero."""
+    return nonzero(reshape(as_array(a), -1))[0]
+
+
+@public
+def argwhere(a: Operand) -> Array:
+    """A row of indices for each element that is not zero."""
+    x = as_array(a)
+    return stack(nonzero(x), axis=1) if x.ndim else argwhere(x[None])[:, :0]

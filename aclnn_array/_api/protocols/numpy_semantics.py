@@ -13,7 +13,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from aclnn_array._api.arguments import strong_beside, together, weak_together
-from aclnn_array._api.numpy import ranges
+from aclnn_array._api.numpy import creation as numpy_creation
 from aclnn_array._api.numpy.nan_reductions import nanstd, nanvar
 from aclnn_array._api.protocols.on_host import call_on_host
 from aclnn_array._api.standard import creation, elementwise, linalg, searching, statistics, utility
@@ -236,7 +236,7 @@ def logspace(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """Ends that have a dtype give it to the result."""
-    return ranges.logspace(
+    return numpy_creation.logspace(
         start, stop, num, endpoint, base, _dtype_of_ends(dtype, start, stop, base)
     )
 

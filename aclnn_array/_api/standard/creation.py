@@ -33,7 +33,16 @@ from aclnn_array._ops.views import broadcast_to, reshape
 
 # The modules that this one builds on need `asarray` too, so it is defined apart.
 asarray = public(conversion.asarray)
+
+
 from_dlpack = public(dlpack.from_dlpack)
+
+
+# From this length on, `linspace` avoids float64 for a narrower result: it is slow on most cards.
+_LONG = 1 << 16
+
+
+_FAR_FROM_FLOAT32_LIMITS = (1e-20, 1e30)
 
 
 @public
@@ -233,11 +242,6 @@ def arange(
     with np.errstate(all="ignore"):
         spacing = ends[1] - ends[0] if length > 1 else 0
     return cast(ramp(ends[0], spacing, length, work, opened(device)), chosen)
-
-
-# From this length on, `linspace` avoids float64 for a narrower result: it is slow on most cards.
-_LONG = 1 << 16
-_FAR_FROM_FLOAT32_LIMITS = (1e-20, 1e30)
 
 
 def _spaced_in_float64(start: float, stop: float, num: int, steps: int, device: Device) -> Array:

@@ -75,6 +75,8 @@ from aclnn_array._ops.trigonometry import (
     TANH,
 )
 
+_KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+
 
 @public
 @with_methods
@@ -154,6 +156,90 @@ def positive(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Ar
 def abs(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The magnitude of each element."""
     return apply(ABS, out, keywords, x)
+
+
+@public
+def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """-1, 0 or 1 for each element, and NaN for NaN. For complex numbers, `x / abs(x)` or 0."""
+    return apply(SIGN, out, keywords, x)
+
+
+@public
+def signbit(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Whether each element's sign bit is set, as it is in -0.0."""
+    return apply(SIGNBIT, out, keywords, x)
+
+
+@public
+def copysign(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The magnitude of `x1` with the sign of `x2`."""
+    return apply(COPYSIGN, out, keywords, x1, x2)
+
+
+@public
+def nextafter(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The float next to `x1` in the direction of `x2`."""
+    return apply(NEXTAFTER, out, keywords, x1, x2)
+
+
+@public
+def real(x: Operand, /) -> Array:
+    """A view of the real parts."""
+    x = as_array(x)
+    part = complex_parts(x)[0] if x.dtype.kind == "c" else view(x, x.shape, x._layout.strides)
+    return marked_like(x, part)
+
+
+@public
+def imag(x: Operand, /) -> Array:
+    """A view of the imaginary parts. For a real array, new zeros."""
+    x = as_array(x)
+    return marked_like(x, complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype))
+
+
+@public(also="conjugate")
+def conj(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """The complex conjugate of each element. For a real array, a copy."""
+    return apply(CONJ, out, keywords, x)
+
+
+@public
+def ceil(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Each element rounded up."""
+    return apply(CEIL, out, keywords, x)
+
+
+@public
+def floor(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Each element rounded down."""
+    return apply(FLOOR, out, keywords, x)
+
+
+@public
+def trunc(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Each element rounded toward zero."""
+    return apply(TRUNC, out, keywords, x)
+
+
+@public(also="around")
+def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Array:
+    """Each element, or each part of a complex one, rounded to the nearest. Ties go to even."""
+    if not operator.index(decimals):
+        return apply(ROUND, out, {}, x)
+    rounded = _to_decimals(as_array_for(out, x), operator.index(decimals))
+    return stored(as_scalar(rounded), out)
+
+
+def _to_decimals(x: Array, decimals: int) -> Array:
+    """NumPy's arithmetic: scale, round, and scale back."""
+    if x.dtype.kind == "c":
+        return on_both_parts(lambda parts: _to_decimals(parts, decimals), x)
+    if x.dtype.kind in "biu" and decimals > 0:
+        return copy(x)
+    wide, scale = cast(x, dt.float32) if dt.is_half(x.dtype) else x, 10.0 ** builtins.abs(decimals)
+    return cast(
+        ROUND(wide * scale) / scale if decimals > 0 else ROUND(wide / scale) * scale, x.dtype
+    )
 
 
 @public
@@ -289,27 +375,6 @@ def atanh(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array
 
 
 @public
-def isnan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Whether each element, or either part of a complex one, is NaN."""
-    return apply(ISNAN, out, keywords, x)
-
-
-@public
-def isinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Whether each element, or either part of a complex one, is infinite."""
-    return apply(ISINF, out, keywords, x)
-
-
-@public
-def isfinite(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Whether each element is neither infinite nor NaN."""
-    return apply(ISFINITE, out, keywords, x)
-
-
-_KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
-
-
-@public
 @with_methods
 def maximum(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The larger of each pair, or NaN if either is. Of 0.0 and -0.0 it may give either."""
@@ -405,24 +470,21 @@ def greater_equal(
 
 
 @public
-def real(x: Operand, /) -> Array:
-    """A view of the real parts."""
-    x = as_array(x)
-    part = complex_parts(x)[0] if x.dtype.kind == "c" else view(x, x.shape, x._layout.strides)
-    return marked_like(x, part)
+def isnan(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Whether each element, or either part of a complex one, is NaN."""
+    return apply(ISNAN, out, keywords, x)
 
 
 @public
-def imag(x: Operand, /) -> Array:
-    """A view of the imaginary parts. For a real array, new zeros."""
-    x = as_array(x)
-    return marked_like(x, complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype))
+def isinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Whether each element, or either part of a complex one, is infinite."""
+    return apply(ISINF, out, keywords, x)
 
 
-@public(also="conjugate")
-def conj(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """The complex conjugate of each element. For a real array, a copy."""
-    return apply(CONJ, out, keywords, x)
+@public
+def isfinite(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
+    """Whether each element is neither infinite nor NaN."""
+    return apply(ISFINITE, out, keywords, x)
 
 
 @public
@@ -483,45 +545,6 @@ def bitwise_invert(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords])
     return apply(BITWISE_INVERT, out, keywords, x)
 
 
-@public
-def ceil(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Each element rounded up."""
-    return apply(CEIL, out, keywords, x)
-
-
-@public
-def floor(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Each element rounded down."""
-    return apply(FLOOR, out, keywords, x)
-
-
-@public
-def trunc(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Each element rounded toward zero."""
-    return apply(TRUNC, out, keywords, x)
-
-
-@public(also="around")
-def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Array:
-    """Each element, or each part of a complex one, rounded to the nearest. Ties go to even."""
-    if not operator.index(decimals):
-        return apply(ROUND, out, {}, x)
-    rounded = _to_decimals(as_array_for(out, x), operator.index(decimals))
-    return stored(as_scalar(rounded), out)
-
-
-def _to_decimals(x: Array, decimals: int) -> Array:
-    """NumPy's arithmetic: scale, round, and scale back."""
-    if x.dtype.kind == "c":
-        return on_both_parts(lambda parts: _to_decimals(parts, decimals), x)
-    if x.dtype.kind in "biu" and decimals > 0:
-        return copy(x)
-    wide, scale = cast(x, dt.float32) if dt.is_half(x.dtype) else x, 10.0 ** builtins.abs(decimals)
-    return cast(
-        ROUND(wide * scale) / scale if decimals > 0 else ROUND(wide / scale) * scale, x.dtype
-    )
-
-
 @public(also="left_shift")
 def bitwise_left_shift(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
@@ -536,27 +559,3 @@ def bitwise_right_shift(
 ) -> Array:
     """`x1 >> x2`, for integers. Signed integers keep their sign."""
     return apply(BITWISE_RIGHT_SHIFT, out, keywords, x1, x2)
-
-
-@public
-def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """-1, 0 or 1 for each element, and NaN for NaN. For complex numbers, `x / abs(x)` or 0."""
-    return apply(SIGN, out, keywords, x)
-
-
-@public
-def signbit(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Whether each element's sign bit is set, as it is in -0.0."""
-    return apply(SIGNBIT, out, keywords, x)
-
-
-@public
-def copysign(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """The magnitude of `x1` with the sign of `x2`."""
-    return apply(COPYSIGN, out, keywords, x1, x2)
-
-
-@public
-def nextafter(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """The float next to `x1` in the direction of `x2`."""
-    return apply(NEXTAFTER, out, keywords, x1, x2)

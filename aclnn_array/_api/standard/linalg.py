@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, overload
 from numpy.linalg import LinAlgError
 
 from aclnn_array._api.arguments import on_one_device
-from aclnn_array._api.operators import inv
+from aclnn_array._api.core_operators import inv
 from aclnn_array._api.standard import statistics
 from aclnn_array._api.standard.creation import eye
 from aclnn_array._api.standard.linear_algebra import with_axis_last
@@ -46,21 +46,6 @@ from aclnn_array._ops.screened import (
 from aclnn_array._ops.views import broadcast_to
 
 
-def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
-    matrices = as_array(x)
-    if square:
-        square_batch(name, Given(matrices.shape, matrices.dtype))
-    elif matrices.ndim < 2:
-        raise LinAlgError(f"{name} needs matrices in the last two axes, not shape {matrices.shape}")
-    return matrices
-
-
-@public(module="linalg")
-def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
-    """A view of a diagonal of each matrix. A positive offset is above the main one."""
-    return diagonal_view(as_matrices("diagonal", x), operator.index(offset))
-
-
 @public(module="_pickles")
 class QRResult(NamedTuple):
     Q: Array
@@ -78,6 +63,21 @@ class SVDResult(NamedTuple):
 class EigResult(NamedTuple):
     eigenvalues: Array
     eigenvectors: Array
+
+
+@public(module="_pickles")
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+def as_matrices(name: str, x: Operand, *, square: bool = False) -> Array:
+    matrices = as_array(x)
+    if square:
+        square_batch(name, Given(matrices.shape, matrices.dtype))
+    elif matrices.ndim < 2:
+        raise LinAlgError(f"{name} needs matrices in the last two axes, not shape {matrices.shape}")
+    return matrices
 
 
 @public(module="linalg")
@@ -164,12 +164,6 @@ def eigvals(x: Operand, /) -> Array:
     """The eigenvalues of square matrices, always complex and in no fixed order."""
     safe = screen(as_matrices("eigvals", x, square=True))
     return safe.restore(EIGVALS(safe.matrices))
-
-
-@public(module="_pickles")
-class SlogdetResult(NamedTuple):
-    sign: Array
-    logabsdet: Array
 
 
 @public(module="linalg")
@@ -296,6 +290,12 @@ def matrix_norm(
     norm = vector_norm(values, axis=-1, ord=1 if ord == "nuc" else ord * math.inf)
     norm = cast(norm, dt.real_part(floating(matrices.dtype)))
     return norm[..., None, None] if keepdims else norm
+
+
+@public(module="linalg")
+def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
+    """A view of a diagonal of each matrix. A positive offset is above the main one."""
+    return diagonal_view(as_matrices("diagonal", x), operator.index(offset))
 
 
 @public(module="linalg")

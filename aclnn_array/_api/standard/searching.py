@@ -27,6 +27,31 @@ from aclnn_array._ops.searching import COUNT_NONZERO, NONZERO, SEARCHSORTED
 
 
 @public
+def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The index of the first NaN along `axis`, or else of the first largest element."""
+    return ARGMAX(x, None if axis is None else (operator.index(axis),), bool(keepdims))
+
+
+@public
+def argmin(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The index of the first NaN along `axis`, or else of the first smallest element."""
+    return ARGMIN(x, None if axis is None else (operator.index(axis),), bool(keepdims))
+
+
+@public
+def nonzero(x: Operand, /) -> tuple[Array, ...]:
+    """The indices of the elements that are not zero, one array for each axis. It waits."""
+    source = as_array(x)
+    if not source.ndim:
+        raise ValueError("nonzero needs at least one axis: reshape a 0-d array first")
+    found = NONZERO(source)
+    deferred.settle(source.device, source)
+    if source.device is not host_device() and 2 * found.shape[1] < source.size:
+        found = copy(found)
+    return unstack(found)
+
+
+@public
 def count_nonzero(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements along `axis` are not zero. NaN is not zero."""
     return COUNT_NONZERO(x, normal_axes(axis), bool(keepdims))
@@ -67,31 +92,6 @@ def _in_order(x: Array, sorter: Any) -> Array:
     if indices.shape != x.shape:
         raise ValueError(f"sorter has shape {indices.shape}, but the vector has {x.shape}")
     return take(x, indices)
-
-
-@public
-def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    """The index of the first NaN along `axis`, or else of the first largest element."""
-    return ARGMAX(x, None if axis is None else (operator.index(axis),), bool(keepdims))
-
-
-@public
-def argmin(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    """The index of the first NaN along `axis`, or else of the first smallest element."""
-    return ARGMIN(x, None if axis is None else (operator.index(axis),), bool(keepdims))
-
-
-@public
-def nonzero(x: Operand, /) -> tuple[Array, ...]:
-    """The indices of the elements that are not zero, one array for each axis. It waits."""
-    source = as_array(x)
-    if not source.ndim:
-        raise ValueError("nonzero needs at least one axis: reshape a 0-d array first")
-    found = NONZERO(source)
-    deferred.settle(source.device, source)
-    if source.device is not host_device() and 2 * found.shape[1] < source.size:
-        found = copy(found)
-    return unstack(found)
 
 
 @overload

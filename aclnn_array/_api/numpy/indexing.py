@@ -1,4 +1,4 @@
-"""Arrays of indices, and the objects that build arrays from subscripts."""
+"""NumPy's indexing routines: arrays of indices, diagonals, and calls on each line of an array."""
 
 from __future__ import annotations
 
@@ -11,21 +11,44 @@ import numpy as np
 
 from aclnn_array._api.arguments import setting, together
 from aclnn_array._api.conversion import asarray
-from aclnn_array._api.numpy.diagonals import diag_indices, tril_indices, triu_indices
+from aclnn_array._api.numpy.creation import array
 from aclnn_array._api.standard import utility
 from aclnn_array._api.standard.creation import arange, empty
 from aclnn_array._api.standard.data_types import astype
-from aclnn_array._api.standard.manipulation import broadcast_arrays, concat, stack
+from aclnn_array._api.standard.manipulation import broadcast_arrays, concat, moveaxis, stack, tile
 from aclnn_array._api.standard.searching import nonzero
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.array import Array, Operand, view
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.public import public
-from aclnn_array._core.shapes import as_shape
+from aclnn_array._core.shapes import as_axis, as_shape
 from aclnn_array._core.tracing import plain
+from aclnn_array._ops.creation import diagonal_view
 from aclnn_array._ops.views import reshape
+
+
+@public
+def triu_indices(
+    n: int, k: int = 0, m: int | None = None, *, device: DeviceLike | None = None
+) -> tuple[Array, ...]:
+    """The rows and columns of an n-by-m matrix from diagonal `k` up, made on the host."""
+    return tuple(asarray(index, device=device) for index in np.triu_indices(n, k, m))
+
+
+@public
+def tril_indices(
+    n: int, k: int = 0, m: int | None = None, *, device: DeviceLike | None = None
+) -> tuple[Array, ...]:
+    """The rows and columns of an n-by-m matrix from diagonal `k` down, made on the host."""
+    return tuple(asarray(index, device=device) for index in np.tril_indices(n, k, m))
+
+
+@public
+def diag_indices(n: int, ndim: int = 2, *, device: DeviceLike | None = None) -> tuple[Array, ...]:
+    """The indices of the main diagonal of an array with `ndim` axes of length `n`."""
+    return (arange(operator.index(n), device=device),) * ndim
 
 
 class _Subscripted:
@@ -89,8 +112,14 @@ def _columns(key: Any) -> Array:
 
 
 ogrid = public(_Subscripted(_open_grid))
+
+
 mgrid = public(_Subscripted(_dense_grid))
+
+
 r_ = public(_Subscripted(_rows))
+
+
 c_ = public(_Subscripted(_columns))
 
 
@@ -163,3 +192,46 @@ def triu_indices_from(arr: Operand, k: int = 0) -> tuple[Array, ...]:
 def tril_indices_from(arr: Operand, k: int = 0) -> tuple[Array, ...]:
     """`tril_indices` for this matrix."""
     return _triangle_of(tril_indices, as_array(arr), k)
+
+
+@public
+def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """A writable view of a diagonal of two axes, which becomes the last axis."""
+    x = as_array(a)
+    if x.ndim < 2:
+        raise ValueError(f"diagonal needs at least 2 axes, not shape {x.shape}")
+    return diagonal_view(moveaxis(x, (axis1, axis2), (-2, -1)), offset)
+
+
+@public
+def fill_diagonal(a: Array, val: Operand) -> None:
+    """Store `val`, repeated as needed, where all the indices of `a` are equal."""
+    if type(a) is not Array:
+        raise TypeError(f"fill_diagonal writes to an array of ours, not to {type(a).__name__}")
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise ValueError(f"fill_diagonal needs a matrix or axes of one length, not {a.shape}")
+    line = view(a, (min(a.shape),), (sum(a._layout.strides),))
+    if isinstance(val, int | float | complex):
+        line[...] = val
+    elif (values := reshape(together("fill_diagonal", a, val)[1], -1)).size:
+        line[...] = tile(values, -(-line.size // values.size))[: line.size]
+
+
+@public
+def apply_along_axis(
+    func1d: Callable[..., Any], axis: int, arr: Operand, *args: Any, **kwargs: Any
+) -> Array:
+    """`func1d` of each line along `axis`. As in NumPy, it is called once a line, which is slow."""
+    x = as_array(arr)
+    axis = as_axis(axis, x.ndim)
+    lines = moveaxis(x, axis, -1)
+    outer = lines.shape[:-1]
+    if 0 in outer:
+        raise ValueError(f"apply_along_axis has no line to call on in shape {x.shape}")
+    parts = [
+        array(func1d(lines[index], *args, **kwargs), device=x.device) for index in np.ndindex(outer)
+    ]
+    first = parts[0]
+    result = reshape(stack([cast(part, first.dtype) for part in parts]), outer + first.shape)
+    own = tuple(range(first.ndim))
+    return moveaxis(result, tuple(len(outer) + i for i in own), tuple(axis + i for i in own))

@@ -1,18 +1,72 @@
-"""Values that are evenly spaced on a logarithmic scale."""
+"""NumPy's array creation routines."""
 
 from __future__ import annotations
 
 import math
+import operator
+from typing import Any, Literal
 
-from aclnn_array._api.standard.creation import as_number, linspace
+from aclnn_array._api.conversion import asarray
+from aclnn_array._api.standard.creation import as_number, eye, linspace, zeros
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array
+from aclnn_array._core import movement
+from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.movement import ASSIGN, as_array
 from aclnn_array._core.public import public
 from aclnn_array._core.transfer import default_dtype
+from aclnn_array._ops.creation import diagonal_view
+
+
+@public
+def array(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    device: DeviceLike | None = None,
+) -> Array:
+    """`asarray` that copies by default, with leading axes added up to `ndmin`."""
+    result = asarray(obj, dtype, device=device, copy=copy)
+    return result if result.ndim >= ndmin else result[(None,) * (ndmin - result.ndim)]
+
+
+@public
+def ascontiguousarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
+    """`x` if it is row-major with no gaps, else such a copy. It has at least one axis."""
+    return movement.dense(array(x, dtype, copy=None, ndmin=1))
+
+
+@public
+def copy(x: Operand, /, order: Literal["C", "K"] = "C") -> Array:
+    """A copy, which is always row-major."""
+    if order not in ("C", "K"):
+        raise ValueError(f"copies are row-major, so order must be 'C' or 'K', not {order!r}")
+    return asarray(x, copy=True)
+
+
+@public
+def identity(n: int, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
+    """The identity matrix."""
+    return eye(n, dtype=dtype, device=device)
+
+
+@public
+def diag(v: Operand, k: int = 0) -> Array:
+    """A view of diagonal `k` of a matrix, or a matrix with a vector on that diagonal."""
+    x, k = as_array(v), operator.index(k)
+    if x.ndim == 2:
+        return diagonal_view(x, k)
+    if x.ndim != 1:
+        raise ValueError(f"diag needs a vector or a matrix, not shape {x.shape}")
+    result = zeros((x.size + abs(k),) * 2, x.dtype, device=x.device)
+    ASSIGN(diagonal_view(result, k), x)
+    return result
 
 
 def _finished(values: Array, dtype: DTypeLike | None) -> Array:

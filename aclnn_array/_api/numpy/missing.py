@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from types import ModuleType
+import numpy as np
 
 
-def no_such_name(module: str, name: str, counterpart: ModuleType) -> AttributeError:
-    message = f"module {module!r} has no attribute {name!r}"
-    if name in counterpart.__all__ and not name.startswith("_"):
-        theirs = f"{counterpart.__name__}.{name}"
-        found = vars(counterpart).get(name)
+def no_such_name(name: str) -> AttributeError:
+    message = f"module 'aclnn_array' has no attribute {name!r}"
+    if name in np.__all__ and not name.startswith("_"):
+        theirs = f"numpy.{name}"
+        found = vars(np).get(name)
         if callable(found) and not isinstance(found, type):
             message += (
                 f". Call {theirs}(x) instead: given our arrays, it runs on the host as a counted "
