@@ -88,7 +88,7 @@ class Op:
         sized_by_data: bool = False,
         variadic: bool = False,
         shortcut: Callable[[Call], Plan | None] | None = None,
-        guard: Callable[[Call, Plan], Plan] | None = None,
+        value_check: Callable[[Call, Plan], Plan] | None = None,
     ) -> None:
         self.name = name
         self._infer = infer
@@ -117,7 +117,7 @@ class Op:
         self.shortcut = shortcut
         #: Wraps every plan, on every device, for what depends on the value of an operand. The
         #: wrapped plan still takes only operands of the call's layouts.
-        self.guard = guard
+        self.value_check = value_check
         #: Portable routes, tried after the backend's own.
         self.compositions: tuple[Composition, ...] = ()
         #: Replaces the usual host route.

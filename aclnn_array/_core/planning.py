@@ -90,8 +90,8 @@ def _call_for(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array
 def _plan_call(call: Call) -> Plan:
     if call.out is not None and _kernel_for_out(call) is None:
         return _compute_then_store(_plan_call(call._replace(out=None, in_place=False)))
-    run = _unguarded(call)
-    return call.op.guard(call, run) if call.op.guard else run
+    run = _routed(call)
+    return call.op.value_check(call, run) if call.op.value_check else run
 
 
 def _giving_scalars(call: Call, run: Plan) -> Plan:
@@ -117,7 +117,7 @@ def _compute_then_store(compute: Plan) -> Plan:
     return lambda *args: hooks.assign(args[-1], compute(*args[:-1]))
 
 
-def _unguarded(call: Call) -> Plan:
+def _routed(call: Call) -> Plan:
     if call.op.shortcut and (shortcut := call.op.shortcut(call)):
         return _giving_scalars(call, shortcut)
     if not all(layout.size for layout in (*call.operands, *call.results)):

@@ -31,7 +31,7 @@ def _refuse_negative_exponents(call: Call, run: Plan) -> Plan:
     if call.dtype.kind != "i" or not call.result.size:
         return run
 
-    def guarded(base: Any, exponent: Any, *out: Array) -> Any:
+    def checked(base: Any, exponent: Any, *out: Array) -> Any:
         if type(exponent) is not Array:
             if exponent < 0:
                 raise _negative_power()
@@ -44,7 +44,7 @@ def _refuse_negative_exponents(call: Call, run: Plan) -> Plan:
             exponent = WHERE(negative, 0, exponent)  # For when the check is deferred.
         return run(base, exponent, *out)
 
-    return guarded
+    return checked
 
 
 ADD = ufunc_op("add", np.add, Cost.CHEAP)
@@ -53,7 +53,7 @@ MULTIPLY = ufunc_op("multiply", np.multiply, Cost.CHEAP)
 DIVIDE = ufunc_op("divide", np.divide, Cost.MODERATE)
 FLOOR_DIVIDE = ufunc_op("floor_divide", np.floor_divide, Cost.EXPENSIVE)
 REMAINDER = ufunc_op("remainder", np.remainder, Cost.EXPENSIVE)
-POW: Op = ufunc_op("pow", np.power, Cost.EXPENSIVE, guard=_refuse_negative_exponents)
+POW: Op = ufunc_op("pow", np.power, Cost.EXPENSIVE, value_check=_refuse_negative_exponents)
 NEGATIVE = ufunc_op("negative", np.negative, Cost.CHEAP)
 POSITIVE = ufunc_op("positive", np.positive, Cost.CHEAP)
 ABS = ufunc_op("abs", np.absolute, Cost.CHEAP)

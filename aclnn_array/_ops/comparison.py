@@ -25,7 +25,7 @@ def _mixes_signs(call: Call) -> bool:
 
 
 def _comparison(name: str, ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Op:
-    def guard(call: Call, run: Plan) -> Plan:
+    def value_check(call: Call, run: Plan) -> Plan:
         """A Python integer beyond the dtype's range compares alike with every element."""
         if call.dtype.kind not in "iu" or not any(call.scalars):
             return run
@@ -33,7 +33,7 @@ def _comparison(name: str, ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) 
         limits = np.iinfo(call.dtypes[position])
         low, high = limits.min, limits.max
 
-        def guarded(*args: Any) -> Any:
+        def checked(*args: Any) -> Any:
             scalar = args[position]
             if low <= scalar <= high:
                 return run(*args)
@@ -44,7 +44,7 @@ def _comparison(name: str, ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) 
                 else filled(args[1 - position], answer, dt.bool_)
             )
 
-        return guarded
+        return checked
 
     def across_signs(x1: Array, x2: Array) -> Array:
         """int64 against uint64: a negative number is the smaller, and the rest fit in uint64."""
@@ -53,7 +53,7 @@ def _comparison(name: str, ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) 
         )
         return WHERE(negative, answer, op(reinterpret(x1, dt.uint64), reinterpret(x2, dt.uint64)))
 
-    op = ufunc_op(name, ufunc, Cost.CHEAP, guard=guard)
+    op = ufunc_op(name, ufunc, Cost.CHEAP, value_check=value_check)
     op.composition(_mixes_signs)(across_signs)
     return op
 

@@ -38,7 +38,7 @@ def ufunc_op(
     cost: Cost,
     *,
     widens: bool = True,
-    guard: Callable[[Call, Plan], Plan] | None = None,
+    value_check: Callable[[Call, Plan], Plan] | None = None,
 ) -> Op:
     """The operation that `ufunc` defines, with the dtypes that NumPy has loops for."""
     loops = {loop[0] for loop in ufunc.types}
@@ -50,7 +50,7 @@ def ufunc_op(
         cost=cost,
         ufunc=ufunc,
         widens=widens,
-        guard=guard,
+        value_check=value_check,
     )
 
 
