@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Unpack
 
-from aclnn_array._api.protocols.dask_hooks import inferring_dtype, load_dask_hooks
+from aclnn_array._api.protocols.dask_hooks import inferring_dtype
 from aclnn_array._api.standard.data_types import convertible
 from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._api.ufuncs import Keywords, Out, apply
@@ -91,10 +91,7 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.inv(inv, x, check)
     inverse, singular = INV.results(x)
-    size = inverse.size
-    if not size:  # `map_blocks` tries a function on an empty array, and then on a single zero.
-        load_dask_hooks()
-    if check and not (size == 1 and inferring_dtype.get()):
+    if check and not (inverse.size == 1 and inferring_dtype.get()):
         forbid_matrices(singular, "Singular matrix")
     return inverse
 

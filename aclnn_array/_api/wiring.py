@@ -8,6 +8,7 @@ from aclnn_array._api.array.methods import Methods
 from aclnn_array._api.array.operators import Operators
 from aclnn_array._api.array.subscripts import Subscripts
 from aclnn_array._api.conversion import asarray
+from aclnn_array._api.protocols.dask_hooks import hook_inference_once_imported
 from aclnn_array._core import hooks
 from aclnn_array._core.array import Array
 from aclnn_array._core.lazy import lazy_module
@@ -29,3 +30,4 @@ _add_to_array(Operators)
 _add_to_array(Subscripts)
 hooks.checks = verdicts
 hooks.asarray = asarray
+hook_inference_once_imported()

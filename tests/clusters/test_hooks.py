@@ -58,16 +58,24 @@ def test_a_plain_pickle_in_a_message_lands_on_the_default_device(a2, values):
     np.testing.assert_array_equal(xp.asnumpy(arrived), values, strict=True)
 
 
-@pytest.mark.parametrize("library", ["xp", "np"])
-def test_map_blocks_of_inv_needs_no_dtype_and_no_import(run_python, library):
+@pytest.mark.parametrize(
+    ("imports", "library"),
+    [
+        ("dask.array as da, aclnn_array as xp", "np"),
+        ("aclnn_array as xp, dask.array as da", "np"),
+        ("aclnn_array as xp, dask.array as da", "xp"),
+    ],
+)
+def test_dask_applies_inv_with_no_dtype_and_no_import(run_python, imports, library):
     run_python(f"""
         import sys
 
         sys.modules["distributed"] = None
-        import dask.array as da, numpy as np, aclnn_array as xp
+        import {imports}, numpy as np
 
-        lazy = da.from_array({library}.eye(2) * 2).map_blocks(xp.linalg.inv)
-        assert lazy.compute(scheduler="sync").tolist() == [[0.5, 0], [0, 0.5]]
+        x = da.from_array({library}.eye(2) * 2, name=False)
+        for lazy in da.apply_gufunc(xp.linalg.inv, "(i,j)->(i,j)", x), x.map_blocks(xp.linalg.inv):
+            assert lazy.compute(scheduler="sync").tolist() == [[0.5, 0], [0, 0.5]]
     """)
 
 

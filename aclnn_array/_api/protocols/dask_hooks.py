@@ -10,6 +10,8 @@ import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, wraps
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from aclnn_array._core.array import Array
@@ -58,8 +60,37 @@ def _namer() -> Callable[[Array], tuple[Any, ...]]:
 
 
 @cache
+def _hook_inference() -> None:
+    if hasattr(core, "apply_infer_dtype"):  # A Dask that we do not support must still import.
+        set_during(core.apply_infer_dtype, inferring_dtype, lambda: True)
+
+
+class _HookingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _hook_inference()
+
+
+class _DaskFinder:
+    def find_spec(self, fullname: str, path: Any, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(fullname, path) if fullname == "dask.array.core" else None
+        if spec is None or type(spec.loader) is not SourceFileLoader:
+            return None
+        spec.loader = _HookingLoader(fullname, spec.loader.path)
+        return spec
+
+
+def hook_inference_once_imported() -> None:
+    """This hook cannot wait for a first use: `apply_gufunc` may try `inv` before any other call."""
+    if sys.modules.get("dask.array.core"):
+        _hook_inference()
+    else:
+        sys.meta_path.insert(0, _DaskFinder())
+
+
+@cache
 def install_local_hooks() -> None:
-    set_during(core.apply_infer_dtype, inferring_dtype, lambda: True)
+    _hook_inference()
     set_during(tokenize._normalize_pickle, pickling.reducer, _namer)
 
 
