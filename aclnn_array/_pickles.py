@@ -8,6 +8,9 @@ from aclnn_array._core import lazy as _lazy
 
 if _typing.TYPE_CHECKING:
     from aclnn_array._api.io.pickling import restore, restore_scalar
+    from aclnn_array._api.numpy.indexing import (
+        _Subscripted, _columns, _dense_grid, _open_grid, _rows,
+    )
     from aclnn_array._api.routes import Route
     from aclnn_array._api.standard.data_types import FloatInfo, IntegerInfo
     from aclnn_array._api.standard.inspection import Info
@@ -24,6 +27,7 @@ if _typing.TYPE_CHECKING:
 else:
     __getattr__, __dir__ = _lazy.lazy_names(globals(), {
         "aclnn_array._api.io.pickling": "restore, restore_scalar",
+        "aclnn_array._api.numpy.indexing": "_Subscripted, _columns, _dense_grid, _open_grid, _rows",
         "aclnn_array._api.routes": "Route",
         "aclnn_array._api.standard.data_types": "FloatInfo, IntegerInfo",
         "aclnn_array._api.standard.inspection": "Info",
@@ -40,6 +44,7 @@ else:
 __all__ = [
     "EigResult", "FloatInfo", "Info", "IntegerInfo", "KernelRun", "Profile", "QRResult", "Route",
     "SVDResult", "SlogdetResult", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult",
-    "Work", "_Event", "restore", "restore_compiled", "restore_scalar", "ufunc_accumulate",
-    "ufunc_at", "ufunc_outer", "ufunc_reduce",
+    "Work", "_Event", "_Subscripted", "_columns", "_dense_grid", "_open_grid", "_rows", "restore",
+    "restore_compiled", "restore_scalar", "ufunc_accumulate", "ufunc_at", "ufunc_outer",
+    "ufunc_reduce",
 ]

@@ -70,6 +70,19 @@ def test_a_ufunc_method():
     assert_same(pickle.loads(stored)(xp.asarray(VALUES, device="cpu")), VALUES.sum(0))
 
 
+@pytest.mark.parametrize(
+    ("name", "builder"),
+    [("r_", "_rows"), ("c_", "_columns"), ("mgrid", "_dense_grid"), ("ogrid", "_open_grid")],
+)
+def test_an_object_that_takes_slices(name, builder):
+    module = "caclnn_array._extensions.index_tricks"
+    stored = f"{module}\n_Subscripted\n)\x81}}V_build\n{module}\n{builder}\nsb.".encode("latin-1")
+    fresh = pickle.dumps(getattr(xp, name))
+    assert b"._api" not in fresh
+    for data in (stored, fresh):
+        assert_same(pickle.loads(data)[1:4], getattr(np, name)[1:4])
+
+
 @pytest.mark.parametrize("module", ["_standards", "_core.absent", "absent"])
 def test_no_other_module_gets_a_stand_in(module):
     with pytest.raises(ModuleNotFoundError):

@@ -51,6 +51,7 @@ def diag_indices(n: int, ndim: int = 2, *, device: DeviceLike | None = None) -> 
     return (arange(operator.index(n), device=device),) * ndim
 
 
+@public(module="_pickles")
 class _Subscripted:
     """A function that is called with square brackets, so that it can take slices."""
 
@@ -71,11 +72,13 @@ def _on_host(key: Any) -> Any:
     return slice(*(setting(bound)[()] if type(bound) is Array else bound for bound in bounds))
 
 
+@public(module="_pickles")
 def _open_grid(key: Any) -> Any:
     lines = np.ogrid[_on_host(key)]
     return tuple(map(asarray, lines)) if isinstance(key, tuple) else asarray(lines)
 
 
+@public(module="_pickles")
 def _dense_grid(key: Any) -> Any:
     lines = _open_grid(key)
     return stack(broadcast_arrays(*lines)) if isinstance(key, tuple) else lines
@@ -102,10 +105,12 @@ def _pieces(name: str, key: Any) -> list[Array]:
     ]
 
 
+@public(module="_pickles")
 def _rows(key: Any) -> Array:
     return concat([x if x.ndim else x[None] for x in _pieces("r_", key)])
 
 
+@public(module="_pickles")
 def _columns(key: Any) -> Array:
     columns = [x if x.ndim > 1 else reshape(x, (-1, 1)) for x in _pieces("c_", key)]
     return concat(columns, axis=-1)
