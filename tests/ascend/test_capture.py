@@ -245,7 +245,7 @@ def test_every_function_reserves_all_that_its_graph_touches(card, always):
         compiled = xp.compile(example.func)
         with suppress(Exception):
             captured += "captured as" in compiled.explain(*example.args, **example.keywords)
-        blocks = [block for model in backend.models._live.values() for block in model.buffers]
+        blocks = [block for model in backend.models._live.values() for block in model.blocks]
         held = [(int(ffi.cast("uintptr_t", b)), backend.pool._sizes[b]) for b in blocks]
         for low, high in simulator_of(card).frozen():
             assert any(start <= low and high <= start + size for start, size in held), name
