@@ -262,6 +262,6 @@ TABLE: Table = {
     # Steps of the portable compositions.
     ops.BACK_SUBSTITUTION: [Composition(lambda a, b: ops.SOLVE.results(a, b)[0])],
     ops.REGULAR_INVERSE: [Composition(lambda x: ops.INV.results(x)[0])],
-    ops.FINITE_SLOGDET: [Composition(_slogdet_in_one_dtype)],
+    ops.FINITE_SLOGDET: [Composition(_slogdet_in_one_dtype, lambda call: call.dtype in PREFIXES)],
     ops.COMPLEX_SVDVALS: [Composition(_complex_svdvals)],
 }
