@@ -22,6 +22,8 @@ from aclnn_array._core.transfer import read
 
 # Each pending check keeps its arrays alive, so a program that never waits is made to.
 _MAX_PENDING = 1024
+# The references to an object that only one list holds, as `getrefcount` counts them.
+_UNUSED = 2
 _AT_EXIT = "aclnn_array: this error was deferred, and the program never waited for it:\n"
 
 
@@ -70,6 +72,28 @@ def _carried_by(arrays: Iterable[Any]) -> frozenset[DeferredError]:
     return found
 
 
+class _Holder:
+    """Stands in for a weak reference to a buffer that allows none, such as CuPy's.
+
+    It lets go with the array that it was made for, or if views outlive that, at a later sweep.
+    """
+
+    def __init__(self, x: Array, forget: Callable[[Any], None]) -> None:
+        self.buffer = buffer = [x._buffer]
+        count = sys.getrefcount
+        # Not a method: the holder must not be in a cycle. A dying array still holds its buffer.
+        self.watch = weakref.ref(x, lambda gone: count(buffer[0]) > _UNUSED + 1 or forget(gone))
+
+    def is_unused(self) -> bool:
+        return sys.getrefcount(self.buffer[0]) <= _UNUSED
+
+
+def _sweep() -> None:
+    for key, (reference, _) in tuple(_carriers.items()):
+        if type(reference) is _Holder and reference.is_unused():
+            _carriers.pop(key, None)
+
+
 def _let_carry(arrays: Iterable[Any], checks: frozenset[DeferredError]) -> None:
     for x in (x for x in arrays if type(x) is Array and x.size):
         key = id(x._buffer)
@@ -77,11 +101,12 @@ def _let_carry(arrays: Iterable[Any], checks: frozenset[DeferredError]) -> None:
         def forget(gone: Any, key: int = key, carriers: Any = _carriers) -> None:
             carriers.pop(key, None)
 
-        try:
-            reference = weakref.ref(x._buffer, forget)
-        except TypeError:  # Not every library's memory can be referred to weakly.
-            reference = weakref.ref(x, forget)
-        reference, before = _carriers.get(key, (reference, None))
+        reference, before = _carriers.get(key, (None, None))
+        if reference is None:
+            try:
+                reference = weakref.ref(x._buffer, forget)
+            except TypeError:
+                reference = _Holder(x, forget)
         _carriers[key] = reference, checks | before if before and before is not checks else checks
 
 
@@ -158,6 +183,7 @@ def defer(
         return
     for check in checks:
         check.results = frozenset(id(x._buffer) for x in results)
+    _sweep()
     _let_carry((*results, *written), frozenset(checks))
     _add(device, checks)
     if thread is not threading.main_thread():
@@ -202,6 +228,7 @@ def settle(device: Device, x: Array | None = None) -> None:
 
 
 def _drop_finished() -> None:
+    _sweep()
     for key, (reference, checks) in tuple(_carriers.items()):
         left = [
             c for c in checks if c.raised_in is not None and (not c.raised_in or key in c.results)

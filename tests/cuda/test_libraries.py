@@ -217,6 +217,23 @@ def test_a_cupy_array_is_an_operand(gpu, monkeypatch):
     assert xp.may_share_memory(x, xp.asarray(gpu._backend.cupy.asarray(x[::-1])))
 
 
+def test_a_deferred_error_follows_cupys_memory_and_does_not_keep_it(gpu):
+    pick = xp.compile(lambda x, indices: x[indices], strict=True)
+    x, good, bad = xp.arange(3.0), xp.zeros(5000, xp.int64), xp.full(5000, 7)
+    pick(x, good).tolist()
+    before = xp.memory_info().in_use
+    pick(x, good)
+    assert xp.memory_info().in_use < before + good.nbytes
+    with ThreadPoolExecutor(1) as worker:
+        view = worker.submit(lambda: pick(x, bad)[::-1]).result()
+        with pytest.raises(IndexError, match="index 7"):
+            view.tolist()
+        worker.submit(xp.synchronize, gpu).result()
+    del view
+    xp.synchronize()
+    assert xp.memory_info().in_use < before + good.nbytes
+
+
 @pytest.mark.parametrize("arguments", [(7,), (0.5, 3.0, 0.25), (9, -4, -3)])
 def test_arange_is_one_launch(gpu, arguments):
     with xp.profile() as seen:

@@ -72,6 +72,16 @@ class Memory:
         self.cuda.cached[self.device_id] += self.size
 
 
+class PooledMemory:
+    """Like CuPy's, it cannot be referred to weakly."""
+
+    __slots__ = ("_memory", "cuda", "device_id", "ptr", "size")
+
+    def __init__(self, memory):
+        self._memory, self.cuda, self.device_id = memory, memory.cuda, memory.device_id
+        self.ptr, self.size = memory.ptr, memory.size
+
+
 class UnownedMemory:
     def __init__(self, cuda, ptr, size, owner, device_id):
         self.cuda, self.ptr, self.size, self.device_id = cuda, ptr, size, device_id
@@ -240,7 +250,7 @@ class _Pool:
             cuda.get_current_stream(cuda.current.device)
         )  # CuPy keeps free blocks by stream.
         cuda.cached[cuda.current.device] = max(0, self.free_bytes() - size)
-        return MemoryPointer(Memory(cuda, size), 0)
+        return MemoryPointer(PooledMemory(Memory(cuda, size)), 0)
 
     def used_bytes(self):
         return self.cuda.used[self.cuda.current.device]
