@@ -83,7 +83,7 @@ def test_every_instantiation_compiles(nvrtc, programs, emulated):
             for case in records()[op.base.name].cases(Samples(dtype)):
                 count = len(case) - len(op.params)
                 operands = [xp.asarray(x) for x in case[:count]]
-                with suppress(TypeError), xp.options(checks="deferred"):
+                with suppress(TypeError), xp.options(checks="deferred", fallback="allow"):
                     op(*operands, *case[count:])
                 with suppress(ValueError):  # Nothing has run, so the flags are junk.
                     xp.synchronize()
