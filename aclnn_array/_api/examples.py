@@ -102,7 +102,8 @@ EXAMPLES = {
 
 def public_functions() -> dict[str, Callable[..., Any]]:
     """Every function that works on arrays, by the name that `route` takes."""
-    return {name: function for name, function in sorted(PUBLIC.items()) if _is_routed(function)}
+    named = sorted(item for item in PUBLIC.items() if not item[0].startswith("_pickles."))
+    return {name: function for name, function in named if _is_routed(function)}
 
 
 def _is_routed(function: Any) -> bool:
