@@ -81,8 +81,13 @@ class _Holder:
     def __init__(self, x: Array, forget: Callable[[Any], None]) -> None:
         self.buffer = buffer = [x._buffer]
         count = sys.getrefcount
-        # Not a method: the holder must not be in a cycle. A dying array still holds its buffer.
-        self.watch = weakref.ref(x, lambda gone: count(buffer[0]) > _UNUSED + 1 or forget(gone))
+
+        # Not a method, which would put the holder in a cycle. A dying array still holds its buffer.
+        def let_go(gone: Any, alone: int = _UNUSED + 1) -> None:
+            if count(buffer[0]) <= alone:
+                forget(gone)
+
+        self.watch = weakref.ref(x, let_go)
 
     def is_unused(self) -> bool:
         return sys.getrefcount(self.buffer[0]) <= _UNUSED
