@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from typing import Any
 
 from aclnn_array._checks.trial import Subject, Verdict
 from aclnn_array._core.device import entry_points
+from aclnn_array._core.disk_cache import cache_root, write_whole
 from aclnn_array._version import __version__
 
 FORMAT = 1
@@ -51,9 +51,7 @@ def _source_digest() -> str:
 
 def folder(fingerprint: str) -> Path:
     """Where the verdicts on one chip and installation are, for exactly this code of ours."""
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = os.environ.get("ACLNN_ARRAY_CACHE_DIR") or Path(user_cache, "aclnn-array")
-    return Path(root, "verdicts", _digest(fingerprint, __version__, _source_digest()))
+    return cache_root() / "verdicts" / _digest(fingerprint, __version__, _source_digest())
 
 
 def key_of(fingerprint: str, subject: Subject) -> str:
@@ -87,19 +85,6 @@ def store(fingerprint: str, subject: Subject, verdict: Verdict) -> None:
         "provisional": verdict.provisional,
     }
     write_whole(place / f"{key}.json", json.dumps(entry).encode())
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a cache file so that no reader sees part of it. A failure is harmless, and ignored."""
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(content)
-            os.replace(draft, path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
 
 
 def dropped(fingerprint: str) -> dict[str, str]:

@@ -1,10 +1,9 @@
-"""First-use checks of abilities that are not kernels, and the cache of their verdicts.
+"""First-use checks of abilities that are not kernels.
 
 It loads the checks, so reach the modules that use it through `runtime.lazy_module`.
 """
 
 from aclnn_array._checks.trial import Verdict
-from aclnn_array._checks.verdict_cache import folder, write_whole
 from aclnn_array._checks.verdicts import ability_objection, failed_kernels
 
-__all__ = ["Verdict", "ability_objection", "failed_kernels", "folder", "write_whole"]
+__all__ = ["Verdict", "ability_objection", "failed_kernels"]

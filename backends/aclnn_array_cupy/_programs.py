@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +17,8 @@ import numpy as np
 from aclnn_array import Device
 from aclnn_array.backend import Call, Kernel, KernelRefusedError, Trust, record
 from aclnn_array.backend import dtypes as dt
-from aclnn_array.backend.checks import Verdict, ability_objection, folder, write_whole
+from aclnn_array.backend.cache import cached_binary
+from aclnn_array.backend.checks import Verdict, ability_objection
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.runtime import profiles, untraced
 from aclnn_array_cupy._card import Card
@@ -135,16 +135,8 @@ def compile_source(cupy: Any, source: str) -> bytes:
 def _binary(card: Card, source: str) -> bytes:
     if card.fingerprint is None:
         return compile_source(card.cupy, source)
-    name = hashlib.sha256(repr((source, OPTIONS)).encode()).hexdigest()[:32]
-    path = folder(card.fingerprint) / f"{name}.cubin"
-    with suppress(OSError):
-        stored = path.read_bytes()
-        checksum, binary = stored[:32], stored[32:]
-        if hashlib.sha256(binary).digest() == checksum:
-            return binary
-    binary = compile_source(card.cupy, source)
-    write_whole(path, hashlib.sha256(binary).digest() + binary)
-    return binary
+    toolchain = f"{card.fingerprint} {OPTIONS}"
+    return cached_binary(toolchain, source, partial(compile_source, card.cupy, source))
 
 
 def loaded(card: Card, program: Program, entry: str, modules: dict[Program, Any]) -> Any:

@@ -87,6 +87,6 @@ def test_machine_code_is_cached_on_disk_and_a_damaged_file_is_replaced(
         return len(compiled)
 
     assert (compilations(), compilations()) == (1, 1)
-    (path,) = tmp_path.rglob("*.cubin")
+    (path,) = tmp_path.rglob("*.bin")
     path.write_bytes(path.read_bytes()[:-3])
     assert (compilations(), compilations()) == (2, 2)

@@ -1,0 +1,5 @@
+"""The cache of compiled kernels on disk, which all backends share."""
+
+from aclnn_array._core.disk_cache import cached_binary
+
+__all__ = ["cached_binary"]
