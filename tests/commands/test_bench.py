@@ -94,7 +94,7 @@ def test_a_wrong_answer_fails_the_run_and_gets_no_verdict(run, capsys, monkeypat
         xp, "div", lambda a, b, rounding_mode=None: div(a, b, rounding_mode="trunc")
     )
     results = run("--ops", "div", status=1)["results"]
-    assert capsys.readouterr().out.count("WRONG") == 8  # Two modes, sizes and dtypes.
+    assert capsys.readouterr().out.count("WRONG") == 16  # Two modes and dtypes, in four rows each.
     assert {r["case"] for r in results if r["verdict"]} == {"trunc"}
 
 

@@ -18,6 +18,7 @@ from aclnn_array_conformance import _choices as choices
 from aclnn_array_conformance import _results as results
 from aclnn_array_conformance._bench import (
     compiled,
+    compiled_on_cpu,
     core_operators,
     dask_overhead,
     kernels,
@@ -38,14 +39,14 @@ else:  # It loads the Ascend backend.
 _DTYPES = ("float16", "float32", "float64", "int64", "bool")
 _QUICK_SIZES, _FULL_SIZES = (2**10, 2**14), (2**12, 2**18, 2**24)
 _HOST_TIME_ROUNDS = 8
-# For --ops: the whole group, whose workloads share their names with the functions.
-_KERNELS = "kernels"
+# For --ops: whole groups, whose workloads share their names with the functions.
+_GROUPS = {"kernel": "kernels", "compiled": "compiled"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--devices", metavar="A,B", help="by default, the real devices present")
     parser.add_argument(
-        "--ops", metavar="A,B", help="functions, programs, kernels, upload, download"
+        "--ops", metavar="A,B", help="functions, programs, kernels, compiled, upload, download"
     )
     parser.add_argument("--dtypes", metavar="A,B", help=f"by default, {', '.join(_DTYPES)}")
     parser.add_argument("--quick", action="store_true", help="small sizes and fewer rounds")
@@ -71,27 +72,28 @@ def _run_host_time(arguments: argparse.Namespace, console: Console) -> int:
     return host_time.run(arguments.rival, rounds, console)
 
 
-def workloads(dtypes: Sequence[str], quick: bool) -> list[Work]:
+def workloads(dtypes: Sequence[str], quick: bool, on_cpu: bool = False) -> list[Work]:
     """The five operators come first, so that a run that is cut short has them."""
     sizes = _QUICK_SIZES if quick else _FULL_SIZES
-    makers = (programs.transfers, programs.workloads, standard_functions.workloads)
+    makers = [
+        *[programs.transfers] * (not on_cpu),
+        programs.workloads,
+        standard_functions.workloads,
+    ]
+    to_compile = compiled_on_cpu.workloads if on_cpu else compiled.workloads
     return [
         *(work for dtype in dtypes for work in core_operators.workloads(dtype, quick)),
         *(work for dtype in dtypes for work in kernels.workloads(dtype, quick)),
-        *(work for dtype in dtypes for work in compiled.workloads(dtype, quick)),
+        *(work for dtype in dtypes for work in to_compile(dtype, quick)),
         *(work for make in makers for dtype in dtypes for work in make(dtype, sizes)),
     ]
 
 
 def _plan(arguments: argparse.Namespace) -> dict[xp.Device, list[Work]]:
-    valid = sorted({_KERNELS, *(work.name for work in workloads(_DTYPES, arguments.quick))})
+    every = [work for on_cpu in (False, True) for work in workloads(_DTYPES, True, on_cpu)]
+    valid = sorted({*_GROUPS.values(), *(work.name for work in every)})
     names = choices.choose_names(arguments.ops, valid, "timed operation")
     dtypes = choices.choose_names(arguments.dtypes, _DTYPES, "timed dtype")
-    chosen = [
-        work
-        for work in workloads(dtypes, arguments.quick)
-        if work.name in names or (work.group == "kernel" and _KERNELS in names)
-    ]
     plan = {}
     for device in choices.choose_devices(arguments.devices):
         backend = opened(device)._backend
@@ -101,7 +103,11 @@ def _plan(arguments: argparse.Namespace) -> dict[xp.Device, list[Work]]:
                 "nothing of an NPU's. Use `aclnn-array profile` to count its launches and waits"
             )
         is_host = backend.host_view(xp.empty(1, device=device)) is not None
-        plan[device] = [work for work in chosen if not (is_host and work.group == "transfer")]
+        plan[device] = [
+            work
+            for work in workloads(dtypes, arguments.quick, is_host)
+            if work.name in names or _GROUPS.get(work.group) in names
+        ]
     if not any(plan.values()):
         raise UsageError("none of these operations is timed in these dtypes on these devices")
     return plan
@@ -139,7 +145,10 @@ def _show(study: dict[str, Any], console: Console) -> int:
     bad = sum(t["status"] != "right" for t in timings if t["library"].startswith(OURS))
     console.print(f"\n{len(study['results'])} workloads timed. Ours was wrong or failed in {bad}.")
     if any(result["verdict"] for result in study["results"]):
-        console.print("The targets are set for a GPU at full size. Elsewhere they are a guide.")
+        console.print(
+            "The targets are set at full size, for a GPU or for compiled programs on the CPU. "
+            "Elsewhere they are a guide."
+        )
     if study["partial"]:
         console.print("PARTIAL: the run was cut short.")
     return bad

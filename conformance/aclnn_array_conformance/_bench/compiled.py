@@ -1,4 +1,4 @@
-"""The programs for which `compile` has targets, beside the peers' compilers."""
+"""The programs for which `compile` has targets on a card, beside the peers' compilers."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _EARTH_RADIUS = 6371.0
 _LEVEL_WITH_ALL = faster(1 / LEVEL, "level with every peer")
 
 
-def _haversine(library: Library) -> Callable[..., Any]:
+def haversine(library: Library) -> Callable[..., Any]:
     sin, cos, sqrt, asin = map(library.function, ("sin", "cos", "sqrt", "asin"))
 
     def haversine(a: Any, b: Any, c: Any, d: Any) -> Any:
@@ -32,7 +32,7 @@ def _haversine(library: Library) -> Callable[..., Any]:
     return haversine
 
 
-def _heat_step(library: Library) -> Callable[..., Any]:
+def heat_step(library: Library) -> Callable[..., Any]:
     def heat_step(u: Any) -> Any:
         around = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
         return u[1:-1, 1:-1] + 0.1 * (around - 4 * u[1:-1, 1:-1])
@@ -40,7 +40,7 @@ def _heat_step(library: Library) -> Callable[..., Any]:
     return heat_step
 
 
-def _n_body(library: Library) -> Callable[..., Any]:
+def n_body(library: Library) -> Callable[..., Any]:
     total = library.function("sum")
 
     def n_body(p: Any) -> Any:
@@ -50,7 +50,7 @@ def _n_body(library: Library) -> Callable[..., Any]:
     return n_body
 
 
-def _covariance_update(library: Library) -> Callable[..., Any]:
+def covariance_update(library: Library) -> Callable[..., Any]:
     # Ours looks for singular matrices without waiting. A peer's check would wait, so it is off.
     inv = xp.linalg.inv if library.name == OURS else library.operations["inv"]
 
@@ -60,12 +60,16 @@ def _covariance_update(library: Library) -> Callable[..., Any]:
     return covariance_update
 
 
-def _drawn(count: int, shape: tuple[int, ...], generator: Generator) -> tuple[Values, ...]:
-    return tuple(uniform(generator, -1, 1, shape, "float32") for _ in range(count))
+def drawn(
+    count: int, shape: tuple[int, ...], dtype: str, generator: Generator
+) -> tuple[Values, ...]:
+    return tuple(uniform(generator, -1, 1, shape, dtype) for _ in range(count))
 
 
-def _covariances(count: int, generator: Generator) -> tuple[Values, ...]:
-    return tuple(x @ x.mT + np.eye(4, dtype=x.dtype) for x in _drawn(2, (count, 4, 4), generator))
+def covariances(count: int, dtype: str, generator: Generator) -> tuple[Values, ...]:
+    return tuple(
+        x @ x.mT + np.eye(4, dtype=x.dtype) for x in drawn(2, (count, 4, 4), dtype, generator)
+    )
 
 
 def workloads(dtype: str, quick: bool) -> Iterator[Work]:
@@ -74,14 +78,14 @@ def workloads(dtype: str, quick: bool) -> Iterator[Work]:
     pairs, side, matrices = (2**14, 128, 2**8) if quick else (2**24, 8192, 2**18)
 
     def work(program: Any, case: str, operands: Any, target: Target) -> Work:
-        name = program.__name__.lstrip("_")
-        return Work("compiled", name, case, dtype, operands, program, target=target)
+        operands = partial(operands, dtype)
+        return Work("compiled", program.__name__, case, dtype, operands, program, target=target)
 
-    yield work(_haversine, "large", partial(_drawn, 4, (pairs,)), STREAMING)
-    yield work(_haversine, "small", partial(_drawn, 4, (2**12,)), faster(1.5, "1.5x peers"))
-    yield work(_heat_step, "", partial(_drawn, 1, (side, side)), _LEVEL_WITH_ALL)
-    yield work(_n_body, "", partial(_drawn, 1, (side, 3)), _LEVEL_WITH_ALL)._replace(streams=False)
-    yield work(_covariance_update, "", partial(_covariances, matrices), faster(5, "5x peers"))
+    yield work(haversine, "large", partial(drawn, 4, (pairs,)), STREAMING)
+    yield work(haversine, "small", partial(drawn, 4, (2**12,)), faster(1.5, "1.5x peers"))
+    yield work(heat_step, "", partial(drawn, 1, (side, side)), _LEVEL_WITH_ALL)
+    yield work(n_body, "", partial(drawn, 1, (side, 3)), _LEVEL_WITH_ALL)._replace(streams=False)
+    yield work(covariance_update, "", partial(covariances, matrices), faster(5, "5x peers"))
 
 
 @contextmanager
