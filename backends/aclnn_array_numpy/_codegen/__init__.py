@@ -1,0 +1,1 @@
+"""Fused code on the CPU, through LLVM. `program` is the way in."""
