@@ -33,7 +33,7 @@ def pytest_configure():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _isolated_environment(tmp_path_factory):
+def _isolated_environment(tmp_path_factory, pytestconfig):
     """No test sees the user's settings or verdicts, and parallel workers share their verdicts."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
@@ -41,6 +41,9 @@ def _isolated_environment(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("ACLNN_ARRAY_")]:
             patch.delenv(name)
         patch.setenv("ACLNN_ARRAY_CACHE_DIR", str(shared / "cache"))
+        # What the simulator builds is named after its source, so it can serve later runs too.
+        kept = getattr(pytestconfig, "cache", None)
+        patch.setenv("ACLNN_ARRAY_SIM_BUILDS", str(kept.mkdir("simulator") if kept else shared))
         patch.setenv("ACLNN_ARRAY_FALLBACK", "allow")
         patch.setenv("ACLNN_ARRAY_IMPLICIT_TRANSFER", "error")
         yield
@@ -68,6 +71,12 @@ def every_device(request, monkeypatch):
 @pytest.fixture(params=["sim:a2"])
 def a2(request, monkeypatch):
     """The shared simulated A2, as the default device."""
+    yield from _default_device(request, monkeypatch)
+
+
+@pytest.fixture(params=["sim:a2-own"])
+def own(request, monkeypatch):
+    """A shared simulated A2 with our own kernels on, as the default device."""
     yield from _default_device(request, monkeypatch)
 
 

@@ -39,6 +39,14 @@ def simulated(chip="a2", *, simulator=None, **config):
     return unlisted_device(name, open_card(load(simulator), simulator.config, 0, name))
 
 
+def with_own_kernels(device):
+    """Switches our own kernels on for a device that has not been used yet."""
+    if device._backend.own.lack:
+        pytest.skip(device._backend.own.lack)
+    device._backend.own.unwanted = None
+    return device
+
+
 def simulator_of(device):
     """The simulator behind a device; None for a real one."""
     cann = getattr(device._backend, "cann", None)
@@ -58,6 +66,8 @@ def assert_sound(device):
 def _shared(name):
     if name.endswith("-8.1-unchecked"):
         return simulated(name[4:].partition("-")[0], release="8.1")
+    if name.endswith("-own"):
+        return with_own_kernels(simulated(name[4:].partition("-")[0]))
     return xp.Device(name)
 
 

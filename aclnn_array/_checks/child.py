@@ -1,33 +1,30 @@
-"""The child process in which doubtful kernels are checked."""
+"""The child process in which doubtful kernels are checked, and generated ones are compiled."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 
+from aclnn_array._checks.isolation import Outcome
 from aclnn_array._checks.processes import serve_parent, set_deadline
-from aclnn_array._checks.trial import Subject, Verdict, examine, operation_of
-from aclnn_array._core.backend import Kernel
+from aclnn_array._checks.trial import Verdict
 from aclnn_array._core.device import Device, unlisted_device
-from aclnn_array._core.errors import DeviceFaultError
+from aclnn_array._core.errors import DeviceFaultError, KernelRefusedError
 
 # A card takes a limited number of processes, so an idle child gives its place back.
 _IDLE_SECONDS = 30.0
 
 
-def _check(device: Device, subject: Subject) -> tuple[Verdict, bool]:
-    """The verdict, and whether the device is still fit for another check."""
+def _attempt(job: Callable[[Device], object], device: Device) -> Outcome:
     try:
-        kernel = next(
-            route
-            for route in device._backend._routes_for(operation_of(subject))
-            if isinstance(route, Kernel)
-            and (route.name, route.variant) == (subject.kernel, subject.variant)
-        )
-        return examine(device, subject, kernel), True
+        return Outcome(job(device))
+    except KernelRefusedError as refusal:
+        return Outcome(failure=Verdict(str(refusal), refusal.lasting))
     except DeviceFaultError as fault:
-        return Verdict(f"it faulted in a child process: {fault}"), False
+        return Outcome(failure=Verdict(f"it faulted in a child process: {fault}"), reusable=False)
     except Exception as error:
-        return Verdict(f"it could not be tried: {error!r}", lasting=False), False
+        failure = Verdict(f"it could not be tried: {error!r}", lasting=False)
+        return Outcome(failure=failure, reusable=False)
 
 
 def serve(connection: Connection) -> None:
@@ -39,10 +36,10 @@ def serve(connection: Connection) -> None:
         connection.send(str(error))
         return
     while connection.poll(_IDLE_SECONDS):
-        subject, seconds = connection.recv()
+        job, seconds = connection.recv()
         connection.send(None)
         set_deadline(seconds)
-        connection.send(_check(device, subject))
+        connection.send(_attempt(job, device))
         set_deadline(0)
 
 

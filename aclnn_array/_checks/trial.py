@@ -38,6 +38,8 @@ class Subject(NamedTuple):
 
     def __str__(self) -> str:
         variant = f" ({self.variant})" if self.variant else ""
+        if not self.result_dtypes:
+            return self.kernel + variant
         operands, results = " and ".join(dict.fromkeys(self.operand_dtypes)), self.result_dtypes[0]
         target = "" if results in (*self.operand_dtypes, "bool") else f" to {results}"
         return f"{self.kernel}{variant} of {operands}{target}"

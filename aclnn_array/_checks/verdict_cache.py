@@ -87,6 +87,11 @@ def store(fingerprint: str, subject: Subject, verdict: Verdict) -> None:
     write_whole(place / f"{key}.json", json.dumps(entry).encode())
 
 
+def forget(fingerprint: str, subject: Subject) -> None:
+    with suppress(OSError):
+        (folder(fingerprint) / f"{key_of(fingerprint, subject)}.json").unlink()
+
+
 def dropped(fingerprint: str) -> dict[str, str]:
     """The kernels that have failed a check on this installation, and how."""
     entries = filter(None, map(_entry, sorted(folder(fingerprint).glob("*.json"))))

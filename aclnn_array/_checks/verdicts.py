@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from aclnn_array._checks import isolation, unfinished, verdict_cache
 from aclnn_array._checks.trial import Subject, Verdict, examine, subject_of
@@ -17,7 +17,7 @@ from aclnn_array._core.backend import Kernel, Trust
 from aclnn_array._core.call import Call
 from aclnn_array._core.callers import warn
 from aclnn_array._core.device import Device, PerDevice
-from aclnn_array._core.errors import DeviceFaultError, DeviceWarning
+from aclnn_array._core.errors import DeviceFaultError, DeviceWarning, KernelRefusedError
 from aclnn_array._core.options import switch
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.registry import remember
@@ -31,6 +31,7 @@ _stored_failures: PerDevice[dict[str, set[str]]] = PerDevice(dict)
 _dropped: PerDevice[dict[object, object]] = PerDevice(dict)
 # By process, since a forked child would inherit a lock that nothing will release.
 _locks: PerDevice[dict[int, threading.RLock]] = PerDevice(dict)
+_Loaded = TypeVar("_Loaded")
 
 
 def objection(call: Call, kernel: Kernel) -> str | None:
@@ -70,6 +71,42 @@ def ability_objection(device: Device, ability: str, trial: Callable[[], Verdict]
     return problem and _drop(device, subject, f"{ability} failed its check: {problem}")
 
 
+def vouched(
+    device: Device,
+    name: str,
+    variant: str,
+    check: Callable[[], str | None],
+    load: Callable[[], _Loaded],
+    *,
+    anew: bool = False,
+) -> _Loaded:
+    """What `load` gives, once a generated kernel has passed `check`, which says what is wrong.
+
+    Both may use `in_child`. If either fails, this warns once and raises `KernelRefusedError`.
+    `variant` tells apart kernels of one name. With `anew`, a verdict on disk does not count.
+    """
+    subject, fingerprint = Subject("generated", name, variant, (), ()), device._backend.fingerprint
+
+    def trial() -> Verdict:
+        try:
+            return Verdict(check())
+        except isolation.FailedInChildError as failure:
+            return failure.verdict
+
+    with _lock(device), unrecorded():
+        if anew and fingerprint and subject not in reached[device]:
+            verdict_cache.forget(fingerprint, subject)
+            unfinished.forget(fingerprint, subject)
+        verdict = _verdict(device, subject, partial(_check_only_here, device, subject, trial))
+        if verdict.problem is None:
+            try:
+                return load()
+            except (isolation.FailedInChildError, KernelRefusedError) as error:
+                verdict = reached[device][subject] = Verdict(str(error), lasting=False)
+    reason = f"{subject} failed its check: {verdict.problem}"
+    raise KernelRefusedError(_drop(device, subject, reason))
+
+
 def failed_kernels(device: Device) -> set[str]:
     """The names of the kernels known to have failed a check, for any dtype. It makes no check."""
     stored, fingerprint = _stored_failures[device], device._backend.fingerprint
@@ -100,10 +137,14 @@ def _drop(device: Device, topic: object, reason: str) -> str:
     return reason
 
 
+def _lock(device: Device) -> threading.RLock:
+    return _locks[device].setdefault(os.getpid(), threading.RLock())
+
+
 def _verdict(device: Device, subject: Subject, check: Callable[[], Verdict]) -> Verdict:
     known = reached[device]
     if subject not in known:
-        with _locks[device].setdefault(os.getpid(), threading.RLock()):
+        with _lock(device):
             if subject not in known:
                 known[subject] = _look_up_or_check(device, subject, check)
     return known[subject]

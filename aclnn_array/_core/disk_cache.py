@@ -78,13 +78,17 @@ def _trim(folder: Path) -> None:
                 os.unlink(path)
 
 
-def cached_binary(toolchain: str, source: str, compile: Callable[[], bytes]) -> bytes:
+def cached_binary(
+    toolchain: str, source: str, compile: Callable[[], bytes], root: Path | None = None
+) -> bytes:
     """A kernel's machine code: from the disk if it is there, or else from `compile()`.
 
     `toolchain` names all but the source that decides the code: processor, compiler and options.
+    `root` takes the place of the cache folder.
     """
     digest = hashlib.sha256(f"{len(toolchain)} {toolchain}{source}".encode()).digest()
-    path = cache_root() / "kernels" / f"{digest[0] % SUBFOLDERS:02}" / f"{digest[:20].hex()}.bin"
+    folder = (root or cache_root()) / "kernels" / f"{digest[0] % SUBFOLDERS:02}"
+    path = folder / f"{digest[:20].hex()}.bin"
     binary = _load(path)
     if binary is None:
         binary = compile()

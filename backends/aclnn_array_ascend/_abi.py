@@ -20,6 +20,11 @@ ffi.cdef("""
     typedef struct Stream *aclrtStream;
     typedef struct Event *aclrtEvent;
     typedef struct Model *aclmdlRI;
+    typedef struct Binary *aclrtBinHandle;
+    typedef struct Function *aclrtFuncHandle;
+    typedef struct Program *aclrtcProg;
+    typedef struct { int type; uint32_t value[4]; } aclrtBinaryLoadOption;
+    typedef struct { aclrtBinaryLoadOption *options; size_t count; } aclrtBinaryLoadOptions;
     typedef int aclDataType;
     typedef struct {
         char version[128], major[64], minor[64], release[64], patch[64], reserved[128];
@@ -63,6 +68,17 @@ FUNCTIONS = {
     "aclmdlRICaptureEnd": ("int32_t", "aclrtStream, aclmdlRI*"),
     "aclmdlRIExecuteAsync": ("int32_t", "aclmdlRI, aclrtStream"),
     "aclmdlRIDestroy": ("int32_t", "aclmdlRI"),
+    "aclrtGetDeviceInfo": ("int32_t", "uint32_t, int, int64_t*"),
+    "aclrtBinaryLoadFromData": (
+        "int32_t",
+        "const void*, size_t, const aclrtBinaryLoadOptions*, aclrtBinHandle*",
+    ),
+    "aclrtBinaryGetFunction": ("int32_t", "aclrtBinHandle, const char*, aclrtFuncHandle*"),
+    "aclrtBinaryUnLoad": ("int32_t", "aclrtBinHandle"),
+    "aclrtLaunchKernelWithHostArgs": (
+        "int32_t",
+        "aclrtFuncHandle, uint32_t, aclrtStream, void*, void*, size_t, void*, size_t",
+    ),
     "aclCreateTensor": (
         "aclTensor*",
         "const int64_t*, uint64_t, aclDataType, const int64_t*, int64_t, int, const int64_t*, "
@@ -77,6 +93,16 @@ FUNCTIONS = {
     "aclDestroyScalar": ("int32_t", "const aclScalar*"),
     "aclDestroyIntArray": ("int32_t", "const aclIntArray*"),
     "aclDestroyAclOpExecutor": ("int32_t", "aclOpExecutor*"),
+}
+# The parameters of aclrtc's functions, which all return a status.
+COMPILER_FUNCTIONS = {
+    "aclrtcCreateProg": "aclrtcProg*, const char*, const char*, int, const char**, const char**",
+    "aclrtcCompileProg": "aclrtcProg, int, const char**",
+    "aclrtcGetBinDataSize": "aclrtcProg, size_t*",
+    "aclrtcGetBinData": "aclrtcProg, char*",
+    "aclrtcGetCompileLogSize": "aclrtcProg, size_t*",
+    "aclrtcGetCompileLog": "aclrtcProg, char*",
+    "aclrtcDestroyProg": "aclrtcProg*",
 }
 PHASE_1_TAIL = "uint64_t*, aclOpExecutor**"
 PHASE_2 = "void*, uint64_t, aclOpExecutor*, aclrtStream"
@@ -114,11 +140,14 @@ EVENT_COMPLETE = 1
 OVERFLOW_SATURATES = 0
 PACKAGE_CANN = 0
 MAX_RANK = 8
+LOAD_MAGIC, VECTOR_CORE_MAGIC = 2, 0x41415246  # K8
+VECTOR_CORE_COUNT = 201  # K13
 DLPACK_DEVICE_TYPE = 12  # R52
 
 ALREADY_INITIALISED = 100002
 NO_CONTEXT = 107002
 PARAMETER_REFUSED = 161002
+SOURCE_REFUSED = (176002, 176003, 176004)  # K6
 NO_DEVICE = 207004
 RUNTIME_ERROR_IN_OPERATOR = 361001
 NO_OPP_PATH = 561107

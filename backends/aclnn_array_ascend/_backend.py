@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._cann import Cann
 from aclnn_array_ascend._capture.models import Models
 from aclnn_array_ascend._launch import Lane
+from aclnn_array_ascend._own.runtime import OwnKernels
 from aclnn_array_ascend._pool import Pool, block_size, sized
 from aclnn_array_ascend._routes import TABLE
 from aclnn_array_ascend._staging import Staging
@@ -28,10 +29,11 @@ from aclnn_array_ascend._tolerances import tolerance
 
 if TYPE_CHECKING:
     from aclnn_array.backend.graphs import Graph, Program
-    from aclnn_array_ascend import _traps
+    from aclnn_array_ascend import _traps, _tuning
     from aclnn_array_ascend._capture import choice
 else:
     _traps = lazy_module("aclnn_array_ascend._traps")
+    _tuning = lazy_module("aclnn_array_ascend._tuning")
     choice = lazy_module("aclnn_array_ascend._capture.choice")
 
 # At exit, how long a daemon thread may keep the card busy before we leave it to the driver.
@@ -56,6 +58,7 @@ class AscendBackend(Backend):
         self.pool = Pool(self.stream, partial(self.models.release, evicting=True))
         self.lane = Lane(self.stream.handle, self.pool.take, self.stream.queued, blocking)
         self._staging = Staging(self.stream)
+        self.own = OwnKernels(self)
         self.lock = self.stream.lock
         cann.cards.append(self)
         self.chip = facts.chip_of(cann.soc_name())
@@ -64,6 +67,10 @@ class AscendBackend(Backend):
         self.reopen = reopen
         self.dlpack_device = (abi.DLPACK_DEVICE_TYPE, index)
         self.warned_of_slow_work = False
+
+    @cached_property
+    def tuning(self) -> _tuning.Tuning:
+        return _tuning.load(str(self.fingerprint))
 
     def allocate(self, nbytes: int) -> Any:
         with self.stream.entered():
@@ -158,6 +165,7 @@ class AscendBackend(Backend):
                 if not any(cann.attempt("aclrtSynchronizeStream", stream.handle) for _ in range(2)):
                     return False
                 self.models.close()
+                self.own.close()
                 self.pool.close()
                 self._staging.close()
                 cann.attempt("aclrtDestroyStream", stream.handle)

@@ -20,6 +20,9 @@ else:
 Symbols: TypeAlias = Callable[[str], int | None]
 
 RUNTIME_LIBRARIES = ("libascendcl.so", "libacl_rt.so")
+COMPILER_LIBRARY = "libacl_rtc.so"
+# The compiler behind it, in 8.5 and in later releases (K4).
+_COMPILERS = ("*-linux/ccec_compiler/lib/libasrtc.so", "tools/bisheng_compiler/lib/libasrtc.so")
 DEFAULT_ROOTS = (
     "/usr/local/Ascend/cann",
     "/usr/local/Ascend/ascend-toolkit/latest",
@@ -37,7 +40,7 @@ class Installation(Protocol):
         """Open a library for good, or raise OSError."""
 
     def identity(self) -> str:
-        """Changes whenever the operators may behave differently."""
+        """Changes whenever the operators or the compiler may behave differently."""
 
 
 @cache
@@ -74,6 +77,8 @@ class Folder:
     def identity(self) -> str:
         kernels = Path(os.environ.get("ASCEND_OPP_PATH") or self.root / "opp")
         files = [*sorted((self.root / "lib64").glob("lib*op*.so")), kernels / "version.info"]
+        for pattern in (f"lib64/{COMPILER_LIBRARY}", *_COMPILERS):
+            files += sorted(self.root.glob(pattern))
         stamps = [(f.name, f.stat().st_size, f.stat().st_mtime) for f in files if os.path.exists(f)]
         return repr((str(self.root.resolve()), str(kernels), stamps))
 

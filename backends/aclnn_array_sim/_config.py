@@ -35,8 +35,22 @@ CAPTURE_KINDS = (
     "refused",
     "drops_task",
     "drops_ai_cpu",
+    "drops_own_kernels",
     "runs_at_capture",
     "does_nothing",
+)
+OWN_KERNEL_KINDS = (
+    "works",
+    "no_compiler",
+    "old_entry",
+    "compile_error",
+    "compile_hang",
+    "load_error",
+    "kernel_fault",
+    "crash",
+    "hang",
+    "wrong",
+    "overrun",
 )
 
 
@@ -90,11 +104,13 @@ class Config:
     sticky_faults: bool = False
     null_messages: bool = False
     capture: str = "works"
+    own_kernels: str = "works"
 
     def __post_init__(self) -> None:
         _check_choice("chip", self.chip, CHIPS)
         _check_choice("CANN release", self.release, RELEASES)
         _check_choice("kind of capture", self.capture, CAPTURE_KINDS)
+        _check_choice("defect of own kernels", self.own_kernels.partition(":")[0], OWN_KERNEL_KINDS)
         if self.cards < 0:
             raise ValueError(f"cards must not be negative, got {self.cards}")
         if not 0 < self.memory <= MAX_MEMORY:
@@ -107,6 +123,15 @@ class Config:
     @property
     def saturates(self) -> bool:
         return self.chip in ("910", "310p") if self.saturate is None else self.saturate
+
+    @property
+    def compiles_kernels(self) -> bool:
+        return self.chip in ("a2", "a3") and self.release != "8.1"
+
+    def own_kernel_defect(self, text: str = "") -> str:
+        """What goes wrong with the kernel that has this name or source."""
+        kind, _, name = self.own_kernels.partition(":")
+        return kind if name in text else "works"
 
     def __repr__(self) -> str:
         def show(value: object) -> str:

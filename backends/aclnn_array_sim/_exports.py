@@ -22,6 +22,8 @@ Pointer = Any
 
 RUNTIME = {"8.1": "libascendcl.so", "9.1": "libacl_rt.so"}
 RUNTIME_9_1 = {"9.1": RUNTIME["9.1"]}
+COMPILER_LIBRARY = "libacl_rtc.so"
+COMPILER = {"9.1": COMPILER_LIBRARY}
 OPBASE = dict.fromkeys(RELEASES, "libnnopbase.so")
 _SPLIT = ("math", "nn", "cv", "transformer", "legacy")
 LIBRARIES = {

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import resource
 import signal
 import time
 from collections.abc import Callable
@@ -64,11 +65,21 @@ def without_modes(signature: Signature, arguments: list[Any]) -> list[Any]:
     return [0 if n in _MODES else a for n, a in zip(signature.names, arguments, strict=True)]
 
 
+def hang() -> None:
+    while True:
+        time.sleep(60)
+
+
+def segfault() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.raise_signal(signal.SIGSEGV)
+
+
 def interrupt_kernel(kinds: frozenset[str], kernel: Kernel) -> None:
     if "crash" in kinds:
         os.kill(os.getpid(), signal.SIGKILL)  # the one fatal signal that never leaves a core file
-    while "hang" in kinds:
-        time.sleep(1)
+    if "hang" in kinds:
+        hang()
     if "kernel_fault" in kinds:
         raise kernel_fault(kernel, "injected kernel fault")
 

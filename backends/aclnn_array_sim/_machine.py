@@ -15,13 +15,17 @@ from aclnn_array_sim._queue import Context, Event, Stream, reach
 from aclnn_array_sim._status import Failure, Violation
 
 if TYPE_CHECKING:
+    from aclnn_array_sim._calls.compiler import Program
+    from aclnn_array_sim._calls.kernels import Binary
     from aclnn_array_sim._descriptors import Descriptor
     from aclnn_array_sim._executor import Executor
+    from aclnn_array_sim._vector_core.running import KernelCounts
 
 # Who holds a reference: the code under test, or another CANN client in the process.
 CALLER, OTHER = "caller", "other client"
 
 _VIOLATIONS_KEPT = 1000
+_KERNEL_RUNS_KEPT = 100_000
 _MESSAGES_KEPT = 16
 _STREAMS_PER_CARD = 1984
 
@@ -44,6 +48,7 @@ class ThreadState(threading.local):
         self.capture_mode = GLOBAL
         self.messages: deque[str] = deque(maxlen=_MESSAGES_KEPT)
         self.returned_text: object = None
+        self.extents: dict[int, tuple[int, int]] = {}
 
 
 class Machine:
@@ -67,6 +72,10 @@ class Machine:
         self.graphs: dict[int, Graph] = {}
         self.descriptors: dict[int, Descriptor] = {}
         self.executors: dict[int, Executor] = {}
+        self.programs: dict[int, Program] = {}
+        self.binaries: dict[int, Binary] = {}
+        self.functions: dict[int, Binary] = {}
+        self.kernel_runs: deque[KernelCounts] = deque(maxlen=_KERNEL_RUNS_KEPT)
 
     def log(self, violation: str) -> None:
         if len(self.violations) < _VIOLATIONS_KEPT:

@@ -12,9 +12,10 @@ from aclnn_array_sim import _interrupts
 from aclnn_array_sim._calls import find_export
 from aclnn_array_sim._client import OtherClient
 from aclnn_array_sim._config import Config
-from aclnn_array_sim._exports import LIBRARIES, Export, address_of, ffi
+from aclnn_array_sim._exports import COMPILER_LIBRARY, LIBRARIES, Export, address_of, ffi
 from aclnn_array_sim._machine import CALLER, Machine
 from aclnn_array_sim._status import INTERNAL_ERROR, Failure, Violation
+from aclnn_array_sim._vector_core import building
 
 _machines: weakref.WeakSet[Machine] = weakref.WeakSet()
 
@@ -50,11 +51,14 @@ class Simulator:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config or Config()
         self.libraries = LIBRARIES[self.config.release]
+        if self.config.compiles_kernels and building.compiler():
+            self.libraries |= {COMPILER_LIBRARY}
         self.calls: Counter[str] = Counter()
         self.failed: str | None = None
         self._machine = Machine(self.config)
         self.violations = self._machine.violations
         self.units = self._machine.units
+        self.kernel_runs = self._machine.kernel_runs
         self._callbacks: dict[str, Any] = {}
         self._planned: _PlannedFailure | None = None
         _machines.add(self._machine)
@@ -63,6 +67,8 @@ class Simulator:
         """What dlsym would find in that library."""
         export = find_export(self.config, symbol)
         if export is None or export.libraries.get(self.config.release) != library:
+            return None
+        if library not in self.libraries:
             return None
         if symbol not in self._callbacks:
             # Of two threads that get here at once, both must hand out the one that is kept.
@@ -76,6 +82,8 @@ class Simulator:
             counts = {
                 "descriptors": len(machine.descriptors),
                 "executors": len(machine.executors),
+                "programs": len(machine.programs),
+                "binaries": len(machine.binaries),
                 "device blocks": len(machine.memory.device),
                 "pinned blocks": len(machine.memory.pinned),
                 "streams": len(machine.streams),
@@ -94,6 +102,13 @@ class Simulator:
         with self._machine.lock:
             accesses = [a for graph in self._machine.graphs.values() for a in graph.frozen()]
         return {(block.start + low, block.start + high) for block, low, high, _ in accesses}
+
+    def expect_arrays(self, extents: dict[int, tuple[int, int]]) -> None:
+        """Tell the start and size of the arrays in this thread's next kernel launch, by argument.
+
+        The C calls do not show where an array ends inside an allocation.
+        """
+        self._machine.thread.extents = extents
 
     def fail_call(self, n: int, code: int | None = None, symbol: str | None = None) -> None:
         """Fail the n-th call from now, counting from 1: of `symbol`, or of any function."""

@@ -17,6 +17,10 @@ GRAPH_RUNNING = 107037
 CAPTURE_WRONG_THREAD = 107038
 OP_NULLPTR = 161001
 OP_PARAM_INVALID = 161002
+RTC_BAD_HANDLE = 176000
+RTC_BAD_ARGUMENT = 176001
+RTC_BAD_OPTION = 176002
+RTC_COMPILE_ERROR = 176003
 NOT_SUPPORTED = 207000
 OUT_OF_MEMORY = 207001
 NO_DEVICE = 207004
@@ -31,6 +35,7 @@ AI_CORE_EXCEPTION = 507015
 AI_CPU_TIMEOUT = 507017
 AI_CPU_EXCEPTION = 507018
 DEVICE_SETUP_ERROR = 507033
+VECTOR_CORE_EXCEPTION = 507035
 DRIVER_ERROR = 507899
 CAPTURE_INVALIDATED = 507903
 OP_INTERNAL_ERROR = 561000
@@ -57,5 +62,13 @@ class Refusal(Failure):
 class Violation(Failure):
     """The caller has broken a numbered rule of docs/cann-rules.md."""
 
+    series = "R"
+
     def __init__(self, rule: int, message: str, code: int = RT_PARAM_INVALID) -> None:
-        super().__init__(code, f"R{rule}: {message}")
+        super().__init__(code, f"{self.series}{rule}: {message}")
+
+
+class KernelViolation(Violation):
+    """The rule is one of those for our own kernels."""
+
+    series = "K"

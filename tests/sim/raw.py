@@ -22,6 +22,8 @@ ffi.cdef("""
     typedef struct aclTensorList aclTensorList;
     typedef struct aclOpExecutor aclOpExecutor;
     typedef int aclDataType;
+    typedef struct { int type; union { uint32_t magic, rsv[4]; } value; } LoadOption;
+    typedef struct { LoadOption *options; size_t numOpt; } LoadOptions;
 """)
 NULL = ffi.NULL
 bfloat16 = ml_dtypes.bfloat16
@@ -72,6 +74,19 @@ PROTOTYPES = {
     "aclmdlRICaptureThreadExchangeMode": "int(*)(int*)",
     "aclmdlRIExecuteAsync": "int(*)(void*, void*)",
     "aclmdlRIDestroy": "int(*)(void*)",
+    "aclrtcCreateProg": "int(*)(void**, const char*, const char*, int, const char**, const char**)",
+    "aclrtcCompileProg": "int(*)(void*, int, const char**)",
+    "aclrtcGetBinDataSize": "int(*)(void*, size_t*)",
+    "aclrtcGetBinData": "int(*)(void*, char*)",
+    "aclrtcGetCompileLogSize": "int(*)(void*, size_t*)",
+    "aclrtcGetCompileLog": "int(*)(void*, char*)",
+    "aclrtcDestroyProg": "int(*)(void**)",
+    "aclrtGetDeviceInfo": "int(*)(uint32_t, int, int64_t*)",
+    "aclrtBinaryLoadFromData": "int(*)(const void*, size_t, const LoadOptions*, void**)",
+    "aclrtBinaryGetFunction": "int(*)(void*, const char*, void**)",
+    "aclrtBinaryUnLoad": "int(*)(void*)",
+    "aclrtLaunchKernelWithHostArgs": "int(*)(void*, uint32_t, void*, void*, void*, size_t, void*,"
+    " size_t)",
     "aclGetRecentErrMsg": "const char*(*)(void)",
     "aclrtGetDeviceSatMode": "int(*)(int*)",
     "aclCreateTensor": "aclTensor*(*)(const int64_t*, uint64_t, aclDataType, const int64_t*,"

@@ -14,11 +14,25 @@ from aclnn_array.backend.routes import Table, by_windows
 from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
 from aclnn_array_ascend._launch import TensorList
 from aclnn_array_ascend._routes.indexing import scatter_elements_arguments
-from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
+from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds, host_limit, on_samples
 from aclnn_array_ascend._routes.rows import as_they_are, half_floats
 
-# Not tuned on an NPU.
-_AI_CORE_WORK = 2**30
+_WINDOW = 64
+_WINDOWS_ON_AI_CORE, _WINDOWS_ON_AI_CPU = (
+    host_limit(
+        f"sums over windows on the {unit}",
+        default,
+        [2**power for power in powers],
+        on_samples(
+            lambda x, v: xp.convolve(x, v), dtype, lambda n: [(n - _WINDOW + 1,), (_WINDOW,)]
+        ),
+        lambda n: n * _WINDOW,
+    )
+    for unit, default, dtype, powers in (
+        ("AI Core", 2**30, "float32", range(10, 25, 2)),
+        ("AI CPU", AI_CPU_WORK, "float64", range(9, 20, 2)),
+    )
+)
 
 
 def _tally_arguments(call: Call) -> list[Any]:
@@ -57,7 +71,7 @@ def _histogram_by_sorting(x: Array, edges: Array) -> Array:
 
 def _too_long(call: Call) -> str | None:
     is_slow = call.dtype in (dt.float64, dt.complex128)
-    limit = AI_CPU_WORK if is_slow else _AI_CORE_WORK
+    limit = (_WINDOWS_ON_AI_CPU if is_slow else _WINDOWS_ON_AI_CORE).of(call.device)
     if not exceeds(call, call.result.size * call.operands[1].size, limit):
         return None
     return f"sums over windows of {call.dtype} are used only up to {limit:,} multiply-adds"

@@ -25,17 +25,40 @@ from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Tensor
 from aclnn_array_ascend._routes.inverse import as_stack, screened
-from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds, on_host
+from aclnn_array_ascend._routes.limits import (
+    AI_CPU_WORK,
+    Limit,
+    composed,
+    exceeds,
+    host_limit,
+    on_host,
+    on_samples,
+)
 from aclnn_array_ascend._routes.rows import as_they_are, half_floats, only
 
+_FACTORISATIONS = host_limit(
+    "factorisations",
+    AI_CPU_WORK,
+    (12, 32, 64, 128, 256, 512),
+    on_samples(lambda a, b: xp.linalg.solve(a, b), "float32", lambda n: [(n, n), (n,)]),
+)
 # Each column costs three launches.
-_MAX_CHOLESKY_ORDER = 32
+_CHOLESKY_ORDER = Limit(
+    "cholesky by columns",
+    32,
+    "columns",
+    "NPU",
+    "host",
+    (4, 8, 16, 32, 64, 128),
+    on_samples(lambda a: xp.linalg.cholesky(a), "float32", lambda n: [(n, n)]),
+)
 
 
 def _too_large(call: Call) -> str | None:
-    if not exceeds(call, call.size * min(call.operands[0].shape[-2:]), AI_CPU_WORK):
+    limit = _FACTORISATIONS.of(call.device)
+    if not exceeds(call, call.size * min(call.operands[0].shape[-2:]), limit):
         return None
-    return f"matrices are factorised on the NPU only up to {AI_CPU_WORK:,} multiply-adds"
+    return f"matrices are factorised on the NPU only up to {limit:,} multiply-adds"
 
 
 def _scratch(call: Call, position: int, shape: tuple[int, ...]) -> Tensor:
@@ -162,11 +185,12 @@ def _cholesky(x: Array) -> tuple[Array, Array]:
 
 
 def _too_many_columns(call: Call) -> str | None:
-    if call.operands[0].shape[-1] <= _MAX_CHOLESKY_ORDER:
+    limit = _CHOLESKY_ORDER.of(call.device)
+    if call.operands[0].shape[-1] <= limit:
         return None
     return (
         "aclnnLinalgCholesky must be given positive definite matrices and cannot test for them, "
-        f"and elimination by columns is used only up to order {_MAX_CHOLESKY_ORDER}"
+        f"and elimination by columns is used only up to order {limit}"
     )
 
 

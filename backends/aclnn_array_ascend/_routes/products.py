@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from aclnn_array import Array, permute_dims, reshape
+from aclnn_array import Array, matmul, permute_dims, reshape
 from aclnn_array.backend import Call, Composition, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
@@ -14,7 +14,7 @@ from aclnn_array.backend.shapes import broadcast, row_major
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._kernel import Aclnn, backend_of
 from aclnn_array_ascend._launch import Tensor
-from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds
+from aclnn_array_ascend._routes.limits import AI_CPU_WORK, composed, exceeds, host_limit, on_samples
 from aclnn_array_ascend._routes.rows import as_they_are, half_floats
 
 # Every other cubeMathType lowers float32 to HF32 or float16 (trap 9).
@@ -22,8 +22,19 @@ _KEEP_DTYPE = 0
 _KEEP_DTYPE_ROW = f"cubeMathType={_KEEP_DTYPE}"
 _MAX_RANK = 6
 _BY_FLOAT32 = (dt.bool_, dt.complex64)
-# Sums of products go through memory, so they lose to BLAS even on the AI Core. Not tuned on an NPU.
-_AI_CORE_WORK = 512**3
+# Sums of products go through memory, so they lose to BLAS even on the AI Core.
+_ON_AI_CORE = host_limit(
+    "sums of products on the AI Core",
+    512**3,
+    (17, 64, 128, 256, 512, 1024),
+    on_samples(matmul, "int32", lambda n: [(n, n)] * 2),
+)
+_ON_AI_CPU = host_limit(
+    "sums of products on the AI CPU",
+    AI_CPU_WORK,
+    (17, 32, 64, 128, 256, 512),
+    on_samples(matmul, "float64", lambda n: [(n, n)] * 2),
+)
 
 
 def _matmul_arguments(call: Call) -> list[Any]:
@@ -84,7 +95,7 @@ def _too_large_for_sums(call: Call) -> str | None:
         return None
     steps = [facts.support(name, "", chip, dtype) for name in ("aclnnMul", "aclnnReduceSum")]
     on_core = all(step and step.unit == facts.AI_CORE for step in steps)
-    limit = _AI_CORE_WORK if on_core else AI_CPU_WORK
+    limit = (_ON_AI_CORE if on_core else _ON_AI_CPU).of(call.device)
     if not exceeds(call, call.result.size * call.operands[0].shape[-1], limit):
         return None
     unit = facts.AI_CORE if on_core else facts.AI_CPU

@@ -1,6 +1,14 @@
 """The C functions that the simulator offers."""
 
-from aclnn_array_sim._calls import descriptors, graphs, memory, process, streams  # noqa: F401
+from aclnn_array_sim._calls import (  # noqa: F401
+    compiler,
+    descriptors,
+    graphs,
+    kernels,
+    memory,
+    process,
+    streams,
+)
 from aclnn_array_sim._calls.launch import PHASE_1_SUFFIX, operator_export
 from aclnn_array_sim._config import Config
 from aclnn_array_sim._exports import EXPORTS, Export

@@ -1,0 +1,1 @@
+"""Our own kernels on the vector cores: compiling, checking, loading and launching them."""
