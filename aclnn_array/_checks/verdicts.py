@@ -38,7 +38,7 @@ def objection(call: Call, kernel: Kernel) -> str | None:
     """Why a kernel that claims this call is not to be used for it; None if it is."""
     device, trust, subject = call.device, kernel.trust(call), subject_of(call, kernel)
     refusals = router.refusals[device]
-    if refusal := refusals.get(subject) or refusals.get(_kind_of_call(call, subject)):
+    if refusals and (refusal := refusals.get(subject) or refusals.get(_exact_call(call, subject))):
         return f"{subject} was refused: {refusal}"
     if trust is Trust.TRUSTED:
         return None
@@ -121,11 +121,11 @@ def note_refusal(call: Call, kernel: Kernel, message: str) -> None:
     device, subject = call.device, subject_of(call, kernel)
     # One that has passed its check works in general, so it is barred only from calls like this.
     passed = reached[device].get(subject) == Verdict(None)
-    remember(router.refusals[device], _kind_of_call(call, subject) if passed else subject, message)
+    remember(router.refusals[device], _exact_call(call, subject) if passed else subject, message)
     _drop(device, subject, f"{subject} was refused: {message}")
 
 
-def _kind_of_call(call: Call, subject: Subject) -> tuple[Any, ...]:
+def _exact_call(call: Call, subject: Subject) -> tuple[Any, ...]:
     layouts = [(x.shape, x.strides) for x in (*call.operands, call.out) if x is not None]
     return (subject, *layouts, *call.params)
 

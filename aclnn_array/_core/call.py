@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,16 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import Device
 from aclnn_array._core.dtypes import DType, Promotable
-from aclnn_array._core.layout import Layout, layout_of
+from aclnn_array._core.layout import Layout, LayoutKind, SizeWasRead, layout_of, without_sizes
 from aclnn_array._core.scalar_results import scalar_layout
 from aclnn_array._core.shapes import Shape
 
 if TYPE_CHECKING:
     from aclnn_array._core.op import Op
+
+_dtype_of, _size_of = attrgetter("dtype"), attrgetter("size")
+_new = tuple.__new__
+_SEQUENCES = (list, tuple)
 
 
 class Given(NamedTuple):
@@ -64,26 +69,34 @@ class Call(NamedTuple):
 
     @property
     def needs_cast(self) -> bool:
-        return any(o.dtype != d for o, d in zip(self.operands, self.dtypes, strict=True))
+        return tuple(map(_dtype_of, self.operands)) != self.dtypes
 
     @property
     def size(self) -> int:
         """The elements of the largest operand or result."""
-        return max(layout.size for layout in (*self.operands, *self.results))
+        return max(map(_size_of, self.operands + self.results))  # type: ignore[no-any-return]
 
     def param(self, name: str) -> Any:
         return self.params[self.op.params.index(name)]
 
     def moved_to(self, device: Device) -> Call:
-        def moved(layout: Layout) -> Layout:
-            return layout_of(device, layout.dtype, layout.shape, layout.strides)
+        return self._mapped(lambda x: layout_of(device, x.dtype, x.shape, x.strides), device)
 
-        return self._replace(
-            device=device,
-            operands=tuple(map(moved, self.operands)),
-            results=tuple(map(moved, self.results)),
-            out=self.out and moved(self.out),
-        )
+    def _mapped(self, change: Callable[[Layout], Layout], device: Device) -> Call:
+        op, _, operands, scalars, dtypes, params, results, out, in_place = self
+        operands, results = tuple(map(change, operands)), tuple(map(change, results))
+        out = out and change(out)
+        return _new(Call, (op, device, operands, scalars, dtypes, params, results, out, in_place))
+
+
+def answers_alike(question: Callable[[Call], object], call: Call, answer: object) -> bool:
+    """Whether `question` gives `answer` without reading any size of `call`."""
+    reads = LayoutKind.reads
+    try:
+        alike = question(call._mapped(without_sizes, call.device)) == answer
+    except (SizeWasRead, Exception):  # Any real fault has been raised for `call` itself.
+        return False
+    return alike and LayoutKind.reads == reads
 
 
 def promotable(operand: Any) -> Promotable:
@@ -97,10 +110,13 @@ def promotable(operand: Any) -> Promotable:
 
 def common_device(name: str, operands: Sequence[Any]) -> Device | None:
     """The one device of all the arrays among `operands` and in their lists; None without any."""
-    arrays = [x for x in operands if type(x) is Array]
-    if len(arrays) < len(operands):
-        arrays += arrays_within([x for x in operands if isinstance(x, list | tuple)])
-    devices = list(dict.fromkeys(x._layout.device for x in arrays))
+    devices = []
+    for x in operands:
+        if type(x) is Array and x._layout.device not in devices:
+            devices.append(x._layout.device)
+    for x in operands:
+        if isinstance(x, _SEQUENCES):
+            devices = [*dict.fromkeys(devices + [y._layout.device for y in arrays_within(x)])]
     if len(devices) > 1:
         raise ValueError(
             f"{name} got arrays on two devices, {devices[0]} and {devices[1]}: "
@@ -111,8 +127,7 @@ def common_device(name: str, operands: Sequence[Any]) -> Device | None:
 
 def describe(op: Op, device: Device, operands: Sequence[Any], params: Sequence[Any]) -> Call:
     """Validate arrays and scalars as the operands of `op`."""
-    given = [Given(getattr(x, "shape", ()), promotable(x)) for x in operands]
-    dtypes, results = op.infer(*given, *params)
+    dtypes, results = op.infer(*map(_as_given, operands), *params)
     scalars = tuple(type(x) is not Array for x in operands)
     layouts = tuple(
         layout_of(device, dtype, ()) if scalar else x._layout
@@ -122,7 +137,47 @@ def describe(op: Op, device: Device, operands: Sequence[Any], params: Sequence[A
         layout_of(device, dtype, shape) if shape or op.mutates else scalar_layout(device, dtype)
         for shape, dtype in results
     )
-    return Call(op, device, layouts, scalars, dtypes, tuple(params), outputs)
+    return Call(op, device, layouts, scalars, tuple(dtypes), tuple(params), outputs)
+
+
+def resized(like: Call, operands: Sequence[Any]) -> Call | None:
+    """`describe`, for operands that differ from those of `like` only in sizes.
+
+    None if the dtypes or ranks do not come out as in `like`.
+    """
+    op, device, layouts, scalars, dtypes, params, results, _, _ = like
+    changed, shape, alike = [], None, op.elementwise and len(results) == 1
+    for x in operands:
+        if type(x) is not Array:
+            changed.append(layouts[len(changed)])
+            continue
+        layout = x._layout
+        changed.append(layout)
+        if shape is None:
+            shape = layout.shape or None
+        elif layout.shape != shape and layout.shape:
+            alike = False
+    if alike:  # Nothing is left to broadcast.
+        if shape is not None:
+            results = (layout_of(device, results[0].dtype, shape),)
+    else:
+        taken_in, inferred = op._infer(*map(_as_given, operands), *params)
+        if taken_in != dtypes or len(inferred) != len(results):
+            return None
+        made: list[Layout] = []
+        for shape, dtype in inferred:
+            old = results[len(made)]
+            if dtype != old.dtype or len(shape) != old.ndim:
+                return None
+            made.append(layout_of(device, dtype, shape) if shape else old)
+        results = tuple(made)
+    return _new(Call, (op, device, tuple(changed), scalars, dtypes, params, results, None, False))
+
+
+def _as_given(x: Any) -> Given:
+    if type(x) is Array:
+        return _new(Given, (x._layout.shape, x._layout.dtype))
+    return Given(getattr(x, "shape", ()), promotable(x))
 
 
 def with_out(call: Call, out: Layout, in_place: bool) -> Call:
@@ -130,13 +185,13 @@ def with_out(call: Call, out: Layout, in_place: bool) -> Call:
     name, result = call.op.name, call.result
     if out.shape != result.shape:
         raise ValueError(f"{name} gives shape {result.shape}, but its output has {out.shape}")
-    if not dt.can_cast(result.dtype, out.dtype, "same_kind"):
+    if result.dtype is not out.dtype and not dt.can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(
             f"{name} gives {result.dtype}, which cannot be stored in {out.dtype} "
             "by 'same_kind' casting"
         )
     require_writable(out)
-    return call._replace(out=out, in_place=in_place)
+    return _new(Call, (*call[:-2], out, in_place))
 
 
 def require_writable(layout: Layout) -> None:

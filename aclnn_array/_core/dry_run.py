@@ -20,9 +20,12 @@ class Choice(NamedTuple):
 
     #: None is the host.
     route: Kernel | Composition | None
+    #: Left empty where the choice is made for a plan.
     launches: tuple[KernelRun, ...]
     #: Why the routes before it were passed over.
     reason: str
+    #: Whether the call stays on the device, or leaves it, whatever its sizes.
+    any_size: bool = False
 
 
 class _NoMemory(Backend):
@@ -40,7 +43,7 @@ class _NoMemory(Backend):
 
 class _Runs(threading.local):
     def __init__(self) -> None:
-        self.open: list[list[Choice]] = []
+        self.open: list[tuple[list[Choice], bool]] = []
 
 
 _runs = _Runs()
@@ -63,10 +66,13 @@ def operands_for(call: Call) -> list[Any]:
     ]
 
 
-def steps_of(function: Callable[[], object]) -> list[Choice]:
-    """The route of each operation that `function` calls on a stand-in device."""
+def steps_of(function: Callable[[], object], *, explains: bool = True) -> list[Choice]:
+    """The route of each operation that `function` calls on a stand-in device.
+
+    Without `explains` they come from what plans have learnt, and list no launches.
+    """
     steps: list[Choice] = []
-    _runs.open.append(steps)
+    _runs.open.append((steps, explains))
     try:
         function()
     finally:
@@ -74,9 +80,10 @@ def steps_of(function: Callable[[], object]) -> list[Choice]:
     return steps
 
 
-def step(call: Call, choose: Callable[[], Choice], *args: Any) -> Any:
+def step(call: Call, choose: Callable[[bool], Choice], *args: Any) -> Any:
     """The plan of every operation on a stand-in device."""
-    _runs.open[-1].append(choose())
+    steps, explains = _runs.open[-1]
+    steps.append(choose(explains))
     if call.out is not None:
         return args[-1]
     if call.op.mutates:

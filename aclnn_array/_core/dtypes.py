@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -116,6 +116,7 @@ def _for_numpy(operands: Sequence[Promotable]) -> tuple[list[Promotable], DType]
     return [float16 if is_half(operand) else operand for operand in operands], bfloat16()
 
 
+@lru_cache(maxsize=4096, typed=True)
 def promote(*operands: Promotable) -> DType:
     """The common dtype: NumPy 2's, with bfloat16 promoting like float16."""
     stand_ins, half = _for_numpy(operands)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, final
 
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import Shape, merge_axes, row_major
+from aclnn_array._core.shapes import Shape, row_major
 
 if TYPE_CHECKING:
     from aclnn_array._core.device import Device
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 MAX_RANK = 64
 _MAX_REMEMBERED = 8192
 _layouts: dict[tuple[Any, ...], Layout] = {}
+_kinds: dict[tuple[Any, ...], Layout] = {}
+
+_KIND_FIELDS = ("device", "dtype", "ndim", "dense", "forward", "repeats", "overlaps")
+_SIZE_FIELDS = ("shape", "strides", "size", "nbytes", "low", "high")
 
 
 class Layout:
@@ -23,41 +27,96 @@ class Layout:
     Equal layouts are usually, but not always, one object: compare fields, never identity.
     """
 
-    __slots__ = (
-        *("device", "dtype", "shape", "strides", "ndim", "size", "nbytes"),
-        *("dense", "forward", "repeats", "overlaps", "low", "high"),
-    )
+    __slots__ = (*_KIND_FIELDS, *_SIZE_FIELDS, "_kind")
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, strides: Shape) -> None:
-        if len(shape) > MAX_RANK:
-            raise ValueError(f"an array has at most {MAX_RANK} axes, not {len(shape)}")
-        if math.prod(filter(None, shape)) * dtype.itemsize > sys.maxsize:
+        ndim = axis = len(shape)
+        if ndim > MAX_RANK:
+            raise ValueError(f"an array has at most {MAX_RANK} axes, not {ndim}")
+        size, low, high = 1, 0, 1
+        dense, repeats = True, False
+        while axis:
+            axis -= 1
+            length = shape[axis]
+            if length != 1:
+                step = strides[axis]
+                if step != size:
+                    dense = False
+                if step > 0:
+                    high += (length - 1) * step
+                elif step:
+                    low += (length - 1) * step
+                else:
+                    repeats = True
+                size *= length
+        if (size or math.prod(filter(None, shape))) * dtype.itemsize > sys.maxsize:
             raise ValueError(f"an array of shape {shape} and dtype {dtype} is too big to address")
+        if not size:
+            dense, repeats, low, high = True, False, 0, 0
+        overlaps = repeats or size > high - low
+        if not dense and ndim > 1 and not overlaps:
+            moves = [abs(step) for length, step in zip(shape, strides, strict=True) if length > 1]
+            overlaps = len(set(moves)) < len(moves)
         self.device = device
         self.dtype = dtype
         self.shape = shape
         self.strides = strides
-        self.ndim = len(shape)
-        self.size = math.prod(shape)
-        self.nbytes = self.size * dtype.itemsize
-        lengths, (steps,) = merge_axes(shape, strides) if self.size else ((), [()])
-        reaches = [(length - 1) * step for length, step in zip(lengths, steps, strict=True)]
+        self.ndim = ndim
+        self.size = size
+        self.nbytes = size * dtype.itemsize
         # Row-major with no gaps.
-        self.dense = steps in ((), (1,))
+        self.dense = dense
         # No axis runs backwards through memory.
-        self.forward = all(step >= 0 for step in steps)
+        self.forward = forward = not low
         # Some element appears more than once, as in a broadcast.
-        self.repeats = 0 in steps
+        self.repeats = repeats
         # The elements lie in [low, high), counted from the first one.
-        self.low = sum(reach for reach in reaches if reach < 0)
-        self.high = sum(reach for reach in reaches if reach > 0) + bool(self.size)
+        self.low = low
+        self.high = high
         # Elements share memory, as in a broadcast or in sliding windows.
-        moves = [abs(step) for length, step in zip(shape, strides, strict=True) if length > 1]
-        twice = len(steps) > 1 and len(set(moves)) < len(moves)
-        self.overlaps = self.repeats or twice or self.size > self.high - self.low
+        self.overlaps = overlaps
+        # What it shares with layouts that differ only in sizes. A 0-d layout has none to differ in.
+        fields = (device, dtype, ndim, dense, forward, repeats, overlaps)
+        self._kind: Layout = (_kinds.get(fields) or _new_kind(fields)) if ndim else self
 
     def __repr__(self) -> str:
         return f"Layout({self.device}, {self.dtype}, shape={self.shape}, strides={self.strides})"
+
+
+class SizeWasRead(BaseException):
+    """An answer depends on sizes. As no `Exception`, it passes a kernel's own handlers."""
+
+
+@final
+class LayoutKind(Layout):
+    """A layout without its sizes. Whatever is decided from it holds at every size."""
+
+    __slots__ = ()
+    #: How often a size was asked for, in case the exception is swallowed.
+    reads: ClassVar[int] = 0
+
+    def __init__(self, *fields: Any) -> None:
+        for name, value in zip(_KIND_FIELDS, fields, strict=True):
+            setattr(self, name, value)
+        self._kind = self
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name not in _SIZE_FIELDS:
+                raise AttributeError(name)
+            LayoutKind.reads += 1
+            raise SizeWasRead(name)
+
+
+def _new_kind(fields: tuple[Any, ...]) -> Layout:
+    kind = _kinds[fields] = LayoutKind(*fields)
+    return kind
+
+
+def without_sizes(layout: Layout) -> Layout:
+    """A new object, so that two layouts of one kind are not taken for one layout."""
+    return LayoutKind(*(getattr(layout, name) for name in _KIND_FIELDS)) if layout.ndim else layout
 
 
 def layout_of(device: Device, dtype: DType, shape: Shape, strides: Shape | None = None) -> Layout:
@@ -67,6 +126,8 @@ def layout_of(device: Device, dtype: DType, shape: Shape, strides: Shape | None 
     if layout is None:
         if len(_layouts) >= _MAX_REMEMBERED:
             _layouts.clear()
+            if len(_kinds) >= _MAX_REMEMBERED // 8:
+                _kinds.clear()
         if strides is None:
             layout = layout_of(device, dtype, shape, row_major(shape))
         else:

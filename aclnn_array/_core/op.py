@@ -16,6 +16,7 @@ from aclnn_array._core.call import Call, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.registry import OPS, remember
+from aclnn_array._core.router import Shortlist
 from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.tracing import tracers
 
@@ -131,6 +132,9 @@ class Op:
         self._plans: dict[tuple[Any, ...], Plan] = {}
         self._in_place_plans: dict[tuple[Any, ...], Plan] = {}
         self._out_plans: dict[tuple[Any, ...], Plan] = {}
+        # Keyed by the kinds of the layouts: the first call of each family, and its routes.
+        self._families: dict[tuple[Any, ...], tuple[Call, Shortlist]] = {}
+        self._shortlists: dict[tuple[Any, ...], Shortlist] = {}
         self._trailing = len(self.params)
         OPS[name] = self
 
@@ -265,6 +269,8 @@ class Op:
     def forget_plans(self) -> None:
         for plans in (self._plans, self._in_place_plans, self._out_plans):
             plans.clear()
+        self._families.clear()
+        self._shortlists.clear()
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"

@@ -1,4 +1,8 @@
-"""Turns the router's choice for a kind of call into a function that is cheap to call again."""
+"""Turns the router's choice for a call into a *plan*: a function that is cheap to call again.
+
+Calls that differ only in sizes are a *family*. They share their dtypes and their shortlist of
+routes, so a new shape costs its shape arithmetic, the questions that read sizes, and a bind.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +15,10 @@ import numpy as np
 from aclnn_array._core import dry_run, hooks, host_route, router, tracing
 from aclnn_array._core.array import Array, allocate, as_scalar, same_view
 from aclnn_array._core.backend import Composition, Kernel, Plan
-from aclnn_array._core.call import Call, common_device, describe, with_out
+from aclnn_array._core.call import Call, common_device, describe, resized, with_out
 from aclnn_array._core.device import opened
 from aclnn_array._core.errors import KernelRefusedError
-from aclnn_array._core.registry import forget_plans
+from aclnn_array._core.registry import forget_plans, remember
 from aclnn_array._core.scalars import with_constants
 from aclnn_array._core.transfer import as_operand
 
@@ -24,10 +28,27 @@ if TYPE_CHECKING:
 
 def plan(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None) -> Plan:
     """The function that serves every call with operands of these layouts and types."""
-    common_device(op.name, (*operands, out))
-    if not are_ready(op, operands):
+    key = (*[x._layout._kind if type(x) is Array else type(x) for x in operands], *params)
+    family = op._families.get(key)
+    if out is not None and (family is None or family[0].device is not out._layout.device):
+        common_device(op.name, (*operands, out))
+    if family is not None and (call := resized(family[0], operands)) is not None:
+        shortlist = family[1]
+    elif are_ready(op, operands):
+        call = _call_for(op, operands, params, None)
+        shortlist = _shortlist(call)
+        remember(op._families, key, (call, shortlist))
+    else:
+        common_device(op.name, operands)
         return partial(_upload_and_call, op, params, out is not None)
-    return _plan_call(_call_for(op, operands, params, out))
+    if out is None:
+        return _plan_call(call, shortlist)
+    writing = with_out(call, out._layout, _is_first(out, operands))
+    if _may_write_out(writing):
+        writers = _shortlist(writing)
+        if isinstance(writers.choose(_real(writing)).route, Kernel):
+            return _plan_call(writing, writers)
+    return _compute_then_store(_plan_call(call, shortlist))
 
 
 def withdraw(
@@ -39,7 +60,7 @@ def withdraw(
 ) -> None:
     """Make the next plan for this call avoid the kernel that has just refused it."""
     call = _call_for(op, operands, params, out)
-    if call.out is None or _kernel_for_out(call) is None:
+    if not (_may_write_out(call) and isinstance(router.choose(call).route, Kernel)):
         call = call._replace(out=None, in_place=False)
     kernel = router.choose(call).route
     if isinstance(kernel, Kernel):  # Otherwise another thread has withdrawn it already.
@@ -47,7 +68,6 @@ def withdraw(
             hooks.checks.note_refusal(call, kernel, str(refusal))
         finally:
             router.forget_choices(call.device)
-            forget_plans()
     else:
         forget_plans()
 
@@ -82,15 +102,26 @@ def _strength(scalar: Any) -> int:
 
 def _call_for(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None) -> Call:
     call = describe(op, opened(common_device(op.name, operands)), operands, params)
-    if out is None:
-        return call
-    return with_out(call, out._layout, type(operands[0]) is Array and same_view(operands[0], out))
+    return call if out is None else with_out(call, out._layout, _is_first(out, operands))
 
 
-def _plan_call(call: Call) -> Plan:
-    if call.out is not None and _kernel_for_out(call) is None:
-        return _compute_then_store(_plan_call(call._replace(out=None, in_place=False)))
-    run = _routed(call)
+def _is_first(out: Array, operands: Sequence[Any]) -> bool:
+    first = operands[0]
+    return first is out or (type(first) is Array and same_view(first, out))
+
+
+def _real(call: Call) -> Call:
+    """`call` on the device that a stand-in stands for."""
+    real = call.device._real
+    return call if real is None else call.moved_to(real)
+
+
+def _shortlist(call: Call) -> router.Shortlist:
+    return router.shortlist_for(_real(call))
+
+
+def _plan_call(call: Call, shortlist: router.Shortlist) -> Plan:
+    run = _routed(call, shortlist)
     return call.op.value_check(call, run) if call.op.value_check else run
 
 
@@ -103,35 +134,39 @@ def _giving_scalars(call: Call, run: Plan) -> Plan:
     return lambda *args: tuple(map(as_scalar, run(*args)))
 
 
-def _kernel_for_out(call: Call) -> Kernel | None:
-    assert call.out is not None
-    if not call.op.elementwise or call.out.dtype != call.result.dtype or not call.out.size:
-        return None
-    if call.device._real is None and tracing.current() and call.device._backend._fuses(call):
-        return None
-    route = router.choose(call.moved_to(call.device._real or call.device)).route
-    return route if isinstance(route, Kernel) else None
+def _may_write_out(call: Call) -> bool:
+    """Whether kernels are offered `call` with its `out`."""
+    out, device = call.out, call.device
+    if out is None or not call.op.elementwise or out.dtype != call.result.dtype or not out.size:
+        return False
+    is_traced = tracing.tracers and device._real is None and tracing.current()
+    return not (is_traced and device._backend._fuses(call))
 
 
 def _compute_then_store(compute: Plan) -> Plan:
     return lambda *args: hooks.assign(args[-1], compute(*args[:-1]))
 
 
-def _routed(call: Call) -> Plan:
+def _routed(call: Call, shortlist: router.Shortlist) -> Plan:
     if call.op.shortcut and (shortcut := call.op.shortcut(call)):
         return _giving_scalars(call, shortcut)
-    if not all(layout.size for layout in (*call.operands, *call.results)):
-        return partial(_for_empty, call)
+    for layout in call.operands + call.results:
+        if not layout.size:
+            return partial(_for_empty, call)
     if call.device._real is not None:
-        return partial(dry_run.step, call, partial(router.choose, call.moved_to(call.device._real)))
-    if tracer := tracing.current():
+        return partial(dry_run.step, call, partial(_choose_in_dry_run, _real(call), shortlist))
+    if tracing.tracers and (tracer := tracing.current()):
         return tracer.plan(call) if call.out else _giving_scalars(call, tracer.plan(call))
-    choice = router.choose(call)
+    choice = shortlist.choose(call)
     if isinstance(choice.route, Kernel):
         return bind_kernel(call, choice.route)
     if isinstance(choice.route, Composition):
         return _giving_scalars(call, router.bind_composition(call, choice.route))
     return _giving_scalars(call, partial(host_route.run, call, choice.reason))
+
+
+def _choose_in_dry_run(call: Call, shortlist: router.Shortlist, explains: bool) -> dry_run.Choice:
+    return router.choose(call) if explains else shortlist.choose(call)
 
 
 def bind_kernel(call: Call, kernel: Kernel) -> Plan:

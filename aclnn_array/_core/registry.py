@@ -23,10 +23,12 @@ _cache_bytes: dict[int, int] = {}
 
 def _estimated_bytes(key: tuple[Any, ...]) -> int:
     """A key has an item for each operand, or a tuple that does."""
-    operands = max([len(key), *(len(item) for item in key if type(item) is tuple)])
-    return (
-        _ENTRY_BYTES + _DESCRIBED_BYTES * min(operands, _MAX_DESCRIBED) + _LISTED_BYTES * operands
-    )
+    operands = len(key)
+    for item in key:
+        if type(item) is tuple and len(item) > operands:
+            operands = len(item)
+    described = operands if operands < _MAX_DESCRIBED else _MAX_DESCRIBED
+    return _ENTRY_BYTES + _DESCRIBED_BYTES * described + _LISTED_BYTES * operands
 
 
 def remember(cache: dict[Any, Any], key: tuple[Any, ...], value: Any) -> None:

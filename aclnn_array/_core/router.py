@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 from aclnn_array._core import dry_run, hooks
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
-from aclnn_array._core.backend import Composition, Kernel, Plan, Refusal, Trust
-from aclnn_array._core.call import Call
+from aclnn_array._core.backend import NOT_APPLICABLE, Composition, Kernel, Plan, Refusal, Trust
+from aclnn_array._core.call import Call, answers_alike
 from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.dry_run import Choice
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.profiling import KernelRun
-from aclnn_array._core.registry import remember
+from aclnn_array._core.registry import forget_plans, remember
 from aclnn_array._core.scalars import with_constants
-from aclnn_array._core.tracing import untraced
+from aclnn_array._core.tracing import tracers, untraced
 
-# Up to this rank, whether an elementwise composition stays on the device does not depend on the
-# exact shapes.
+# Up to this rank, the steps of an elementwise composition do not depend on the exact shapes.
 _PLAIN_RANK = 6
+
+_Question: TypeAlias = Callable[[Call, Any], Refusal | None]
 
 
 class _Trying(threading.local):
@@ -31,39 +32,106 @@ class _Trying(threading.local):
         self.keys: set[Any] = set()
 
 
+class _Outcome(NamedTuple):
+    """What the dry run of a composition showed."""
+
+    #: Why a step leaves the device. None if none does.
+    stuck: str | None
+    launches: tuple[KernelRun, ...]
+    any_size: bool
+
+
 _trying = _Trying()
-# The steps of each composition, by the kind of call.
-_dry_runs: PerDevice[dict[tuple[Any, ...], list[Choice]]] = PerDevice(dict)
+_dry_runs: PerDevice[dict[tuple[Any, ...], _Outcome]] = PerDevice(dict)
 #: What kernels said when they refused real calls.
 refusals: PerDevice[dict[tuple[Any, ...], str]] = PerDevice(dict)
 
 
-@untraced()
+class Shortlist:
+    """The routes for calls that differ only in sizes, and what each has said that holds for all.
+
+    No route declares whether sizes matter to it. Its first answer is kept only if it gives the same
+    one for the call without sizes. A route that reads a size is asked again for every new shape.
+    """
+
+    __slots__ = ("_answers", "_explains", "_routes", "_settled")
+
+    def __init__(self, call: Call, *, explains: bool = False) -> None:
+        """With `explains` it serves one call, and lists the kernels that this would launch."""
+        self._routes = tuple(_candidates(call))
+        self._explains = explains
+        # By a route's position and the question: the answer, and whether it holds at any size.
+        self._answers: dict[tuple[int, _Question], tuple[Refusal | None, bool]] = {}
+        self._settled: Choice | None = None
+
+    def choose(self, call: Call) -> Choice:
+        if self._settled:
+            return self._settled
+        if not tracers:
+            return self._first_route(call)
+        with untraced():
+            return self._first_route(call)
+
+    def _ask(self, question: _Question, position: int, call: Call) -> tuple[Refusal | None, bool]:
+        known = self._answers.get((position, question))
+        if known and known[1]:
+            return known
+        route = self._routes[position]
+        answer = question(call, route)
+        if known or self._explains:
+            return answer, False
+        found = answer, answers_alike(lambda call: question(call, route), call, answer)
+        self._answers[position, question] = found
+        return found
+
+    def _first_route(self, call: Call) -> Choice:
+        reasons: list[Refusal] = []
+        all_any_size, tried_composing = True, False
+        for position, route in enumerate(self._routes):
+            objection, any_size = self._ask(_objection, position, call)
+            if objection is None and isinstance(route, Kernel):
+                objection, checked_for_all = self._ask(_failed_check, position, call)
+                any_size &= checked_for_all
+                if objection is None:
+                    runs = (KernelRun(route.name, route.unit(call)),) if self._explains else ()
+                    choice = Choice(route, runs, "", any_size)
+                    if any_size and all_any_size and not tried_composing:
+                        self._settled = choice
+                    return choice
+            elif objection is None and isinstance(route, Composition):
+                tried_composing = True
+                outcome = _try_composition(call, route, self._explains)
+                any_size &= outcome.any_size
+                if (objection := outcome.stuck) is None:
+                    reason = _joined(reasons) if self._explains else ""
+                    return Choice(route, outcome.launches, reason, any_size)
+            reasons.append(objection or NOT_APPLICABLE)
+            all_any_size &= any_size
+        default = f"{call.device} has no kernel for {call.op.base.name} of {call.dtype}"
+        return Choice(None, (), _joined(reasons) or default, all_any_size)
+
+
 def choose(call: Call) -> Choice:
     """The route for `call`. One with `out` is offered only to kernels that can write there."""
-    reasons: list[Refusal] = []
-    for route in _candidates(call):
-        if isinstance(route, Kernel):
-            objection = route.refuses(call)
-            if objection is None:
-                objection = _failed_check(call, route)
-            if objection is None:
-                return Choice(route, (KernelRun(route.name, route.unit(call)),), "")
-            reasons.append(objection)
-        elif route.applies(call):
-            if (objection := route.refuses(call)) is not None:
-                reasons.append(objection)
-                continue
-            steps = _try_composition(call, route)
-            if steps is None:
-                continue
-            stuck = next((step for step in steps if step.route is None), None)
-            if stuck is None:
-                launches = tuple(launch for step in steps for launch in step.launches)
-                return Choice(route, launches, _joined(reasons))
-            reasons.append(stuck.reason)
-    default = f"{call.device} has no kernel for {call.op.base.name} of {call.dtype}"
-    return Choice(None, (), _joined(reasons) or default)
+    return Shortlist(call, explains=True).choose(call)
+
+
+def shortlist_for(call: Call) -> Shortlist:
+    """The one that `call` shares with all the calls that differ from it only in sizes."""
+    kinds = tuple([x._kind for x in call.operands + call.results])
+    out = call.out and call.out._kind
+    key = (kinds, call.scalars, call.dtypes, call.params, out, call.in_place)
+    shortlist: Shortlist | None = call.op._shortlists.get(key)
+    if shortlist is None:
+        shortlist = Shortlist(call)
+        remember(call.op._shortlists, key, shortlist)
+    return shortlist
+
+
+def _objection(call: Call, route: Kernel | Composition) -> Refusal | None:
+    if isinstance(route, Composition) and not route.applies(call):
+        return NOT_APPLICABLE
+    return route.refuses(call)
 
 
 def _joined(refusals: list[Refusal]) -> str:
@@ -98,36 +166,52 @@ def _failed_check(call: Call, kernel: Kernel) -> str | None:
     return hooks.checks.objection(call, kernel)
 
 
-def _try_composition(call: Call, composition: Composition) -> list[Choice] | None:
-    """The route of each of its steps, from a dry run. None if it would lead back to itself."""
-    key = (composition, call.op, call.dtypes, call.scalars, call.params, _layout_class(call))
-    tried = _dry_runs[call.device]
-    steps: list[Choice] | None = tried.get(key)
-    if steps is None and (call.device, key) not in _trying.keys:
-        _trying.keys.add((call.device, key))
-        try:
-            stand_in = call.moved_to(dry_run.stand_in_for(call.device))
-            part = composition._replace(function=composition.device_part or composition.function)
-            run = bind_composition(stand_in, part)
-            steps = dry_run.steps_of(lambda: run(*dry_run.operands_for(stand_in)))
-        finally:
-            _trying.keys.discard((call.device, key))
-        remember(tried, key, steps)
-    return steps
+def _try_composition(call: Call, composition: Composition, explains: bool) -> _Outcome:
+    """Whether its steps stay on the device, from a dry run.
 
-
-def _layout_class(call: Call) -> tuple[Any, ...]:
-    """What a composition's steps depend on."""
-    return tuple(
-        (x.dtype, x.shape, x.strides)
-        if x.ndim > _PLAIN_RANK or not call.op.elementwise
-        else (x.dtype, x.ndim, x.dense, x.forward, x.size.bit_length())
-        for x in call.operands
+    One run serves other shapes only if the steps are the same there, and no size decided whether
+    any of them stays.
+    """
+    tried, head = _dry_runs[call.device], (composition, call.op, call.dtypes, call.scalars)
+    sizes = _size_class(call, composition)
+    if sizes and not explains and (outcome := tried.get((*head, call.params, sizes))):
+        return outcome
+    exact = tuple([(x.dtype, x.shape, x.strides) for x in call.operands])
+    if outcome := tried.get((*head, call.params, exact, explains)):
+        return outcome
+    shared = (*head, call.params, sizes or exact)
+    if (call.device, shared) in _trying.keys:  # It leads back to itself.
+        return _Outcome("", (), False)
+    _trying.keys.add((call.device, shared))
+    try:
+        stand_in = call.moved_to(dry_run.stand_in_for(call.device))
+        part = composition._replace(function=composition.device_part or composition.function)
+        run = bind_composition(stand_in, part)
+        steps = dry_run.steps_of(lambda: run(*dry_run.operands_for(stand_in)), explains=explains)
+    finally:
+        _trying.keys.discard((call.device, shared))
+    outcome = _Outcome(
+        next((step.reason for step in steps if step.route is None), None),
+        tuple([launch for step in steps for launch in step.launches]),
+        bool(sizes) and not explains and all(step.any_size for step in steps),
     )
+    remember(tried, shared if outcome.any_size else (*head, call.params, exact, explains), outcome)
+    return outcome
+
+
+def _size_class(call: Call, composition: Composition) -> tuple[Any, ...]:
+    """What calls have in common for which a composition takes the same steps; () if unknown."""
+    is_uniform = call.op.elementwise or composition is _CAST_FIRST or composition is _IN_FLOAT32
+    if not is_uniform or max([x.ndim for x in call.operands]) > _PLAIN_RANK:
+        return ()
+    whole = call.size
+    return tuple([(x._kind, x.size == whole, x.size.bit_length()) for x in call.operands])
 
 
 def forget_choices(device: Device) -> None:
+    """Route every call afresh. Call it when a route would now answer otherwise than it has."""
     _dry_runs[device].clear()
+    forget_plans()
 
 
 def bind_composition(call: Call, composition: Composition) -> Plan:

@@ -10,11 +10,14 @@ from numpy.exceptions import AxisError
 
 Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = int | Sequence[int] | None
+_SEQUENCES = (tuple, list, range)
 
 
 def as_integers(values: Any) -> tuple[int, ...]:
     """One integer, or a sequence of them, as a tuple."""
-    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0) > 0:
+    if type(values) is int:
+        return (values,)
+    if isinstance(values, _SEQUENCES) or getattr(values, "ndim", 0) > 0:
         return tuple(map(operator.index, values))
     return (operator.index(values),)
 
@@ -46,6 +49,8 @@ def as_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
 
 def broadcast(*shapes: Shape) -> Shape:
     """The shape that these broadcast to, or a ValueError."""
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return tuple(shapes[0])
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, length in enumerate(shape, len(result) - len(shape)):
@@ -59,11 +64,10 @@ def broadcast(*shapes: Shape) -> Shape:
 
 def row_major(shape: Shape) -> tuple[int, ...]:
     """The strides of a row-major array of this shape."""
-    strides, step = [], 1
-    for length in reversed(shape):
-        strides.append(step)
-        step *= length or 1
-    return tuple(reversed(strides))
+    strides: Shape = (1,) if shape else ()
+    for length in shape[:0:-1]:
+        strides = (strides[0] * (length or 1), *strides)
+    return strides
 
 
 def broadcast_strides(shape: Shape, strides: Sequence[int], target: Shape) -> tuple[int, ...]:
@@ -109,5 +113,5 @@ def reshaped_strides(shape: Shape, strides: Sequence[int], target: Shape) -> Sha
 def reduced(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
     """The shape of a reduction over `axes`."""
     if keepdims:
-        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
-    return tuple(length for axis, length in enumerate(shape) if axis not in axes)
+        return tuple([1 if axis in axes else length for axis, length in enumerate(shape)])
+    return tuple([length for axis, length in enumerate(shape) if axis not in axes])

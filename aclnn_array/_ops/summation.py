@@ -37,7 +37,9 @@ def innermost_terms(call: Call) -> int:
 
 def is_long_sum(call: Call) -> bool:
     """Whether a reduction adds many floats across rows, in memory or in a row-major copy."""
-    if call.dtype.kind not in "fc" or dt.is_half(call.dtype) or terms(call) <= _LONG:
+    if call.dtype.kind not in "fc" or dt.is_half(call.dtype) or call.operands[0].ndim < 2:
+        return False
+    if terms(call) <= _LONG:
         return False
     x, axes, trailing = call.operands[0], reduced_axes(call), 1
     for axis in reversed(range(x.ndim)):

@@ -4,7 +4,7 @@ from aclnn_array._core.backend import NOT_APPLICABLE, Refusal, Table
 from aclnn_array._core.call import describe, with_out
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.op import Cost, Op
-from aclnn_array._core.router import choose
+from aclnn_array._core.router import choose, forget_choices
 from aclnn_array._core.tables import collected
 from aclnn_array._ops.convolution import by_windows
 from aclnn_array._ops.elementwise import of_kind
@@ -18,7 +18,7 @@ from aclnn_array._ops.summation import innermost_terms, is_long_scan, is_long_su
 
 __all__ = [
     "NOT_APPLICABLE", "SPECIAL", "Cost", "Op", "Refusal", "Table", "as_rows", "by_windows",
-    "choose", "collected", "describe", "forbid_matrices", "gather_along", "innermost_terms",
-    "is_long_scan", "is_long_sum", "note_fallback", "of_kind", "picks_rows", "reduced_axes",
-    "summed_products", "terms", "unless_shifted_out", "windows_at_once", "with_out",
+    "choose", "collected", "describe", "forbid_matrices", "forget_choices", "gather_along",
+    "innermost_terms", "is_long_scan", "is_long_sum", "note_fallback", "of_kind", "picks_rows",
+    "reduced_axes", "summed_products", "terms", "unless_shifted_out", "windows_at_once", "with_out",
 ]  # fmt: skip

@@ -29,6 +29,8 @@ Objection: TypeAlias = Callable[[Call], Refusal | None]
 
 WIDE_UNSIGNED = (dt.uint16, dt.uint32, dt.uint64)
 _SLOW_WORK_ELEMENTS = 1 << 16
+# No descriptor has more axes than this beyond those of the call's arrays.
+_ADDED_AXES = 3
 
 
 def backend_of(call: Call) -> AscendBackend:
@@ -133,12 +135,17 @@ class Aclnn(Kernel):
             return f"{self.name} would compute {call.dtype} in {support.computes_as}"
         if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
             return NOT_APPLICABLE  # R41
-        ranks = [len(tensor.shape) for tensor in tensors_among(self._described(call))]
-        if max(ranks) > abi.MAX_RANK:
+        if self._has_too_many_axes(call):
             return f"aclnn takes at most {abi.MAX_RANK} axes, and these cannot be merged"
         if not facts.is_in_every_release(self.name) and self.trust(call) is Trust.MISSING:
             return f"{self.name} needs a newer CANN"
         return None
+
+    def _has_too_many_axes(self, call: Call) -> bool:
+        # Low ranks are not described, so that the answer reads no size and serves every shape.
+        if max(x.ndim for x in (*call.operands, *call.results)) + _ADDED_AXES <= abi.MAX_RANK:
+            return False
+        return max(len(x.shape) for x in tensors_among(self._described(call))) > abi.MAX_RANK
 
     def trust(self, call: Call) -> Trust:
         if backend_of(call).cann.operator(self.name) is None:

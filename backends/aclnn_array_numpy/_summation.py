@@ -30,7 +30,9 @@ def drifts(call: Call) -> bool:
     """Whether NumPy would add too many floats one after another in this reduction."""
     # Sums of integers are exact in float64 for as long as any order of adding would be.
     exact = call.operands[0].dtype.kind in "biu" and call.dtype == dt.float64
-    if exact or dt.kind(call.dtype) not in "fc" or terms(call) <= MAX_SEQUENTIAL:
+    if exact or dt.kind(call.dtype) not in "fc":
+        return False
+    if (call.operands[0].ndim < 2 and not call.needs_cast) or terms(call) <= MAX_SEQUENTIAL:
         return False
     pairwise = innermost_terms(call)
     if call.needs_cast:
