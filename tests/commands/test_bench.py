@@ -95,7 +95,7 @@ def test_a_wrong_answer_fails_the_run_and_gets_no_verdict(run, capsys, monkeypat
     )
     results = run("--ops", "div", status=1)["results"]
     assert capsys.readouterr().out.count("WRONG") == 16  # Two modes and dtypes, in four rows each.
-    assert {r["case"] for r in results if r["verdict"]} == {"trunc"}
+    assert {r["case"] for r in results if r["verdict"]} == {"trunc", "trunc compiled"}
 
 
 @pytest.mark.parametrize(
