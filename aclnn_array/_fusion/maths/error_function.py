@@ -1,0 +1,39 @@
+"""The error function and its complement."""
+
+from __future__ import annotations
+
+from aclnn_array._fusion.ir import Node
+from aclnn_array._fusion.maths import constants
+from aclnn_array._fusion.maths.exponentials import exp_of_sum, negative_expm1
+from aclnn_array._fusion.maths.floats import (
+    apply,
+    copysign,
+    exact_product,
+    format_of,
+    mad,
+    polynomial,
+    where,
+)
+
+# By width. The polynomials are fitted up to here.
+_ERF_IS_ONE = {32: 4.0, 64: 6.0}
+_ERFC_IS_ZERO = {32: 10.25, 64: 27.5}
+
+
+def _up_to_one(x: Node) -> Node:
+    return mad(x, polynomial(x * x, constants.ERF[format_of(x).bits]), x)
+
+
+def erf(x: Node) -> Node:
+    bits, size = format_of(x).bits, abs(x)
+    past_one = apply("minimum", size, _ERF_IS_ONE[bits]) - 1
+    large = negative_expm1(polynomial(past_one, constants.ERF_TAIL[bits]))
+    return where(size > 1, copysign(large, x), _up_to_one(x))
+
+
+def erfc(x: Node) -> Node:
+    bits = format_of(x).bits
+    size = apply("minimum", abs(x), _ERFC_IS_ZERO[bits])
+    nearly_level = polynomial(apply("quick_divide", size - 3, size + 3), constants.ERFC[bits])
+    tail = exp_of_sum(*exact_product(-size, size), apply("quick_divide", nearly_level, size + 0.5))
+    return where(size < 0.5, 1 - _up_to_one(x), where(x < 0, 2 - tail, tail))
