@@ -170,6 +170,8 @@ _ANY: Expansions = {
     "clip": lambda x, low, high: _as("minimum")(_as("maximum")(x, low), high),
     "quick_min": lambda x, y: x.builder.where(x < y, x, y),
     "quick_max": lambda x, y: x.builder.where(x > y, x, y),
+    "quick_divide": _as("divide"),
+    "quick_sqrt": _as("sqrt"),
     "multiply_add": _multiply_add,
     "mask": lambda x, dtype: x.builder.where(x, x.builder.constant(-1, dtype), 0),
     "unmask": lambda x: x != 0,

@@ -9,6 +9,8 @@ shift_left, shift_right, shift_right_logical
 mask, unmask           A bool as an integer of all ones or all zeros, and back
 fma, multiply_add      a * b + c: rounded once, and rounded once or twice as suits the target
 quick_min, quick_max   Either operand if one is NaN or they are equal
+quick_divide, quick_sqrt
+                       These may be one place off the correctly rounded result.
 div_trunc, div_floor   `div` in its two rounding modes
 lookup                 An element of the `Table` in `attribute`. The index must lie inside it.
 join, part             A value from the words that it is stored as, and word number `attribute`

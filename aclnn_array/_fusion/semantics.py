@@ -92,6 +92,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "multiply_add": lambda a, b, c: a * b + c,
     "quick_min": lambda a, b: np.where(a < b, a, b),
     "quick_max": lambda a, b: np.where(a > b, a, b),
+    "quick_divide": np.divide,
+    "quick_sqrt": np.sqrt,
     "div_trunc": _div_trunc,
     "div_floor": lambda a, b: np.floor(a / b) if dt.kind(a.dtype) == "f" else a // b,
 }
