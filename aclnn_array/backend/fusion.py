@@ -19,12 +19,13 @@ from aclnn_array._fusion.kernel import (
     index_of,
 )
 from aclnn_array._fusion.lowering import COMPLEX_AS_PAIRS, Expansions, Lowering, Rules
+from aclnn_array._fusion.maths import MATHS
 from aclnn_array._fusion.printer import listing
 from aclnn_array._fusion.target import Launcher, Limits, Target
 
 __all__ = [
-    "BASIC", "COMPLEX_AS_PAIRS", "Access", "Block", "Bound", "Builder", "Expansions", "Index",
-    "Kernel", "Launcher", "Limits", "Lowering", "Node", "Parameter", "Phases", "Routine", "Rules",
-    "Scalar", "Table", "Target", "Write", "index_of", "interpret", "linear", "listing", "live",
-    "routines_of", "subroutine", "uses", "variable", "walk",
+    "BASIC", "COMPLEX_AS_PAIRS", "MATHS", "Access", "Block", "Bound", "Builder", "Expansions",
+    "Index", "Kernel", "Launcher", "Limits", "Lowering", "Node", "Parameter", "Phases", "Routine",
+    "Rules", "Scalar", "Table", "Target", "Write", "index_of", "interpret", "linear", "listing",
+    "live", "routines_of", "subroutine", "uses", "variable", "walk",
 ]  # fmt: skip

@@ -65,3 +65,11 @@ def run(machine, name, *operands, constants=()):
     if len(results) == 1:
         return results[0]
     return np.stack(results, -1).view(operands[0].dtype)[..., 0]
+
+
+def assert_same(got, expected):
+    """To the bit, but for which NaN it is."""
+    np.testing.assert_array_equal(got, expected, strict=True)
+    if got.dtype.kind == "f":
+        is_number = ~np.isnan(expected)
+        np.testing.assert_array_equal(np.signbit(got) & is_number, np.signbit(expected) & is_number)

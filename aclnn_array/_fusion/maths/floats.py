@@ -183,7 +183,9 @@ def unbiased(biased: Node, bias: Operand) -> Node:
     if form.bits == 32:
         return biased.convert(form.dtype) - bias
     whole = 2.0**form.fraction
-    return (biased | (form.bias + form.fraction << form.fraction)).bitcast(form.dtype) - whole - bias
+    return (
+        (biased | (form.bias + form.fraction << form.fraction)).bitcast(form.dtype) - whole - bias
+    )
 
 
 def centred_frexp(size: Node) -> Pair:
