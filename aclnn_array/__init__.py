@@ -150,7 +150,8 @@ if _typing.TYPE_CHECKING:
     from aclnn_array._api.io.text import array2string, loadtxt, savetxt
     from aclnn_array._api.numpy.calculus import gradient, trapezoid
     from aclnn_array._api.numpy.creation import (
-        array, ascontiguousarray, copy, diag, geomspace, identity, logspace,
+        array, asanyarray, ascontiguousarray, asfortranarray, copy, diag, geomspace, identity,
+        logspace,
     )
     from aclnn_array._api.numpy.einsum import einsum
     from aclnn_array._api.numpy.histograms import bincount, digitize, histogram
@@ -195,7 +196,8 @@ else:
         "aclnn_array._api.io.text": "array2string, loadtxt, savetxt",
         "aclnn_array._api.numpy.calculus": "gradient, trapezoid",
         "aclnn_array._api.numpy.creation":
-            "array, ascontiguousarray, copy, diag, geomspace, identity, logspace",
+            "array, asanyarray, ascontiguousarray, asfortranarray, copy, diag, geomspace, "
+            "identity, logspace",
         "aclnn_array._api.numpy.einsum": "einsum",
         "aclnn_array._api.numpy.histograms": "bincount, digitize, histogram",
         "aclnn_array._api.numpy.indexing":
@@ -236,10 +238,10 @@ __all__ = [
     "__version__", "abs", "absolute", "acos", "acosh", "add", "all", "allclose", "amax", "amin",
     "angle", "any", "append", "apply_along_axis", "arange", "arccos", "arccosh", "arcsin",
     "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin", "argpartition", "argsort",
-    "argwhere", "around", "array", "array2string", "array_equal", "array_split", "asarray",
-    "ascontiguousarray", "asin", "asinh", "asnumpy", "astype", "atan", "atan2", "atanh",
-    "atleast_1d", "atleast_2d", "atleast_3d", "average", "bartlett", "bfloat16", "bincount",
-    "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_not", "bitwise_or",
+    "argwhere", "around", "array", "array2string", "array_equal", "array_split", "asanyarray",
+    "asarray", "ascontiguousarray", "asfortranarray", "asin", "asinh", "asnumpy", "astype", "atan",
+    "atan2", "atanh", "atleast_1d", "atleast_2d", "atleast_3d", "average", "bartlett", "bfloat16",
+    "bincount", "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_not", "bitwise_or",
     "bitwise_right_shift", "bitwise_xor", "blackman", "bool", "bool_", "broadcast_arrays",
     "broadcast_shapes", "broadcast_to", "c_", "can_cast", "cbrt", "ceil", "clip", "column_stack",
     "compile", "complex128", "complex64", "complexfloating", "concat", "concatenate", "conj",

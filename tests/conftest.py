@@ -11,7 +11,13 @@ from hypothesis import HealthCheck, settings
 
 import aclnn_array as xp
 from aclnn_array._checks.isolation import dismiss_child
+from aclnn_array._core import options
 from tests import support
+
+# That import changes a default for the whole process, whichever test would have made it first.
+import aclnn_array.numpy  # isort: skip
+
+options.defaults["scalars"] = "warn"
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import HOST_TYPES, Array, arrays_within, not_scalar, viewable
@@ -22,15 +23,18 @@ def asarray(
     obj: Any,
     /,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
     copy: bool | None = None,
+    **more: Any,
 ) -> Array:
     """An array from numbers, nested sequences, a buffer, or an array of ours, NumPy or CuPy.
 
     Host data goes to the default device, and an array on a card stays there. Memory is shared where
     it can be, unless `copy` is true; with `copy=False`, needing a copy is a ValueError.
     """
+    if rest or more:
+        return with_keywords(asarray, locals())
     chosen = dt.optional_dtype(dtype)
     if held := arrays_within(obj):
         if copy is False:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.protocols.dask_hooks import inferring_dtype
 from aclnn_array._api.standard.data_types import convertible
 from aclnn_array._api.standard.manipulation import permute_dims
@@ -113,9 +114,18 @@ def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = N
 
 @public
 def trace(
-    x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+    x: Operand,
+    /,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy."""
+    if rest or more:
+        return with_keywords(trace, locals())
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.trace(trace, x, offset, axis1, axis2, dtype)
     source = x if type(x) is Array else as_array(x)

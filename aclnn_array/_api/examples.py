@@ -115,7 +115,10 @@ def _is_routed(function: Any) -> bool:
 
 def _required(function: Callable[..., Any]) -> int:
     parameters = inspect.signature(function).parameters.values()
-    return sum(p.default is p.empty and p.kind is not p.VAR_KEYWORD for p in parameters)
+    return sum(
+        p.default is p.empty and p.kind is not p.VAR_KEYWORD and p.name != "rest"
+        for p in parameters
+    )
 
 
 def example_call(name: str, dtypes: Sequence[DType], shape: Shape | None) -> Callable[..., Any]:

@@ -14,8 +14,10 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.lazy import lazy_module
 
 if TYPE_CHECKING:
+    from aclnn_array._api.protocols import numpy_keywords
     from aclnn_array._checks import verdicts
 else:
+    numpy_keywords = lazy_module("aclnn_array._api.protocols.numpy_keywords")
     verdicts = lazy_module("aclnn_array._checks.verdicts")
 
 
@@ -29,5 +31,6 @@ _add_to_array(Methods)
 _add_to_array(Operators)
 _add_to_array(Subscripts)
 hooks.checks = verdicts
+hooks.keywords = numpy_keywords
 hooks.asarray = asarray
 hook_inference_once_imported()

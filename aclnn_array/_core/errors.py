@@ -25,6 +25,13 @@ class UnsupportedDtypeError(TypeError):
     """NumPy has this dtype, but our arrays cannot hold it."""
 
 
+class UnsupportedFormError(TypeError, ValueError):
+    """NumPy's function takes this call, but ours does not. `aclnn_array.numpy` goes to the host."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}. In aclnn_array.numpy this call runs on the host"
+
+
 class CopyNeededError(BufferError, ValueError):
     """`copy=False` forbids a copy that is needed. The standard names both bases for this."""
 

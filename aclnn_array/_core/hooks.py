@@ -23,8 +23,15 @@ class FirstUseChecks(Protocol):
     def note_refusal(self, call: Call, kernel: Kernel, message: str) -> None: ...
 
 
+class NumpyKeywords(Protocol):
+    """What functions ask of `_api.protocols.numpy_keywords`, which is built on those functions."""
+
+    def finish_call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any: ...
+
+
 # Set by `_api/wiring.py`.
 checks: FirstUseChecks
+keywords: NumpyKeywords
 asarray: Callable[[Any], Array]
 
 # Set by `movement.py`. The router copies and casts with these, and every `Op` needs the router.

@@ -33,6 +33,11 @@ def lazy_module(name: str) -> Any:
     return _LazyModule(name)
 
 
+def imported(name: str) -> ModuleType:
+    """A module whose name is known only at run time."""
+    return import_module(name)
+
+
 def submodules(package: str) -> list[ModuleType]:
     """Import every module of a package, so that a new one needs no listing."""
     found = import_module("pkgutil").iter_modules(import_module(package).__path__, f"{package}.")

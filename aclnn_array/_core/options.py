@@ -26,6 +26,8 @@ CHOICES = {
     "scalars": ("warn", "numpy", "mutable"),
 }
 _VARIABLES = {name: f"ACLNN_ARRAY_{name.upper()}" for name in CHOICES}
+#: What holds where nothing is chosen. Importing `aclnn_array.numpy` changes one.
+defaults = {name: choices[0] for name, choices in CHOICES.items()}
 _process: dict[str, str] = {}
 _scoped: ContextVar[Mapping[str, str] | None] = ContextVar("options", default=None)
 
@@ -46,8 +48,8 @@ def _validated(*values: object) -> dict[str, str]:
     }
 
 
-def _from_environment(variable: str, choices: tuple[str, ...]) -> str:
-    return _chosen(variable, os.environ.get(variable) or choices[0], choices)
+def _from_environment(variable: str, choices: tuple[str, ...], default: str) -> str:
+    return _chosen(variable, os.environ.get(variable) or default, choices)
 
 
 def option(name: str) -> str:
@@ -55,12 +57,14 @@ def option(name: str) -> str:
     if tracers and (tracer := current()):
         tracer.consulted.add(name)
     chosen = (_scoped.get() or _process).get(name) or _process.get(name)
-    return chosen or _from_environment(_VARIABLES[name], CHOICES[name])
+    return chosen or _from_environment(_VARIABLES[name], CHOICES[name], defaults[name])
 
 
 def switch(variable: str, default: bool) -> bool:
     """An environment variable that is 0 or 1."""
-    return _from_environment(variable, ("1", "0") if default else ("0", "1")) == "1"
+    return (
+        _from_environment(variable, ("1", "0") if default else ("0", "1"), str(int(default))) == "1"
+    )
 
 
 def set_options(

@@ -13,6 +13,7 @@ from aclnn_array._core.array import Array, allocate, arrays_within, byte_range
 from aclnn_array._core.backend import Bytes
 from aclnn_array._core.device import Device, host_device
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.options import option
 from aclnn_array._core.profiling import record
@@ -44,7 +45,7 @@ def _is_all_python(data: Any) -> bool:
 def host_data(data: Any, dtype: DType | None = None, copy: bool | None = None) -> NDArray[Any]:
     """Anything that NumPy reads as an array, in one of our dtypes."""
     if isinstance(data, np.ma.MaskedArray):
-        raise TypeError("a masked array would lose its mask: pass data.filled(value) instead")
+        raise UnsupportedDtypeError("a masked array would lose its mask: pass data.filled(value)")
     if dtype is None or not _is_python_data(data):
         natural = np.asarray(data, copy=False if copy is False else None)
         if natural.dtype == object and _is_python_data(data):

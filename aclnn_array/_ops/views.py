@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
 
 from aclnn_array._core import movement
 from aclnn_array._core.array import Array, Operand, marked_like, new_array, view, viewable
@@ -18,6 +17,7 @@ from aclnn_array._core.shapes import (
     broadcast_strides,
     reshaped_strides,
 )
+from aclnn_array._ops.order import as_order, resolved
 
 
 def _resolved(shape: Shape, old: Layout) -> Shape:
@@ -42,15 +42,15 @@ def reshape(
     x: Operand,
     /,
     shape: int | Sequence[int],
-    order: Literal["C", "F"] = "C",
+    order: str | None = "C",
     *,
     copy: bool | None = None,
 ) -> Array:
     """The same elements in another shape: a view where possible. One length may be -1."""
     source = x if type(x) is Array else as_array(x)
     if order != "C":
-        if order != "F":
-            raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+        if resolved(as_order(order, "C", "CFA"), source._layout) == "C":
+            return reshape(source, shape, copy=copy)
         return reshape(source.T, as_integers(shape)[::-1], copy=copy).T
     layout, is_view = _reshaped(source._layout, as_integers(shape))
     if not source._layout.shape and not copy:

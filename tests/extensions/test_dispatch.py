@@ -31,6 +31,7 @@ ON_DEVICE = {
     "where": lambda a: (np.where(a > 0.5, a, 0), np.where(a > 0.5)),
     "submodule": lambda a: (np.linalg.solve(a, a[0]), np.fft.fftshift(a)),
     "creation": lambda a: np.full_like(a, 2, order="C", shape=(2,)),
+    "keywords": lambda a: (np.sum(a, where=a > 0.5), np.add(a, 1, casting="unsafe")),
     "like": lambda a: np.zeros(3, like=a),
     "memory": lambda a: [
         (np.shares_memory(a[:, ::2], other), np.may_share_memory(a[:, ::2], other))
@@ -40,15 +41,13 @@ ON_DEVICE = {
 }
 ON_HOST = {
     "numpy.polyfit": lambda a: np.polyfit(a[0], a[1], 2, full=True)[:2],
-    "numpy.sum": lambda a: np.sum(a, where=a > 0.5),
     "numpy.linalg.qr": lambda a: np.linalg.qr(a, mode="r"),
     "numpy.where": lambda a: np.where(a[0] > 0.5, "yes", "no").tolist(),
     "numpy.linspace": lambda a: np.linspace(a[0], a[1], 3),
     "numpy.pad": lambda a: np.pad(a, 1, "reflect", reflect_type="odd"),
-    "numpy.ravel": lambda a: np.ravel(a, "K"),
     "numpy.block": lambda a: np.block([[a, a], [VALUES, a]]),
     "frexp": lambda a: np.frexp(a),
-    "add": lambda a: np.add(a, 1, casting="unsafe"),
+    "add": lambda a: np.add(a, 1, signature="dd->d"),
     "add.reduceat": lambda a: np.add.reduceat(a, [0, 2]),
     "hypot.reduce": lambda a: np.hypot.reduce(a),
     "reciprocal": lambda a: np.reciprocal(a.astype(int) + 2),
@@ -102,7 +101,7 @@ def test_what_numpy_writes_reaches_our_array(place, write):
 def test_a_fallback_gives_back_its_out_and_uploads_nothing_else(place):
     x, out = xp.asarray(VALUES, device=place), xp.zeros(4, device=place)
     with xp.profile() as seen:
-        assert np.sum(x, 0, out=out) is out
+        assert np.arctan2.reduce(x, 0, out=out) is out
     assert seen.bytes_to_device == out.nbytes
 
 
@@ -155,7 +154,7 @@ def test_a_numpy_array_stays_one_when_changed_in_place(place):
 
 
 def test_a_name_that_we_lack_points_to_numpy():
-    with pytest.raises(AttributeError, match=r"Call numpy\.polyfit\(x\)"):
-        xp.polyfit  # noqa: B018
+    with pytest.raises(AttributeError, match=r"Use aclnn_array\.numpy\.genfromtxt"):
+        xp.genfromtxt  # noqa: B018
     with pytest.raises(AttributeError, match=r"no attribute 'polyfat'$"):
         xp.polyfat  # noqa: B018

@@ -202,7 +202,7 @@ def test_bad_input_raises_what_numpy_raises(call, cause, a2):
     ("call", "cause"),
     [
         (lambda x: xp.pad(x, 1, "reflect", reflect_type="odd"), "odd"),
-        (lambda x: xp.ravel(x, "K"), "'K'"),
+        (lambda x: xp.ravel(x, "Z"), "'Z'"),
         (lambda x: xp.einsum("i", x, optimize=["einsum_path", (0,)]), "own order"),
         (lambda x: xp.lib.stride_tricks.sliding_window_view(x, 2, writeable=True), "writeable"),
         (lambda x: xp.quantile(x, 0.5, weights=x), "weights"),

@@ -136,7 +136,7 @@ def test_the_launches_of_add_at_grow_with_the_logarithm(place):
 @pytest.mark.parametrize(
     ("text", "error", "cause"),
     [
-        ("np.add(a, 1, casting='no')", TypeError, "add.*'casting'"),
+        ("np.add(a, 1, castng='no')", TypeError, "add.*'castng'"),
         ("np.add(a, 1, out=VALUES)", TypeError, "out must be an aclnn_array array"),
         ("np.add(a, 1, out=a[0])", ValueError, "shape"),
         ("np.add(a, 1, out=a.astype(int))", TypeError, "same_kind"),
@@ -150,7 +150,7 @@ def test_the_launches_of_add_at_grow_with_the_logarithm(place):
         ("np.std(a, ddof=1, correction=1)", ValueError, "only one"),
         ("np.where(a > 0, 1)", ValueError, "or neither"),
         ("np.sort(a, kind='bubble')", ValueError, "kind"),
-        ("a.copy('F')", ValueError, "row-major"),
+        ("a.copy('Z')", ValueError, "order must be"),
         ("a.item()", ValueError, "exactly one"),
         ("a.T.view('int32')", ValueError, "no gaps"),
         ("a[:, 1:3].view(complex)", ValueError, "multiple of 16"),

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.core_operators import trace
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.protocols.dask_hooks import load_dask_hooks
 from aclnn_array._api.protocols.dlpack import to_capsule
 from aclnn_array._api.standard import (
@@ -38,6 +39,7 @@ from aclnn_array._core.device import Device, DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.lazy import lazy_module
 from aclnn_array._core.shapes import Axes
+from aclnn_array._ops.order import in_reading_order
 from aclnn_array._ops.views import reshape
 
 if TYPE_CHECKING:
@@ -205,9 +207,9 @@ class Methods(Array):  # type: ignore[misc]
         """Nested lists of Python numbers. It waits."""
         return asnumpy(self).tolist()
 
-    def tobytes(self) -> bytes:
-        """The elements' bytes in row-major order. It waits."""
-        return asnumpy(self).tobytes()
+    def tobytes(self, order: str | None = "C") -> bytes:
+        """The elements' bytes, by default in row-major order. It waits."""
+        return asnumpy(in_reading_order(self, "C" if order == "K" else order)).tobytes()
 
     def view(self, dtype: DTypeLike | None = None) -> Array:
         """The same memory, read as `dtype`. Another width changes the length of the last axis."""
@@ -216,26 +218,28 @@ class Methods(Array):  # type: ignore[misc]
     def fill(self, value: Operand) -> None:
         self[...] = reshape(value, ()) if getattr(value, "ndim", 0) else value
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+    def astype(self, dtype: DTypeLike, *rest: Any, copy: bool = True, **more: Any) -> Array:
+        if rest or more:
+            return with_keywords(data_types.astype, locals())
         return data_types.astype(self, dtype, copy=copy)
 
-    def copy(self, order: Literal["C", "K"] = "C") -> Array:
-        return marked_like(self, numpy_creation.copy(self, order))
+    def copy(self, order: str | None = "C") -> Array:
+        return marked_like(self, numpy_creation.copy(self, order or "C"))
 
     def reshape(
         self,
         *shape: int | Sequence[int],
-        order: Literal["C", "F"] = "C",
+        order: str | None = "C",
         copy: bool | None = None,
     ) -> Array:
         return reshape(self, _unpacked(shape), order, copy=copy)
 
-    def ravel(self, order: Literal["C", "F"] = "C") -> Array:
+    def ravel(self, order: str | None = "C") -> Array:
         in_order = order == "C" and self._layout.dense
         return reshape(self, -1) if in_order else numpy_manipulation.ravel(self, order)
 
-    def flatten(self, order: Literal["C", "F"] = "C") -> Array:
-        return reshape(self, -1, order, copy=True)
+    def flatten(self, order: str | None = "C") -> Array:
+        return reshape(self if order == "C" else in_reading_order(self, order), -1, copy=True)
 
     def squeeze(self, axis: Axes = None) -> Array:
         return manipulation.squeeze(self, axis)
@@ -250,11 +254,21 @@ class Methods(Array):  # type: ignore[misc]
         return numpy_indexing.diagonal(self, offset, axis1, axis2)
 
     def trace(
-        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+        self,
+        offset: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(trace, locals())
         return trace(self, offset, axis1, axis2, dtype)
 
-    def dot(self, other: Operand) -> Array:
+    def dot(self, other: Operand, *rest: Any, **more: Any) -> Array:
+        if rest or more:
+            return with_keywords(numpy_linalg.dot, locals())
         return numpy_linalg.dot(self, other)
 
     def conj(self) -> Array:
@@ -274,28 +288,52 @@ class Methods(Array):  # type: ignore[misc]
         return function(self, min, max, out)
 
     def sum(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        keepdims: bool = False,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(statistics.sum, locals())
         return statistics.sum(self, axis, dtype, keepdims=keepdims)
 
     def prod(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        keepdims: bool = False,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(statistics.prod, locals())
         return statistics.prod(self, axis, dtype, keepdims=keepdims)
 
     def mean(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        keepdims: bool = False,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(statistics.mean, locals())
         return statistics.mean(self, axis, dtype, keepdims=keepdims)
 
     def var(
         self,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        *,
+        *rest: Any,
         ddof: float = 0,
         keepdims: bool = False,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(numpy_semantics.var, locals())
         function = numpy_semantics.var if ddof or dtype is not None else statistics.var
         return function(self, axis, dtype, ddof=ddof, keepdims=keepdims)
 
@@ -303,39 +341,76 @@ class Methods(Array):  # type: ignore[misc]
         self,
         axis: Axes = None,
         dtype: DTypeLike | None = None,
-        *,
+        *rest: Any,
         ddof: float = 0,
         keepdims: bool = False,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(numpy_semantics.std, locals())
         function = numpy_semantics.std if ddof or dtype is not None else statistics.std
         return function(self, axis, dtype, ddof=ddof, keepdims=keepdims)
 
     def max(
-        self, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+        self,
+        axis: Axes = None,
+        *rest: Any,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(statistics.max, locals())
         return statistics.max(self, axis, keepdims=keepdims, initial=initial)
 
     def min(
-        self, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+        self,
+        axis: Axes = None,
+        *rest: Any,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(statistics.min, locals())
         return statistics.min(self, axis, keepdims=keepdims, initial=initial)
 
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    def argmax(
+        self, axis: int | None = None, *rest: Any, keepdims: bool = False, **more: Any
+    ) -> Array:
+        if rest or more:
+            return with_keywords(searching.argmax, locals())
         return searching.argmax(self, axis, keepdims=keepdims)
 
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    def argmin(
+        self, axis: int | None = None, *rest: Any, keepdims: bool = False, **more: Any
+    ) -> Array:
+        if rest or more:
+            return with_keywords(searching.argmin, locals())
         return searching.argmin(self, axis, keepdims=keepdims)
 
-    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    def all(self, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
+        if rest or more:
+            return with_keywords(utility.all, locals())
         return utility.all(self, axis, keepdims=keepdims)
 
-    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    def any(self, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
+        if rest or more:
+            return with_keywords(utility.any, locals())
         return utility.any(self, axis, keepdims=keepdims)
 
-    def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+    def cumsum(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
+    ) -> Array:
+        if rest or more:
+            return with_keywords(numpy_mathematical.cumsum, locals())
         return numpy_mathematical.cumsum(self, axis, dtype)
 
-    def cumprod(self, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+    def cumprod(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
+    ) -> Array:
+        if rest or more:
+            return with_keywords(numpy_mathematical.cumprod, locals())
         return numpy_mathematical.cumprod(self, axis, dtype)
 
     def sort(self, axis: int = -1, kind: Kind = None) -> None:
@@ -359,7 +434,9 @@ class Methods(Array):  # type: ignore[misc]
     def nonzero(self) -> tuple[Array, ...]:
         return searching.nonzero(self)
 
-    def take(self, indices: Operand, axis: int | None = None) -> Array:
+    def take(self, indices: Operand, axis: int | None = None, *rest: Any, **more: Any) -> Array:
+        if rest or more:
+            return with_keywords(indexing.take, locals())
         return indexing.take(self, indices, axis)
 
     def repeat(self, repeats: Operand, axis: int | None = None) -> Array:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any, Literal
+from typing import Any
 
 from aclnn_array._api.conversion import asarray
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.creation import as_number, eye, linspace, zeros
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._core import dtypes as dt
@@ -26,12 +27,15 @@ def array(
     obj: Any,
     /,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     copy: bool | None = True,
     ndmin: int = 0,
     device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """`asarray` that copies by default, with leading axes added up to `ndmin`."""
+    if rest or more:
+        return with_keywords(array, locals())
     result = asarray(obj, dtype, device=device, copy=copy)
     return result if result.ndim >= ndmin else result[(None,) * (ndmin - result.ndim)]
 
@@ -43,16 +47,34 @@ def ascontiguousarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
 
 
 @public
-def copy(x: Operand, /, order: Literal["C", "K"] = "C") -> Array:
-    """A copy, which is always row-major."""
-    if order not in ("C", "K"):
-        raise ValueError(f"copies are row-major, so order must be 'C' or 'K', not {order!r}")
-    return asarray(x, copy=True)
+def copy(x: Operand, /, order: str | None = "C", subok: bool = False) -> Array:
+    """A copy, by default row-major."""
+    return asarray(x, copy=True) if order == "C" else array(x, order=order or "K")
 
 
 @public
-def identity(n: int, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
+def asfortranarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
+    """`x` if it is column-major with no gaps, else such a copy. It has at least one axis."""
+    return array(x, dtype, copy=None, ndmin=1, order="F")
+
+
+@public
+def asanyarray(a: Any, dtype: DTypeLike | None = None, *rest: Any, **more: Any) -> Array:
+    """`asarray`, since our arrays have no subclasses."""
+    return asarray(a, dtype, *rest, **more)
+
+
+@public
+def identity(
+    n: int,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    device: DeviceLike | None = None,
+    **more: Any,
+) -> Array:
     """The identity matrix."""
+    if rest or more:
+        return with_keywords(identity, locals())
     return eye(n, dtype=dtype, device=device)
 
 

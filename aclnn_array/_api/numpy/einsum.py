@@ -12,6 +12,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from aclnn_array._api.arguments import together, unhalved
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard import statistics
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.linear_algebra import vecdot
@@ -19,6 +20,7 @@ from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, as_scalar, view
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import cast, dense
 from aclnn_array._core.public import public
 from aclnn_array._ops.views import reshape
@@ -56,14 +58,17 @@ def einsum(
     dtype: DTypeLike | None = None,
     casting: str = "safe",
     optimize: bool | str = False,
+    **more: Any,
 ) -> Array:
     """The sum of products that subscripts such as "ij,jk->ik" describe.
 
     Operands are always contracted in pairs, the smallest result first, so every value of `optimize`
     means "greedy". With one operand and nothing to sum, the result is a view.
     """
+    if more:
+        return with_keywords(einsum, locals())
     if optimize not in (False, True, "greedy", "optimal"):
-        raise ValueError(f"einsum chooses its own order, and cannot take optimize={optimize!r}")
+        raise UnsupportedFormError(f"einsum chooses its own order, not optimize={optimize!r}")
     subscripts, given = _as_text(operands)
     arrays = together("einsum", *given)
     inputs, output = _parse(subscripts, [x.ndim for x in arrays])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from aclnn_array._api.arguments import require_real, together, unhalved
 from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._api.standard.searching import where
 from aclnn_array._api.standard.sorting import argsort
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import cast, complex_parts, from_parts
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import broadcast
@@ -67,6 +70,8 @@ def interp(
 @public
 def polyval(p: Operand, x: Operand) -> Array:
     """The polynomial with coefficients `p`, highest power first, by Horner's rule."""
+    if isinstance(x, np.poly1d):
+        raise UnsupportedFormError("polyval takes numbers, and composes no polynomials")
     coefficients, points = together("polyval", p, x)
     if not coefficients.ndim:
         raise TypeError("polyval needs a sequence of coefficients, not a number")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from aclnn_array._api.arguments import together
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard import linalg, statistics
 from aclnn_array._api.standard.elementwise import square
 from aclnn_array._api.standard.linalg import matrix_norm, svd, vector_norm
@@ -26,8 +27,10 @@ from aclnn_array._ops.views import reshape
 
 
 @public
-def dot(a: Operand, b: Operand) -> Array:
+def dot(a: Operand, b: Operand, *rest: Any, **more: Any) -> Array:
     """The sum of products over the last axis of `a` and the second last, or only, axis of `b`."""
+    if rest or more:
+        return with_keywords(dot, locals())
     first, second = together("dot", a, b)
     if not first.ndim or not second.ndim:
         return first * second
@@ -52,8 +55,10 @@ def vdot(a: Operand, b: Operand, /) -> Array:
 
 
 @public
-def outer(a: Operand, b: Operand) -> Array:
+def outer(a: Operand, b: Operand, *rest: Any, **more: Any) -> Array:
     """The matrix of products of the elements of the flattened arrays."""
+    if rest or more:
+        return with_keywords(outer, locals())
     return linalg.outer(*(reshape(x, -1) for x in together("outer", a, b)))
 
 
@@ -122,8 +127,10 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
 
 
 @public(module="linalg")
-def multi_dot(arrays: Sequence[Operand]) -> Array:
+def multi_dot(arrays: Sequence[Operand], *rest: Any, **more: Any) -> Array:
     """The product of matrices, in the cheapest order. The first and last may be vectors."""
+    if rest or more:
+        return with_keywords(multi_dot, locals())
     given = together("multi_dot", *arrays)
     if len(given) < 2:
         raise ValueError(f"multi_dot needs at least two arrays, not {len(given)}")

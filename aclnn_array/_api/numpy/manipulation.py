@@ -16,7 +16,6 @@ from aclnn_array._api.numpy.creation import array
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.indexing import take
 from aclnn_array._api.standard.manipulation import concat, flip, moveaxis, permute_dims
-from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, arrays_within
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.movement import as_array, dense
@@ -24,6 +23,7 @@ from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Shape, as_axis
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.joining import along
+from aclnn_array._ops.order import in_reading_order
 from aclnn_array._ops.views import broadcast_to, reshape
 
 
@@ -63,12 +63,10 @@ def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Array:
 
 
 @public
-def ravel(a: Operand, order: str = "C") -> Array:
-    """The elements as a contiguous vector, by rows ("C") or columns ("F"): a view if possible."""
-    if order not in ("C", "F"):
-        raise ValueError(f"ravel takes order 'C' or 'F', not {order!r}")
+def ravel(a: Operand, order: str | None = "C") -> Array:
+    """The elements as a contiguous vector, in NumPy's `order`: a view if possible."""
     x = as_array(a)
-    return reshape(dense(x if order == "C" else x.T), -1)
+    return reshape(dense(x if order == "C" else in_reading_order(x, order)), -1)
 
 
 def _vector(x: Array) -> Array:
@@ -110,34 +108,34 @@ def atleast_3d(*arys: Operand) -> Any:
     return _each(_block, arys)
 
 
-def _parts(
-    name: str, arrays: Any, shaped: Callable[[Array], Array], dtype: DTypeLike | None = None
-) -> list[Array]:
+def _parts(name: str, arrays: Any, shaped: Callable[[Array], Array]) -> list[Array]:
     if not hasattr(arrays, "__getitem__"):
         raise TypeError(f"{name} takes a list or tuple of arrays, not {type(arrays).__name__}")
     parts = list(map(shaped, together(name, *arrays)))
     if not parts:
         raise ValueError(f"{name} needs at least one array")
-    if dtype is None:
-        return parts
-    chosen = dt.as_dtype(dtype)
-    for part in parts:
-        if not dt.can_cast(part.dtype, chosen, "same_kind"):
-            raise TypeError(f"{name} cannot cast {part.dtype} to {chosen} by the rule 'same_kind'")
-    return [astype(part, chosen, copy=False) for part in parts]
+    return parts
+
+
+def _casts(dtype: DTypeLike | None, casting: str) -> dict[str, Any]:
+    return {} if dtype is None and casting == "same_kind" else {"dtype": dtype, "casting": casting}
 
 
 @public
-def hstack(tup: Sequence[Operand], *, dtype: DTypeLike | None = None) -> Array:
+def hstack(
+    tup: Sequence[Operand], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
+) -> Array:
     """The arrays side by side: joined along their second axis, or vectors end to end."""
-    parts = _parts("hstack", tup, _vector, dtype)
-    return concat(parts, axis=int(parts[0].ndim > 1))
+    parts = _parts("hstack", tup, _vector)
+    return concat(parts, int(parts[0].ndim > 1), **_casts(dtype, casting))
 
 
 @public
-def vstack(tup: Sequence[Operand], *, dtype: DTypeLike | None = None) -> Array:
+def vstack(
+    tup: Sequence[Operand], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
+) -> Array:
     """The arrays joined along their first axis, with vectors as rows."""
-    return concat(_parts("vstack", tup, _matrix, dtype))
+    return concat(_parts("vstack", tup, _matrix), **_casts(dtype, casting))
 
 
 @public

@@ -10,6 +10,7 @@ import numpy as np
 from aclnn_array._api.arguments import beside, require_real, together, unhalved
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.core_operators import isneginf, isposinf
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.data_types import astype, result_type
 from aclnn_array._api.standard.elementwise import (
     atan2,
@@ -182,14 +183,22 @@ def unwrap(
 
 
 @public
-def cumsum(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+def cumsum(
+    x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
+) -> Array:
     """`cumulative_sum`, by default of the flattened array."""
+    if rest or more:
+        return with_keywords(cumsum, locals())
     return cumulative_sum(reshape(x, -1) if axis is None else x, axis, dtype)
 
 
 @public
-def cumprod(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+def cumprod(
+    x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
+) -> Array:
     """`cumulative_prod`, by default of the flattened array."""
+    if rest or more:
+        return with_keywords(cumprod, locals())
     return cumulative_prod(reshape(x, -1) if axis is None else x, axis, dtype)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +15,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import (
     Array,
     Operand,
+    allocate,
     as_scalar,
     byte_range,
     marked_like,
@@ -21,11 +23,14 @@ from aclnn_array._core.array import (
     new_array,
 )
 from aclnn_array._core.conversion import asnumpy
-from aclnn_array._core.device import host_device
+from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.public import public
+from aclnn_array._core.shapes import as_integers, as_shape, row_major
 from aclnn_array._core.tracing import interrupt
+from aclnn_array._core.transfer import default_float
+from aclnn_array._ops.order import as_order
 from aclnn_array._ops.views import reshape
 
 
@@ -117,3 +122,33 @@ def shares_memory(x1: Operand, x2: Operand, /) -> bool:
     """Whether two arrays have some byte in common."""
     pair = _footprints(x1, x2)
     return pair is not None and np.shares_memory(pair[0], pair[1])
+
+
+def over_memory(
+    shape: Any, dtype: Any, buffer: Array | None, offset: int, strides: Any, order: Any
+) -> Array:
+    """`ndarray(...)`: new memory, or that of `buffer`, with an offset and strides in bytes."""
+    chosen, lengths = default_float() if dtype is None else dt.as_dtype(dtype), as_shape(shape)
+    width, size = chosen.itemsize, math.prod(lengths)
+    if buffer is None:
+        buffer, offset = allocate(layout_of(opened(None), chosen, (size,))), 0
+    elif not buffer._layout.dense:
+        raise ValueError("the buffer of an array must be row-major, with no gaps")
+    start = buffer._offset * buffer.itemsize + operator.index(offset)
+    if strides is not None:
+        given = as_integers(strides)
+    elif as_order(order, "C") == "F":
+        given = tuple(step * width for step in row_major(lengths[::-1]))[::-1]
+    else:
+        given = tuple(step * width for step in row_major(lengths))
+    if len(given) != len(lengths) or any(count % width for count in (start, *given)):
+        raise ValueError(
+            f"shape {lengths} needs an offset and strides in multiples of {width} bytes"
+        )
+    layout = layout_of(buffer.device, chosen, lengths, tuple(step // width for step in given))
+    if (
+        size
+        and not 0 <= offset + layout.low * width <= offset + layout.high * width <= buffer.nbytes
+    ):
+        raise ValueError(f"strides {given} and offset {offset} reach beyond {buffer.nbytes} bytes")
+    return new_array(buffer._buffer, layout, start // width)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard import statistics, utility
 from aclnn_array._api.standard.elementwise import imag, isnan, multiply, real, sqrt, square
 from aclnn_array._api.standard.searching import argmax, argmin
@@ -24,14 +26,18 @@ from aclnn_array._ops.views import reshape
 
 
 @public
-def nanmax(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def nanmax(a: Operand, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
     """The largest element along `axis` that is not NaN."""
+    if rest or more:
+        return with_keywords(nanmax, locals())
     return NANMAX(as_array(a), normal_axes(axis), bool(keepdims))
 
 
 @public
-def nanmin(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def nanmin(a: Operand, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
     """The smallest element along `axis` that is not NaN."""
+    if rest or more:
+        return with_keywords(nanmin, locals())
     return NANMIN(as_array(a), normal_axes(axis), bool(keepdims))
 
 
@@ -46,22 +52,37 @@ def _position(
 
 
 @public
-def nanargmax(a: Operand, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def nanargmax(
+    a: Operand, axis: int | None = None, *rest: Any, keepdims: bool = False, **more: Any
+) -> Array:
     """`argmax` without NaN. A slice of only NaN is a ValueError, and looking for one is a wait."""
+    if rest or more:
+        return with_keywords(nanargmax, locals())
     return _position(argmax, as_array(a), -math.inf, axis, keepdims)
 
 
 @public
-def nanargmin(a: Operand, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def nanargmin(
+    a: Operand, axis: int | None = None, *rest: Any, keepdims: bool = False, **more: Any
+) -> Array:
     """`argmin` without NaN. A slice of only NaN is a ValueError, and looking for one is a wait."""
+    if rest or more:
+        return with_keywords(nanargmin, locals())
     return _position(argmin, as_array(a), math.inf, axis, keepdims)
 
 
 @public
 def nansum(
-    a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    a: Operand,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """`sum`, with NaN counted as 0."""
+    if rest or more:
+        return with_keywords(nansum, locals())
     x = as_array(a)
     if is_inexact(x) and (dtype is None or dt.as_dtype(dtype) == x.dtype):
         return NANSUM(x, normal_axes(axis), bool(keepdims))
@@ -70,22 +91,37 @@ def nansum(
 
 @public
 def nanprod(
-    a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    a: Operand,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """`prod`, with NaN counted as 1."""
+    if rest or more:
+        return with_keywords(nanprod, locals())
     return prod(nan_replaced(a, 1), axis, dtype, keepdims=keepdims)
 
 
 @public
-def nancumsum(a: Operand, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+def nancumsum(
+    a: Operand, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
+) -> Array:
     """Running sums, with NaN counted as 0. By default `a` is flattened."""
+    if rest or more:
+        return with_keywords(nancumsum, locals())
     x = nan_replaced(a, 0)
     return cumulative_sum(reshape(x, -1) if axis is None else x, axis, dtype)
 
 
 @public
-def nancumprod(a: Operand, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+def nancumprod(
+    a: Operand, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
+) -> Array:
     """Running products, with NaN counted as 1. By default `a` is flattened."""
+    if rest or more:
+        return with_keywords(nancumprod, locals())
     x = nan_replaced(a, 1)
     return cumulative_prod(reshape(x, -1) if axis is None else x, axis, dtype)
 
@@ -101,9 +137,16 @@ def _in_floats(name: str, a: Operand, dtype: DTypeLike | None) -> tuple[Array, D
 
 @public
 def nanmean(
-    a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    a: Operand,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The mean along `axis` of the elements that are not NaN."""
+    if rest or more:
+        return with_keywords(nanmean, locals())
     x, result = _in_floats("nanmean", a, dtype)
     return cast(NANMEAN(x, normal_axes(axis), bool(keepdims)), result)
 
@@ -124,12 +167,15 @@ def nanvar(
     a: Operand,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     ddof: float = 0,
     keepdims: bool = False,
     correction: float | None = None,
+    **more: Any,
 ) -> Array:
     """The variance along `axis` of the `n` elements that are not NaN, over `n - ddof`."""
+    if rest or more:
+        return with_keywords(nanvar, locals())
     x, result = _in_floats("nanvar", a, dtype)
     return cast(_variance(x, axis, keepdims, ddof, correction), dt.real_part(result))
 
@@ -139,11 +185,14 @@ def nanstd(
     a: Operand,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     ddof: float = 0,
     keepdims: bool = False,
     correction: float | None = None,
+    **more: Any,
 ) -> Array:
     """The square root of `nanvar`."""
+    if rest or more:
+        return with_keywords(nanstd, locals())
     x, result = _in_floats("nanstd", a, dtype)
     return cast(sqrt(_variance(x, axis, keepdims, ddof, correction)), dt.real_part(result))

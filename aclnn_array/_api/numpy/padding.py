@@ -15,6 +15,7 @@ from aclnn_array._api.standard.elementwise import floor
 from aclnn_array._api.standard.manipulation import flip
 from aclnn_array._api.standard.statistics import mean
 from aclnn_array._core.array import Array, Operand, arrays_within
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import ASSIGN, as_array, cast, empty_as
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
@@ -99,6 +100,8 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
 
 def _options(x: Array, mode: str, keywords: dict[str, Any]) -> Any:
     """The value of the mode's keyword for each end of each axis."""
+    if callable(mode):
+        raise UnsupportedFormError("pad takes no function as its mode")
     if mode not in _KEYWORDS:
         raise ValueError(f"pad has no mode {mode!r}: use one of {', '.join(_KEYWORDS)}")
     name, default = _KEYWORDS[mode]
@@ -106,7 +109,7 @@ def _options(x: Array, mode: str, keywords: dict[str, Any]) -> Any:
         raise ValueError(f"pad in mode {mode!r} does not take {', '.join(sorted(unknown))}")
     value = keywords.get(name or "", default)
     if name == "reflect_type" and value != default:
-        raise ValueError(f"pad supports only reflect_type='even', not {value!r}")
+        raise UnsupportedFormError(f"pad supports only reflect_type='even', not {value!r}")
     if name == "stat_length" and value is not None:
         return _counts(name, value, x.ndim, 1)
     on_device = type(value) is Array or arrays_within(value)

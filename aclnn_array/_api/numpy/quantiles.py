@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._api.arguments import require_real, setting
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard import elementwise
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.elementwise import isfinite, isnan, maximum
@@ -104,17 +105,31 @@ def _median(x: Array, axis: Axes, keepdims: bool, *, skip_nan: bool) -> Array:
 
 @public
 def median(
-    a: Operand, axis: Axes = None, *, overwrite_input: bool = False, keepdims: bool = False
+    a: Operand,
+    axis: Axes = None,
+    *rest: Any,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The middle value along `axis`, or the mean of the middle two. NaN if there is one."""
+    if rest or more:
+        return with_keywords(median, locals())
     return _median(as_array(a), axis, keepdims, skip_nan=False)
 
 
 @public
 def nanmedian(
-    a: Operand, axis: Axes = None, *, overwrite_input: bool = False, keepdims: bool = False
+    a: Operand,
+    axis: Axes = None,
+    *rest: Any,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """`median` of the elements that are not NaN."""
+    if rest or more:
+        return with_keywords(nanmedian, locals())
     return _median(as_array(a), axis, keepdims, skip_nan=True)
 
 
@@ -189,11 +204,14 @@ def _quantile_function(name: str, whole: int, doc: str) -> Callable[..., Array]:
         a: Operand,
         q: Any,
         axis: Axes = None,
-        *,
+        *rest: Any,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
+        **more: Any,
     ) -> Array:
+        if rest or more:
+            return with_keywords(function, locals())
         return _quantile(a, q, whole, axis, method, keepdims, skip_nan=name.startswith("nan"))
 
     function.__name__ = function.__qualname__ = name

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from aclnn_array._api.arguments import setting
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.manipulation import stack
 from aclnn_array._api.standard.searching import nonzero
 from aclnn_array._api.standard.sorting import argsort, sort
@@ -26,14 +28,22 @@ def _checked(a: Operand, kth: int | Sequence[int], axis: int | None) -> Array:
 
 
 @public
-def partition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
+def partition(
+    a: Operand, kth: int | Sequence[int], axis: int | None = -1, *rest: Any, **more: Any
+) -> Array:
     """`a` with the smaller values before position `kth`, and the larger ones after it."""
+    if rest or more:
+        return with_keywords(partition, locals())
     return sort(_checked(a, kth, axis), axis)
 
 
 @public
-def argpartition(a: Operand, kth: int | Sequence[int], axis: int | None = -1) -> Array:
+def argpartition(
+    a: Operand, kth: int | Sequence[int], axis: int | None = -1, *rest: Any, **more: Any
+) -> Array:
     """The indices that would partition `a`."""
+    if rest or more:
+        return with_keywords(argpartition, locals())
     return argsort(_checked(a, kth, axis), axis)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array._api.arguments import require_real, together, unhalved
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard import elementwise, statistics
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.elementwise import clip, maximum, real, sqrt
@@ -23,8 +24,10 @@ from aclnn_array._ops.views import broadcast_to, reshape
 
 
 @public
-def ptp(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def ptp(a: Operand, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
     """The largest element along `axis` minus the smallest."""
+    if rest or more:
+        return with_keywords(ptp, locals())
     x = as_array(a)
     return statistics.max(x, axis, keepdims=keepdims) - statistics.min(x, axis, keepdims=keepdims)
 

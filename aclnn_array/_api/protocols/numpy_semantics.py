@@ -23,7 +23,6 @@ from aclnn_array._api.standard.elementwise import (
     hypot,
     imag,
     isinf,
-    positive,
     real,
     remainder,
     signbit,
@@ -33,7 +32,7 @@ from aclnn_array._api.standard.elementwise import (
 from aclnn_array._api.standard.linalg import EigResult
 from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._api.standard.searching import where
-from aclnn_array._api.ufuncs import Keywords, Out, stored
+from aclnn_array._api.ufuncs import Keywords, Out, delivered
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar
 from aclnn_array._core.call import common_device
@@ -119,13 +118,6 @@ def reciprocal(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> 
     return call_on_host("reciprocal", reason, source, np.reciprocal, [source], named)
 
 
-def _delivered(result: Array, out: Out, keywords: Keywords) -> Array:
-    """`result`, as a ufunc's `out` and `where` ask for it."""
-    if "where" in keywords:
-        return positive(result, out, where=keywords["where"])
-    return stored(as_scalar(result), out)
-
-
 def floor_divide(
     x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
 ) -> Array:
@@ -135,7 +127,7 @@ def floor_divide(
     a, b = weak_together("floor_divide", x1, x2)
     quotient = elementwise.floor_divide(a, b, dtype=keywords.get("dtype"))
     quotient = where((quotient == 0) & signbit(quotient) & (a != 0), -1, quotient)
-    return _delivered(where(isinf(a) & (b != 0), math.nan, quotient), out, keywords)
+    return delivered(where(isinf(a) & (b != 0), math.nan, quotient), out, keywords, a, b)
 
 
 def divmod(x1: Operand, x2: Operand, /) -> tuple[Array, Array]:
@@ -162,7 +154,7 @@ def sign(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
         where(across, elementwise.sign(real), 0), where(up, elementwise.sign(imag), 0)
     )
     signs = elementwise.sign(where(across != up, axial, x), dtype=keywords.get("dtype"))
-    return _delivered(signs, out, keywords)
+    return delivered(signs, out, keywords, x)
 
 
 def _spread(measure: Callable[..., Array]) -> Callable[..., Array]:

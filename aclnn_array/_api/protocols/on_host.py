@@ -12,12 +12,21 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, arrays_within, as_scalar, view
 from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy, strided_copy
-from aclnn_array._core.device import Device, host_device
+from aclnn_array._core.device import Device, host_device, opened
 from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.transfer import from_host
+
+
+def can_hold(dtype: np.dtype[Any]) -> bool:
+    """Text, objects or another byte order, say, can only stay in NumPy."""
+    try:
+        dt.as_dtype(dtype)
+    except UnsupportedDtypeError:
+        return False
+    return dtype.isnative
 
 
 def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -79,11 +88,9 @@ class _HostCopies:
             return view(x, result.shape, tuple(strides), shift)
         if type(result) is not np.ndarray and not isinstance(result, np.generic):
             return result
-        try:
-            dtype = dt.as_dtype(result.dtype)
-        except UnsupportedDtypeError:  # Text or objects, say, can only stay in NumPy.
+        if not can_hold(result.dtype):
             return result
-        data = np.asarray(result, dtype)
+        data = np.asarray(result, dt.as_dtype(result.dtype))
         x = from_host(data, device, share=data.flags.owndata and data.flags.writeable)
         return as_scalar(x) if isinstance(result, np.generic) else x
 
@@ -117,3 +124,25 @@ def call_on_host(
         result = call(copies := _HostCopies(keep_strides=True))
     copies.store_changes()
     return _mapped(result, lambda part: copies.result_on(x.device, part))
+
+
+def call_without_arrays(
+    name: str,
+    reason: str,
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+) -> Any:
+    """For a call that has only host data. It is a fallback if it gives arrays that we can hold."""
+    result, made = function(*args, **keywords), list[np.dtype[Any]]()
+
+    def uploaded(part: Any) -> Any:
+        if type(part) is not np.ndarray or not can_hold(part.dtype):
+            return part
+        if not made and opened(None) is not host_device():
+            note_fallback(name, part.dtype, opened(None), reason)
+        made.append(part.dtype)
+        return from_host(part, opened(None), share=part.flags.writeable)
+
+    converted = mapped(result, uploaded)
+    return converted if made else result

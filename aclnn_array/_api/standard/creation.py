@@ -11,6 +11,7 @@ import numpy as np
 from aclnn_array._api import conversion
 from aclnn_array._api.arguments import on_one_device
 from aclnn_array._api.array.basic_indexing import store
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.protocols import dlpack
 from aclnn_array._api.standard.elementwise import floor
 from aclnn_array._core import dtypes as dt
@@ -19,6 +20,7 @@ from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, from_parts
 from aclnn_array._core.op import Op
@@ -47,26 +49,44 @@ _FAR_FROM_FLOAT32_LIMITS = (1e-20, 1e30)
 
 @public
 def empty(
-    shape: int | Shape, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    shape: int | Shape,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """An array whose values are whatever its memory held."""
+    if rest or more:
+        return with_keywords(empty, locals())
     chosen = default_float() if dtype is None else dt.as_dtype(dtype)
     return allocate(layout_of(opened(device), chosen, as_shape(shape)))
 
 
 @public
 def zeros(
-    shape: int | Shape, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    shape: int | Shape,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """An array of zeros."""
+    if rest or more:
+        return with_keywords(zeros, locals())
     return ASSIGN(empty(shape, dtype, device=device), 0)
 
 
 @public
 def ones(
-    shape: int | Shape, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    shape: int | Shape,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """An array of ones."""
+    if rest or more:
+        return with_keywords(ones, locals())
     return ASSIGN(empty(shape, dtype, device=device), 1)
 
 
@@ -75,10 +95,13 @@ def full(
     shape: int | Shape,
     fill_value: Operand,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """An array of one value, by default of that value's dtype."""
+    if rest or more:
+        return with_keywords(full, locals())
     if type(fill_value) is Array or arrays_within(fill_value):
         fill_value = asarray(fill_value, device=device)
         device = fill_value.device
@@ -103,11 +126,14 @@ def empty_like(
     x: Operand,
     /,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
     shape: int | Shape | None = None,
+    **more: Any,
 ) -> Array:
     """`empty`, with the shape, dtype and device of `x`."""
+    if rest or more:
+        return with_keywords(empty_like, locals())
     return empty(**_like(x, dtype, device, shape))
 
 
@@ -116,11 +142,14 @@ def zeros_like(
     x: Operand,
     /,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
     shape: int | Shape | None = None,
+    **more: Any,
 ) -> Array:
     """`zeros`, with the shape, dtype and device of `x`."""
+    if rest or more:
+        return with_keywords(zeros_like, locals())
     return zeros(**_like(x, dtype, device, shape))
 
 
@@ -129,11 +158,14 @@ def ones_like(
     x: Operand,
     /,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
     shape: int | Shape | None = None,
+    **more: Any,
 ) -> Array:
     """`ones`, with the shape, dtype and device of `x`."""
+    if rest or more:
+        return with_keywords(ones_like, locals())
     return ones(**_like(x, dtype, device, shape))
 
 
@@ -143,11 +175,14 @@ def full_like(
     /,
     fill_value: Operand,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
     shape: int | Shape | None = None,
+    **more: Any,
 ) -> Array:
     """`full`, with the shape, dtype and device of `x`."""
+    if rest or more:
+        return with_keywords(full_like, locals())
     return full(fill_value=fill_value, **_like(x, dtype, device, shape))
 
 
@@ -158,10 +193,13 @@ def eye(
     /,
     k: int = 0,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """A matrix with ones on diagonal `k` and zeros elsewhere."""
+    if rest or more:
+        return with_keywords(eye, locals())
     k = operator.index(k)
     result = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
     ASSIGN(diagonal_view(result, k), 1)
@@ -180,6 +218,8 @@ def as_number(name: str, value: Any) -> Any:
     """A scalar or 0-d array as a Python number."""
     if isinstance(value, Array | np.ndarray) and not value.ndim:
         value = asnumpy(value)[()]
+    if isinstance(value, Array | np.ndarray | list | tuple) and name != "arange":
+        raise UnsupportedFormError(f"{name} takes numbers, not {type(value).__name__}")
     if not isinstance(value, SCALAR_TYPES):
         raise TypeError(f"{name} takes numbers, not {type(value).__name__}")
     return fixed(value.item() if isinstance(value, np.generic) else value)
@@ -219,10 +259,13 @@ def arange(
     stop: float | None = None,
     step: float = 1,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     device: DeviceLike | None = None,
+    **more: Any,
 ) -> Array:
     """Evenly spaced values from `start` up to, but without, `stop`."""
+    if rest or more:
+        return with_keywords(arange, locals())
     bounds = (0, start) if stop is None else (start, stop)
     device = device or common_device("arange", (*bounds, step))
     first, last, stride = map(_real_number, (*bounds, step))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from typing import Any
 
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.manipulation import roll
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
@@ -62,49 +64,97 @@ def along_axes(
 
 @public(module="fft")
 def fft(
-    x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
+    x: Operand,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The discrete Fourier transform along `axis`."""
+    if rest or more:
+        return with_keywords(fft, locals())
     return along_axis(FFTN, x, n, axis, norm)
 
 
 @public(module="fft")
 def ifft(
-    x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
+    x: Operand,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The inverse of `fft`."""
+    if rest or more:
+        return with_keywords(ifft, locals())
     return along_axis(IFFTN, x, n, axis, norm)
 
 
 @public(module="fft")
 def rfft(
-    x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
+    x: Operand,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The transform of a real signal: its `n // 2 + 1` non-negative frequencies."""
+    if rest or more:
+        return with_keywords(rfft, locals())
     return along_axis(RFFTN, x, n, axis, norm)
 
 
 @public(module="fft")
 def irfft(
-    x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
+    x: Operand,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The inverse of `rfft`: `n` real points, by default `2 * (x.shape[axis] - 1)`."""
+    if rest or more:
+        return with_keywords(irfft, locals())
     return along_axis(IRFFTN, x, n, axis, norm)
 
 
 @public(module="fft")
 def hfft(
-    x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
+    x: Operand,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The real spectrum of a Hermitian signal, from its first half. `n` is as in `irfft`."""
+    if rest or more:
+        return with_keywords(hfft, locals())
     return irfft(conjugated(as_array(x)), n, axis, opposite(norm))
 
 
 @public(module="fft")
 def ihfft(
-    x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm | None = "backward"
+    x: Operand,
+    /,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The inverse of `hfft`."""
+    if rest or more:
+        return with_keywords(ihfft, locals())
     return conjugated(rfft(x, n, axis, opposite(norm)))
 
 
@@ -115,8 +165,12 @@ def fftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The discrete Fourier transform along `axes`, by default all of them."""
+    if rest or more:
+        return with_keywords(fftn, locals())
     return along_axes(FFTN, x, s, axes, norm)
 
 
@@ -127,8 +181,12 @@ def ifftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The inverse of `fftn`."""
+    if rest or more:
+        return with_keywords(ifftn, locals())
     return along_axes(IFFTN, x, s, axes, norm)
 
 
@@ -139,8 +197,12 @@ def rfftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """`rfft` along the last of `axes`, then `fft` along the others."""
+    if rest or more:
+        return with_keywords(rfftn, locals())
     return along_axes(RFFTN, x, s, axes, norm)
 
 
@@ -151,8 +213,12 @@ def irfftn(
     s: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
     norm: Norm | None = "backward",
+    *rest: Any,
+    **more: Any,
 ) -> Array:
     """The inverse of `rfftn`. The last of `s` is like the `n` of `irfft`."""
+    if rest or more:
+        return with_keywords(irfftn, locals())
     return along_axes(IRFFTN, x, s, axes, norm)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from aclnn_array._api.array.indices import Index, IndexArray, as_index_array, checked
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.public import public
@@ -28,8 +29,12 @@ def _operands(
 
 
 @public
-def take(x: Operand, indices: Operand, /, axis: int | None = None) -> Array:
+def take(
+    x: Operand, indices: Operand, /, axis: int | None = None, *rest: Any, **more: Any
+) -> Array:
     """The elements at these positions along `axis`. By default `x` is flattened first."""
+    if rest or more:
+        return with_keywords(take, locals())
     source, values, axis = _operands("take", x, indices, axis)
     (index,) = checked(source.device, [Index(values, axis, source.shape[axis])])
     return gather(source, index.array, axis=axis)

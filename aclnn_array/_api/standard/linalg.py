@@ -17,6 +17,7 @@ from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
 from aclnn_array._core.call import Given
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, dense, empty_as
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axis, broadcast
@@ -101,6 +102,8 @@ def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRRes
     The diagonal of `R` is never negative, so signs may differ from NumPy's. A matrix that holds an
     infinity or NaN gives NaN.
     """
+    if mode in ("r", "raw"):
+        raise UnsupportedFormError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
     if mode not in ("reduced", "complete"):
         raise ValueError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
     return QRResult(*factorise(SCREENED_QR, as_matrices("qr", x), mode == "complete"))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 from aclnn_array._api.arguments import on_one_device
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._api.ufuncs import Out, stored
 from aclnn_array._core.array import Array, Operand, view
@@ -35,14 +37,18 @@ def with_axis_last(x: Array, axis: int) -> Array:
 
 
 @public(also="linalg.matmul")
-def matmul(x1: Operand, x2: Operand, /, out: Out = None) -> Array:
+def matmul(x1: Operand, x2: Operand, /, out: Out = None, *rest: Any, **more: Any) -> Array:
     """The matrix product, `x1 @ x2`. Leading axes broadcast, and integers wrap."""
+    if rest or more:
+        return with_keywords(matmul, locals())
     return MATMUL(x1, x2) if out is None else stored(MATMUL(x1, x2), out)
 
 
 @public(also="linalg.vecdot")
-def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
+def vecdot(x1: Operand, x2: Operand, /, *rest: Any, axis: int = -1, **more: Any) -> Array:
     """The dot product of the vectors along `axis`, with those of `x1` conjugated."""
+    if rest or more:
+        return with_keywords(vecdot, locals())
     first, second = on_one_device("vecdot", (x1, x2))
     return VECDOT(with_axis_last(first, axis), with_axis_last(second, axis))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from aclnn_array._api.arguments import on_one_device
 from aclnn_array._api.array.indices import as_index_array
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core import movement
 from aclnn_array._core.array import Array, Operand, new_array, view, viewable
@@ -162,8 +163,12 @@ def _parts(name: str, arrays: Sequence[Operand] | Array) -> list[Array]:
 
 
 @public(also="concatenate")
-def concat(arrays: Sequence[Operand] | Array, /, axis: int | None = 0) -> Array:
+def concat(
+    arrays: Sequence[Operand] | Array, /, axis: int | None = 0, *rest: Any, **more: Any
+) -> Array:
     """The arrays joined along an axis that they have. With `axis=None` they are flattened first."""
+    if rest or more:
+        return with_keywords(concat, locals())
     parts = _parts("concat", arrays)
     if axis is None:
         parts, axis = [reshape(part, -1) for part in parts], 0
@@ -176,8 +181,10 @@ def concat(arrays: Sequence[Operand] | Array, /, axis: int | None = 0) -> Array:
 
 
 @public
-def stack(arrays: Sequence[Operand] | Array, /, axis: int = 0) -> Array:
+def stack(arrays: Sequence[Operand] | Array, /, axis: int = 0, *rest: Any, **more: Any) -> Array:
     """Arrays of one shape, joined along a new axis."""
+    if rest or more:
+        return with_keywords(stack, locals())
     return stack_arrays(_parts("stack", arrays), axis)
 
 

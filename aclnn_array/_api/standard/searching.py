@@ -8,6 +8,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from aclnn_array._api.arguments import beside
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.indexing import take
 from aclnn_array._api.standard.manipulation import unstack
 from aclnn_array._core import deferred
@@ -27,14 +28,22 @@ from aclnn_array._ops.searching import COUNT_NONZERO, NONZERO, SEARCHSORTED
 
 
 @public
-def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def argmax(
+    x: Operand, /, axis: int | None = None, *rest: Any, keepdims: bool = False, **more: Any
+) -> Array:
     """The index of the first NaN along `axis`, or else of the first largest element."""
+    if rest or more:
+        return with_keywords(argmax, locals())
     return ARGMAX(x, None if axis is None else (operator.index(axis),), bool(keepdims))
 
 
 @public
-def argmin(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+def argmin(
+    x: Operand, /, axis: int | None = None, *rest: Any, keepdims: bool = False, **more: Any
+) -> Array:
     """The index of the first NaN along `axis`, or else of the first smallest element."""
+    if rest or more:
+        return with_keywords(argmin, locals())
     return ARGMIN(x, None if axis is None else (operator.index(axis),), bool(keepdims))
 
 

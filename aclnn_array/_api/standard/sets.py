@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aclnn_array._api.arguments import on_one_device, strong_beside
 from aclnn_array._api.array.advanced_indexing import scatter
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.elementwise import equal
 from aclnn_array._api.standard.searching import nonzero
 from aclnn_array._api.standard.sorting import argsort, sort
@@ -100,8 +101,10 @@ def unique_all(x: Operand, /) -> UniqueAllResult:
 
 
 @public
-def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> Array:
+def isin(x1: Operand, x2: Operand, /, *rest: Any, invert: bool = False, **more: Any) -> Array:
     """Whether each element of `x1` equals some element of `x2`; with `invert`, whether none."""
+    if rest or more:
+        return with_keywords(isin, locals())
     if isinstance(plain(x2), SCALAR_TYPES):
         found = _equals_number(as_array(x1), x2)
     elif isinstance(plain(x1), SCALAR_TYPES):

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from aclnn_array._api.arguments import with_accumulator
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.creation import full
 from aclnn_array._api.standard.data_types import convertible
 from aclnn_array._api.standard.elementwise import maximum, minimum
@@ -23,9 +26,17 @@ from aclnn_array._ops.statistics import MEAN, PROD, STD, SUM, VAR
 
 @public
 def sum(
-    x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The sum along `axis`. Integers add up in 64 bits, and 16-bit floats in float32."""
+    if rest or more:
+        return with_keywords(sum, locals())
     if dtype is not None:
         x, dtype = with_accumulator(x, dtype)
     return SUM(x, None if axis is None else normal_axes(axis), bool(keepdims), dtype)
@@ -33,18 +44,34 @@ def sum(
 
 @public
 def prod(
-    x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The product along `axis`. Integers multiply in 64 bits, and 16-bit floats in float32."""
+    if rest or more:
+        return with_keywords(prod, locals())
     x, dtype = with_accumulator(x, dtype)
     return PROD(x, normal_axes(axis), bool(keepdims), dtype)
 
 
 @public
 def mean(
-    x: Operand, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *rest: Any,
+    keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The arithmetic mean along `axis`. Integers give float64, and an empty axis gives NaN."""
+    if rest or more:
+        return with_keywords(mean, locals())
     return MEAN(x if dtype is None else _taken_in(x, dtype), normal_axes(axis), bool(keepdims))
 
 
@@ -54,15 +81,18 @@ def var(
     /,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     correction: float = 0.0,
     ddof: float = 0,
     keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The variance along `axis`, with the divisor `n - correction`. NaN if that is not positive.
 
     `ddof` is NumPy's name for `correction`.
     """
+    if rest or more:
+        return with_keywords(var, locals())
     source = x if dtype is None else _taken_in(x, dtype)
     return VAR(source, normal_axes(axis), bool(keepdims), _as_correction(correction, ddof))
 
@@ -73,12 +103,15 @@ def std(
     /,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     correction: float = 0.0,
     ddof: float = 0,
     keepdims: bool = False,
+    **more: Any,
 ) -> Array:
     """The standard deviation along `axis`: the square root of `var`."""
+    if rest or more:
+        return with_keywords(std, locals())
     source = x if dtype is None else _taken_in(x, dtype)
     return STD(source, normal_axes(axis), bool(keepdims), _as_correction(correction, ddof))
 
@@ -102,9 +135,17 @@ def _as_correction(correction: float, ddof: float) -> float:
 
 @public(also="amax")
 def max(
-    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+    x: Operand,
+    /,
+    axis: Axes = None,
+    *rest: Any,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    **more: Any,
 ) -> Array:
     """The largest element along `axis`, or NaN if there is one. An empty axis needs `initial`."""
+    if rest or more:
+        return with_keywords(max, locals())
     if initial is not None:
         return _starting_from(MAX, maximum, initial, as_array(x), normal_axes(axis), bool(keepdims))
     return MAX(x, normal_axes(axis), bool(keepdims))
@@ -112,9 +153,17 @@ def max(
 
 @public(also="amin")
 def min(
-    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, initial: Operand | None = None
+    x: Operand,
+    /,
+    axis: Axes = None,
+    *rest: Any,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    **more: Any,
 ) -> Array:
     """The smallest element along `axis`, or NaN if there is one. An empty axis needs `initial`."""
+    if rest or more:
+        return with_keywords(min, locals())
     if initial is not None:
         return _starting_from(MIN, minimum, initial, as_array(x), normal_axes(axis), bool(keepdims))
     return MIN(x, normal_axes(axis), bool(keepdims))
@@ -134,10 +183,13 @@ def cumulative_sum(
     /,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     include_initial: bool = False,
+    **more: Any,
 ) -> Array:
     """Running sums along `axis`, in the dtype of `sum`. `include_initial` puts a 0 first."""
+    if rest or more:
+        return with_keywords(cumulative_sum, locals())
     return _scan(CUMULATIVE_SUM, x, axis, dtype, include_initial)
 
 
@@ -147,10 +199,13 @@ def cumulative_prod(
     /,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
-    *,
+    *rest: Any,
     include_initial: bool = False,
+    **more: Any,
 ) -> Array:
     """Running products along `axis`, in the dtype of `prod`. `include_initial` puts a 1 first."""
+    if rest or more:
+        return with_keywords(cumulative_prod, locals())
     return _scan(CUMULATIVE_PROD, x, axis, dtype, include_initial)
 
 

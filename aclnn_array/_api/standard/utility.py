@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import operator
+from typing import Any
 
 from aclnn_array._api.arguments import strong_beside
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
@@ -20,14 +22,18 @@ from aclnn_array._ops.views import broadcast_to
 
 
 @public
-def all(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def all(x: Operand, /, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
     """Whether every element along `axis` is true. An empty axis gives true."""
+    if rest or more:
+        return with_keywords(all, locals())
     return ALL(x, normal_axes(axis), bool(keepdims))
 
 
 @public
-def any(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def any(x: Operand, /, axis: Axes = None, *rest: Any, keepdims: bool = False, **more: Any) -> Array:
     """Whether some element along `axis` is true. An empty axis gives false."""
+    if rest or more:
+        return with_keywords(any, locals())
     return ANY(x, normal_axes(axis), bool(keepdims))
 
 
