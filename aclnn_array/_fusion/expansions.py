@@ -175,6 +175,8 @@ _ANY: Expansions = {
     "multiply_add": _multiply_add,
     "mask": lambda x, dtype: x.builder.where(x, x.builder.constant(-1, dtype), 0),
     "unmask": lambda x: x != 0,
+    # With its 25th bit cleared, a number rounds down.
+    "float_toward_zero": lambda x: (x & ~(x >> 24)).convert(dt.float32),
     "lookup": _lookup,
 }
 

@@ -4,6 +4,7 @@ An opcode is the name of an elementwise `Op`, with that operation's meaning, or 
 
 constant, parameter    `attribute` is the NumPy scalar, or the position among the block's parameters
 convert, bitcast       To `dtype`. A float that the integer dtype cannot hold gives any integer.
+float_toward_zero      An int32 that is not negative, as a float32 with its first 24 bits
 shift_left, shift_right, shift_right_logical
                        By `attribute` bits, above 0 and below the width. The second keeps the sign.
 mask, unmask           A bool as an integer of all ones or all zeros, and back

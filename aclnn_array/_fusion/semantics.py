@@ -27,6 +27,7 @@ EXACT = PREDICATES | {
     *("logical_and", "logical_or", "logical_xor", "logical_not"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert"),
     *("shift_left", "shift_right", "shift_right_logical", "quick_min", "quick_max"),
+    "float_toward_zero",
 }
 
 
@@ -88,6 +89,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "isposinf": np.isposinf,
     "isneginf": np.isneginf,
     "unmask": lambda x: x != 0,
+    "float_toward_zero": lambda x: (x.astype(np.float64).view(np.int64) >> 29 << 29).view("f8"),
     "fma": _fma,
     "multiply_add": lambda a, b, c: a * b + c,
     "quick_min": lambda a, b: np.where(a < b, a, b),
