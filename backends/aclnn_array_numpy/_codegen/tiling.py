@@ -1,0 +1,173 @@
+"""How a kernel's loops are ordered, and shared among lanes and tasks.
+
+It depends only on the kernel and the processor, so results do not depend on the number of threads.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from aclnn_array.backend.fusion import Index, Kernel, Node, walk
+from aclnn_array_numpy._codegen.addressing import usual_stride
+from aclnn_array_numpy._codegen.processor import Processor
+from aclnn_array_numpy._codegen.transfers import MAX_INTERLEAVED
+
+# Work is counted in vector instructions, of which a core does a few in a nanosecond.
+TASK_WORK, SHARED_WORK = 1 << 15, 1 << 17
+# A body of at most so many instructions takes so many vectors at once, to hide their latency.
+_UNROLLING = ((24, 4), (400, 2))
+_MAX_WIDTH, _MAX_INLINED = 64, 6000
+_LINE = 64
+# A walk across memory takes this many rows at a time, whose lines stay in the cache meanwhile.
+_ROWS = 64
+_ENOUGH_TASKS = 64
+_SLOW = {"divide": 8, "sqrt": 8, "unchecked_quotient": 32, "lookup": 16}
+
+
+class Tiling(NamedTuple):
+    #: The length of each variable's axis. The loops nest in this order.
+    lengths: Mapping[str, int]
+    #: How much of each axis one task takes. It takes the whole of a reduced one, but for `split`.
+    tiles: Mapping[str, int]
+    #: The variable that goes across the lanes of a vector.
+    lane: str | None
+    width: int
+    #: The reduced variable whose tiles each give partial totals.
+    split: str | None
+    inlines: bool
+    work: int
+
+    def count(self, name: str) -> int:
+        return -(-self.lengths[name] // self.tiles[name])
+
+    @property
+    def tasks(self) -> int:
+        return math.prod(map(self.count, self.lengths))
+
+
+def instructions(nodes: Iterable[Node]) -> int:
+    """How many run, if no rare path is taken."""
+    total = 0
+    for node in nodes:
+        if node.opcode == "call":
+            total += instructions(node.attribute.nodes)
+        elif node.block and node.opcode != "if_any":
+            total += instructions(node.block.nodes) * (node.attribute or 4)
+        elif node.opcode not in ("constant", "result"):
+            total += _SLOW.get(node.opcode, 1)
+    return total
+
+
+def _inlined_size(nodes: Iterable[Node]) -> int:
+    return sum(_inlined_size(x.attribute.nodes) if x.opcode == "call" else 1 for x in walk(nodes))
+
+
+class _Costs:
+    """Estimates of the work, for each choice of the lane."""
+
+    def __init__(self, kernel: Kernel, processor: Processor) -> None:
+        self.lengths = {f"i{axis}": n for axis, n in enumerate(kernel.shape)}
+        self.lengths |= {f"k{axis}": n for axis, n in enumerate(kernel.reduced)}
+        self.kept, self.terms = math.prod(kernel.shape), math.prod(kernel.reduced)
+        phases = kernel.phases()
+        self.combining = sum(instructions(x.attribute.nodes) for x in phases.reductions)
+        self.inner = instructions(phases.inside) + self.combining
+        self.outer = instructions([*phases.before, *phases.after])
+        accesses = [(x.attribute, x.dtype) for x in kernel.loads]
+        accesses += [(write.access, write.value.dtype) for write in kernel.writes]
+        #: How many accesses differ only in their constants.
+        self.rows = Counter((slot, Index(0, at.terms), x.itemsize) for (slot, at), x in accesses)
+        hot = [
+            x for x in phases.inside or kernel.nodes if x.opcode != "constant" and x.dtype.itemsize
+        ]
+        sizes = Counter(x.dtype.itemsize for x in hot if x.dtype.kind != "b")
+        self.itemsize = max(sizes, key=sizes.__getitem__, default=1)
+        self.vector = processor.vector_bytes // self.itemsize
+
+    def is_inner(self, at: Index) -> bool:
+        return self.terms == 1 or any(name[0] == "k" for name in at.variables)
+
+    def strides(self, name: str) -> list[int]:
+        """In bytes, of the accesses in the innermost loop."""
+        return [abs(usual_stride(at, name)) * n for _, at, n in self.rows if self.is_inner(at)]
+
+    def width(self, lane: str) -> int:
+        return min(self.vector, 1 << (self.lengths[lane] - 1).bit_length())
+
+    def _moving(self, at: Index, count: int, lane: str) -> float:
+        stride, width = abs(usual_stride(at, lane)), self.width(lane)
+        if at.step(lane) is None:
+            period = min(x.divisor for x, _ in at.terms if x.dividend and lane in x.variables)
+            return count * (8 + 8 * width * min(1, width / period))
+        if stride <= MAX_INTERLEAVED:
+            return count * max(stride, 1)
+        return 2 * width * -(-count // 4)
+
+    def work(self, lane: str) -> float:
+        length, width = self.lengths[lane], self.width(lane)
+        inner, outer = float(self.inner + 2), float(self.outer + 2)
+        for (_, at, _), count in self.rows.items():
+            if self.is_inner(at):
+                inner += self._moving(at, count, lane)
+            else:
+                outer += self._moving(at, count, lane)
+        vectors = -(-length // width) / length
+        if lane[0] == "k":
+            outer += (2 + self.combining) * 2 * width.bit_length()
+            return self.kept * (outer + inner * self.terms * vectors)
+        return self.kept * vectors * (outer + inner * self.terms)
+
+
+def _width(costs: _Costs, lane: str) -> int:
+    width, body = costs.width(lane), costs.inner if costs.terms > 1 else costs.outer
+    strides = [abs(usual_stride(at, lane)) for _, at, _ in costs.rows if costs.is_inner(at)]
+    if max(strides, default=0) > MAX_INTERLEAVED:
+        return min(width, 16)
+    times = next((times for most, times in _UNROLLING if body <= most), 1)
+    # Short rows would waste their last vector. A column's sum has no other way to hide latency.
+    room = costs.lengths[lane] // (1 if lane[0] == "i" and costs.terms > 1 else 8)
+    while times > 1 and width * times > min(room, _MAX_WIDTH):
+        times //= 2
+    return width * times
+
+
+def tiling_of(kernel: Kernel, processor: Processor, *, may_split: bool = True) -> Tiling:
+    costs = _Costs(kernel, processor)
+    if not costs.lengths:
+        return Tiling({}, {}, None, 1, None, False, costs.outer)
+    lane = min(reversed(costs.lengths), key=costs.work)
+    width, work = _width(costs, lane), int(costs.work(lane))
+    order = sorted(costs.lengths, key=lambda n: (n[0], n == lane, -sum(costs.strides(n))))
+    lengths = {name: costs.lengths[name] for name in order}
+    kept, reduced = ([name for name in order if name[0] == kind] for kind in "ik")
+    inlines = work >= TASK_WORK and _inlined_size(kernel.nodes) <= _MAX_INLINED
+    tiles, split = dict(lengths), None
+    if work < SHARED_WORK:
+        return Tiling(lengths, tiles, lane, width, None, inlines, work)
+
+    def whole_vectors(name: str, count: int) -> int:
+        unit = width if name == lane else 1
+        return min(lengths[name], -(-max(count, 1) // unit) * unit)
+
+    if reduced and may_split:
+        units = costs.kept // (width if lane in kept else 1)
+        walks_columns = lane in kept and max(costs.strides(reduced[-1]), default=0) > 8 * _LINE
+        wanted = min(work // TASK_WORK, 16 * _ENOUGH_TASKS) if units < _ENOUGH_TASKS else 1
+        wanted = max(wanted, costs.terms // _ROWS if walks_columns else 1)
+        if wanted > 1:
+            split = next(
+                (n for n in reduced if lengths[n] >= wanted), max(reduced, key=lengths.__getitem__)
+            )
+            tiles[split] = whole_vectors(split, -(-lengths[split] // wanted))
+    if len(kept) > 1 and not reduced and max(costs.strides(lane)) > 8 * _LINE:
+        tiles[lane] = whole_vectors(lane, _ROWS)
+    share = TASK_WORK / work * costs.kept * (lengths[split] / tiles[split] if split else 1)
+    for name in reversed(kept):
+        tiles[name] = min(tiles[name], whole_vectors(name, int(share)))
+        share /= tiles[name]
+    if split and tiles[split] == lengths[split]:
+        split = None
+    return Tiling(lengths, tiles, lane, width, split, inlines, work)
