@@ -189,12 +189,12 @@ class Memory:
                 yield by_offset[at], self._from_memory(x, dtype)
 
     def load_irregular(self, node: Node, place: Place) -> Vector:
-        """A load that wraps round, or may leave its array. Most vectors do neither, and are quick."""
+        """A load that wraps round, or may leave its array. Most vectors do neither."""
         code, (slot, at), element = self.code, node.attribute, stored_as(node.dtype)
         lane, width, (low, high) = (
             place.lane,
             place.width,
-            self._extent(*(node.attribute, node.dtype)),
+            self._extent(node.attribute, node.dtype),
         )
         base, stride = self.argument(slot, 0, slot), usual_stride(at, lane)
 

@@ -1,4 +1,4 @@
-"""Writes LLVM's IR as text, which is many times quicker than building it from llvmlite's objects."""
+"""Writes LLVM's IR as text, which is much quicker than building it from llvmlite's objects."""
 
 from __future__ import annotations
 

@@ -20,9 +20,16 @@ from aclnn_array_numpy._codegen.processor import Processor
 
 _ORDERS = {"less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
 _WHOLE = {
-    **{"add": "add", "subtract": "sub", "multiply": "mul", "shift_left": "shl"},
-    **{"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"},
-    **{"equal": "icmp eq", "not_equal": "icmp ne", "shift_right_logical": "lshr"},
+    "add": "add",
+    "subtract": "sub",
+    "multiply": "mul",
+    "shift_left": "shl",
+    "bitwise_and": "and",
+    "bitwise_or": "or",
+    "bitwise_xor": "xor",
+    "equal": "icmp eq",
+    "not_equal": "icmp ne",
+    "shift_right_logical": "lshr",
     "unchecked_left_shift": "shl",
 }
 
@@ -44,11 +51,17 @@ DIRECT: dict[str, dict[str, str]] = {
     "i": _integers("s", "ashr"),
     "u": _integers("u", "lshr"),
     "f": {
-        **{"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"},
-        **{"negative": "fneg", "equal": "fcmp oeq", "not_equal": "fcmp une"},
+        "add": "fadd",
+        "subtract": "fsub",
+        "multiply": "fmul",
+        "divide": "fdiv",
+        "negative": "fneg",
+        "equal": "fcmp oeq",
+        "not_equal": "fcmp une",
         **{opcode: f"fcmp o{order}" for opcode, order in _ORDERS.items()},
         **{name: f"llvm.{name}" for name in ("sqrt", "floor", "ceil", "trunc", "copysign", "fma")},
-        **{"abs": "llvm.fabs", "round": "llvm.rint"},
+        "abs": "llvm.fabs",
+        "round": "llvm.rint",
     },
 }
 

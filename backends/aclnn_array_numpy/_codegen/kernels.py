@@ -77,7 +77,7 @@ def _split(kernel: Kernel, parts: int) -> tuple[Kernel, Kernel]:
 
 
 def passes_of(kernel: Kernel, processor: Processor) -> tuple[list[Pass], list[int]]:
-    """For a lowered kernel. The numbers are the bytes of scratch memory for each further parameter."""
+    """For a lowered kernel. Also gives the bytes of scratch memory for each further parameter."""
     tiling = tiling_of(kernel, processor)
     tiled, scratch = [(kernel, tiling)], []
     if tiling.split:
@@ -104,7 +104,7 @@ class Compiled:
             self._passes.append((library, tiling.tasks, arguments))
 
     def launches(self, addresses: Sequence[tuple[int, int]]) -> list[Launch]:
-        """Takes the position of an array and bytes to add, for each parameter and then `scratch`."""
+        """Takes an array's position and bytes to add, for each parameter and then `scratch`."""
 
         def resolved(slot: int, amount: int) -> tuple[int, int]:
             position, start = (NUMBER, 0) if slot == NUMBER else addresses[slot]

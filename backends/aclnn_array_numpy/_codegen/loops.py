@@ -68,7 +68,8 @@ class _Task:
         code, tiling, argument = self.code, self.tiling, self.memory.argument
         rest: Integer = "%task"
         part = {}
-        for name in sorted(reversed(tiling.lengths), key=lambda name: name == tiling.split):
+        # Tasks that follow each other are neighbours in memory.
+        for name in sorted(tiling.lengths, key=lambda name: name != tiling.split)[::-1]:
             length = argument(("length", name), tiling.lengths[name])
             self.ranges[name] = 0, length
             if tiling.count(name) > 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
-from aclnn_array.backend.fusion import BASIC, COMPLEX_AS_PAIRS, Expansions, Node, Rules
+from aclnn_array.backend.fusion import BASIC, COMPLEX_AS_PAIRS, MATHS, Expansions, Node, Rules
 from aclnn_array_numpy._codegen.instructions import DIRECT
 from aclnn_array_numpy._codegen.processor import Processor
 
@@ -123,4 +123,6 @@ _OWN: Expansions = {
 
 @cache
 def rules_for(processor: Processor) -> Rules:
-    return Rules(partial(_takes, processor), (_OWN, *BASIC), COMPLEX_AS_PAIRS, processor.has_fma)
+    return Rules(
+        partial(_takes, processor), (_OWN, *MATHS, *BASIC), COMPLEX_AS_PAIRS, processor.has_fma
+    )
