@@ -1,4 +1,4 @@
-"""Runs routines in NumPy, with an element of each array for a lane. It is a reference, and slow."""
+"""Runs the IR in NumPy, with an element of each array for a lane. It is a reference, and slow."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aclnn_array._fusion.indices import Index
 from aclnn_array._fusion.ir import Block, Node, Routine
+from aclnn_array._fusion.kernel import Access, Kernel, index_of
 from aclnn_array._fusion.semantics import evaluate
 
 Lanes = NDArray[Any]
@@ -52,3 +54,70 @@ def interpret(routine: Routine, *arguments: Any) -> list[Lanes]:
     shape = np.broadcast_shapes(*(x.shape for x in given))
     with np.errstate(all="ignore"):
         return [np.broadcast_to(x, shape).copy() for x in _block(routine, given, {})]
+
+
+class _Launch:
+    """Every value has the kernel's axes and then the reduced ones, or broadcasts to them."""
+
+    def __init__(self, kernel: Kernel, arguments: Sequence[Any]) -> None:
+        self.kernel, self.arguments = kernel, arguments
+        self.shape = kernel.shape + kernel.reduced
+        names = [f"i{n}" for n in range(len(kernel.shape))]
+        names += [f"k{n}" for n in range(len(kernel.reduced))]
+        self.variables = dict(zip(names, np.indices(self.shape, sparse=True), strict=True))
+
+    def index(self, index: Index) -> Lanes:
+        total = np.array(index.constant)
+        for x, factor in index.terms:
+            value = self.index(x.dividend) // x.divisor if x.dividend else self.variables[x.text]
+            total = total + factor * value
+        return total
+
+    def place(self, access: Access, like: Node) -> tuple[Lanes, Lanes]:
+        """A parameter's memory in the dtype of a node, and the positions in it."""
+        parameter, memory = self.kernel.parameters[access.slot], self.arguments[access.slot]
+        first = parameter.low * parameter.dtype.itemsize // like.dtype.itemsize
+        return memory.view(like.dtype), self.index(access.at) - first
+
+    def totals(self, node: Node, operands: list[Lanes]) -> list[Lanes]:
+        kept, count = self.kernel.shape, len(node.results)
+        terms = [np.broadcast_to(x, self.shape).reshape(*kept, -1) for x in operands[count:]]
+        totals = operands[:count]
+        while length := terms[0].shape[-1]:
+            if length % 2:
+                totals = _block(node.attribute, [*totals, *(x[..., -1:] for x in terms)], {})
+            halves = [x[..., start : length - length % 2 : 2] for start in (0, 1) for x in terms]
+            terms = _block(node.attribute, halves, {})
+        return [x.reshape(kept + (1,) * len(self.kernel.reduced)) for x in totals]
+
+    def compute(self, node: Node, values: dict[Node, Lanes]) -> None:
+        if node.opcode == "load":
+            memory, positions = self.place(node.attribute, node)
+            values[node] = np.asarray(memory.take(positions, mode="clip"))
+        elif node.opcode == "scalar":
+            slot, word = node.attribute
+            number = np.array([self.arguments[slot]], self.kernel.parameters[slot].dtype)
+            values[node] = number.view(node.dtype)[word, ...]
+        elif (index := index_of(node)) is not None:
+            at = self.index(index)
+            value = at if node.opcode == "index" else (at >= 0) & (at < node.attribute.end)
+            values[node] = np.asarray(value, node.dtype)
+        elif node.opcode == "reduce":
+            totals = self.totals(node, [values[x] for x in node.operands])
+            values.update(zip(node.results, totals, strict=True))
+        else:
+            execute([node], values)
+
+
+def interpret_kernel(kernel: Kernel, *arguments: Any) -> None:
+    """Takes a number for each parameter by value, and otherwise its elements in [low, high)."""
+    launch, values = _Launch(kernel, arguments), dict[Node, Lanes]()
+    with np.errstate(all="ignore"):
+        for node in kernel.nodes:
+            launch.compute(node, values)
+    flags = [(access, value, value) for access, value, _ in kernel.flags]
+    for access, value, condition in (*kernel.writes, *flags):
+        memory, positions = launch.place(access, value)
+        when = True if condition is None else values[condition]
+        positions, stored, chosen = np.broadcast_arrays(positions, values[value], when)
+        memory[positions[chosen]] = stored[chosen]

@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from aclnn_array._core.array import Array
 from aclnn_array._core.call import Call
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.op import Cost, Op
+from aclnn_array._core.registry import OPS
+from aclnn_array._fusion.ir import Node, walk
 from aclnn_array._fusion.kernel import Kernel
 from aclnn_array._fusion.lowering import Rules
+from aclnn_array._ops.arithmetic import ABS, ADD, MULTIPLY, POW
+from aclnn_array._ops.division import DIV
+from aclnn_array._ops.signs import SIGN
 
-#: Takes a value for each of the kernel's parameters: an address, or a number that goes by value.
-Launcher: TypeAlias = Callable[..., object]
+if TYPE_CHECKING:
+    from aclnn_array._fusion.schedule import Schedule
+
+#: What `Target.build` gives. For `tasks_of`, it takes a value for each of the kernel's parameters:
+#: an address, or a number that goes by value.
+Launcher: TypeAlias = Any
+#: A `Program.run`.
+Run: TypeAlias = Callable[..., Sequence[Array]]
 _COSTLY = 16
+_FREE = frozenset(["constant", "convert", "bitcast", "part", "join", "result"])
+_PRICED_AS = {"div_floor": DIV, "div_trunc": DIV, "multiply_add": ADD, "fma": ADD}
 
 
 class Limits(NamedTuple):
@@ -32,6 +46,8 @@ class Limits(NamedTuple):
     affine: bool = False
     #: Whether a kernel may have `flags`. Otherwise they are reductions like any other.
     flags: bool = True
+    #: Whether a long `matmul` with a vector for an operand is a reduction. Otherwise it is unfused.
+    long_dots: bool = False
     #: See `Parameter.aligned`.
     alignment: int = 1
 
@@ -41,6 +57,8 @@ class Target(ABC):
 
     limits = Limits()
     rules: Rules
+    #: Whether `fused_program` first checks generated code against NumPy on this device.
+    needs_trials = True
 
     def refuses(self, call: Call) -> str | None:
         """Why a call must not be fused, beside the compiler's reasons and those of `rules`."""
@@ -48,7 +66,23 @@ class Target(ABC):
 
     def cost(self, op: Op, dtype: DType) -> int:
         """Roughly the instructions for one element. It decides what is stored, not recomputed."""
-        return 1 if op.cost is Cost.CHEAP else _COSTLY
+        takes_root = dtype.kind == "c" and op in (ABS, SIGN)
+        return 1 if op.cost is Cost.CHEAP and not takes_root else _COSTLY
+
+    def cost_with(self, op: Op, dtype: DType, last: Any) -> int:
+        """`cost`, where the last operand is this constant, or None if it varies."""
+        if op is POW and last is not None and last in (2, 3, 4):
+            return 2 * self.cost(MULTIPLY, dtype)
+        return self.cost(op, dtype)
+
+    def cost_of(self, node: Node) -> int:
+        """Of an instruction, with the routine that it calls."""
+        if node.opcode == "call":
+            return sum(map(self.cost_of, walk(node.attribute.nodes)))
+        op = OPS.get(node.opcode) or _PRICED_AS.get(node.opcode)
+        if op is None:
+            return int(node.opcode not in _FREE)
+        return self.cost_with(op, node.operands[-1].dtype, node.operands[-1].number)
 
     def declines(self, kernel: Kernel) -> str | None:
         """Why a kernel's steps had better run as they are. It is asked before any is built."""
@@ -57,3 +91,11 @@ class Target(ABC):
     @abstractmethod
     def build(self, kernel: Kernel) -> Launcher:
         """Compile a kernel, or raise `KernelRefusedError`. See `Kernel.lowered`."""
+
+    def remarks(self, launcher: Launcher) -> Sequence[str]:
+        """A few words on a kernel, for `explain`."""
+        return ()
+
+    @abstractmethod
+    def runner(self, schedule: Schedule) -> Run:
+        """Join the stages of a schedule that is built, mostly by a `KernelScript`."""
