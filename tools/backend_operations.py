@@ -20,7 +20,17 @@ from aclnn_array._core.op import Kind, Op
 ROOT = Path(__file__).parent.parent
 MODULE = ROOT / "aclnn_array" / "backend" / "ops.py"
 PAGE = ROOT / "docs" / "backend-operations.md"
-HELPERS = ("routes", "dtypes", "shapes", "movement", "runtime", "cache", "graphs", "checks")
+HELPERS = (
+    "routes",
+    "dtypes",
+    "shapes",
+    "movement",
+    "linalg",
+    "runtime",
+    "cache",
+    "graphs",
+    "checks",
+)
 
 _INTRODUCTION = """\
 # Operations and helpers for backends

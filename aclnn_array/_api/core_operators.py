@@ -12,6 +12,7 @@ from aclnn_array._api.standard.manipulation import permute_dims
 from aclnn_array._api.ufuncs import Keywords, Out, apply
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
+from aclnn_array._core.deferred import never_waiting
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.foreign import any_dask_array
 from aclnn_array._core.lazy import lazy_module
@@ -91,8 +92,11 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
     """
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.inv(inv, x, check)
+    if not check:
+        with never_waiting():
+            return INV.results(x)[0]
     inverse, singular = INV.results(x)
-    if check and not (inverse.size == 1 and inferring_dtype.get()):
+    if not (inverse.size == 1 and inferring_dtype.get()):
         forbid_matrices(singular, "Singular matrix")
     return inverse
 

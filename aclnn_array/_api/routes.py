@@ -63,7 +63,7 @@ def route_of(steps: Sequence[dry_run.Choice], device: Device) -> Route:
     """Sums up the steps of a dry run."""
     launches = [launch for step in steps for launch in step.launches]
     kernels = tuple(dict.fromkeys(launch.name for launch in launches))
-    stuck = [step.reason for step in steps if step.route is None]
+    stuck = [step.detour or step.reason for step in steps if step.route is None or step.detour]
     if stuck:
         return Route("host", kernels, stuck[0], None)
     units = [unit for unit in device._backend.units if any(unit == u for _, u in launches)]

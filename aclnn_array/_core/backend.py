@@ -91,6 +91,9 @@ class Composition(NamedTuple):
     device_part: Callable[..., Any] | None = None
     #: As `Kernel.refuses`, for a reason that users should see, such as a size limit.
     refuses: Callable[[Call], Refusal | None] = lambda call: None
+    #: Why the host is the better choice, if it is. The composition then serves only those calls
+    #: that must not leave the device, or must not wait.
+    slower_than_host: Callable[[Call], str | None] = lambda call: None
 
 
 # For each operation, its kernels and compositions, best first.

@@ -12,6 +12,7 @@ import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from aclnn_array._core import exiting, tracing
@@ -62,6 +63,7 @@ _devices: dict[Device, int] = {}
 # The checks that no wait has settled yet, in order.
 _pending: PerDevice[dict[DeferredError, None]] = PerDevice(dict)
 _separate_threads = PerDevice(threading.Event)
+_never_waits = ContextVar("never waits", default=False)
 
 
 def _carried_by(arrays: Iterable[Any]) -> frozenset[DeferredError]:
@@ -149,9 +151,21 @@ class _Propagator(threading.local):
 _propagator = _Propagator()
 
 
+class never_waiting:
+    """Inside this block, as in compiled code, no route is chosen that would wait for the device."""
+
+    __slots__ = ("_token",)
+
+    def __enter__(self) -> None:
+        self._token = _never_waits.set(True)
+
+    def __exit__(self, *error: object) -> None:
+        _never_waits.reset(self._token)
+
+
 def defers() -> bool:
     """Whether errors that depend on device data are put off until a later wait."""
-    return tracing.current() is not None or option("checks") == "deferred"
+    return tracing.current() is not None or _never_waits.get() or option("checks") == "deferred"
 
 
 def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> None:

@@ -26,6 +26,8 @@ class Choice(NamedTuple):
     reason: str
     #: Whether the call stays on the device, or leaves it, whatever its sizes.
     any_size: bool = False
+    #: Why the call goes to the host after all, with the options now in force. Only if it explains.
+    detour: str | None = None
 
 
 class _NoMemory(Backend):

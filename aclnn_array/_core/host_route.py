@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._core.array import Array
+from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.callers import warn
+from aclnn_array._core.deferred import defers
 from aclnn_array._core.device import Device, PerDevice, host_device
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
@@ -50,6 +52,15 @@ def run(call: Call, reason: str, *operands: Any) -> Any:
     with device._backend.lock:
         write(operands[0], on_host(call, [read(x) if type(x) is Array else x for x in operands])[0])
     return operands[0]
+
+
+def is_optional() -> bool:
+    """Whether a call that could stay on its device may go to the host for speed."""
+    return not defers() and option("fallback") != "error"
+
+
+def run_if_optional(call: Call, reason: str, on_device: Plan, *operands: Any) -> Any:
+    return run(call, reason, *operands) if is_optional() else on_device(*operands)
 
 
 def on_host(call: Call, operands: list[Any]) -> list[np.ndarray[Any, Any]]:

@@ -161,12 +161,20 @@ def _routed(call: Call, shortlist: router.Shortlist) -> Plan:
     if isinstance(choice.route, Kernel):
         return bind_kernel(call, choice.route)
     if isinstance(choice.route, Composition):
-        return _giving_scalars(call, router.bind_composition(call, choice.route))
+        run = router.bind_composition(call, choice.route)
+        if reason := choice.route.slower_than_host(call):
+            run = partial(host_route.run_if_optional, call, reason, run)
+        return _giving_scalars(call, run)
     return _giving_scalars(call, partial(host_route.run, call, choice.reason))
 
 
 def _choose_in_dry_run(call: Call, shortlist: router.Shortlist, explains: bool) -> dry_run.Choice:
-    return router.choose(call) if explains else shortlist.choose(call)
+    if not explains:
+        return shortlist.choose(call)
+    choice = router.choose(call)
+    if isinstance(choice.route, Composition) and host_route.is_optional():
+        return choice._replace(detour=router.detour_of(call, choice.route))
+    return choice
 
 
 def bind_kernel(call: Call, kernel: Kernel) -> Plan:

@@ -199,6 +199,16 @@ def _try_composition(call: Call, composition: Composition, explains: bool) -> _O
     return outcome
 
 
+def detour_of(call: Call, composition: Composition) -> str | None:
+    """Why the host is faster than a composition, or than the one that it casts the operands for."""
+    if call.op.elementwise or composition not in (_CAST_FIRST, _IN_FLOAT32):
+        return composition.slower_than_host(call)
+    stand_in = call.moved_to(dry_run.stand_in_for(call.device))
+    run = bind_composition(stand_in, composition)
+    steps = dry_run.steps_of(lambda: run(*dry_run.operands_for(stand_in)))
+    return next(filter(None, (step.detour for step in steps)), None)
+
+
 def _size_class(call: Call, composition: Composition) -> tuple[Any, ...]:
     """What calls have in common for which a composition takes the same steps; () if unknown."""
     is_uniform = call.op.elementwise or composition is _CAST_FIRST or composition is _IN_FLOAT32

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, allocate
 from aclnn_array._core.backend import Plan
 from aclnn_array._core.call import Call
 from aclnn_array._core.device import Device, PerDevice
 from aclnn_array._core.dtypes import DType
+from aclnn_array._core.layout import layout_of
+from aclnn_array._core.shapes import Shape
 from aclnn_array._core.transfer import from_host
 
 _MAX_CONSTANTS = 256
+_MAX_TABLE_BYTES = 256 << 20
+_sized_tables: PerDevice[dict[tuple[Any, ...], Array]] = PerDevice(dict)
 _constants: PerDevice[dict[DType, dict[Any, Array]]] = PerDevice(dict)
 _tables: PerDevice[dict[Callable[[], NDArray[Any]], Array]] = PerDevice(dict)
 
@@ -63,8 +67,29 @@ def constant_table(make: Callable[[], NDArray[Any]], device: Device) -> Array:
     return table
 
 
+def sized_table(
+    make: Callable[..., NDArray[Any]], device: Device, dtype: DType, shape: Shape, *args: Any
+) -> Array:
+    """`make(shape, *args)` in `dtype` on `device`. It is shared, and so must only be read.
+
+    There is one for each size of problem, so those that were used longest ago are dropped.
+    """
+    if device._real is not None:  # A dry run needs no values.
+        return allocate(layout_of(device, dtype, shape))
+    tables, key = _sized_tables[device], (make, dtype, shape, *args)
+    if (table := tables.pop(key, None)) is None:
+        table = from_host(make(shape, *args).astype(dtype, copy=False), device, lasting=True)
+        room = _MAX_TABLE_BYTES - table.nbytes
+        for kept, (old_key, old) in enumerate(reversed(tuple(tables.items()))):
+            if (room := room - old.nbytes) < 0 or kept >= _MAX_CONSTANTS:
+                tables.pop(old_key, None)
+    if table.nbytes <= _MAX_TABLE_BYTES:
+        tables[key] = table
+    return table
+
+
 def forget_constants(device: Device) -> None:
-    for cache in (_tables[device], *_constants[device].values()):
+    for cache in (_tables[device], _sized_tables[device], *_constants[device].values()):
         cache.clear()
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.movement import dense
 from aclnn_array._core.op import Cost, Kind, Op
-from aclnn_array._core.shapes import broadcast
+from aclnn_array._core.shapes import Shape, broadcast
 from aclnn_array._ops.complex_numbers import CONJ
 from aclnn_array._ops.statistics import SUM
+from aclnn_array._ops.views import permuted, reshape
 
 # The temporary that holds the products has at most this many elements, or an operand's size.
 _PRODUCTS_AT_ONCE = 1 << 22
@@ -42,6 +45,33 @@ def _infer_vecdot(x1: Given, x2: Given) -> Signature:
 MATMUL = Op("matmul", _infer_matmul, kind=Kind.CONTRACTION, cost=Cost.EXPENSIVE, identity=0)
 # Along the last axis.
 VECDOT = Op("vecdot", _infer_vecdot, kind=Kind.CONTRACTION, cost=Cost.EXPENSIVE, identity=0)
+
+
+def as_matrices(x1: Array, x2: Array) -> tuple[Array, Array, Shape]:
+    """Vectors as a row and a column, and the shape of the product as `matmul` gives it."""
+    shape = broadcast(x1.shape[:-2], x2.shape[:-2]) + x1.shape[-2:-1] + x2.shape[1:][-1:]
+    return x1[None] if x1.ndim == 1 else x1, x2[:, None] if x2.ndim == 1 else x2, shape
+
+
+def as_one_stack(multiply: Callable[[Array, Array], Array], x1: Array, x2: Array) -> Array:
+    """`x1 @ x2`, by a function that gives `left.mT @ right` for two stacks of one length.
+
+    Batch axes that only one operand has become more of its rows or columns, so nothing is repeated.
+    """
+    x1, x2, shape = as_matrices(x1, x2)
+    rank = max(x1.ndim, x2.ndim) - 2
+    x1, x2 = (x[(None,) * (rank + 2 - x.ndim)] for x in (x1, x2))
+    shared = [i for i in range(rank) if x1.shape[i] == x2.shape[i]]
+    first, second = (
+        [i for i in range(rank) if x.shape[i] > y.shape[i]] for x, y in ((x1, x2), (x2, x1))
+    )
+    stack = (math.prod(x1.shape[i] for i in shared), x1.shape[-1], -1)
+    left = reshape(permuted(x1, (*shared, *second, rank + 1, *first, rank)), stack)
+    right = reshape(permuted(x2, (*shared, *first, rank, *second, rank + 1)), stack)
+    order = [*shared, *first, rank, *second, rank + 1]
+    lengths = (*broadcast(x1.shape[:-2], x2.shape[:-2]), x1.shape[-2], x2.shape[-1])
+    product = reshape(multiply(left, right), [lengths[i] for i in order])
+    return reshape(dense(permuted(product, [*map(order.index, range(rank + 2))])), shape)
 
 
 def summed_products(x1: Array, x2: Array) -> Array:

@@ -68,3 +68,9 @@ def broadcast_to(x: Operand, /, shape: Sequence[int]) -> Array:
     """A view of `x` repeated to `shape`. It cannot be written to if anything repeats."""
     source, target = as_array(x), as_shape(shape)
     return view(source, target, broadcast_strides(source.shape, source._layout.strides, target))
+
+
+def permuted(x: Array, order: Sequence[int]) -> Array:
+    """`permute_dims`, for an order that is known to be valid."""
+    shape, strides = x.shape, x._layout.strides
+    return view(x, tuple([shape[i] for i in order]), tuple([strides[i] for i in order]))

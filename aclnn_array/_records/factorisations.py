@@ -124,6 +124,35 @@ def _back_substitution_cases(samples: Samples) -> Cases:
         yield triangles, samples.signed(count, order, sides)
 
 
+def _in_panels(reference: Any, cases: Callable[[Samples], Cases], ulp: float = 16) -> Record:
+    """Narrow panels give small matrices every step that large ones have."""
+
+    def with_width(samples: Samples) -> Cases:
+        return ((*operands, 2) for operands in cases(samples))
+
+    return _record(lambda *args: reference(*args[:-1]), with_width, ulp)
+
+
+def _blocked_solve_cases(samples: Samples) -> Cases:
+    a, b = samples.regular(4, 5, 5), samples.signed(4, 5, 2)
+    a[1, :, 2] = 0
+    if samples.nonfinite:
+        a[2, 4, 1], b[3, 0, 1] = np.nan, np.inf
+    yield a, b
+
+
+def _blocked_cholesky_cases(samples: Samples) -> Cases:
+    x = _separated(samples, (2, 5, 5))
+    x[1, 3, 3] = -1
+    yield (x,)
+
+
+def _blocked_determinant_cases(samples: Samples) -> Cases:
+    x = samples.regular(3, 5, 5) / 32
+    x[1], x[2, 3] = x[1, [3, 1, 2, 0, 4]], 0
+    yield (x,)
+
+
 def _record(reference: Any, cases: Any, ulp: float = 16, canonical: Any = None) -> Record:
     return Record(
         reference, _if_wide(cases), ulp, normwise=True, canonical=canonical, dtypes=WIDE_INEXACT
@@ -143,5 +172,10 @@ RECORDS = {
     "linalg.det": _record(np.linalg.det, _determinant_cases, 32),
     "linalg.slogdet": _record(np.linalg.slogdet, _determinant_cases),
     "linalg.solve": Record(_solve, _solve_cases, ulp=16, normwise=True),
+    "blocked solve": _in_panels(_solve, _blocked_solve_cases),
+    "blocked cholesky": _in_panels(_cholesky, _blocked_cholesky_cases),
+    "blocked determinant": _in_panels(
+        lambda x: (*np.linalg.slogdet(x), np.linalg.det(x)), _blocked_determinant_cases, 32
+    ),
     "back substitution": _record(np.linalg.solve, _back_substitution_cases),
 }

@@ -26,6 +26,16 @@ def _cases(samples: Samples) -> Iterator[tuple[Any, ...]]:
         yield samples.signed(4, 2, 5), (5, 4), (2, 0), "backward"
 
 
+def _of_rows(x: Values, inverse: bool, *limits: int) -> Any:
+    return _transform("ifft" if inverse else "fft", x, None, 1, "forward" if inverse else None)
+
+
+def _cases_in_steps(samples: Samples) -> Iterator[tuple[Any, ...]]:
+    """With such short steps, 12 is split in two, and 5 is a convolution of length 16."""
+    yield samples.signed(3, 12), True, 4, 4
+    yield samples.signed(2, 5), False, 4, 16
+
+
 RECORDS = {
     f"fft.{name}": Record(partial(_transform, name), _cases, 8, normwise=True, dtypes=dtypes)
     for name, dtypes in {
@@ -35,3 +45,4 @@ RECORDS = {
         "irfftn": "biufc",
     }.items()
 }
+RECORDS["fft in steps"] = Record(_of_rows, _cases_in_steps, 8, normwise=True, dtypes="c")

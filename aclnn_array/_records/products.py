@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._core import dtypes as dt
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -23,6 +24,8 @@ def _matmul_cases(samples: Samples) -> Iterator[tuple[Values, Values]]:
     for left, right in _MATMUL_SHAPES:
         yield samples.ordinary(*left), samples.ordinary(*right, seed=1)
     yield samples.signed(5, 1), samples.signed(1, 4, seed=1)
+    if samples.dtype in (dt.int32, dt.float64):  # Large enough for an NPU's matrix unit.
+        yield samples.signed(190, 64), samples.signed(64, 180, seed=1)
 
 
 def _vecdot_cases(samples: Samples) -> Iterator[tuple[Values, Values]]:

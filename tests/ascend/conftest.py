@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from aclnn_array._core import router
+
 SOURCE = Path(__file__).with_name("tiny_cann.c")
 LAYOUTS = {
     "8.1": {
@@ -42,3 +44,16 @@ def tiny_cann(tmp_path, compile_library):
         }
 
     return install
+
+
+@pytest.fixture
+def limits(own, monkeypatch):
+    """Sets size limits on the card with our own kernels, so that small work takes large routes."""
+
+    def change(**names):
+        for name, value in names.items():
+            monkeypatch.setitem(own._backend.tuning.limits, name, value)
+        router.forget_choices(own)
+
+    yield change
+    router.forget_choices(own)

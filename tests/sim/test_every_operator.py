@@ -18,6 +18,7 @@ VARIANTS = {
     "InplaceDivMod": "mode=2",
     "Matmul": "cubeMathType=1",
     "BatchMatMul": "cubeMathType=1",
+    "QuantMatmulV3": "out=int32",
     "IndexPutImpl": "accumulate=true",
 }
 
@@ -66,6 +67,7 @@ def sample(name, dtype, chip):
         ("Tril", "Triu"): [x, 1, like],
         ("Matmul",): [x, x, like, 1],
         ("BatchMatMul",): [x[None], x[None], Out((1, 2, 2), dtype), 1],
+        ("QuantMatmulV3",): [x, x, np.ones(1, "f"), None, None, False, True, Out((2, 2), "int32")],
         ("LinalgQr",): [x, 1, like, like],
         ("LinalgCholesky",): [x, True, like],
         ("Svd",): [x, False, True, row, like, like],

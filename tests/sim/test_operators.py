@@ -129,6 +129,49 @@ def test_matmul_shapes_follow_numpy(cann, left, right):
     same(cann.run("Matmul", a, b, Out((a @ b).shape, "float32"), 0), a @ b)
 
 
+def quantised(cann, x, y, shape, *transposes, scale=None, offset=None, out="int32"):
+    scale = np.full(1, 0.5, "float32") if scale is None else scale
+    flags = transposes or (False, False)
+    return cann.run("QuantMatmulV3", x, y, scale, offset, None, *flags, Out(shape, out))
+
+
+def test_the_quantised_product_is_exact_and_ignores_its_scale(cann):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(100, 128, shape, "int8") for shape in [(2, 1, 3, 2001), (4, 2001, 5)])
+    right = a.astype("int32") @ b
+    same(quantised(cann, a, b, right.shape), right)
+    same(quantised(cann, a.mT.copy(), b.mT.copy(), right.shape, True, True), right)
+    swapped = cann.put(b[0].T.copy()).but(shape=(2001, 5), strides=(1, 2001))
+    same(quantised(cann, a[0, 0], swapped, (3, 5)), right[0, 0])
+
+
+def test_a_quantised_sum_of_131072_products_can_overflow(cann):
+    x = np.full((2**17, 1), -128, "int8")
+    same(quantised(cann, x[1:], x[1:], (1, 1), True, False), np.int32([[2**31 - 2**14]]))
+    same(quantised(cann, x, x, (1, 1), True, False), np.int32([[-(2**31)]]))
+
+
+def test_the_quantised_product_refuses(cann, start):
+    x, wide = np.ones((2, 2), "int8"), np.ones((2, 65536), "int8")
+    gaps = cann.put(np.ones((2, 4), "int8")).but(shape=(2, 2), strides=(4, 1))
+    for operands, keywords in [
+        ((x, wide, (2, 65536)), {}),
+        ((wide, wide.T.copy(), (2, 2)), {}),
+        ((x, gaps, (2, 2)), {}),
+        ((x, x[0], (2,)), {}),
+        ((x[:0], x, (0, 2)), {}),
+        ((x, x.astype("int32"), (2, 2)), {}),
+        ((x, x, (2, 2)), {"out": "float32"}),
+        ((x, x, (2, 2)), {"scale": np.ones(3, "float32")}),
+        ((x, x, (2, 2)), {"scale": np.ones(1, "float64")}),
+        ((x, x, (2, 2)), {"offset": np.ones(1, "float32")}),
+    ]:
+        with fails(161002):
+            quantised(cann, *operands, **keywords)
+    with fails(161002):
+        quantised(start(chip="310p"), x, x, (2, 2))
+
+
 def test_slogdet_takes_singular_matrices_and_inverse_does_not(cann):
     batch, outs = np.array([[[0, 2], [1, 0]], [[1, 2], [2, 4.0]]]), [Out((2,), "float64")] * 2
     same(np.array(cann.run("Slogdet", batch, *outs)), [[-1, 0], [np.log(2), -np.inf]])

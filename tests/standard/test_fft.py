@@ -76,7 +76,7 @@ def test_host_routes_say_why(a2):
     for length in (4095, 4096, 8192, 262144):
         assert xp.route("fft.rfft", "float32", shape=(length,)).kind == "native"
     for length in (4097, 524288):
-        assert "lengths up to 4096" in xp.route("fft.fft", "complex64", shape=(length,)).reason
+        assert "aclRfft1D" in xp.route("fft.fft", "complex64", shape=(length,)).kernels
     assert "single precision" in xp.route("fft.fft", "complex128").reason
     assert "refuses float32" in xp.route("fft.fft", "complex64", device="sim:910").reason
 

@@ -88,7 +88,7 @@ def test_small_products_stay_on_the_device(a2, dtype):
 
 @pytest.mark.parametrize(
     ("chip", "dtype", "largest"),
-    [("a2", "float64", 128), ("a2", "int32", 512), ("910", "float32", 512)],
+    [("a2", "float64", 128), ("910", "float32", 512)],
 )
 def test_large_products_without_the_matrix_unit_go_to_the_host(chip, dtype, largest):
     small, large = (
@@ -106,7 +106,7 @@ def test_the_matrix_unit_takes_any_size(a2, dtype):
 
 
 def test_sums_of_products_use_bounded_memory(new_card):
-    card, values = new_card(), Samples(xp.int32).ordinary(256, 256)
+    card, values = new_card("910"), Samples(xp.int32).ordinary(256, 256)
     x = xp.asarray(values, device=card)
     with xp.options(fallback="error"):
         assert_same(x @ x, values @ values)

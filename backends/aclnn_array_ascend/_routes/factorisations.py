@@ -1,4 +1,4 @@
-"""Factorisations, determinants and linear systems. They run on the AI CPU, so only while small."""
+"""Factorisations, determinants and systems. CANN's run on the AI CPU, so only while small."""
 
 from __future__ import annotations
 
@@ -24,24 +24,17 @@ from aclnn_array.backend.shapes import broadcast, row_major
 from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._launch import Tensor
-from aclnn_array_ascend._routes.inverse import as_stack, screened
+from aclnn_array_ascend._routes import blocked
+from aclnn_array_ascend._routes.blocked import as_stack, too_large_for_ai_cpu
+from aclnn_array_ascend._routes.inverse import screened
 from aclnn_array_ascend._routes.limits import (
-    AI_CPU_WORK,
     Limit,
     composed,
-    exceeds,
-    host_limit,
     on_host,
     on_samples,
 )
 from aclnn_array_ascend._routes.rows import as_they_are, half_floats, only
 
-_FACTORISATIONS = host_limit(
-    "factorisations",
-    AI_CPU_WORK,
-    (12, 32, 64, 128, 256, 512),
-    on_samples(lambda a, b: xp.linalg.solve(a, b), "float32", lambda n: [(n, n), (n,)]),
-)
 # Each column costs three launches.
 _CHOLESKY_ORDER = Limit(
     "cholesky by columns",
@@ -52,13 +45,6 @@ _CHOLESKY_ORDER = Limit(
     (4, 8, 16, 32, 64, 128),
     on_samples(lambda a: xp.linalg.cholesky(a), "float32", lambda n: [(n, n)]),
 )
-
-
-def _too_large(call: Call) -> str | None:
-    limit = _FACTORISATIONS.of(call.device)
-    if not exceeds(call, call.size * min(call.operands[0].shape[-2:]), limit):
-        return None
-    return f"matrices are factorised on the NPU only up to {limit:,} multiply-adds"
 
 
 def _scratch(call: Call, position: int, shape: tuple[int, ...]) -> Tensor:
@@ -170,20 +156,6 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     return solution, unstacked(singular)
 
 
-def _cholesky(x: Array) -> tuple[Array, Array]:
-    """By elimination, a column at a time. The pivots are left on the diagonal."""
-    work = copy(as_stack(x))
-    for j in range(x.shape[-1] - 1):
-        below, rest = work[:, j + 1 :, j : j + 1], work[:, j + 1 :, j + 1 :]
-        rest -= _divided(below, _real(work[:, j : j + 1, j : j + 1])) * _conjugated(below).mT
-    pivots = _real(xp.linalg.diagonal(work))
-    definite, roots = xp.all(pivots > 0, axis=-1), xp.sqrt(pivots)
-    work = _divided(work, roots[:, None, :])
-    ops.ASSIGN(xp.linalg.diagonal(work), roots)
-    factor = xp.tril(xp.where(definite[:, None, None], work, not_a_number(x.dtype)))
-    return xp.reshape(factor, x.shape), xp.reshape(~definite, x.shape[:-2])
-
-
 def _too_many_columns(call: Call) -> str | None:
     limit = _CHOLESKY_ORDER.of(call.device)
     if call.operands[0].shape[-1] <= limit:
@@ -199,21 +171,24 @@ def _real_svdvals(x: Array) -> Array:
 
 
 TABLE: Table = {
-    ops.QR: [_as_one_stack(ops.QR), Aclnn("LinalgQr", _qr_arguments, _too_large)],
+    ops.QR: [_as_one_stack(ops.QR), Aclnn("LinalgQr", _qr_arguments, too_large_for_ai_cpu)],
     ops.SVD: [
         _as_one_stack(ops.SVD),
-        Aclnn("Svd", _svd_arguments, _complex_vectors, _too_large),
+        Aclnn("Svd", _svd_arguments, _complex_vectors, too_large_for_ai_cpu),
     ],
     ops.SVDVALS: [
         _as_one_stack(ops.SVDVALS),
-        Aclnn("Svd", _svdvals_arguments, only("f"), _too_large),
-        *composed(_real_svdvals, only("c"), _too_large),
+        Aclnn("Svd", _svdvals_arguments, only("f"), too_large_for_ai_cpu),
+        *composed(_real_svdvals, only("c"), too_large_for_ai_cpu),
     ],
     ops.COMPLEX_SVDVALS: [Aclnn("Svd", _svdvals_arguments, only("c"))],
-    ops.CHOLESKY: composed(_cholesky, _too_many_columns, _too_large),
-    ops.SLOGDET: composed(_slogdet, _too_large),
-    ops.DET: composed(_det, _too_large),
-    ops.SOLVE: composed(_solve, half_floats, _too_large),
+    ops.CHOLESKY: [
+        *composed(blocked.cholesky, _too_many_columns, too_large_for_ai_cpu),
+        blocked.at_any_size(blocked.cholesky),
+    ],
+    ops.SLOGDET: blocked.around(composed(_slogdet, too_large_for_ai_cpu), blocked.slogdet),
+    ops.DET: blocked.around(composed(_det, too_large_for_ai_cpu), blocked.det),
+    ops.SOLVE: blocked.around(composed(_solve, half_floats, too_large_for_ai_cpu), blocked.solve),
     ops.BACK_SUBSTITUTION: [Aclnn("TriangularSolve", _back_substitution_arguments)],
     **{
         op: on_host("CANN has no eigensolver")

@@ -1,20 +1,28 @@
-"""Fourier transforms, all from aclRfft1D: CANN's one transform, of real float32 along one axis."""
+"""Fourier transforms. CANN has just one, aclRfft1D, which is of real float32 along one axis."""
 
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import aclnn_array as xp
 from aclnn_array import Array
-from aclnn_array.backend import Call, ops
+from aclnn_array.backend import Call, Composition, ops
 from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.linalg import transform_in_steps
 from aclnn_array.backend.movement import complex_parts, empty_as, filled, from_parts
-from aclnn_array.backend.routes import NOT_APPLICABLE, Table
+from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Table
 from aclnn_array.backend.shapes import Shape, row_major
-from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._kernel import Aclnn, backend_of
 from aclnn_array_ascend._launch import Tensor
-from aclnn_array_ascend._routes.limits import composed
+from aclnn_array_ascend._routes.limits import (
+    composed,
+    has_own_kernels,
+    host_first,
+    host_is_faster,
+    on_samples,
+)
 from aclnn_array_ascend._routes.rows import as_they_are, half_floats
 
 _NORM_CODES = {"backward": 1, "forward": 2, "ortho": 3}
@@ -23,11 +31,22 @@ _OPPOSITE = {"backward": "forward", "forward": "backward", "ortho": "ortho"}
 _MAX_ANY_LENGTH = 4096
 _MAX_POWER_OF_TWO = 262144
 _MAX_RANK = 7
+_SINGLE = (dt.float32, dt.complex64)
+# Up to this length, a step's products cost the matrix unit no more than its slices cost the others.
+_MAX_PRODUCT_LENGTH = 256
+_HOST_FIRST = host_first(
+    "double-precision transforms",
+    (16, 64, 256, 512, 1024, 2048),
+    on_samples(lambda x: xp.fft.fftn(x), "complex128", lambda n: [(n, n)]),
+    "elements",
+    lambda n: n * n,
+)
 
 
 def _beyond_rfft(call: Call) -> str | None:
-    if call.dtype not in (dt.float32, dt.complex64):
-        return "aclRfft1D has only single precision"
+    if call.dtype not in _SINGLE:
+        obstacle = backend_of(call).own.obstacle()
+        return "aclRfft1D has only single precision" + (f", and {obstacle}" if obstacle else "")
     for n in call.param("lengths"):
         if n > (_MAX_POWER_OF_TWO if n.bit_count() == 1 else _MAX_ANY_LENGTH):
             return (
@@ -116,6 +135,20 @@ def _irfftn(x: Array, lengths: Shape, axes: Shape, norm: str) -> Array:
     return _with_shape_of(x, axes[-1], signal)
 
 
+def _in_steps(op: Op) -> list[Composition]:
+    """Any length in single precision from aclRfft1D, and in double from products in int8 slices."""
+    single = partial(transform_in_steps, op, (_MAX_ANY_LENGTH, _MAX_POWER_OF_TWO))
+    double = partial(transform_in_steps, op, (_MAX_PRODUCT_LENGTH, _MAX_PRODUCT_LENGTH))
+    return [
+        Composition(single, lambda call: call.dtype in _SINGLE and _beyond_rfft(call) is not None),
+        Composition(
+            double,
+            lambda call: call.dtype in (dt.float64, dt.complex128) and has_own_kernels(call),
+            slower_than_host=lambda call: host_is_faster(_HOST_FIRST, call, call.size),
+        ),
+    ]
+
+
 _UNLESS = (half_floats, _beyond_rfft)
 
 TABLE: Table = {
@@ -132,3 +165,4 @@ TABLE: Table = {
     ops.IFFTN: composed(_ifftn, *_UNLESS),
     ops.IRFFTN: composed(_irfftn, *_UNLESS),
 }
+TABLE = {op: [*rows, *_in_steps(op)] for op, rows in TABLE.items()}

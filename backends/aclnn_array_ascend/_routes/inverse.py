@@ -16,11 +16,10 @@ from aclnn_array.backend.movement import complex_parts, empty_as, from_host, rea
 from aclnn_array.backend.routes import Table, note_fallback
 from aclnn_array.backend.runtime import unrecorded
 from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._routes import blocked
+from aclnn_array_ascend._routes.blocked import as_stack, too_large_for_ai_cpu
+from aclnn_array_ascend._routes.limits import has_own_kernels
 from aclnn_array_ascend._routes.rows import as_they_are
-
-
-def as_stack(x: Array) -> Array:
-    return reshape(x, (-1, *x.shape[-2:]))
 
 
 def screened(x: Array) -> tuple[Array, Array, Array]:
@@ -70,13 +69,20 @@ def _is_not_half(call: Call) -> bool:
     return not dt.is_half(call.dtype)
 
 
+def _loses_to_host(call: Call) -> str | None:
+    return None if has_own_kernels(call) else too_large_for_ai_cpu(call)
+
+
 TABLE: Table = {
     ops.INV: [
-        Composition(_screened_on_device, _is_not_half),
+        blocked.when_large(blocked.inverse),
+        Composition(_screened_on_device, _is_not_half, slower_than_host=_loses_to_host),
+        blocked.at_any_size(blocked.inverse),
         Composition(
             _screened_on_host,
             _is_not_half,
             device_part=lambda x: ops.REGULAR_INVERSE(as_stack(empty_as(x))),
+            slower_than_host=_loses_to_host,
         ),
     ],
     ops.REGULAR_INVERSE: [Aclnn("Inverse", as_they_are)],

@@ -88,6 +88,27 @@ def exceeds(call: Call, work: int, limit: int) -> bool:
     return work > max(limit, _LINEAR_WORK_PER_ELEMENT * call.size)
 
 
+def host_first(
+    name: str,
+    sizes: Sequence[int],
+    work: Callable[[Device, int], Callable[[], Any]],
+    unit: str = "multiply-adds",
+    amount: Callable[[int], int] = lambda order: order**3,
+) -> Limit:
+    """The work up to which the host beats a route of many launches. Only `tune` can say it does."""
+    return Limit(name, 0, unit, "host", "NPU", sizes, work, amount, own=True)
+
+
+def host_is_faster(limit: Limit, call: Call, amount: int) -> str | None:
+    """For `Composition.slower_than_host`, with a limit from `host_first`."""
+    most = limit.of(call.device)
+    return f"tuning found the host faster up to {most:,} {limit.unit}" if amount <= most else None
+
+
+def has_own_kernels(call: Call) -> bool:
+    return backend_on(call.device).own.obstacle() is None
+
+
 def composed(function: Callable[..., Any], *unless: Objection) -> list[Kernel | Composition]:
     """A composition with objections, whose reasons `route` shows as it does a kernel's."""
     return [Composition(function, refuses=partial(first_objection, unless))]

@@ -156,4 +156,5 @@ TABLE: Table = {
         Function("matmul", lambda cupy, a, b: cupy.matmul(a, b), _is_beyond_cupy, checked=True),
         in_double(ops.MATMUL),
     ],
+    ops.INT8_MATMUL: [Composition(lambda a, b, scale: xp.astype(a.mT, xp.int32) @ b)],
 }

@@ -105,6 +105,7 @@ TABLE: Table = {
     ops.FINITE_SLOGDET: [Function("linalg.slogdet", np.linalg.slogdet)],
     ops.TRACE: [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)],
     ops.MATMUL: [Function("matmul", np.matmul)],
+    ops.INT8_MATMUL: [Function("matmul", lambda a, b, scale: np.matmul(a.mT, b, dtype=dt.int32))],
     ops.VECDOT: [
         Function("vecdot", np.vecdot, lambda call: is_half(call) or is_long_dot(call)),
         Function("vecdot", blocked_vecdot),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array_sim._descriptors import Shape, Tensor
+from aclnn_array_sim._descriptors import Shape, Tensor, row_major
 from aclnn_array_sim._dtypes import (
     CATEGORY,
     FLOATING,
@@ -30,6 +30,7 @@ from aclnn_array_sim._operators.plan import (
 _KEEP_DTYPE, _ALLOW_LOWER, _USE_FLOAT16, _USE_HF32, _WIDE_ACCUMULATOR = range(5)
 _BITS_LOST_IN_HF32 = 13
 _MAX_MATMUL_RANK = 6
+_MAX_QUANTISED_AXIS = 65535
 
 
 def check_square(x: Tensor) -> None:
@@ -112,3 +113,41 @@ def _matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> Op
 def _batch_matmul(call: Call, x: Tensor, y: Tensor, out: Tensor, math_type: int) -> OperatorPlan:
     require(len(y.shape) == 3, f"rank {len(y.shape)} is not 3")
     return _matmul(call, x, y, out, math_type)
+
+
+def _quantised_shape(x: Tensor, transposed: bool) -> Shape:
+    """The shape that an operand is multiplied in. Only its last two axes may be out of order."""
+    check_dtype(x, "int8")
+    require(2 <= len(x.shape) <= _MAX_MATMUL_RANK, f"rank {len(x.shape)} is not supported")
+    require(x.size, "an input is empty")
+    shape, strides = (axes[:-2] + axes[:-3:-1] for axes in (x.shape, x.strides))
+    swapped = all(
+        n == 1 or a == b for n, a, b in zip(shape, strides, row_major(shape), strict=True)
+    )
+    require(x.layout.dense or swapped, f"strides {x.strides} are not contiguous")
+    last = x.shape[-1] if x.layout.dense else shape[-1]
+    require(last <= _MAX_QUANTISED_AXIS, f"a last axis of {last} is over {_MAX_QUANTISED_AXIS}")
+    return shape if transposed else x.shape
+
+
+@operator("QuantMatmulV3")
+def _quantised_matmul(call: Call, x: Tensor, y: Tensor, scale: Tensor, *rest: Any) -> OperatorPlan:
+    """Only the form that gives int32, which needs a scale and does not apply it."""
+    offset, bias, transpose_x, transpose_y, out = rest
+    kernel = call.kernel(x.dtype, "out=int32")
+    shape = _product_shape(_quantised_shape(x, transpose_x), _quantised_shape(y, transpose_y))
+    check_dtype(out, "int32")
+    check_shape(out, shape)
+    check_dtype(scale, "float32", "bfloat16")
+    require(scale.shape in ((1,), shape[-1:]), f"the scale has shape {scale.shape}")
+    require(offset is None, "an offset needs an int8 result")
+    require(bias is None, "the simulator has no bias")
+
+    def compute(left: Values, right: Values) -> Values:
+        left, right = left.mT if transpose_x else left, right.mT if transpose_y else right
+        # float64 holds these sums exactly. Those beyond int32 wrap.
+        return (
+            (left.astype(np.float64) @ right.astype(np.float64)).astype(np.int64).astype(np.int32)
+        )
+
+    return OperatorPlan(kernel, (x, y), (out,), compute)

@@ -1,0 +1,277 @@
+"""Blocked LU and Cholesky factorisations, for a device whose strength is the matrix product.
+
+A *panel* of `width` columns is eliminated a column at a time, in a few small operations each. All
+other work is matrix products. Nothing waits, and no data can make an index invalid.
+
+A panel is held as (column, matrix, row), so that each column is dense.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array
+from aclnn_array._core.call import Given, Signature
+from aclnn_array._core.deferred import never_waiting
+from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, part, reinterpret
+from aclnn_array._core.op import Op
+from aclnn_array._core.shapes import broadcast
+from aclnn_array._ops.classification import ISFINITE, magnitude_bits
+from aclnn_array._ops.complex_numbers import on_both_parts
+from aclnn_array._ops.creation import TRIL, diagonal_view, iota
+from aclnn_array._ops.elementwise import filled
+from aclnn_array._ops.exponentials import EXP, LOG, SQRT
+from aclnn_array._ops.extremes import ARGMAX, MAX, MIN
+from aclnn_array._ops.factorisations import CHOLESKY
+from aclnn_array._ops.gathering import GATHER, SCATTER_UNORDERED
+from aclnn_array._ops.joining import CONCAT, stack_arrays
+from aclnn_array._ops.linear_systems import SLOGDET
+from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.matrices import conjugated, factorisation_op, not_a_number
+from aclnn_array._ops.reductions import ALL, ANY
+from aclnn_array._ops.screened import screen
+from aclnn_array._ops.sorting import ARGSORT
+from aclnn_array._ops.statistics import PROD, SUM
+from aclnn_array._ops.views import broadcast_to, permuted, reshape
+
+
+def _infer_solve(a: Given, b: Given) -> Signature:
+    return Signature((a.dtype, a.dtype), ((b.shape, a.dtype), (a.shape[:1], dt.bool_)))
+
+
+def _infer_determinant(x: Given) -> Signature:
+    dtypes, (sign, log) = SLOGDET.infer(x)
+    return Signature(dtypes, (sign, log, sign))
+
+
+def _blocked(name: str, infer: Any) -> Op:
+    return factorisation_op(f"blocked {name}", lambda *args: infer(*args[:-1]), ["width"])
+
+
+# These take stacks with one leading axis, and give what `SOLVE` and `CHOLESKY` give.
+BLOCKED_SOLVE = _blocked("solve", _infer_solve)
+BLOCKED_CHOLESKY = _blocked("cholesky", CHOLESKY.infer)
+# Gives the sign, the log of the magnitude, and the determinant, of finite matrices.
+BLOCKED_DETERMINANT = _blocked("determinant", _infer_determinant)
+
+
+def _minus_product(x: Array, left: Array, right: Array) -> Array:
+    """As in compiled code, the product does not wait to look at its operands."""
+    if not left.size or not right.size:
+        return x
+    with never_waiting():
+        return x - left @ right
+
+
+def _panel_of(lines: Array) -> Array:
+    """A copy of (matrix, line, place) as (line, matrix, place).
+
+    Zeros round long lines up to one of a few lengths, so that panels share their cached plans.
+    """
+    count, width, length = lines.shape
+    grain = 1 << (length.bit_length() - 3) if length > 64 else 1
+    shape = (width, count, -(-length // grain) * grain)
+    panel = filled(lines, 0, lines.dtype, shape) if length % grain else empty_as(lines, shape)
+    ASSIGN(panel[..., :length], permuted(lines, (1, 0, 2)))
+    return panel
+
+
+def _flat(rows: Array, starts: Array | None) -> Array:
+    """Row numbers within each matrix, as numbers within the stack."""
+    return reshape(rows if starts is None else rows + starts, -1)
+
+
+def _starts(x: Array, count: int, length: int) -> Array | None:
+    return iota(count, x.device)[:, None] * length if count > 1 else None
+
+
+def _take_rows(x: Array, rows: Array) -> Array:
+    count, length, width = x.shape
+    taken = GATHER(reshape(x, (count * length, width)), _flat(rows, _starts(x, count, length)), 0)
+    return reshape(taken, (*rows.shape, width))
+
+
+def _sizes(column: Array) -> Array:
+    """Integers that rank the elements by their larger part."""
+    if column.dtype.kind != "c":
+        return magnitude_bits(column)
+    return MAX(magnitude_bits(reinterpret(column, dt.real_part(column.dtype))), (2,), False)
+
+
+def _eliminate(panel: Array) -> tuple[Array, Array]:
+    """Elimination with partial pivoting. Gives the pivot rows, and their numbers.
+
+    No row moves. A pivot row is subtracted from itself too, and as a row of zeros it is not chosen
+    again, unless the matrix is singular. Each column is left as it was when its turn came.
+    """
+    width, count, length = panel.shape
+    starts, ones = _starts(panel, count, length), filled(panel, 1, panel.dtype, (count, 1))
+    rows, numbers = [], []
+    for j in range(width):
+        numbers.append(ARGMAX(_sizes(panel[j]), (1,), True))
+        chosen = _flat(numbers[j], starts)
+        rows.append(GATHER(reshape(panel, (width, -1)), chosen, 1)[..., None])
+        if j + 1 < width:
+            factors, later = panel[j] / rows[j][j], panel[j + 1 :]
+            SCATTER_UNORDERED(reshape(factors, (-1, 1)), ones, chosen)  # x / x may not be 1.
+            later -= rows[j][j + 1 :] * factors
+    return permuted(stack_arrays(rows, 0)[..., 0], (2, 0, 1)), CONCAT(*numbers, 1)
+
+
+def _pivots_first(numbers: Array, length: int) -> Array:
+    """The order of rows that starts with `numbers`, and keeps the others as they were."""
+    width = numbers.shape[1]
+    places = cast(iota(length, numbers.device), dt.float32)  # Accelerators sort floats fastest.
+    is_pivot = cast(numbers, dt.float32)[..., None] == places
+    return ARGSORT(
+        MIN(WHERE(is_pivot, places[:width, None] - width, places), (1,), False), 1, False
+    )
+
+
+def _forward_substitution(lower: Array, sides: Array) -> Array:
+    """Reads only what is below the diagonal of `lower`, and takes the diagonal for ones."""
+    work, columns = _panel_of(sides), copy(permuted(lower, (2, 1, 0)))[..., None]
+    for j in range(len(work) - 1):
+        later = work[j + 1 :]
+        later -= columns[j, j + 1 :] * work[j]
+    return permuted(work, (1, 0, 2))[..., : sides.shape[2]]
+
+
+def _back_substitution(upper: Array, sides: Array) -> Array:
+    work, columns = copy(permuted(sides, (1, 0, 2))), copy(permuted(upper, (2, 1, 0)))[..., None]
+    for j in reversed(range(len(work))):
+        row, earlier = work[j], work[:j]
+        row /= columns[j, j]
+        if j:
+            earlier -= columns[j, :j] * row
+    return permuted(work, (1, 0, 2))
+
+
+class _BlockRow(NamedTuple):
+    """The rows of U that one panel gives."""
+
+    #: On the diagonal. Only its upper triangle counts.
+    block: Array
+    #: All that lies to the right of that.
+    beside: Array
+    #: The pivots' numbers among the rows that were left.
+    numbers: Array
+
+
+def _block_rows(rest: Array, width: int) -> Iterator[_BlockRow]:
+    """LU, from the top. Columns beyond the square are right sides, so L need not be kept."""
+    while length := rest.shape[1]:
+        width = min(width, length)
+        panel = _panel_of(rest[..., :width].mT)
+        block, numbers = _eliminate(panel)
+        if rest.shape[2] == width:
+            yield _BlockRow(block, rest[..., :0], numbers)
+            return
+        order, pivots = _pivots_first(numbers, length), diagonal_view(block)[:, None]
+        moved = _take_rows(rest[..., width:], order)
+        beside = _forward_substitution(block / pivots, moved[:, :width])
+        yield _BlockRow(block, beside, numbers)
+        if length == width:
+            return
+        below = _take_rows(permuted(panel, (1, 2, 0)), order[:, width:]) / pivots
+        rest = _minus_product(moved[:, width:], below, beside)
+
+
+def _pivots(rows: list[_BlockRow]) -> Array:
+    """After a zero, the rest are junk."""
+    return CONCAT(*(diagonal_view(row.block) for row in rows), 1)
+
+
+@BLOCKED_SOLVE.composition()
+def _solve(a: Array, b: Array, width: int) -> tuple[Array, Array]:
+    safe, finite = screen(a), ALL(ISFINITE(b), (1,), True)
+    rows = list(_block_rows(CONCAT(safe.matrices, WHERE(finite, b, 0), 2), width))
+    solution, sides = empty_as(b), b.shape[2]
+    for number, (block, beside, _) in reversed(list(enumerate(rows))):
+        start, end = number * width, (number + 1) * width
+        known = _minus_product(beside[..., -sides:], beside[..., :-sides], solution[:, end:])
+        ASSIGN(solution[:, start:end], _back_substitution(block, known))
+    singular = ANY(_pivots(rows) == 0, (1,), False)
+    solved = finite & ~singular[:, None, None]
+    return safe.restore(WHERE(solved, solution, not_a_number(a.dtype))), singular
+
+
+def as_one_system(solve: Callable[..., Any], a: Array, b: Array) -> tuple[Array, Array]:
+    """`SOLVE`, by a function for two stacks of one length. No matrix is factorised twice."""
+    batch, order = broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-1]
+    rank, lengths = len(batch), (1,) * (len(batch) + 2 - a.ndim) + a.shape[:-2]
+    own, more_sides = ([i for i in range(rank) if (lengths[i] > 1) is has] for has in (True, False))
+    axes = [*own, rank, *more_sides, rank + 1]
+    sides = permuted(broadcast_to(b, batch + b.shape[-2:]), axes)
+    stack = reshape(a, (-1, order, order))
+    solution, singular = solve(stack, reshape(sides, (len(stack), order, -1)))
+    solution = permuted(reshape(solution, sides.shape), [*map(axes.index, range(rank + 2))])
+    return dense(solution), reshape(singular, a.shape[:-2])
+
+
+def _exchanges(numbers: Array) -> Array:
+    """How many exchanges of neighbours bring these rows to the top, in their order."""
+    passed = TRIL(numbers[:, None, :] < numbers[:, :, None], 0)
+    return SUM(numbers - SUM(passed, (2,), False, dt.int64), (1,), False, None)
+
+
+@BLOCKED_DETERMINANT.composition()
+def _determinant(x: Array, width: int) -> tuple[Array, Array, Array]:
+    rows = list(_block_rows(x, width))
+    # The exponential of a float32 log would lose several digits.
+    pivots = cast(_pivots(rows), dt.promote(x.dtype, dt.float64))
+    sizes, singular = abs(pivots), ANY(pivots == 0, (1,), False)
+    first, *others = (_exchanges(row.numbers) for row in rows)
+    sign = PROD(_divided(pivots, sizes), (1,), False, None)
+    sign = _divided(sign, abs(sign))
+    sign = WHERE(singular, 0, WHERE(sum(others, first) & 1 == 1, -sign, sign))
+    log = WHERE(singular, -math.inf, SUM(LOG(sizes), (1,), False, None))
+    value = cast(sign * EXP(log), x.dtype)
+    return cast(sign, x.dtype), cast(log, dt.real_part(x.dtype)), value
+
+
+def _real(x: Array) -> Array:
+    return part(x, dt.real_part(x.dtype), 0)
+
+
+def _divided(x: Array, divisor: Array) -> Array:
+    """By a real divisor. A complex division might square it, and overflow."""
+    if x.dtype.kind != "c":
+        return x / divisor
+    return on_both_parts(lambda parts: parts / divisor[..., None], x)
+
+
+def _cholesky_panel(columns: Array) -> tuple[Array, Array]:
+    """These columns of the factor, with junk above the diagonal, and whether they exist."""
+    panel, (length, width) = _panel_of(columns.mT), columns.shape[1:]
+    for j in range(width - 1):
+        factors = _divided(conjugated(panel[j, :, j + 1 : width]), _real(panel[j, :, j : j + 1]))
+        later = panel[j + 1 :]
+        later -= factors.mT[..., None] * panel[j]
+    columns = permuted(panel, (1, 2, 0))[:, :length]
+    pivots = _real(diagonal_view(columns))
+    roots = SQRT(pivots)
+    factor = _divided(columns, roots[:, None])
+    ASSIGN(diagonal_view(factor), roots)
+    return factor, ALL(pivots > 0, (1,), False)
+
+
+@BLOCKED_CHOLESKY.composition()
+def _cholesky(x: Array, width: int) -> tuple[Array, Array]:
+    factor, definite = _cholesky_panel(x[..., :width])
+    if x.shape[1] > width:
+        first, factor = factor, empty_as(x)
+        ASSIGN(factor, 0)
+        ASSIGN(factor[..., :width], first)
+    for start in range(width, x.shape[1], width):
+        here, done = (slice(None), slice(start, None), slice(start, start + width)), slice(start)
+        left = factor[:, start:, done]
+        columns, exist = _cholesky_panel(
+            _minus_product(x[here], left, conjugated(left[:, :width]).mT)
+        )
+        ASSIGN(factor[here], columns)
+        definite &= exist
+    return TRIL(WHERE(definite[:, None, None], dense(factor), not_a_number(x.dtype)), 0), ~definite

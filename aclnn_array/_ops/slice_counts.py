@@ -1,0 +1,88 @@
+"""How many slices a product needs, from one pass over each operand.
+
+An element's *depth* is how many bits it lies under the roof of its line. With `s` slices, a term
+of a sum is wrong by at most `(s + 2) / 256**s` times the two roofs, and not at all if it is zero.
+The mean size of the other terms is at least their geometric mean, which is the two roofs less the
+mean depths. So the mean depths bound the error of each element against `abs(A) @ abs(B)`.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from aclnn_array._core.array import Array
+from aclnn_array._core.device import host_device
+from aclnn_array._core.movement import dense
+from aclnn_array._core.profiling import unrecorded
+from aclnn_array._core.transfer import from_host, read
+from aclnn_array._ops.clipping import MAXIMUM, MINIMUM
+from aclnn_array._ops.extremes import MAX
+from aclnn_array._ops.joining import CONCAT, along, stack_arrays
+from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.rounding import FLOOR
+from aclnn_array._ops.slice_lanes import LOWEST_ROOF_KEY, NOT_FINITE_KEY, ROOF_MARGIN
+from aclnn_array._ops.slices import SLICE_KEYS
+from aclnn_array._ops.statistics import SUM
+
+# With the half epsilon of the last rounding, that makes two.
+_ERROR = 1.5 * 2.0**-52
+_ELEMENTS_AT_ONCE = 1 << 24
+
+
+class Survey(NamedTuple):
+    #: The operand, as (matrix, term, line). A small one has been made dense.
+    values: Array
+    #: For each line: its smallest key but for zeros (negated) and its largest key. If the survey
+    #: is thorough, then also the sum of its keys and the number of its zeros.
+    lines: Array
+
+    @property
+    def top_keys(self) -> Array:
+        return self.lines[1]
+
+
+def _lines(x: Array, thorough: bool) -> Array:
+    if x.size > _ELEMENTS_AT_ONCE and (len(x) > 1 or x.shape[2] > 1):
+        axis = 0 if len(x) > 1 else 2
+        middle = x.shape[axis] // 2
+        halves = (x[along(axis, half)] for half in (slice(middle), slice(middle, None)))
+        return CONCAT(*(_lines(half, thorough) for half in halves), axis + 1)
+    keys = SLICE_KEYS(dense(x))
+    extremes = MAX(keys[:2], (2,), True)
+    return CONCAT(extremes, SUM(keys[1:], (2,), True, None), 0) if thorough else extremes
+
+
+def survey(x: Array, *, thorough: bool) -> Survey:
+    x = dense(x) if x.size <= _ELEMENTS_AT_ONCE else x
+    return Survey(x, _lines(x, thorough))
+
+
+def allowed_depth(slices: int) -> float:
+    return math.log2(_ERROR * 256.0**slices / (slices + 2))
+
+
+def _worst(x: Survey) -> Array:
+    """Over all lines: the largest key, number of zeros, depth, and sum of depths."""
+    lowest, top, total, zeros = (x.lines[n : n + 1] for n in range(4))
+    roof = MAXIMUM(FLOOR(top + ROOF_MARGIN) + 1, LOWEST_ROOF_KEY)
+    depths = roof * (x.values.shape[1] - zeros) - total
+    # A line of zeros has no error at all.
+    measures = CONCAT(top, WHERE(top > 0, zeros, 0), roof + lowest, depths, 0)
+    return MAX(measures, (1, 2, 3), False)
+
+
+def depth_of(left: Survey, right: Survey) -> Array:
+    """At least the mean depth of the non-zero terms of any sum. Huge if a value is not finite."""
+    top, zeros, deepest, depths = stack_arrays([_worst(left), _worst(right)], 1)
+    fewest_terms = MAXIMUM(left.values.shape[1] - SUM(zeros, None, False, None), 1)
+    means = MINIMUM(deepest, depths / fewest_terms)
+    return SUM(WHERE(top < NOT_FINITE_KEY, means, NOT_FINITE_KEY * 4), None, False, None)
+
+
+def depth_on_host(left: Survey, right: Survey) -> float:
+    """One wait. The surveys are small, so reading them is cheaper than thirty launches."""
+    lines = [read(x.lines) for x in (left, right)]
+    with unrecorded():
+        moved = (from_host(x, host_device(), share=True) for x in lines)
+        return float(read(depth_of(*map(Survey, (left.values, right.values), moved))))

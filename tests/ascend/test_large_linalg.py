@@ -1,0 +1,192 @@
+"""Large factorisations and Fourier transforms stay on the card, unless the host is faster."""
+
+import numpy as np
+import pytest
+
+import aclnn_array as xp
+from aclnn_array._core import router, scalars
+from aclnn_array._core.array import new_array
+from aclnn_array._core.call import describe
+from aclnn_array._core.layout import layout_of
+from aclnn_array.backend import ops
+from tests.support import assert_same, placed
+
+la = xp.linalg
+INEXACT = ["float32", "float64", "complex64", "complex128"]
+
+
+def normal(dtype, *shape, seed=0):
+    real, imag = np.random.default_rng(seed).standard_normal((2, *shape))
+    return (real + 1j * imag if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+def conditioned(dtype, order, *, definite=False):
+    """With a condition number of 1e12, or 1e5 in single precision."""
+    wide = np.result_type(dtype, float)
+    u, v = (np.linalg.qr(normal(wide, order, order, seed=seed)).Q for seed in (1, 2))
+    values = np.logspace(0, -12 if wide == dtype else -5, order)
+    return (u * values @ (u if definite else v).conj().T).astype(dtype)
+
+
+def scaled_residual(a, x, b):
+    """As in LAPACK's tests, which allow 30."""
+    eps, (a, x) = np.finfo(a.dtype).eps / 2, (y.astype(np.complex128) for y in (a, x))
+    return np.linalg.norm(a @ x - b, 1) / (np.linalg.norm(a, 1) * np.linalg.norm(x, 1) * eps)
+
+
+@pytest.fixture
+def in_blocks(limits):
+    limits(**{"factorisations in blocks": 0})
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+def test_ill_conditioned_matrices_have_small_residuals(in_blocks, dtype):
+    a, b, definite = (
+        conditioned(dtype, 70),
+        normal(dtype, 70, 2),
+        conditioned(dtype, 70, definite=True),
+    )
+    with xp.options(fallback="error"), xp.profile() as seen:
+        solution = la.solve(xp.asarray(a), xp.asarray(b))
+        factor = la.cholesky(xp.asarray(definite))
+    assert seen.syncs <= 2
+    assert not {"aclnnLinalgQr", "aclnnSlogdet"} & set(seen.launches)
+    factor = xp.asnumpy(factor)
+    assert scaled_residual(a, xp.asnumpy(solution), b) < 30
+    assert scaled_residual(factor, factor.conj().T, definite) < 30
+    assert not np.triu(factor, 1).any()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+def test_bad_matrices_in_a_stack_spoil_only_themselves(in_blocks, dtype):
+    stack = normal(dtype, 4, 35, 35)
+    stack[1, :, 33], stack[2, 34, 0] = 0, np.inf
+    x = placed(stack, xp.zeros(1).device, "strided")
+    with xp.options(fallback="error"), xp.profile() as seen:
+        inverse, (sign, log) = la.inv(x, check=False), la.slogdet(x)
+    assert seen.syncs == 0
+    inverse, sign, log = map(xp.asnumpy, (inverse, sign, log))
+    assert np.isnan(inverse[1:3]).all()
+    assert (sign[1], log[1]) == (0, -np.inf)
+    assert np.isnan([sign[2], log[2]]).all()
+    for i in (0, 3):
+        assert scaled_residual(stack[i], inverse[i], np.eye(35)) < 30
+        expected = np.linalg.slogdet(stack[i])
+        np.testing.assert_allclose([sign[i], log[i]], expected, rtol=2000 * np.finfo(dtype).eps)
+
+
+def test_errors_name_the_matrix(in_blocks):
+    stack = np.stack([np.eye(34, dtype="float32")] * 3)
+    stack[2, 33, 33] = 0
+    with pytest.raises(la.LinAlgError, match=r"Singular matrix at batch index \(2,\)"):
+        la.solve(xp.asarray(stack), xp.ones(34, dtype=xp.float32))
+    with pytest.raises(la.LinAlgError, match=r"not positive definite at batch index \(2,\)"):
+        la.cholesky(xp.asarray(stack))
+
+
+def test_systems_broadcast_and_determinants_have_their_signs(in_blocks):
+    a, b = normal("float64", 2, 1, 9, 9), normal("float64", 3, 9, 2)
+    assert_same(
+        la.solve(xp.asarray(a), xp.asarray(b)), np.linalg.solve(a, b), ulp=512, normwise=True
+    )
+    shuffled = np.stack(
+        [np.random.default_rng(n).permutation(np.eye(40, dtype="f")) for n in range(8)]
+    )
+    assert_same(la.det(xp.asarray(shuffled)), np.linalg.det(shuffled))
+
+
+def dry_run(op, device, dtype, *shapes):
+    operands = [new_array(None, layout_of(device, np.dtype(dtype), shape)) for shape in shapes]
+    return router.choose(describe(op, device, operands, ()))
+
+
+def test_launches_grow_no_faster_than_the_order(own):
+    small, large = (len(dry_run(ops.INV, own, "float32", (n, n)).launches) for n in (160, 320))
+    assert 160 < small < 20 * 160
+    assert large < 2.05 * small
+
+
+def test_a_large_inverse_without_our_kernels_goes_to_the_host_if_it_may(a2):
+    values = normal("float32", 129, 129)
+    x = xp.asarray(values)
+
+    def leaves(function):
+        with xp.profile() as seen:
+            assert scaled_residual(values, xp.asnumpy(function(x)), np.eye(129)) < 30
+        assert bool(seen.host_fallbacks) is not (
+            "aclnnInverse" in seen.launches or bool(seen.kernels)
+        )
+        return bool(seen.host_fallbacks)
+
+    assert leaves(la.inv)
+    assert not leaves(lambda x: la.inv(x, check=False))
+    assert not leaves(xp.compile(lambda x: la.inv(x)))
+    for dtype in ("float32", "int32", "float16"):
+        assert "only up to" in xp.route("linalg.inv", dtype, shape=x.shape).reason
+    assert xp.route("linalg.inv", "float32", shape=x.shape, check=False).kind == "composed"
+    assert xp.route("linalg.inv", "float32", shape=(128, 128)).kind == "composed"
+    with xp.options(fallback="error"):
+        assert not leaves(la.inv)
+        assert xp.route("linalg.inv", "float32", shape=x.shape).kind == "composed"
+
+
+def test_a_tuned_limit_sends_work_to_the_host_only_if_it_may_go(limits):
+    limits(**{"double-precision transforms": 16})
+    x = xp.ones(16, dtype=xp.complex128)
+    with xp.profile() as seen:
+        xp.fft.fft(x)
+    assert seen.host_fallbacks
+    assert "faster up to 16 elements" in xp.route("fft.fft", x.dtype, shape=(16,)).reason
+    assert xp.route("fft.fft", x.dtype, shape=(17,)).kind == "composed"
+    with xp.options(fallback="error"):
+        assert_same(xp.fft.fft(x), np.fft.fft(np.ones(16)), ulp=1, normwise=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "keywords"),
+    [
+        ("fft", "complex128", (1000,), {}),
+        ("ifft", "complex128", (2, 257), {"norm": "ortho"}),
+        ("fftn", "float64", (6, 3, 5), {"s": (4, 7), "axes": (0, 2), "norm": "forward"}),
+        ("rfftn", "float64", (5, 6), {}),
+        ("irfftn", "complex128", (5, 4), {}),
+        ("irfft", "complex128", (4, 3), {"n": 11, "axis": 0}),
+        ("hfft", "float64", (2,), {}),
+        ("fft", "complex64", (4099,), {}),
+        ("rfft", "float32", (5000, 2), {"axis": 0}),
+        ("irfft", "complex64", (2501,), {}),
+    ],
+)
+def test_transforms_of_any_length_stay_on_the_card(own, name, dtype, shape, keywords):
+    values = normal(dtype, *shape)
+    with xp.options(fallback="error"), xp.profile() as seen:
+        result = getattr(xp.fft, name)(placed(values, own, "reversed"), **keywords)
+    assert seen.bytes_to_host == 0
+    assert result._layout.dense
+    exact = getattr(np.fft, name)(values.astype(np.result_type(dtype, np.longdouble)), **keywords)
+    assert_same(result, exact.astype(result.dtype), ulp=8, normwise=True)
+
+
+def test_a_signal_that_is_not_finite_spoils_only_itself(own):
+    values = normal("complex128", 3, 8)
+    values[0, 2], values[2, 5] = np.inf, np.nan
+    result = xp.asnumpy(xp.fft.fft(xp.asarray(values)))
+    assert not np.isfinite(result[::2]).any()
+    np.testing.assert_allclose(result[1], np.fft.fft(values[1]), rtol=1e-14)
+
+
+def test_tables_are_kept_within_their_limit(a2, monkeypatch):
+    monkeypatch.setattr(scalars, "_MAX_TABLE_BYTES", 100_000)
+    x = xp.ones(5004, dtype=xp.complex64)
+    for n in (5000, 5002, 5004):
+        xp.fft.fft(x[:n])
+    assert sum(table.nbytes for table in scalars._sized_tables[a2].values()) == (5002 + 5004) * 8
+    with xp.profile() as seen:
+        xp.fft.fft(x[:5002])
+    assert seen.bytes_to_device == 0
+
+
+@pytest.mark.parametrize("shape", [(256, 256), (1000,), (4099,), (2**24 + 1,)])
+def test_large_transforms_have_no_host_route(own, shape):
+    for dtype in ("complex64", "complex128"):
+        assert xp.route("fft.fftn", dtype, shape=shape).kind == "composed"

@@ -1,0 +1,191 @@
+"""float64, complex128 and integer products on the matrix unit, against exact arithmetic."""
+
+import warnings
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import aclnn_array as xp
+from aclnn_array._ops import sliced_products
+from aclnn_array._records.samples import Samples
+from aclnn_array.backend import ops
+from tests.support import INTEGERS, assert_same, placed
+
+EPS = 2.0**-52
+M, K = 17, 96
+GRADES = np.logspace(-10, 10, K)
+
+
+def pair(draw):
+    return lambda r: (draw(r, (M, K)), draw(r, (K, M)))
+
+
+def normal(r, shape):
+    return r.standard_normal(shape)
+
+
+def scaled(left, right):
+    return lambda r: (normal(r, (M, K)) * left, normal(r, (K, M)) * right)
+
+
+def cancelling(r):
+    a, b = normal(r, (M, K // 2)), normal(r, (K // 2, M))
+    return np.hstack([a, a]), np.vstack([b, b * -(1 + 1e-13)])
+
+
+def apart(r):
+    """Each sum has one term, of two elements that are the smallest in their lines."""
+    a, b = np.zeros((M, K)), np.zeros((K, M))
+    a[:, 0], b[1] = 1, 1
+    a[:, 2], b[2] = normal(r, (2, M)) * 1e-7
+    return a, b
+
+
+FITTING = {
+    "normal": pair(normal),
+    "positive": pair(lambda r, shape: r.random(shape)),
+    "cauchy": pair(lambda r, shape: r.standard_cauchy(shape)),
+    "log-normal": pair(lambda r, shape: normal(r, shape) * r.lognormal(0, 4, shape)),
+    "sparse": pair(lambda r, shape: normal(r, shape) * (r.random(shape) < 0.1)),
+    "triangular": scaled(np.tri(M, K), np.tri(K, M)),
+    "zero lines": scaled(np.arange(M)[:, None] % 2, np.arange(M) % 3),
+    "scaled lines": scaled(np.logspace(-150, 150, M)[:, None], np.logspace(-150, 150, M)),
+    "graded": scaled(GRADES, 1 / GRADES[:, None]),
+    "cancelling": cancelling,
+    "apart": apart,
+    "subnormal": scaled(1e-310, 1e300),
+    "underflowing": scaled(1e-160, 1e-155),
+    "nearly overflowing": scaled(4e307, 0.01),
+}
+UNFIT = {"steeply graded": scaled(GRADES**3, GRADES[:, None] ** -3)}
+
+
+def whole_numbers(x):
+    return np.frompyfunc(lambda value: int(Fraction(value) * 2**1074), 1, 1)(x)
+
+
+def error(product, a, b):
+    """The most epsilons of `abs(a) @ abs(b)` by which an element is off, subnormal steps apart."""
+    a, b = whole_numbers(a), whole_numbers(b)
+    errors = abs(whole_numbers(product) * 2**1074 - a @ b)
+    return float((errors * 2**52 / (abs(a) @ abs(b) + 2 ** (2 * 1074 - 1022))).max())
+
+
+@pytest.fixture
+def sliced(limits):
+    limits(**{"float64 products in slices": 0, "integer products in slices": 0})
+    with xp.options(fallback="error"):
+        yield
+
+
+def multiplied(a, b, function=xp.matmul):
+    operands = xp.asarray(a), xp.asarray(b)
+    with xp.profile() as seen:
+        product = function(*operands)
+    return xp.asnumpy(product), seen
+
+
+@pytest.mark.parametrize("data", FITTING)
+def test_every_element_is_within_two_epsilons(sliced, data):
+    a, b = FITTING[data](np.random.default_rng(0))
+    product, seen = multiplied(a, b)
+    assert "aclnnQuantMatmulV3" in seen.launches
+    assert seen.syncs == 1
+    assert error(product, a, b) <= 2
+
+
+def test_products_that_need_no_rounding_or_one_match_numpy_to_the_bit(sliced):
+    a, whole = FITTING["cauchy"](np.random.default_rng(0))[0], np.arange(K * M).reshape(K, M) - 99.0
+    for left, right in [(a, np.eye(K)), (a, 3 * np.eye(K)), (whole.T, whole)]:
+        assert_same(xp.asarray(left) @ xp.asarray(right), left @ right)
+    huge = xp.full((M, M), 1e200)
+    assert_same(huge @ -huge, np.full((M, M), -np.inf))
+
+
+def unfit_operands():
+    yield UNFIT["steeply graded"](np.random.default_rng(0))
+    a, b = FITTING["normal"](np.random.default_rng(0))
+    a[1, 2], a[3, 4], b[4, 0] = np.nan, np.inf, 0
+    yield a, b
+
+
+def assert_like_blas(product, a, b):
+    expected = a @ b
+    finite = np.isfinite(expected)
+    np.testing.assert_array_equal(product[~finite], expected[~finite])
+    assert (abs(product - expected) <= 8 * EPS * (abs(a) @ abs(b)))[finite].all()
+
+
+def test_what_does_not_fit_takes_another_route(sliced):
+    for a, b in unfit_operands():
+        product, seen = multiplied(a, b)
+        assert "aclnnQuantMatmulV3" not in seen.launches
+        assert_like_blas(product, a, b)
+        with (
+            xp.options(fallback="warn"),
+            xp.profile() as seen,
+            warnings.catch_warnings(action="ignore"),
+        ):
+            assert_like_blas(multiplied(a, b)[0], a, b)
+        assert seen.host_fallbacks == ["matmul"]
+
+
+def test_compiled_code_never_waits_and_is_right_for_any_data(sliced):
+    compiled = xp.compile(lambda a, b: a @ b, strict=True)
+    a, b = FITTING["sparse"](np.random.default_rng(0))
+    assert error(multiplied(a, b, compiled)[0], a, b) <= 2
+    for a, b in unfit_operands():
+        product, seen = multiplied(a, b, compiled)
+        assert (seen.syncs, seen.bytes_to_host) == (0, 0)
+        assert_like_blas(product, a, b)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "left", "right", "how"),
+    [
+        ("float64", (2, 1, 2, 20, 19), (3, 2, 19, 21), "strided"),
+        ("complex128", (3, 2, 1, 20), (20, 21), "reversed"),
+        ("complex128", (2, 17, 18), (2, 18, 19), "dense"),
+        ("float64", (9, 9000), (9000, 9), "shifted"),
+    ],
+)
+def test_batches_views_and_long_sums(own, dtype, left, right, how):
+    a, b = Samples(np.dtype(dtype)).signed(*left), Samples(np.dtype(dtype)).signed(*right, seed=1)
+    product = sliced_products.accurate_sliced_matmul(placed(a, own, how), placed(b.mT, own).mT)
+    wide = np.result_type(dtype, np.longdouble)
+    assert product._layout.dense
+    assert_same(product, (a.astype(wide) @ b.astype(wide)).astype(dtype), ulp=2, normwise=True)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_integers_wrap_and_never_wait(a2, dtype):
+    samples = Samples(dtype)
+    a, b = samples.signed(130, 131), samples.signed(131, 130, seed=1)
+    a[0], b[:, 0] = np.resize(samples.special(), 131), np.iinfo(dtype).min
+    product, seen = multiplied(a, b)
+    np.testing.assert_array_equal(product, a @ b, strict=True)
+    assert seen.launches.count("aclnnQuantMatmulV3") == dtype.itemsize
+    assert (seen.syncs, {kernel.unit for kernel in seen.kernels}) == (0, {"AI Core"})
+
+
+def test_axes_beyond_the_operators_limits(a2):
+    long = np.full((140_000, 2), -128, np.int8)
+    assert_same(ops.SLICED_MATMUL(xp.asarray(long).T, xp.asarray(long), 1), long.T @ long)
+    tall = Samples(xp.int16).signed(70_000, 2)
+    assert_same(ops.SLICED_MATMUL(xp.asarray(tall), xp.asarray(tall[:2]), 2), tall @ tall[:2])
+
+
+def test_blocks_bound_the_memory(new_card, monkeypatch):
+    values = Samples(xp.int64).signed(200, 200)
+    x = xp.asarray(values, device=new_card())
+    monkeypatch.setattr(sliced_products, "_BLOCK_BYTES", values.nbytes)
+    assert_same(x @ x, values @ values)
+    assert xp.memory_info(x.device).peak < 4 * values.nbytes
+
+
+def test_without_the_quantised_product_there_is_a_next_route(new_card):
+    values = Samples(xp.int32).signed(130, 130)
+    x = xp.asarray(values, device=new_card(missing={"QuantMatmulV3"}))
+    with xp.options(fallback="error"), pytest.warns(xp.DeviceWarning, match="missing"):
+        assert_same(x @ x, values @ values)
