@@ -22,6 +22,8 @@ from aclnn_array._core.options import switch
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.registry import remember
 
+#: The operation in the subject of a generated kernel.
+GENERATED = "generated"
 #: Called before each check, so that a supervisor knows which one ran if the process dies.
 watchers: list[Callable[[Subject], None]] = []
 #: The verdicts that this process has reached or loaded.
@@ -85,7 +87,7 @@ def vouched(
     Both may use `in_child`. If either fails, this warns once and raises `KernelRefusedError`.
     `variant` tells apart kernels of one name. With `anew`, a verdict on disk does not count.
     """
-    subject, fingerprint = Subject("generated", name, variant, (), ()), device._backend.fingerprint
+    subject, fingerprint = Subject(GENERATED, name, variant, (), ()), device._backend.fingerprint
 
     def trial() -> Verdict:
         try:

@@ -199,6 +199,10 @@ class Backend(ABC):
     def memory_info(self) -> MemoryInfo:
         return MemoryInfo(None, None, None)
 
+    def _diagnosis(self) -> Diagnosis:
+        """What `aclnn-array doctor` says of this device, beyond what its provider says."""
+        return Diagnosis({}, ())
+
     def _capacity(self) -> int | None:
         """The bytes of the card's memory, if it tells."""
         return None

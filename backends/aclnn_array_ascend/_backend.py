@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, DeviceError
-from aclnn_array.backend import Backend, Bytes, MemoryInfo, Trap
+from aclnn_array.backend import Backend, Bytes, Diagnosis, MemoryInfo, Trap
 from aclnn_array.backend.runtime import lazy_module, switch
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _dlpack as dlpack
@@ -29,9 +29,10 @@ from aclnn_array_ascend._tolerances import tolerance
 
 if TYPE_CHECKING:
     from aclnn_array.backend.graphs import Graph, Program
-    from aclnn_array_ascend import _traps, _tuning
+    from aclnn_array_ascend import _doctor, _traps, _tuning
     from aclnn_array_ascend._capture import choice
 else:
+    _doctor = lazy_module("aclnn_array_ascend._doctor")
     _traps = lazy_module("aclnn_array_ascend._traps")
     _tuning = lazy_module("aclnn_array_ascend._tuning")
     choice = lazy_module("aclnn_array_ascend._capture.choice")
@@ -134,6 +135,9 @@ class AscendBackend(Backend):
 
     def _compile(self, graph: Graph) -> Program:
         return choice.program_for(self, graph)
+
+    def _diagnosis(self) -> Diagnosis:
+        return _doctor.diagnose_card(self)
 
     def _capacity(self) -> int | None:
         with self.stream.entered():

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aclnn_array import DeviceError
 from aclnn_array.backend import Diagnosis, Finding
 from aclnn_array_ascend import _facts as facts
+from aclnn_array_ascend import _tuning
 from aclnn_array_ascend._cann import Cann
 from aclnn_array_ascend._installation import DEFAULT_ROOTS, Folder, find_installation
 from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._own.runtime import UNTUNED
 from aclnn_array_ascend._routes import TABLE
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._backend import AscendBackend
 
 _DRIVER_LIBRARY = "libascend_hal"
 _DRIVER_FOLDER = "/usr/local/Ascend/driver/lib64"
@@ -37,6 +42,20 @@ def diagnose(installed_cann: Callable[[], Cann | None]) -> Diagnosis:
         return Diagnosis({"CANN": None}, findings)
     found: dict[str, Any] = {"CANN": str(folder.root)}
     return Diagnosis(found, [*_environment(folder), *_runtime(installed_cann, found)])
+
+
+def diagnose_card(card: AscendBackend) -> Diagnosis:
+    findings = []
+    try:
+        card.tuning = _tuning.read(str(card.fingerprint))
+    except _tuning.UnreadableTuningError as error:
+        card.tuning = _tuning.Tuning(False, {})
+        findings.append(Finding("unreadable-tuning", *error.args))
+    obstacle = card.own.obstacle()
+    if obstacle == UNTUNED and not findings:
+        problem = "Our own kernels are off, so nothing is fused and float64 runs on the AI CPU."
+        findings.append(Finding("not-tuned", problem, "Run `aclnn-array tune`."))
+    return Diagnosis({"own kernels": f"off: {obstacle}" if obstacle else "on"}, findings)
 
 
 def _environment(folder: Folder) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from aclnn_array.backend.shapes import broadcast_strides, merge_axes
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._launch import Lane, Launch, Tensor, launcher, tensors_among
+from aclnn_array_ascend._own.runtime import UNTUNED
 from aclnn_array_ascend._units import is_dense, moves_to_ai_cpu
 
 if TYPE_CHECKING:
@@ -186,10 +187,13 @@ class Aclnn(Kernel):
         slow = double and call.size >= _SLOW_WORK_ELEMENTS and self.unit(call) == facts.AI_CPU
         if slow and not backend.warned_of_slow_work:
             backend.warned_of_slow_work = True
+            advice = (
+                ". `aclnn-array tune` checks our own kernels for the AI Core, and turns them on"
+            )
             warn(
                 f"{call.op.base.name} of {call.dtype} runs on the slow AI CPU of {call.device}. If "
                 "single precision is enough, convert with astype, and create arrays under "
-                "options(default_float='float32')",
+                "options(default_float='float32')" + advice * (backend.own.obstacle() == UNTUNED),
                 PerformanceWarning,
             )
 

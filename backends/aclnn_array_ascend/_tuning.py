@@ -14,18 +14,21 @@ from aclnn_array.backend.runtime import warn
 
 FORMAT = 1
 _MAX_BYTES = 1 << 20
+_REWRITE = "Run `aclnn-array tune` to write it again."
 
 
 class Tuning(NamedTuple):
     #: Whether our own kernels passed.
     passed: bool
-    #: The size limits that were measured, by name. Those of routes that need our own kernels are
-    #: asked for only while the kernels are on.
+    #: The size limits that were measured, by name.
     limits: dict[str, int]
 
 
 class UnreadableTuningError(Exception):
-    """Says which file, why, and what to do."""
+    """Its two arguments say what is wrong with which file, and what to do."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 class NewerTuningError(UnreadableTuningError):
@@ -49,17 +52,17 @@ def read(fingerprint: str) -> Tuning:
     except (FileNotFoundError, NotADirectoryError):
         return Tuning(False, {})
     except OSError as error:
-        raise UnreadableTuningError(f"{path} cannot be read: {error.strerror}") from None
+        raise UnreadableTuningError(f"{path} cannot be read: {error.strerror}.", _REWRITE) from None
     match content:
         case {"format": int(version)} if version > FORMAT:
             raise NewerTuningError(
-                f"{path} has format {version}, and this release reads format {FORMAT}: upgrade "
-                "aclnn-array, or delete the file and run `aclnn-array tune`"
+                f"{path} has format {version}, and this release reads format {FORMAT}.",
+                "Upgrade aclnn-array, or delete the file and run `aclnn-array tune`.",
             )
         case {"format": 1, "own kernels passed": bool(passed), "limits": dict(limits)}:
             if all(type(limit) is int and limit >= 0 for limit in limits.values()):
                 return Tuning(passed, limits)
-    raise UnreadableTuningError(f"{path} is damaged: run `aclnn-array tune` to write it again")
+    raise UnreadableTuningError(f"{path} is damaged.", _REWRITE)
 
 
 def load(fingerprint: str) -> Tuning:
@@ -67,5 +70,5 @@ def load(fingerprint: str) -> Tuning:
     try:
         return read(fingerprint)
     except UnreadableTuningError as error:
-        warn(f"{error}. Until then the card counts as not tuned", DeviceWarning)
+        warn(f"{error} Until then the card counts as not tuned", DeviceWarning)
         return Tuning(False, {})

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         _doctor,
         _profile,
         _report,
+        _tune,
         _worker,
     )
 else:
@@ -44,11 +45,13 @@ else:
     _doctor = lazy_module("aclnn_array_conformance._doctor")
     _profile = lazy_module("aclnn_array_conformance._profile")
     _report = lazy_module("aclnn_array_conformance._report")
+    _tune = lazy_module("aclnn_array_conformance._tune")
     _worker = lazy_module("aclnn_array_conformance._worker")
 
 _COMMANDS = {
     "demo": (_demo, "run the five core operators on every device, and on sim:a2"),
     "doctor": (_doctor, "show the devices, and how to fix any problem"),
+    "tune": (_tune, "check our own kernels on an NPU, and measure its size limits"),
     "conformance": (
         _conformance,
         "test every operation on each device against a higher-precision reference",

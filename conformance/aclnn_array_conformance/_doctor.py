@@ -61,7 +61,9 @@ def _device(name: str, findings: list[Finding]) -> dict[str, Any] | None:
     if backend.saturates:
         problem = f"Arithmetic on {name} gives no infinity or NaN."
         findings.append(Finding("saturates", problem, "Keep such values out of arithmetic there."))
-    return {"name": name, "saturates": backend.saturates, "dropped kernels": dropped}
+    facts, own_findings = backend._diagnosis()
+    findings += [finding for finding in own_findings if finding not in findings]
+    return {"name": name, "saturates": backend.saturates, "dropped kernels": dropped, **facts}
 
 
 def _report() -> dict[str, Any]:
@@ -106,6 +108,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     for kind, facts in report["backends"].items():
         lines += ["", kind, *(f"  {name}: {_as_text(value)}" for name, value in facts.items())]
     for device in report["devices"]:
+        if "own kernels" in device:
+            lines.append(f"\nOwn kernels on {device['name']}: {device['own kernels']}")
         for kernel, problem in device["dropped kernels"].items():
             lines.append(f"\nDropped on {device['name']}: {kernel}: {problem}")
     for finding in report["findings"]:

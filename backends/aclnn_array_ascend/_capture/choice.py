@@ -10,7 +10,7 @@ from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.checks import ability_objection
 from aclnn_array.backend.graphs import Graph, Program, Step, planned
 from aclnn_array.backend.runtime import switch
-from aclnn_array_ascend._capture import trial
+from aclnn_array_ascend._capture import own_trial, trial
 from aclnn_array_ascend._capture.models import NotCapturedError
 from aclnn_array_ascend._capture.replayer import SETBACKS, Replayer
 from aclnn_array_ascend._capture.slots import Slots
@@ -45,12 +45,16 @@ def _may_use_ai_cpu(step: Step) -> bool:
 
 
 def _require_checks(backend: AscendBackend, graph: Graph) -> None:
-    checks = {"graph capture": dt.float32}
+    examine = partial(trial.examine, backend, graph.device)
+    checks = {"graph capture": partial(examine, dt.float32)}
     if any(map(_may_use_ai_cpu, graph.steps)):
-        checks["graph capture of AI CPU kernels"] = dt.float64
-    for ability, dtype in checks.items():
-        examine = partial(trial.examine, backend, graph.device, dtype)
-        if objection := ability_objection(graph.device, ability, examine):
+        checks["graph capture of AI CPU kernels"] = partial(examine, dt.float64)
+    if not all(isinstance(step.kernel, Aclnn) for step in graph.steps):
+        checks["graph capture of our own kernels"] = partial(
+            own_trial.examine, backend, graph.device
+        )
+    for ability, check in checks.items():
+        if objection := ability_objection(graph.device, ability, check):
             raise NotCapturedError(objection)
 
 

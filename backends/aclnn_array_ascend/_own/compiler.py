@@ -14,7 +14,8 @@ from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._installation import COMPILER_LIBRARY, Installation
 from aclnn_array_ascend._own.runtime import backend_on
 
-OPTIONS = ("--npu-arch=dav-2201", "-O2")
+# As in the vendor's samples, which leave the optimisation level alone (K2, K7).
+OPTIONS = ("--npu-arch=dav-2201",)
 _ENTRY = re.compile(r"__vector__([^{]*\{)")
 _MAX_LOG = 600
 
