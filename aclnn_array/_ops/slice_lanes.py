@@ -27,6 +27,7 @@ NOT_FINITE_KEY = 2047 + _KEY_BIAS
 ROOF_MARGIN = 1 / 64
 LOWEST_ROOF_KEY = 2 + _KEY_BIAS
 _SIGN, _INFINITY, _NAN = -(2**31), 0x7FF00000, 0x7FF80000
+_BITS_OF_4096 = 0x45800000
 # A limb holds three digits, so float32 holds a limb exactly.
 _LIMB = 2**24 - 1
 
@@ -57,9 +58,15 @@ def keys(lanes: Lanes, x: Any) -> list[Any]:
     return [is_zero * -4096.0 - key, key, is_zero]
 
 
+def _whole_key(lanes: Lanes, key: Any, margin: float) -> Any:
+    """Whatever bits a check or a spare lane gives it, no conversion is out of range."""
+    bits = lanes.minimum(lanes.bitcast(key, dt.int32) & ~_SIGN, _BITS_OF_4096)
+    return lanes.convert(lanes.bitcast(bits, dt.float32) + margin, dt.int32)
+
+
 def _top_field(lanes: Lanes, key: Any) -> Any:
     """The exponent field of the numbers just under the roof, from the line's largest key."""
-    return lanes.maximum(lanes.convert(key + ROOF_MARGIN, dt.int32) - _KEY_BIAS, 1)
+    return lanes.maximum(_whole_key(lanes, key, ROOF_MARGIN) - _KEY_BIAS, 1)
 
 
 def _limbs(lanes: Lanes, pieces: Sequence[tuple[Any, Any]], count: int) -> tuple[list[Any], Any]:
@@ -95,7 +102,7 @@ def digits(lanes: Lanes, x: Any, top_key: Any, count: int) -> list[Any]:
     """The first `count` digits, at most 16. A spare one after them makes the last the nearest."""
     low, high = lanes.words(x)
     field = high >> 20 & 0x7FF
-    power = lanes.maximum(field, 1) - _top_field(lanes, top_key)
+    power = lanes.minimum(lanes.maximum(field, 1) - _top_field(lanes, top_key), 0)
     leading = high & 0xFFFFF | lanes.minimum(field, 1) << 20
     pieces = [(leading, power + 2), (low >> 16 & 0xFFFF, power - 14), (low & 0xFFFF, power - 30)]
     sign = high >> 31 | 1
@@ -136,6 +143,6 @@ def rounded(lanes: Lanes, left_key: Any, right_key: Any, *levels: Any) -> list[A
     first, second, third = _carried([first, second, third + rounds_ties_up + 0x7FFF])
     fits = field - 2047 >> 31
     high = (field - 1 << 20) + first & fits | _INFINITY & ~fits
-    larger_key = lanes.convert(lanes.maximum(left_key, right_key), dt.int32)
+    larger_key = lanes.maximum(_whole_key(lanes, left_key, 0.0), _whole_key(lanes, right_key, 0.0))
     high = high | sign_bit | NOT_FINITE_KEY - 1 - larger_key >> 31 & _NAN
     return [lanes.joined((second << 8 | third >> 16) & fits, high)]

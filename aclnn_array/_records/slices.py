@@ -11,6 +11,7 @@ import numpy as np
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._ops.sliced_products import SLICED_MATMUL
+from aclnn_array._ops.slices import SLICE_COUNTS
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
@@ -61,7 +62,8 @@ def _split(x: Values, top_keys: Values, count: int, backwards: bool) -> Values:
 
 def _split_cases(samples: Samples) -> Cases:
     x = _lines(samples)
-    yield x, _keys(x)[1].max(1, keepdims=True), 8, True
+    for count in SLICE_COUNTS:
+        yield x, _keys(x)[1].max(1, keepdims=True), count, count % 4 == 0
 
 
 def _merge(left_keys: Values, right_keys: Values, *levels: Values) -> Values:
@@ -79,10 +81,12 @@ def _merge(left_keys: Values, right_keys: Values, *levels: Values) -> Values:
 
 def _merge_cases(samples: Samples) -> Cases:
     keys = np.array([1076.5, 1077.99, 0, 540, 1590] + [2100] * samples.nonfinite, dt.float32)
-    levels = samples.signed(8, 2, len(keys), len(keys)) >> 1
-    levels[:3, 1] = 0
-    levels[:, 1, 0, :2] = np.array([[0] * 8, [1, -256, 0, 0, 0, 0, 0, -3]]).T
-    yield np.tile(keys[:, None], (2, 1, 1)), np.tile(keys, (2, 1, 1)), *levels
+    for count in SLICE_COUNTS:
+        levels = samples.signed(count, 2, len(keys), len(keys)) >> 1
+        levels[: count - 5, 1] = 0
+        # A zero, and a sum that cancels down to its last level.
+        levels[:, 1, 0, :2] = np.array([[0] * count, [1, -256, *[0] * (count - 3), -3]]).T
+        yield np.tile(keys[:, None], (2, 1, 1)), np.tile(keys, (2, 1, 1)), *levels
 
 
 def _redo_cases(samples: Samples) -> Cases:

@@ -213,3 +213,20 @@ def test_times_are_medians_with_the_spread_of_the_middle_half():
 )
 def test_verdicts(target, timing, verdict):
     assert target.verdict(timing) == verdict
+
+
+def test_large_work_on_a_card_is_timed_beside_the_host(a2):
+    works = [work for work in bench.workloads(["float32", "int64"], True) if work.case == "large"]
+    assert {work.name for work in works} == {
+        "matmul",
+        "linalg.inv",
+        "linalg.solve",
+        "fft.fft",
+        "fft.fftn",
+    }
+    for work in works:
+        timings = measuring.measure(work, [libraries.ours(a2)], ONCE, 0)["timings"]
+        assert [(t["library"], t["status"]) for t in timings] == [
+            ("aclnn-array", "right"),
+            ("aclnn-array, host", "right"),
+        ]

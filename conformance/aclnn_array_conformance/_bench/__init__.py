@@ -22,6 +22,7 @@ from aclnn_array_conformance._bench import (
     core_operators,
     dask_overhead,
     kernels,
+    large_linalg,
     programs,
     standard_functions,
 )
@@ -85,6 +86,7 @@ def workloads(dtypes: Sequence[str], quick: bool, on_cpu: bool = False) -> list[
         *(work for dtype in dtypes for work in core_operators.workloads(dtype, quick)),
         *(work for dtype in dtypes for work in kernels.workloads(dtype, quick)),
         *(work for dtype in dtypes for work in to_compile(dtype, quick)),
+        *(work for dtype in dtypes if not on_cpu for work in large_linalg.workloads(dtype, quick)),
         *(work for make in makers for dtype in dtypes for work in make(dtype, sizes)),
     ]
 
