@@ -216,7 +216,8 @@ def test_verdicts(target, timing, verdict):
 
 
 def test_large_work_on_a_card_is_timed_beside_the_host(a2):
-    works = [work for work in bench.workloads(["float32", "int64"], True) if work.case == "large"]
+    every = bench.workloads(["float32", "int64"], quick=True)
+    works = [work for work in every if (work.group, work.case) == ("function", "large")]
     assert {work.name for work in works} == {
         "matmul",
         "linalg.inv",
