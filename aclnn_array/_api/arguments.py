@@ -22,9 +22,20 @@ from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand, fed, from_host, host_data
 
 
+def _are_together(operands: Iterable[Any]) -> bool:
+    device = None
+    for x in operands:
+        if type(x) is not Array or (device is not None and x._layout.device is not device):
+            return False
+        device = x._layout.device
+    return True
+
+
 def on_one_device(name: str, operands: Iterable[Operand]) -> list[Array]:
     """The operands as arrays: host data joins the others on their device."""
     given = list(operands)
+    if _are_together(given):
+        return given  # type: ignore[return-value]
     device = opened(common_device(name, given))
     return [x if type(x) is Array else as_operand(x, device) for x in given]
 
@@ -59,6 +70,8 @@ def _scalar_array(number: Any, dtype: dt.DType, device: Device) -> Array:
 
 def together(name: str, *operands: Any) -> list[Array]:
     """The operands as arrays on one device. One that was left out stays None."""
+    if _are_together(operands):
+        return list(operands)
     arrays = iter(on_one_device(name, [x for x in operands if x is not None]))
     placed: list[Any] = [x if x is None else next(arrays) for x in operands]
     return placed

@@ -96,9 +96,9 @@ class Array(ArrayInterface):
         return self.device._backend.dlpack_device
 
     def __index__(self) -> int:
-        if self.dtype.kind not in "iu":
+        if self._layout.dtype.kind not in "iu":
             raise TypeError(f"only an integer array can serve as an integer, not {self.dtype}")
-        return int(self)
+        return self.__int__()
 
     def __hash__(self) -> int:
         # A 0-d array stands for NumPy's scalar, which programs keep in sets and dictionaries.
@@ -112,9 +112,10 @@ class Array(ArrayInterface):
         return bytes(int(self)) if is_count else self.tobytes()
 
     def __len__(self) -> int:
-        if not self.ndim:
+        shape = self._layout.shape
+        if not shape:
             raise TypeError("a 0-d array has no length and cannot be iterated over")
-        return self.shape[0]
+        return shape[0]
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))

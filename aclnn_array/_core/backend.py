@@ -136,6 +136,30 @@ class Trap(NamedTuple):
     right: Any
 
 
+class Subscripter(ABC):
+    """Indexing by a backend's own library, for which a plan would cost more than the work.
+
+    It may decline any call, having written nothing. The namespace then does the work, and raises
+    every error. It is not asked while calls are traced or counted.
+    """
+
+    @abstractmethod
+    def element(self, x: Array, key: Any) -> Array | None:
+        """A copy of one element, as a scalar result. The key has an integer for each axis."""
+
+    @abstractmethod
+    def picked(self, x: Array, parts: tuple[Any, ...]) -> Array | None:
+        """`x[parts]`, for a key that is not basic."""
+
+    @abstractmethod
+    def store(self, x: Array, key: Any, value: Any) -> bool:
+        """`x[key] = value`, for a basic key and a writable array. False declines."""
+
+    @abstractmethod
+    def store_picked(self, x: Array, parts: tuple[Any, ...], value: Any) -> bool:
+        """The same, for a key that is not basic."""
+
+
 class Backend(ABC):
     """One open device. With an empty table everything works, through the host."""
 
@@ -153,6 +177,8 @@ class Backend(ABC):
     reopen: Callable[[], Backend] | None = None
     #: DLPack's device type and number. Type 12 is for devices that it has no name for.
     dlpack_device: tuple[int, int] = (12, 0)
+    #: With one, `Array._native` is a view that takes basic keys as NumPy's arrays do.
+    _subscripter: Subscripter | None = None
 
     def __init__(self) -> None:
         #: Held while the host reads, changes and writes back a stretch of device memory.

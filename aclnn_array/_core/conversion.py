@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from aclnn_array._core import deferred
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.callers import warn
+from aclnn_array._core.deferred import checked_devices
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.foreign import on_host
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.options import option
+from aclnn_array._core.tracing import tracers
 from aclnn_array._core.transfer import need_values, read, read_span
 
 # A view is gathered on the device first when its gaps would cost more than this to download.
@@ -81,10 +83,23 @@ def note_implicit_transfer(x: Array) -> None:
         warn(message, HostFallbackWarning)
 
 
+def only_value(x: Array) -> Any:
+    """The one element of an array as a Python scalar. It waits for the device."""
+    device = x._layout.device
+    if tracers:
+        need_values(x)
+    values = x._native if device._subscripter else None
+    if values is None:
+        values = read(x, share=True)
+    if checked_devices:
+        deferred.settle(device, x)
+    return values.item()
+
+
 def item(x: Array, target: str) -> Any:
     """The value of a 0-d array as a Python scalar."""
-    if x.ndim:
+    if x._layout.ndim:
         raise TypeError(
             f"only a 0-d array can become a Python {target}, not one of shape {x.shape}"
         )
-    return asnumpy(x).item()
+    return only_value(x)

@@ -59,7 +59,7 @@ class DeferredError:
 # By the id of a buffer: a reference whose death removes the entry, and the checks that it carries.
 _carriers: dict[int, tuple[Any, frozenset[DeferredError]]] = {}
 # The devices that have had checks, and the process that made them.
-_devices: dict[Device, int] = {}
+checked_devices: dict[Device, int] = {}
 # The checks that no wait has settled yet, in order.
 _pending: PerDevice[dict[DeferredError, None]] = PerDevice(dict)
 _separate_threads = PerDevice(threading.Event)
@@ -185,6 +185,11 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
         raise error(*(read(x, share=True) for x in details))
 
 
+def may_be_pending(device: Device) -> bool:
+    """Whether a wait for this device has anything to settle."""
+    return bool(_carriers or _pending[device])
+
+
 def separate_threads(device: Device) -> None:
     """From now on no wait raises another thread's error, unless it reads that one's results."""
     _separate_threads[device].set()
@@ -212,8 +217,8 @@ def defer(
 def _add(device: Device, checks: Sequence[DeferredError]) -> None:
     pending = _pending[device]
     pending.update(dict.fromkeys(checks))
-    if device not in _devices:
-        _devices[device] = os.getpid()
+    if device not in checked_devices:
+        checked_devices[device] = os.getpid()
         exiting.reports[_report_pending] = None
     if len(pending) >= _MAX_PENDING:
         settle(device)
@@ -261,7 +266,8 @@ def _drop_finished() -> None:
 
 
 def _report_pending() -> None:
-    for device in (device for device, process in tuple(_devices.items()) if process == os.getpid()):
+    ours = [device for device, process in tuple(checked_devices.items()) if process == os.getpid()]
+    for device in ours:
         if check := next(filter(DeferredError.has_failed, tuple(_pending[device])), None):
             error = check.error(*check.details or ())
             sys.stderr.write(_AT_EXIT + "".join(traceback.format_exception_only(error)))

@@ -11,10 +11,11 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, final
 
 from aclnn_array._core import exiting  # noqa: F401 - its hook must predate those of the user
-from aclnn_array._core.backend import Backend, Provider
+from aclnn_array._core.backend import Backend, Provider, Subscripter
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import DeviceError, DeviceWarning, UnknownDeviceError
 from aclnn_array._core.lazy import lazy_module
+from aclnn_array._core.options import variable
 from aclnn_array._core.tracing import current, tracers
 
 if TYPE_CHECKING:
@@ -72,6 +73,8 @@ class Device:
 
     _name: str
     _opened: Backend | None
+    #: The backend's, once that is open.
+    _subscripter: Subscripter | None
     #: Where this device only stands in for another in a dry run, that other.
     _real: Device | None
     #: This device's value of each `PerDevice`.
@@ -94,6 +97,7 @@ class Device:
             with _opening:
                 if self._opened is None:
                     self._opened = provider_of(self._name.partition(":")[0]).open(self._name)
+                    self._subscripter = self._opened._subscripter
                     _announce(self)
         return self._opened
 
@@ -131,6 +135,7 @@ def unlisted_device(
     """A device that `Device(name)` does not return."""
     device = object.__new__(Device)
     device._name, device._opened, device._real, device._state = name, backend, real, {}
+    device._subscripter = backend._subscripter if backend else None
     return device
 
 
@@ -181,7 +186,7 @@ _process_default: Device | None = None
 
 def chosen_default() -> DeviceLike | None:
     """The default device, if the user has chosen one."""
-    return _scoped_default.get() or _process_default or os.environ.get("ACLNN_ARRAY_DEVICE")
+    return _scoped_default.get() or _process_default or variable("ACLNN_ARRAY_DEVICE")
 
 
 def opened(device: DeviceLike | None) -> Device:
@@ -190,8 +195,9 @@ def opened(device: DeviceLike | None) -> Device:
         if tracers and (tracer := current()):
             tracer.consulted.add("device")
         device = chosen_default() or _first_present()
-    result = Device(device)
-    _ = result._backend
+    result = device if type(device) is Device else Device(device)
+    if result._opened is None:
+        _ = result._backend
     return result
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 MAX_RANK = 64
 _MAX_REMEMBERED = 8192
 _layouts: dict[tuple[Any, ...], Layout] = {}
+#: Takes the four arguments of `layout_of` as a tuple, and gives None where that has work to do.
+known_layout = _layouts.get
 _kinds: dict[tuple[Any, ...], Layout] = {}
 
 _KIND_FIELDS = ("device", "dtype", "ndim", "dense", "forward", "repeats", "overlaps")
@@ -27,7 +29,7 @@ class Layout:
     Equal layouts are usually, but not always, one object: compare fields, never identity.
     """
 
-    __slots__ = (*_KIND_FIELDS, *_SIZE_FIELDS, "_kind")
+    __slots__ = (*_KIND_FIELDS, *_SIZE_FIELDS, "_kind", "_element")
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, strides: Shape) -> None:
         ndim = axis = len(shape)
@@ -78,6 +80,8 @@ class Layout:
         # What it shares with layouts that differ only in sizes. A 0-d layout has none to differ in.
         fields = (device, dtype, ndim, dense, forward, repeats, overlaps)
         self._kind: Layout = (_kinds.get(fields) or _new_kind(fields)) if ndim else self
+        # That of one element as a scalar result, once indexing has needed it.
+        self._element: Layout | None = None
 
     def __repr__(self) -> str:
         return f"Layout({self.device}, {self.dtype}, shape={self.shape}, strides={self.strides})"

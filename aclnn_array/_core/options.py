@@ -26,6 +26,7 @@ CHOICES = {
     "scalars": ("warn", "numpy", "mutable"),
 }
 _VARIABLES = {name: f"ACLNN_ARRAY_{name.upper()}" for name in CHOICES}
+_ENCODED = {name: text.encode() for name, text in _VARIABLES.items()}
 #: What holds where nothing is chosen. Importing `aclnn_array.numpy` changes one.
 defaults = {name: choices[0] for name, choices in CHOICES.items()}
 _process: dict[str, str] = {}
@@ -48,23 +49,39 @@ def _validated(*values: object) -> dict[str, str]:
     }
 
 
-def _from_environment(variable: str, choices: tuple[str, ...], default: str) -> str:
-    return _chosen(variable, os.environ.get(variable) or default, choices)
+# `os.environ.get` takes a microsecond to say that a variable is unset, which is the usual answer.
+_ENVIRONMENT = getattr(os.environ, "_data", None) if os.name == "posix" else None
+
+
+def variable(name: str) -> str | None:
+    """An environment variable, as it is now."""
+    if _ENVIRONMENT is not None and name.encode() not in _ENVIRONMENT:
+        return None
+    return os.environ.get(name)
+
+
+def _from_environment(name: str, choices: tuple[str, ...], default: str) -> str:
+    value = variable(name)
+    return _chosen(name, value, choices) if value else default
 
 
 def option(name: str) -> str:
     """The value in force."""
     if tracers and (tracer := current()):
         tracer.consulted.add(name)
-    chosen = (_scoped.get() or _process).get(name) or _process.get(name)
-    return chosen or _from_environment(_VARIABLES[name], CHOICES[name], defaults[name])
+    scoped = _scoped.get()
+    if scoped and name in scoped:
+        return scoped[name]
+    if name in _process:
+        return _process[name]
+    if _ENVIRONMENT is not None and _ENCODED[name] not in _ENVIRONMENT:
+        return defaults[name]
+    return _from_environment(_VARIABLES[name], CHOICES[name], defaults[name])
 
 
-def switch(variable: str, default: bool) -> bool:
+def switch(name: str, default: bool) -> bool:
     """An environment variable that is 0 or 1."""
-    return (
-        _from_environment(variable, ("1", "0") if default else ("0", "1"), str(int(default))) == "1"
-    )
+    return _from_environment(name, ("1", "0") if default else ("0", "1"), str(int(default))) == "1"
 
 
 def set_options(

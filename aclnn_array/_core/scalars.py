@@ -20,6 +20,8 @@ from aclnn_array._core.transfer import from_host
 _MAX_CONSTANTS = 256
 _MAX_TABLE_BYTES = 256 << 20
 _sized_tables: PerDevice[dict[tuple[Any, ...], Array]] = PerDevice(dict)
+# Such numbers cause no floating-point warning, and it is slow to switch those off.
+_REAL_NUMBERS, _FITS_ANY_FLOAT = (bool, int, float), 65504
 _constants: PerDevice[dict[DType, dict[Any, Array]]] = PerDevice(dict)
 _tables: PerDevice[dict[Callable[[], NDArray[Any]], Array]] = PerDevice(dict)
 
@@ -29,6 +31,9 @@ def host_scalar(value: Any, dtype: DType) -> np.ndarray[Any, Any]:
     if isinstance(value, int) and dtype.kind == "V":
         value = float(value)  # ml_dtypes refuses integers beyond 64 bits.
     result = np.empty((), dtype)
+    if type(value) in _REAL_NUMBERS and -_FITS_ANY_FLOAT < value < _FITS_ANY_FLOAT:
+        result[()] = value
+        return result
     with np.errstate(all="ignore"):
         result[()] = value
     return result

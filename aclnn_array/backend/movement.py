@@ -1,5 +1,6 @@
 """Copies, casts and reinterpreting views, and transfers to and from the host."""
 
+from aclnn_array._core.backend import Subscripter
 from aclnn_array._core.errors import CopyNeededError
 from aclnn_array._core.movement import (
     bits,
@@ -12,6 +13,7 @@ from aclnn_array._core.movement import (
     part,
     reinterpret,
 )
+from aclnn_array._core.scalar_results import scalar_layout
 from aclnn_array._core.scalars import constant_table
 from aclnn_array._core.transfer import from_host, need_values, read
 from aclnn_array._ops.classification import bit_pattern, magnitude_bits
@@ -20,7 +22,8 @@ from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.signs import sign_bits
 
 __all__ = [
-    "CopyNeededError", "bit_pattern", "bits", "cast", "complex_parts", "constant_table", "copy",
-    "dense", "empty_as", "filled", "from_host", "from_parts", "magnitude_bits", "need_values",
-    "on_both_parts", "part", "read", "reinterpret", "sign_bits",
+    "CopyNeededError", "Subscripter", "bit_pattern", "bits", "cast", "complex_parts",
+    "constant_table", "copy", "dense", "empty_as", "filled", "from_host", "from_parts",
+    "magnitude_bits", "need_values", "on_both_parts", "part", "read", "reinterpret",
+    "scalar_layout", "sign_bits",
 ]  # fmt: skip

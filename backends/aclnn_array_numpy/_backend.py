@@ -15,6 +15,7 @@ from aclnn_array.backend.runtime import UnknownDeviceError, lazy_module
 from aclnn_array_numpy._arrays import as_bytes, native, share
 from aclnn_array_numpy._routes import TABLE
 from aclnn_array_numpy._routes.elementwise import ufunc_routes
+from aclnn_array_numpy._subscripts import NumpySubscripter
 
 if TYPE_CHECKING:
     from aclnn_array.backend.graphs import Graph, Program
@@ -29,6 +30,7 @@ _DLPACK_HOST_TYPES = (1, 3)
 class CpuBackend(Backend):
     table = TABLE
     dlpack_device = (1, 0)
+    _subscripter = NumpySubscripter()
 
     def _routes_for(self, op: Op) -> Sequence[Kernel | Composition]:
         return super()._routes_for(op) or ufunc_routes(op)

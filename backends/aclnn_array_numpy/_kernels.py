@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,10 +14,29 @@ from aclnn_array.backend import Call, Kernel, Layout, Plan, layout_of, new_array
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal
 from aclnn_array.backend.runtime import profiles
+from aclnn_array_numpy import _plans as plans
 from aclnn_array_numpy._arrays import native
 
 Condition = Callable[[Call], bool]
-_blank = object.__new__
+_NEW_RESULT = {1: plans.unary, 2: plans.binary}
+# With the kinds of dtype. Integer scalars would warn of an overflow, which arrays do not.
+_OPERATORS: dict[np.ufunc, tuple[Callable[[Any, Any], Any], str]] = {
+    np.add: (operator.add, "f"),
+    np.subtract: (operator.sub, "f"),
+    np.multiply: (operator.mul, "f"),
+    np.divide: (operator.truediv, "f"),
+    np.equal: (operator.eq, "biuf"),
+    np.not_equal: (operator.ne, "biuf"),
+    np.less: (operator.lt, "biuf"),
+    np.less_equal: (operator.le, "biuf"),
+    np.greater: (operator.gt, "biuf"),
+    np.greater_equal: (operator.ge, "biuf"),
+    np.bitwise_and: (operator.and_, "biu"),
+    np.bitwise_or: (operator.or_, "biu"),
+    np.bitwise_xor: (operator.xor, "biu"),
+    np.left_shift: (operator.lshift, "iu"),
+    np.right_shift: (operator.rshift, "iu"),
+}
 
 
 def never(call: Call) -> bool:
@@ -69,6 +89,8 @@ class Function(Kernel):
         return lambda *operands: map(_as_result, function(*operands, *params), results)
 
     def bind(self, call: Call) -> Plan:
+        if len(call.results) == 1 and not call.op.mutates and not call.op.sized_by_data:
+            return plans.of_function(self.name, self.function, call.params, call.results[0])
         name, function, params, results = self.name, self.function, call.params, call.results
         mutates, sized_by_data = call.op.mutates, call.op.sized_by_data
 
@@ -106,56 +128,30 @@ class Ufunc(Kernel):
 
     def on_numpy(self, call: Call) -> Callable[..., Any]:
         """The ufunc, told what it needs to give exactly `call.result`."""
-        layout = call.result
+        layout = call.results[0]
         keywords: dict[str, Any] = {}
         if call.needs_cast:
             keywords.update(signature=(*call.dtypes, layout.dtype), casting="unsafe")
-        if call.out is None and not all(operand.dense for operand in call.operands):
-            keywords.update(order="C")
-        if call.out is None and not layout.ndim:
-            keywords.update(out=...)
+        if call.out is None and layout.ndim != 1:  # NumPy makes any new vector row-major.
+            if not layout.ndim:
+                keywords.update(out=...)
+            elif not all(operand.dense for operand in call.operands):
+                keywords.update(order="C")
         return partial(self.ufunc, **keywords) if keywords else self.ufunc
 
     def bind(self, call: Call) -> Plan:
-        name, layout, ufunc = self.name, call.result, self.on_numpy(call)
+        layout, count = call.results[0], len(call.operands)
+        if not layout.ndim and count == 2 and (quicker := _operator_for(self.ufunc, call)):
+            return plans.on_scalars(self.name, quicker, layout)
+        ufunc = self.on_numpy(call)
+        if call.out:
+            writer = plans.in_place if call.in_place and count == 2 else plans.into_out
+            return writer(self.name, ufunc)
+        return _NEW_RESULT.get(count, plans.of_any_number)(self.name, ufunc, layout)
 
-        def run(*args: Any) -> Any:
-            if profiles:
-                record("launches", name)
-            if call.out:
-                ufunc(*map(native, args[:-1]), out=native(args[-1]))
-                return args[-1]
-            data = ufunc(*map(native, args))
-            return new_array(data, layout, 0, data)
 
-        # The forms below are most of what small programs do, so each is spelt out.
-        def run_binary(x: Any, y: Any) -> Any:
-            if profiles:
-                record("launches", name)
-            a = x._native if type(x) is Array else x
-            b = y._native if type(y) is Array else y
-            data = ufunc(native(x) if a is None else a, native(y) if b is None else b)
-            result = _blank(Array)
-            result._buffer = result._native = data
-            result._layout = layout
-            result._offset = 0
-            return result
-
-        def run_unary(x: Array) -> Array:
-            if profiles:
-                record("launches", name)
-            data = ufunc(native(x) if x._native is None else x._native)
-            return new_array(data, layout, 0, data)
-
-        def run_in_place(x: Array, y: Any, out: Array) -> Array:
-            if profiles:
-                record("launches", name)
-            a = native(x)
-            ufunc(a, native(y), out=a)
-            return out
-
-        if len(call.operands) == 1 and not call.out:
-            return run_unary
-        if len(call.operands) != 2 or (call.out and not call.in_place):
-            return run
-        return run_in_place if call.in_place else run_binary
+def _operator_for(ufunc: np.ufunc, call: Call) -> Callable[[Any, Any], Any] | None:
+    """The operator that gives the same value for NumPy's scalars, in a tenth of the time."""
+    function, kinds = _OPERATORS.get(ufunc, (None, ""))
+    is_plain = not call.needs_cast and call.dtypes[0] == call.dtypes[1] and not is_half(call)
+    return function if is_plain and call.dtype.kind in kinds else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
@@ -14,63 +15,43 @@ from aclnn_array._core.array import (
     Array,
     arrays_within,
     may_overlap,
-    new_array,
+    not_scalar,
 )
 from aclnn_array._core.call import common_device, require_writable
-from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import assign, cast, copy
 from aclnn_array._core.transfer import fed, from_host, host_data
 from aclnn_array._ops.gathering import FILL_WHERE
 
 # The parts of a key that pick elements instead of making a view.
 ARRAY_PARTS = (Array, np.ndarray, list, tuple, range, bool, np.bool_)
+BASIC_PARTS = frozenset((int, slice, NoneType, EllipsisType))
 
 
 def basic_view(x: Array, parts: tuple[Any, ...]) -> Array:
     """The view that the parts of a key select. Any other kind of part is an IndexError."""
-    layout = x._layout
-    old_shape, old_strides, ndim = layout.shape, layout.strides, layout.ndim
-    shape: tuple[int, ...] = ()
-    strides: tuple[int, ...] = ()
-    offset, axis = x._offset, 0
+    parts = as_basic(parts)
+    # With `...` even one element is a view, and so is any part of what is no scalar.
+    is_element = len(parts) == x._layout.ndim and Ellipsis not in parts
+    return not_scalar(x)[(*parts, ...) if is_element else parts]
+
+
+def as_basic(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The parts of a key, with Python's integers in place of any other kind."""
     for part in parts:
-        if part is None:
-            shape += (1,)
-            strides += (0,)
-        elif part is Ellipsis:
-            end = axis + _axes_under_ellipsis(parts, ndim)
-            shape += old_shape[axis:end]
-            strides += old_strides[axis:end]
-            axis = end
-        elif axis == ndim:
-            count = sum(one is not None and one is not Ellipsis for one in parts)
-            raise too_many_indices(count, ndim)
-        elif type(part) is slice:
-            start, stop, step = part.indices(old_shape[axis])
-            length = -((start - stop) // step)
-            stride = old_strides[axis]
-            if length > 0:
-                offset += start * stride
-            shape += (length if length > 0 else 0,)
-            strides += (stride * step if length > 1 else stride,)
-            axis += 1
-        else:
-            index, length = part if type(part) is int else _as_index(part), old_shape[axis]
-            if not -length <= index < length:
-                raise IndexError(f"index {index} is out of bounds for axis {axis} of size {length}")
-            offset += index % length * old_strides[axis]
-            axis += 1
-    if axis < ndim:
-        shape += old_shape[axis:]
-        strides += old_strides[axis:]
-    return new_array(x._buffer, layout_of(layout.device, layout.dtype, shape, strides), offset)
+        if type(part) not in BASIC_PARTS:
+            return tuple([one if type(one) in BASIC_PARTS else _as_index(one) for one in parts])
+    return parts
+
+
+def out_of_bounds(index: int, axis: int, length: int) -> IndexError:
+    return IndexError(f"index {index} is out of bounds for axis {axis} of size {length}")
 
 
 def too_many_indices(count: int, ndim: int) -> IndexError:
     return IndexError(f"too many indices: {count} for an array of {ndim} axes")
 
 
-def _axes_under_ellipsis(parts: tuple[Any, ...], ndim: int) -> int:
+def axes_under_ellipsis(parts: tuple[Any, ...], ndim: int) -> int:
     left, ellipses = ndim, 0
     for part in parts:
         if part is Ellipsis:
@@ -87,7 +68,7 @@ def _axes_under_ellipsis(parts: tuple[Any, ...], ndim: int) -> int:
 def _as_index(part: Any) -> int:
     if not isinstance(part, ARRAY_PARTS):
         try:
-            return operator.index(part)
+            return int(operator.index(part))
         except TypeError:
             pass
     raise IndexError(
@@ -112,8 +93,9 @@ def store(target: Array, value: Any) -> None:
     if isinstance(value, SCALAR_TYPES):
         assign(target, value)
         return
-    value = as_value(target, value)
-    while value.ndim > target.ndim and value.shape[0] == 1:
+    if type(value) is not Array or value._layout.dtype is not target._layout.dtype:
+        value = as_value(target, value)
+    while value._layout.ndim > target._layout.ndim and value.shape[0] == 1:
         value = basic_view(value, (0,))
     assign(target, value)
 

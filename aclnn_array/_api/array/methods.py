@@ -34,7 +34,7 @@ from aclnn_array._api.standard import (
 from aclnn_array._api.standard.sorting import Kind
 from aclnn_array._api.ufuncs import Out
 from aclnn_array._core.array import Array, Operand, marked_like
-from aclnn_array._core.conversion import asnumpy, item, keep_strides, to_numpy
+from aclnn_array._core.conversion import asnumpy, item, keep_strides, only_value, to_numpy
 from aclnn_array._core.device import Device, DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.lazy import lazy_module
@@ -109,11 +109,11 @@ class Methods(Array):  # type: ignore[misc]
         return to_capsule(self, stream, max_version, dl_device, copy)
 
     def __bool__(self) -> bool:
-        if self.size != 1:
+        if self._layout.size != 1:
             raise ValueError(
                 f"the truth of an array of shape {self.shape} is ambiguous: use any() or all()"
             )
-        return bool(asnumpy(self))
+        return bool(only_value(self))
 
     def __int__(self) -> int:
         return int(item(self, "int"))

@@ -4,16 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import repeat
-from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
 
 from aclnn_array._api.array.advanced_indexing import get_by_array, get_picked, set_picked
-from aclnn_array._api.array.basic_indexing import ARRAY_PARTS, basic_view, store
+from aclnn_array._api.array.basic_indexing import (
+    ARRAY_PARTS,
+    BASIC_PARTS,
+    as_basic,
+    axes_under_ellipsis,
+    basic_view,
+    out_of_bounds,
+    store,
+    too_many_indices,
+)
 from aclnn_array._api.conversion import asarray
-from aclnn_array._core.array import Array, allocate, as_scalar, not_scalar, viewable
+from aclnn_array._core.array import Array, allocate, as_scalar, new_array, not_scalar, viewable
+from aclnn_array._core.backend import Subscripter
+from aclnn_array._core.deferred import checked_devices, may_be_pending
+from aclnn_array._core.layout import known_layout, layout_of
 from aclnn_array._core.movement import ASSIGN
+from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalar_results import (
     WRITES_TO_COPY,
     ScalarLayout,
@@ -23,41 +35,141 @@ from aclnn_array._core.scalar_results import (
     note_copy_for_view,
     scalar_layout,
 )
+from aclnn_array._core.shapes import Shape
+from aclnn_array._core.tracing import tracers
 
-_BASIC_TYPES = frozenset((int, slice, NoneType, EllipsisType))
-_KNOWN_PARTS = (*ARRAY_PARTS, *_BASIC_TYPES, np.generic)
+_blank = object.__new__
+_KNOWN_PARTS = (*ARRAY_PARTS, *BASIC_PARTS, np.generic)
 
 
 class Subscripts(Array):  # type: ignore[misc]
     """`_api/wiring.py` adds these to `Array`."""
 
     def __getitem__(self, key: Any, /) -> Array:
-        if type(key) is Array and key._layout.ndim:
-            return get_by_array(self, key)
-        parts = key if type(key) is tuple else (key,)
-        try:
-            result = basic_view(self, parts)
-        except IndexError:  # Looking for arrays only now costs basic keys nothing.
-            parts = _with_foreign_arrays(parts)
-            if not _has_arrays(parts):
-                raise
+        # Small programs spend most of their time here, so a view is made with no further call.
+        layout = self._layout
+        own = None if tracers or profiles else layout.device._subscripter
+        ndim = layout.ndim
+        if type(key) is tuple:
+            parts = key
+            if len(key) == ndim:
+                for part in key:
+                    if type(part) is not int:
+                        break
+                else:
+                    element = None if own is None else own.element(self, key)
+                    return _element(self, parts) if element is None else element
+        elif type(key) is int and ndim == 1:
+            element = None if own is None else own.element(self, key)
+            return _element(self, (key,)) if element is None else element
+        elif type(key) is Array:
+            return _get_other(self, (key,), own)
         else:
-            layout = result._layout
-            if not layout.ndim and Ellipsis not in parts:
-                # What NumPy gives as a scalar is a copy, so that swaps work.
-                return ASSIGN(allocate(scalar_layout(layout.device, layout.dtype)), result)
-            return result if self._layout.ndim else basic_view(viewable(self), parts)
-        return _picked(self, parts)
+            parts = (key,)
+        old_shape, old_strides = layout.shape, layout.strides
+        shape: Shape = ()
+        strides: Shape = ()
+        offset, axis = self._offset, 0
+        for part in parts:
+            if type(part) is slice and axis < ndim:
+                start, stop, step = part.indices(old_shape[axis])
+                length = stop - start if step == 1 else -((start - stop) // step)
+                stride = old_strides[axis]
+                if length > 0:
+                    offset += start * stride
+                shape += (length if length > 0 else 0,)
+                strides += (stride * step if length > 1 else stride,)
+                axis += 1
+            elif type(part) is int and axis < ndim:
+                length = old_shape[axis]
+                if part >= length or part < -length:
+                    return _get_bad(self, parts, out_of_bounds(part, axis, length))
+                offset += (part if part >= 0 else part + length) * old_strides[axis]
+                axis += 1
+            elif part is None:
+                shape += (1,)
+                strides += (0,)
+            elif part is Ellipsis and BASIC_PARTS.issuperset(map(type, parts)):
+                end = axis + axes_under_ellipsis(parts, ndim)
+                shape += old_shape[axis:end]
+                strides += old_strides[axis:end]
+                axis = end
+            elif type(part) is int or type(part) is slice:
+                count = sum(one is not None and one is not Ellipsis for one in parts)
+                return _get_bad(self, parts, too_many_indices(count, ndim))
+            else:
+                return _get_other(self, parts, own)
+        if axis < ndim:
+            shape += old_shape[axis:]
+            strides += old_strides[axis:]
+        elif not ndim:
+            self = viewable(self)
+            offset = self._offset
+        fields = (layout.device, layout.dtype, shape, strides)
+        if own is None:
+            return new_array(self._buffer, known_layout(fields) or layout_of(*fields), offset)
+        result = _blank(Array)
+        result._buffer = self._buffer
+        result._layout = known_layout(fields) or layout_of(*fields)
+        result._offset = offset
+        result._native = None if self._native is None else self._native[key]
+        return result
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         if copies_for_views and id(self._buffer) in copies_for_views:
             acts_as_numpy(WRITES_TO_COPY)
-        parts = key if type(key) is tuple else (key,)
-        is_basic = _BASIC_TYPES.issuperset(map(type, parts))
-        if not is_basic and _has_arrays(parts := _with_foreign_arrays(parts)):
-            set_picked(self, parts, value)
-        else:
-            store(basic_view(self, parts), value)
+        layout = self._layout
+        own = None if tracers or profiles or layout.overlaps else layout.device._subscripter
+        if type(key) is tuple:
+            for part in key:
+                if type(part) is not int and type(part) not in BASIC_PARTS:
+                    return _set_other(self, key, value, own)
+        elif type(key) not in BASIC_PARTS:
+            return _set_other(self, (key,), value, own)
+        if own is None or not own.store(self, key, value):
+            store(basic_view(self, key if type(key) is tuple else (key,)), value)
+        return None
+
+
+def _element(x: Array, parts: tuple[Any, ...]) -> Array:
+    """What NumPy gives as a scalar is a copy, so that swaps work."""
+    layout = x._layout
+    element = basic_view(x, parts)
+    return ASSIGN(allocate(scalar_layout(layout.device, layout.dtype)), element)
+
+
+def _get_bad(x: Array, parts: tuple[Any, ...], error: IndexError) -> Array:
+    """A key that is wrong as a basic one may be right, or wrong otherwise, if it has arrays."""
+    if not _has_arrays(parts := _with_foreign_arrays(parts)):
+        raise error
+    return _picked(x, parts)
+
+
+def _get_other(x: Array, parts: tuple[Any, ...], own: Subscripter | None) -> Array:
+    """`x[parts]`, where some part is an array or of an unusual type."""
+    # Reading indices is a wait, which raises deferred errors. Only the namespace knows those.
+    is_settled = not checked_devices or not may_be_pending(x._layout.device)
+    if own is not None and is_settled and (picked := own.picked(x, parts)) is not None:
+        return picked
+    if len(parts) == 1 and type(parts[0]) is Array and parts[0]._layout.ndim:
+        return get_by_array(x, parts[0])
+    if not _has_arrays(parts):
+        try:
+            plain = as_basic(parts)
+        except IndexError as error:
+            return _get_bad(x, parts, error)
+        return x[plain]
+    return _picked(x, _with_foreign_arrays(parts))
+
+
+def _set_other(x: Array, parts: tuple[Any, ...], value: Any, own: Subscripter | None) -> None:
+    is_settled = not checked_devices or not may_be_pending(x._layout.device)
+    if own is not None and is_settled and own.store_picked(x, parts, value):
+        return
+    if _has_arrays(parts := _with_foreign_arrays(parts)):
+        set_picked(x, parts, value)
+    else:
+        store(basic_view(x, parts), value)
 
 
 def _picked(x: Array, parts: tuple[Any, ...]) -> Array:

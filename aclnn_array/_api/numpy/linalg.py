@@ -32,11 +32,12 @@ def dot(a: Operand, b: Operand, *rest: Any, **more: Any) -> Array:
     if rest or more:
         return with_keywords(dot, locals())
     first, second = together("dot", a, b)
-    if not first.ndim or not second.ndim:
+    left, right = first._layout.shape, second._layout.shape
+    if not left or not right:
         return first * second
-    if first.shape[-1] != second.shape[-2:][0]:
-        raise ValueError(f"dot got shapes {first.shape} and {second.shape}, which are not aligned")
-    return first @ second if second.ndim <= 2 else tensordot(first, second, (-1, -2))
+    if left[-1] != right[-2 if len(right) > 1 else 0]:
+        raise ValueError(f"dot got shapes {left} and {right}, which are not aligned")
+    return first @ second if len(right) <= 2 else tensordot(first, second, (-1, -2))
 
 
 @public

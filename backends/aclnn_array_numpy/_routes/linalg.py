@@ -90,6 +90,16 @@ def _trace_needs_sum(call: Call) -> bool:
     return is_long or is_half(call) or dt.is_half(result.dtype)
 
 
+def _are_plain_vectors(call: Call) -> bool:
+    are_vectors = all(x.ndim == 1 and x.forward and not x.repeats for x in call.operands)
+    return are_vectors and call.dtype in (dt.float32, dt.float64)
+
+
+def _dot(x1: NDArray[Any], x2: NDArray[Any]) -> Any:
+    """The same call of BLAS as `matmul` makes, in half the time. For one term they differ."""
+    return x1.dot(x2) if len(x1) > 1 else x1 @ x2
+
+
 TABLE: Table = {
     **{op: [Function(op.name, attrgetter(op.name)(np))] for op in _AS_IN_NUMPY},
     ops.CHOLESKY: [Function("linalg.cholesky", _cholesky)],
@@ -104,8 +114,11 @@ TABLE: Table = {
     ops.REGULAR_INVERSE: [Function("linalg.inv", np.linalg.inv)],
     ops.FINITE_SLOGDET: [Function("linalg.slogdet", np.linalg.slogdet)],
     ops.TRACE: [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)],
-    ops.MATMUL: [Function("matmul", np.matmul)],
     ops.INT8_MATMUL: [Function("matmul", lambda a, b, scale: np.matmul(a.mT, b, dtype=dt.int32))],
+    ops.MATMUL: [
+        Function("matmul", _dot, lambda call: not _are_plain_vectors(call)),
+        Function("matmul", np.matmul),
+    ],
     ops.VECDOT: [
         Function("vecdot", np.vecdot, lambda call: is_half(call) or is_long_dot(call)),
         Function("vecdot", blocked_vecdot),

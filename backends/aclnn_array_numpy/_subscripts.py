@@ -1,0 +1,157 @@
+"""Indexing by NumPy itself, for the keys and values that mean the same there."""
+
+from __future__ import annotations
+
+from types import EllipsisType, NoneType
+from typing import Any
+
+import numpy as np
+
+from aclnn_array import Array
+from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend import layout_of
+from aclnn_array.backend.dtypes import DType
+from aclnn_array.backend.movement import Subscripter, scalar_layout
+from aclnn_array_numpy._arrays import native
+
+_blank, _empty, _FLOAT64, _INT64 = object.__new__, np.empty, dt.float64, dt.int64
+# What NumPy raises for a bad key or value. The namespace has messages of its own.
+_ERRORS = (IndexError, OverflowError, TypeError, ValueError)
+_INTEGERS = frozenset((int, np.int64, np.int32))
+_OTHER_PARTS = frozenset((slice, NoneType, EllipsisType))
+# NumPy would read a huge uint64 as a negative index.
+_INDEX_DTYPES = frozenset((dt.int64, dt.int32, dt.int16, dt.int8, dt.uint32, dt.uint16, dt.uint8))
+# A larger number may overflow with a warning, which the namespace does not give.
+_FITS_ANY_FLOAT = 65504
+# With slices in the key NumPy's result may not be row-major, and copying a large one is slow.
+_MAX_REORDERED = 1 << 14
+_NUMBERS = frozenset((bool, int, float, np.float64))
+
+
+class NumpySubscripter(Subscripter):
+    def element(self, x: Array, key: Any) -> Array | None:
+        try:
+            value = (native(x) if x._native is None else x._native)[key]
+        except _ERRORS:
+            return None
+        layout = x._layout
+        result = _blank(Array)
+        result._buffer = result._native = data = _empty((), layout.dtype)
+        data[()] = value
+        if layout._element is None:
+            layout._element = scalar_layout(layout.device, layout.dtype)
+        result._layout = layout._element
+        result._offset = 0
+        return result
+
+    def picked(self, x: Array, parts: tuple[Any, ...]) -> Array | None:
+        if (key := _numpy_key(x, parts)) is None:
+            return None
+        if type(key) is list:
+            return self.element(x, tuple(key))
+        try:
+            data = (native(x) if x._native is None else x._native)[key]
+        except _ERRORS:
+            return None
+        if data.ndim > 1:
+            data = np.ascontiguousarray(data)
+        if not data.size:  # NumPy skips some of its checks then.
+            return None
+        layout = x._layout
+        result = _blank(Array)
+        result._buffer = result._native = data
+        result._layout = layout_of(layout.device, layout.dtype, data.shape)
+        result._offset = 0
+        return result
+
+    def store(self, x: Array, key: Any, value: Any) -> bool:
+        layout = x._layout
+        values = native(x) if x._native is None else x._native
+        try:
+            if type(value) is not Array:
+                is_double = type(value) is float and layout.dtype is _FLOAT64
+                if not is_double and not _is_quiet(value, layout.dtype):
+                    return False
+                values[key] = value
+                return True
+            given = value._layout
+            if given.dtype is not layout.dtype or given.device is not layout.device:
+                return False
+            source = native(value) if value._native is None else value._native
+            if not given.ndim:
+                values[key] = source
+                return True
+            target = values[key]
+            # NumPy copies a source that overlaps, except for vectors with unequal strides.
+            if value._buffer is x._buffer and target.strides != source.strides and target.ndim < 2:
+                source = source.copy()
+            target[...] = source  # One element is no view, and raises.
+        except _ERRORS:
+            return False
+        return True
+
+    def store_picked(self, x: Array, parts: tuple[Any, ...], value: Any) -> bool:
+        if (key := _numpy_key(x, parts)) is None:
+            return False
+        if type(key) is list:
+            return self.store(x, tuple(key), value)
+        layout = x._layout
+        for part in (*parts, value):
+            if type(part) is Array and part._buffer is x._buffer:
+                return False
+        if type(value) is Array:
+            given = value._layout
+            if given.dtype is not layout.dtype or given.device is not layout.device:
+                return False
+            # Among repeats the last wins, if NumPy has no reason to walk in another order.
+            if given.ndim and not all(p._layout.dense for p in (*parts, value) if type(p) is Array):
+                return False
+        elif not _is_quiet(value, layout.dtype):
+            return False
+        try:
+            native(x)[key] = native(value)
+        except _ERRORS:
+            return False
+        return True
+
+
+def _is_quiet(value: Any, dtype: DType) -> bool:
+    """Whether it is a number that NumPy stores in `dtype` with no warning."""
+    if type(value) not in _NUMBERS:
+        return type(value) is dtype.type
+    if dtype.kind != "f":
+        return type(value) is int or type(value) is bool
+    return dtype is dt.float64 or bool(-_FITS_ANY_FLOAT < value < _FITS_ANY_FLOAT)
+
+
+def _numpy_key(x: Array, parts: tuple[Any, ...]) -> Any:
+    """The key for NumPy, as a list if it is the integers of one element. None declines."""
+    device = x._layout.device
+    if len(parts) == 1 and type(part := parts[0]) is Array:
+        layout = part._layout
+        if layout.dtype is _INT64 and layout.ndim and layout.size and layout.device is device:
+            return native(part) if part._native is None else part._native
+    key = []
+    picks = scalars = 0
+    for part in parts:
+        if type(part) is Array:
+            layout = part._layout
+            if layout.device is not device or not layout.size:
+                return None
+            if layout.dtype not in _INDEX_DTYPES and not (layout.dtype is dt.bool_ and layout.ndim):
+                return None
+            if layout.ndim:
+                picks += 1
+            else:
+                scalars += 1
+            key.append(native(part) if part._native is None else part._native)
+        elif type(part) in _INTEGERS:
+            scalars += 1
+            key.append(part)
+        elif type(part) in _OTHER_PARTS and x._layout.size <= _MAX_REORDERED:
+            key.append(part)
+        else:
+            return None
+    if picks:
+        return tuple(key)
+    return key if scalars == len(key) == x._layout.ndim else None
