@@ -14,6 +14,7 @@ DIGITS = {32: 24, 64: 53}
 _WORKING_BITS = 320
 _POINTS_PER_TERM = 24
 _TWO_OVER_PI_BITS = 1280
+_FIXED_POINT = 70
 
 Real = Any
 
@@ -174,6 +175,25 @@ def fits(bits: int) -> dict[str, Fit]:
     }
 
 
+def fixed_point_fits() -> dict[str, Fit]:
+    """For float64 in integer lanes."""
+
+    def whole(formula: str, function: Callable[[Real], Real], *rest: Any) -> Fit:
+        return Fit(formula, function, lambda x: 1 / function(x), *rest)
+
+    def sine(z: Real) -> Real:
+        return mp.sinpi(mp.sqrt(z) / 2) / mp.sqrt(z)
+
+    return {
+        "FIXED_EXP2": whole("2^x = P(x)", lambda x: 2**x, -0.5, 0.5, 12),
+        "FIXED_LOG": whole("log(1 + x) = x P(x)", lambda x: mp.log1p(x) / x, -0.2929, 0.4143, 22),
+        "FIXED_SIN": whole("sin(x pi / 2) = x P(x^2)", sine, 0, 0.25, 8),
+        "FIXED_COS": whole(
+            "cos(x pi / 2) = P(x^2)", lambda z: mp.cospi(mp.sqrt(z) / 2), 0, 0.25, 8
+        ),
+    }
+
+
 def _pieces(value: Real, *widths: int) -> list[Real]:
     """Positive numbers of so many bits each, whose sum is nearly `value`."""
     pieces = []
@@ -206,11 +226,32 @@ def sums(bits: int) -> dict[str, tuple[str, list[Real]]]:
     }
 
 
+def _remark(error: Real) -> str:
+    return f"  # Relative error 2^{float(mp.log(error, 2)):.1f}"
+
+
 def _table(name: str, about: str, rows: dict[int, tuple[list[Real], str]]) -> list[str]:
     lines = [f"#: {about}", f"{name}: Table = {{"]
     for bits, (values, remark) in rows.items():
         lines += [f"    {bits}: ({remark}", *(f"        {float(v)!r}," for v in values), "    ),"]
     return [*lines, "}"]
+
+
+def _fixed_point() -> list[str]:
+    def units(value: Real) -> str:
+        return f"{int(mp.nint(mp.ldexp(value, _FIXED_POINT))):_}"
+
+    lines = [
+        "#: The integers below count units of two to the minus this.",
+        f"FIXED_POINT = {_FIXED_POINT}",
+        f"FIXED_LN_2 = {units(mp.ln2)}",
+        f"FIXED_LOG2_E = {units(1 / mp.ln2)}",
+    ]
+    for name, fit in fixed_point_fits().items():
+        values, error = polynomial(fit, _FIXED_POINT)
+        lines += [f"#: {fit.formula}", f"{name} = ({_remark(error)}"]
+        lines += [*(f"    {units(value)}," for value in values), ")"]
+    return lines
 
 
 def source() -> str:
@@ -226,10 +267,11 @@ def source() -> str:
             rows = {}
             for bits, digits in DIGITS.items():
                 values, error = polynomial(fits(bits)[name], digits)
-                rows[bits] = values, f"  # Relative error 2^{float(mp.log(error, 2)):.1f}"
+                rows[bits] = values, _remark(error)
             lines += _table(name, fit.formula, rows)
         for name, (about, _) in sums(32).items():
             lines += _table(name, about, {bits: (sums(bits)[name][1], "") for bits in DIGITS})
+        lines += _fixed_point()
     with mp.workprec(_TWO_OVER_PI_BITS + 64):
         text = f"{int(mp.ldexp(2 / mp.pi, _TWO_OVER_PI_BITS)):x}"
     lines += ["#: The hexadecimal digits of 2 / pi after the point.", "TWO_OVER_PI = ("]

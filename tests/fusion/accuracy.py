@@ -3,11 +3,12 @@
 python -m tests.fusion.accuracy [SAMPLES [FUNCTION ...]]
 """
 
+import math
 import sys
+from functools import partial
 
 import numpy as np
 from mpmath import mp
-from scipy import special
 
 from tests.fusion.machines import MACHINES, routine_of, run
 
@@ -20,8 +21,8 @@ UNARY = {
     "exp2": (np.exp2, lambda x: 2**x),
     "log2": (np.log2, lambda x: mp.log(x, 2)),
     "cbrt": (np.cbrt, lambda x: mp.sign(x) * mp.cbrt(abs(x))),
-    "erf": (lambda x: special.erf(x.astype(float)), mp.erf),
-    "erfc": (lambda x: special.erfc(x.astype(float)), mp.erfc),
+    "erf": (np.vectorize(math.erf, otypes=[float]), mp.erf),
+    "erfc": (np.vectorize(math.erfc, otypes=[float]), mp.erfc),
 }
 BINARY = {
     "atan2": (np.arctan2, mp.atan2),
@@ -42,6 +43,19 @@ def edges(dtype):
 def any_floats(rng, dtype, count):
     """Every bit pattern is as likely as any other."""
     return np.frombuffer(rng.bytes(count * np.dtype(dtype).itemsize), dtype)
+
+
+def hard_angles(dtype):
+    """Floats of every size that are very near a multiple of pi / 2, from its continued fraction."""
+    limits, angles = np.finfo(dtype), []
+    for exponent in range(-limits.nmant, limits.maxexp - limits.nmant - 1, limits.bits // 16 - 1):
+        with mp.workprec(1400):
+            rest, before, count = mp.frac(mp.ldexp(2 / mp.pi, exponent)), 0, 1
+            while (following := int(1 / rest) * count + before) < 2 ** (limits.nmant + 1):
+                rest, before, count = mp.frac(1 / rest), count, following
+        angles.append(math.ldexp(count, exponent))
+    multiples = np.arange(1, 4200, 7) * np.pi / 2
+    return np.concatenate([angles, np.negative(angles[::9]), multiples], dtype=dtype)
 
 
 def _spread(rng, dtype, count):
@@ -79,7 +93,7 @@ def samples(name, dtype, size):
     return [x, y]
 
 
-def worst_error(machine, name, dtype, size, judged=24):
+def worst_error(function, name, dtype, size, judged=24):
     """The error over eps times the result, which is how tolerances are stated, and its operands.
 
     NumPy in a wider dtype picks the suspects, and mpmath judges them.
@@ -88,7 +102,7 @@ def worst_error(machine, name, dtype, size, judged=24):
     limits = np.finfo(dtype)
     with np.errstate(all="ignore"):
         operands = samples(name, dtype, size)
-        got = run(machine, name, *operands)
+        got = function(*operands)
         wide = rough(*(x.astype(np.longdouble if limits.bits == 64 else float) for x in operands))
         narrow = wide.astype(dtype)
         is_finite = np.isfinite(narrow)
@@ -116,7 +130,7 @@ def instructions(machine, name, dtype):
 def main(size=200_000, *names):
     for name in names or FUNCTIONS:
         cells = [
-            f"{worst_error(machine, name, dtype, int(size), 200)[0]:.2f}"
+            f"{worst_error(partial(run, machine, name), name, dtype, int(size), 2000)[0]:.2f}"
             f" ({instructions(machine, name, dtype)})"
             for dtype in (np.float32, np.float64)
             for machine in MACHINES

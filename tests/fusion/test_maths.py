@@ -1,12 +1,22 @@
 """The compiler's transcendental functions, against mpmath and NumPy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from mpmath import mp
 
 from aclnn_array._fusion.ir import routines_of, walk
 from aclnn_array._fusion.maths import constants
-from tests.fusion.accuracy import BINARY, FUNCTIONS, edges, instructions, samples, worst_error
+from tests.fusion.accuracy import (
+    BINARY,
+    FUNCTIONS,
+    edges,
+    hard_angles,
+    instructions,
+    samples,
+    worst_error,
+)
 from tests.fusion.machines import MACHINES, assert_same, routine_of, run
 from tools.derive_maths_constants import DIGITS, fits, polynomial, sums
 
@@ -20,7 +30,7 @@ _BOUNDS = {"hypot": 1, "pow": 1, "erfc": 4}
 @everywhere
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_error_is_small_over_the_whole_range(machine, dtype, name):
-    error, operands = worst_error(machine, name, dtype, 2000)
+    error, operands = worst_error(partial(run, machine, name), name, dtype, 2000)
     assert error <= _BOUNDS.get(name, 3), operands
 
 
@@ -36,21 +46,9 @@ def test_special_values_and_signs_are_numpys(machine, dtype, name):
     assert np.all((np.signbit(got) == np.signbit(expected)) | np.isnan(expected))
 
 
-def _nearest_to_quarter_turns(dtype):
-    """In each binade, floats very near a multiple of pi / 2, from its continued fraction."""
-    limits = np.finfo(dtype)
-    for exponent in range(-limits.nmant, limits.maxexp - limits.nmant - 1, limits.bits // 16 - 1):
-        rest, before, count = mp.frac(mp.ldexp(2 / mp.pi, exponent)), 0, 1
-        while (following := int(1 / rest) * count + before) < 2 ** (limits.nmant + 1):
-            rest, before, count = mp.frac(1 / rest), count, following
-        yield np.ldexp(float(count), exponent)
-
-
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_angles_that_cancel_most_keep_their_digits(dtype):
-    with mp.workprec(1400):
-        hardest = np.array([*_nearest_to_quarter_turns(dtype)], dtype)
-    x = np.concatenate([hardest, -hardest[::9], (np.arange(1, 4200, 7) * np.pi / 2).astype(dtype)])
+    x = hard_angles(dtype)
     for name in ("sin", "cos", "tan"):
         expected = [float(getattr(mp, name)(float(angle))) for angle in x]
         for machine in MACHINES:

@@ -39,7 +39,7 @@ def reduced(x: Node) -> Pair:
     return rest, quarters
 
 
-def _limb_of_two_over_pi(place: int, width: int) -> int:
+def limb_of_two_over_pi(place: int, width: int) -> int:
     """The limb that counts units of 2^(-width * place)."""
     digits = constants.TWO_OVER_PI
     below = 4 * len(digits) - width * place
@@ -57,7 +57,7 @@ def _window(size: Node, width: int) -> tuple[Node, list[Node]]:
     steps = ((form.bias - lowest) // width).bit_length()
     length = _ANGLE_LIMBS + _FRACTION_LIMBS
     limbs = [
-        b.constant(_limb_of_two_over_pi(place - 1, width), form.integer)
+        b.constant(limb_of_two_over_pi(place - 1, width), form.integer)
         for place in range(length + (1 << steps) - 1)
     ]
     for step in (1 << n for n in reversed(range(steps))):

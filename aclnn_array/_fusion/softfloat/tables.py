@@ -9,7 +9,13 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._fusion.ir import Function, Node
 from aclnn_array._fusion.lowering import Expansions
-from aclnn_array._fusion.softfloat import arithmetic, comparisons, conversions, integers
+from aclnn_array._fusion.softfloat import (
+    arithmetic,
+    comparisons,
+    conversions,
+    integers,
+    transcendental,
+)
 from aclnn_array._fusion.softfloat.words import SIGN, chosen, holds
 
 SPLITS = {dt.float64: dt.int32, dt.int64: dt.int32, dt.uint64: dt.int32}
@@ -40,6 +46,10 @@ _FLOAT64: Expansions = {
     "multiply": arithmetic.multiply,
     "divide": arithmetic.divide,
     "sqrt": arithmetic.sqrt,
+    "exp": transcendental.exp,
+    "log": transcendental.log,
+    "sin": transcendental.sin,
+    "cos": transcendental.cos,
     "negative": comparisons.negative,
     "abs": comparisons.absolute,
     "copysign": comparisons.copysign,
