@@ -59,7 +59,7 @@ def _remez(rows: list[list[Real]], goals: list[Real], signs: list[int]) -> list[
             for row, goal, sign in zip(rows, goals, signs, strict=True)
         ]
         if max(map(abs, errors)) <= abs(level) * 1.001:
-            return coefficients
+            return list(coefficients)
         reference = _alternating_peaks(errors, count)
     raise ArithmeticError("the exchange did not settle")
 

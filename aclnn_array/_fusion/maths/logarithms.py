@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from aclnn_array._fusion.ir import Node, Operand
+from aclnn_array._fusion.ir import Node
 from aclnn_array._fusion.maths import constants
 from aclnn_array._fusion.maths.exponentials import exp
 from aclnn_array._fusion.maths.floats import (
@@ -64,7 +64,7 @@ def log10(x: Node) -> Node:
     return mad(exponent, high, mad(rest, math.log10(math.e), exponent * low))
 
 
-def _log1p(x: Node, doublings: Operand = 0) -> Node:
+def _log1p(x: Node, doublings: Node | int = 0) -> Node:
     """log(1 + x) + doublings * ln 2"""
     form, total = format_of(x), x + 1
     mantissa, biased = centred(bits_of(total))

@@ -28,6 +28,7 @@ from aclnn_array._fusion.softfloat.words import (
     applied,
     as_float,
     borrows,
+    estimated_ratio,
     least,
     most,
     nearest,
@@ -130,7 +131,7 @@ def divide(a: Node, b: Node) -> Node:
     x_size, y_size = size_of(x_high), size_of(y_high)
     x, y = significand(x_low, x_size), significand(y_low, y_size)
     y_top = y.top | (1 << 22)
-    reciprocal = 2.0**15 / as_float(y_top)
+    reciprocal = estimated_ratio(2.0**15, as_float(y_top))
     (y0, y1), (r0, r1), remainder = _limbs(y.low), _limbs(x.low), x.top
     digits = []
     for _ in range(4):
@@ -160,13 +161,13 @@ def sqrt(a: Node) -> Node:
     factor = (exponent & 1) + 1
     rest = (x.low & ones(30)) * factor
     head = (((x.top | (1 << 22)) * factor) << 6) + (rest >> 24)
-    root = applied("sqrt", as_float(head))
-    slope = 0.5 / root
+    root = applied("quick_sqrt", as_float(head))
+    slope = estimated_ratio(0.5, root)
 
     q0 = nearest(root)
     twice = q0 * 2
     head = ((head - q0 * q0) << 15) + ((rest >> 9) & _LIMB)
-    q1 = nearest(as_float(head) / (root + as_float(q0)))
+    q1 = nearest(estimated_ratio(as_float(head), root + as_float(q0)))
     head = ((head - twice * q1) << 15) + ((rest & ones(9)) << 6) - q1 * q1
     q2 = nearest(as_float(head) * slope)
     head = ((head - twice * q2) << 15) - q1 * q2 * 2

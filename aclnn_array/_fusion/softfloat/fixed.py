@@ -60,7 +60,8 @@ def times(x: Fixed, factor: Node) -> Fixed:
 
 def carried(x: Fixed, first: int, last: int) -> Fixed:
     """Rounded down to these places. The first takes all that carries into it."""
-    limbs, carry = {}, []
+    limbs: Fixed = {}
+    carry: list[Node] = []
     for p in range(max(x), first - 1, -1):
         column = reduce(add, [*carry, x[p]] if p in x else carry)
         if p <= last:

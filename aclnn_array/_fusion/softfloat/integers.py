@@ -11,6 +11,7 @@ from aclnn_array._fusion.softfloat.words import (
     as_float,
     borrows,
     chosen,
+    estimated_ratio,
     holds,
     joined,
     nonzero,
@@ -133,7 +134,7 @@ def div_trunc(x: Node, y: Node) -> Node:
     is_zero = divisor == 0
     divisor = chosen(is_zero, 1, divisor)
     # Each guess is too small by at most 2**-18 of itself, so four leave less than two divisors.
-    reciprocal = (1 - 2.0**-19) / _estimate(divisor)
+    reciprocal = estimated_ratio(1 - 2.0**-19, _estimate(divisor))
 
     def step(_: Node, quotient: Node, remainder: Node) -> tuple[Node, Node]:
         guess = from_float32(_estimate(remainder) * reciprocal, dt.uint64)

@@ -34,6 +34,10 @@ def most(x: Node, y: Operand) -> Node:
     return applied("quick_max", x, y)
 
 
+def estimated_ratio(x: Operand, y: Node) -> Node:
+    return cast("Node", y.builder.apply("quick_divide", x, y))
+
+
 def holds(test: Node) -> Node:
     """A test as a bool."""
     return applied("unmask", test >> 31)
