@@ -107,7 +107,8 @@ def when_large(function: Callable[..., Any]) -> Composition:
     """The row that comes before CANN's own kernels."""
 
     def applies(call: Call) -> bool:
-        return _is_possible(call) and exceeds(call, _work(call), _IN_BLOCKS.of(call.device))
+        limit = min(_IN_BLOCKS.of(call.device), _ON_AI_CPU.of(call.device))
+        return _is_possible(call) and exceeds(call, _work(call), limit)
 
     return Composition(function, applies, slower_than_host=_loses_to_host)
 

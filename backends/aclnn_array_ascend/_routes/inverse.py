@@ -18,7 +18,6 @@ from aclnn_array.backend.runtime import unrecorded
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._routes import blocked
 from aclnn_array_ascend._routes.blocked import as_stack, too_large_for_ai_cpu
-from aclnn_array_ascend._routes.limits import has_own_kernels
 from aclnn_array_ascend._routes.rows import as_they_are
 
 
@@ -69,20 +68,16 @@ def _is_not_half(call: Call) -> bool:
     return not dt.is_half(call.dtype)
 
 
-def _loses_to_host(call: Call) -> str | None:
-    return None if has_own_kernels(call) else too_large_for_ai_cpu(call)
-
-
 TABLE: Table = {
     ops.INV: [
         blocked.when_large(blocked.inverse),
-        Composition(_screened_on_device, _is_not_half, slower_than_host=_loses_to_host),
+        Composition(_screened_on_device, _is_not_half, slower_than_host=too_large_for_ai_cpu),
         blocked.at_any_size(blocked.inverse),
         Composition(
             _screened_on_host,
             _is_not_half,
             device_part=lambda x: ops.REGULAR_INVERSE(as_stack(empty_as(x))),
-            slower_than_host=_loses_to_host,
+            slower_than_host=too_large_for_ai_cpu,
         ),
     ],
     ops.REGULAR_INVERSE: [Aclnn("Inverse", as_they_are)],
