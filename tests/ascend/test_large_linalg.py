@@ -10,28 +10,10 @@ from aclnn_array._core.call import describe
 from aclnn_array._core.layout import layout_of
 from aclnn_array.backend import ops
 from tests.support import assert_same, placed
+from tools.large_linalg import conditioned, matrix_unit_share, normal, scaled_residual
 
 la = xp.linalg
 INEXACT = ["float32", "float64", "complex64", "complex128"]
-
-
-def normal(dtype, *shape, seed=0):
-    real, imag = np.random.default_rng(seed).standard_normal((2, *shape))
-    return (real + 1j * imag if np.dtype(dtype).kind == "c" else real).astype(dtype)
-
-
-def conditioned(dtype, order, *, definite=False):
-    """With a condition number of 1e12, or 1e5 in single precision."""
-    wide = np.result_type(dtype, float)
-    u, v = (np.linalg.qr(normal(wide, order, order, seed=seed)).Q for seed in (1, 2))
-    values = np.logspace(0, -12 if wide == dtype else -5, order)
-    return (u * values @ (u if definite else v).conj().T).astype(dtype)
-
-
-def scaled_residual(a, x, b):
-    """As in LAPACK's tests, which allow 30."""
-    eps, (a, x) = np.finfo(a.dtype).eps / 2, (y.astype(np.complex128) for y in (a, x))
-    return np.linalg.norm(a @ x - b, 1) / (np.linalg.norm(a, 1) * np.linalg.norm(x, 1) * eps)
 
 
 @pytest.fixture
@@ -104,6 +86,11 @@ def test_launches_grow_no_faster_than_the_order(own):
     small, large = (len(dry_run(ops.INV, own, "float32", (n, n)).launches) for n in (160, 320))
     assert 160 < small < 20 * 160
     assert large < 2.05 * small
+
+
+def test_nine_tenths_of_the_work_is_on_the_matrix_unit(own):
+    assert matrix_unit_share(ops.BLOCKED_SOLVE, own, "float32", (1024, 1024), (1024, 1)) > 0.9
+    assert matrix_unit_share(ops.BLOCKED_CHOLESKY, own, "float32", (1024, 1024)) > 0.9
 
 
 def test_a_large_inverse_without_our_kernels_goes_to_the_host_if_it_may(a2):

@@ -1,7 +1,6 @@
 """float64, complex128 and integer products on the matrix unit, against exact arithmetic."""
 
 import warnings
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from aclnn_array._ops import sliced_products
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import ops
 from tests.support import INTEGERS, assert_same, placed
+from tools.large_linalg import product_error
 
 EPS = 2.0**-52
 M, K = 17, 96
@@ -61,17 +61,6 @@ FITTING = {
 UNFIT = {"steeply graded": scaled(GRADES**3, GRADES[:, None] ** -3)}
 
 
-def whole_numbers(x):
-    return np.frompyfunc(lambda value: int(Fraction(value) * 2**1074), 1, 1)(x)
-
-
-def error(product, a, b):
-    """The most epsilons of `abs(a) @ abs(b)` by which an element is off, subnormal steps apart."""
-    a, b = whole_numbers(a), whole_numbers(b)
-    errors = abs(whole_numbers(product) * 2**1074 - a @ b)
-    return float((errors * 2**52 / (abs(a) @ abs(b) + 2 ** (2 * 1074 - 1022))).max())
-
-
 @pytest.fixture
 def sliced(limits):
     limits(**{"float64 products in slices": 0, "integer products in slices": 0})
@@ -92,7 +81,7 @@ def test_every_element_is_within_two_epsilons(sliced, data):
     product, seen = multiplied(a, b)
     assert "aclnnQuantMatmulV3" in seen.launches
     assert seen.syncs == 1
-    assert error(product, a, b) <= 2
+    assert product_error(product, a, b) <= 2
 
 
 def test_products_that_need_no_rounding_or_one_match_numpy_to_the_bit(sliced):
@@ -134,7 +123,7 @@ def test_what_does_not_fit_takes_another_route(sliced):
 def test_compiled_code_never_waits_and_is_right_for_any_data(sliced):
     compiled = xp.compile(lambda a, b: a @ b, strict=True)
     a, b = FITTING["sparse"](np.random.default_rng(0))
-    assert error(multiplied(a, b, compiled)[0], a, b) <= 2
+    assert product_error(multiplied(a, b, compiled)[0], a, b) <= 2
     for a, b in unfit_operands():
         product, seen = multiplied(a, b, compiled)
         assert (seen.syncs, seen.bytes_to_host) == (0, 0)
