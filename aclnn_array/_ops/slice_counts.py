@@ -82,6 +82,8 @@ def depth_of(left: Survey, right: Survey) -> Array:
 
 def depth_on_host(left: Survey, right: Survey) -> float:
     """One wait. The surveys are small, so reading them is cheaper than thirty launches."""
+    if left.values.device._real is not None:  # A dry run has no values, and counts the usual case.
+        return 0
     lines = [read(x.lines) for x in (left, right)]
     with unrecorded():
         moved = (from_host(x, host_device(), share=True) for x in lines)

@@ -23,12 +23,12 @@ from aclnn_array._core.movement import (
     complex_parts,
     dense,
     empty_as,
+    from_parts,
     part,
     reinterpret,
 )
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.scalars import constants_of
-from aclnn_array._ops.complex_numbers import times_i
 from aclnn_array._ops.joining import CONCAT
 from aclnn_array._ops.products import MATMUL, as_one_stack
 from aclnn_array._ops.slice_counts import Survey, allowed_depth, depth_of, depth_on_host, survey
@@ -177,10 +177,10 @@ def _of_parts(multiply: Callable[[Array, Array], Array], left: Array, right: Arr
     """A complex product is one real product, with twice the terms and twice the columns."""
     if left.dtype.kind != "c":
         return multiply(left, right)
-    left = CONCAT(*complex_parts(left), 1)
-    right = reshape(
-        reinterpret(CONCAT(right, times_i(right), 1), dt.float64), (*left.shape[:2], -1)
-    )
+    left, (real, imag) = CONCAT(*complex_parts(left), 1), complex_parts(right)
+    # By its sign bit, since even a negation of float64 may go to a slow unit.
+    times_i = from_parts(reinterpret(bits(imag) ^ -(2**63), dt.float64), real)
+    right = reshape(reinterpret(CONCAT(right, times_i, 1), dt.float64), (*left.shape[:2], -1))
     pairs = multiply(left, right)
     shape = (*pairs.shape[:2], pairs.shape[2] // 2)
     return new_array(pairs._buffer, layout_of(pairs.device, dt.complex128, shape))
