@@ -95,7 +95,7 @@ class Graph(NamedTuple):
     @property
     def written(self) -> frozenset[int]:
         """The buffers that a step writes to after they are made."""
-        return frozenset(step.results[0].buffer for step in self.steps if not step.creates)
+        return frozenset(x.buffer for step in self.steps if not step.creates for x in step.results)
 
     def spans(self) -> dict[int, tuple[int, int]]:
         """For each buffer that steps use, the `Ref.span` of all their views together."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,37 +14,44 @@ from aclnn_array._fusion.kernel import Access, Kernel, index_of
 from aclnn_array._fusion.semantics import evaluate
 
 Lanes = NDArray[Any]
+_Meaning = Callable[..., Lanes]
 
 
-def _block(block: Block, arguments: Sequence[Lanes], values: dict[Node, Lanes]) -> list[Lanes]:
+def _block(
+    block: Block, arguments: Sequence[Lanes], values: dict[Node, Lanes], meaning: _Meaning
+) -> list[Lanes]:
     values.update(zip(block.parameters, arguments, strict=True))
-    execute(block.nodes, values)
+    execute(block.nodes, values, meaning)
     return [values[x] for x in block.results]
 
 
-def _several(node: Node, operands: list[Lanes], values: dict[Node, Lanes]) -> list[Lanes]:
+def _several(
+    node: Node, operands: list[Lanes], values: dict[Node, Lanes], meaning: _Meaning
+) -> list[Lanes]:
     if node.block is None:
-        return _block(node.attribute, operands, {})
+        return _block(node.attribute, operands, {}, meaning)
     if node.opcode == "if_any":
-        return _block(node.block, (), values) if operands[0].any() else operands[1:]
+        return _block(node.block, (), values, meaning) if operands[0].any() else operands[1:]
     if node.opcode == "loop":
         for turn in range(node.attribute):
-            operands = _block(node.block, [np.array(turn, np.int32), *operands], values)
+            operands = _block(node.block, [np.array(turn, np.int32), *operands], values, meaning)
         return operands
     while operands[0].any():
-        operands = _block(node.block, operands, values)
+        operands = _block(node.block, operands, values, meaning)
     return operands
 
 
-def execute(nodes: Iterable[Node], values: dict[Node, Lanes]) -> None:
-    """Add the value of each node to `values`."""
+def execute(nodes: Iterable[Node], values: dict[Node, Lanes], meaning: _Meaning = evaluate) -> None:
+    """Add the value of each node to `values`. `meaning` gives that of one without a block."""
     for node in nodes:
         if node.opcode != "result":
             operands = [values[x] for x in node.operands]
             if node.results:
-                values.update(zip(node.results, _several(node, operands, values), strict=True))
+                values.update(
+                    zip(node.results, _several(node, operands, values, meaning), strict=True)
+                )
             else:
-                values[node] = evaluate(node, *operands)
+                values[node] = meaning(node, *operands)
 
 
 def interpret(routine: Routine, *arguments: Any) -> list[Lanes]:
@@ -53,7 +60,7 @@ def interpret(routine: Routine, *arguments: Any) -> list[Lanes]:
     given = [np.asarray(x, parameter.dtype) for x, parameter in pairs]
     shape = np.broadcast_shapes(*(x.shape for x in given))
     with np.errstate(all="ignore"):
-        return [np.broadcast_to(x, shape).copy() for x in _block(routine, given, {})]
+        return [np.broadcast_to(x, shape).copy() for x in _block(routine, given, {}, evaluate)]
 
 
 class _Launch:
@@ -85,9 +92,11 @@ class _Launch:
         totals = operands[:count]
         while length := terms[0].shape[-1]:
             if length % 2:
-                totals = _block(node.attribute, [*totals, *(x[..., -1:] for x in terms)], {})
+                totals = _block(
+                    node.attribute, [*totals, *(x[..., -1:] for x in terms)], {}, evaluate
+                )
             halves = [x[..., start : length - length % 2 : 2] for start in (0, 1) for x in terms]
-            terms = _block(node.attribute, halves, {})
+            terms = _block(node.attribute, halves, {}, evaluate)
         return [x.reshape(kept + (1,) * len(self.kernel.reduced)) for x in totals]
 
     def compute(self, node: Node, values: dict[Node, Lanes]) -> None:

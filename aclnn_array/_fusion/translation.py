@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from aclnn_array._compile.graph import Step
 from aclnn_array._core.call import Call
-from aclnn_array._core.dtypes import DType
+from aclnn_array._core.dtypes import DType, bool_, kind
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import ASTYPE
 from aclnn_array._core.op import Op
@@ -30,12 +30,15 @@ from aclnn_array._fusion.values import (
     widened,
 )
 from aclnn_array._ops.arithmetic import ADD, MULTIPLY
+from aclnn_array._ops.classification import ISNAN
+from aclnn_array._ops.comparison import ARRAY_EQUAL, EQUAL
 from aclnn_array._ops.creation import RAMP
 from aclnn_array._ops.inverse import INV
 from aclnn_array._ops.joining import CONCAT, ROLL
 from aclnn_array._ops.linear_systems import DET, SOLVE
+from aclnn_array._ops.logic import LOGICAL_AND, LOGICAL_OR
 from aclnn_array._ops.products import MATMUL, VECDOT
-from aclnn_array._ops.reductions import reduced_axes
+from aclnn_array._ops.reductions import ALL, reduced_axes
 from aclnn_array._ops.screened import SCREENED_DET
 from aclnn_array._ops.statistics import MEAN, SUM
 from aclnn_array._ops.trace import TRACE
@@ -86,6 +89,20 @@ def _dot(call: Call, *pair: View) -> Value:
     results = (layout_of(call.device, dtype, shape),)
     products = _elementwise(call._replace(op=MULTIPLY, results=results), *pair)
     return _reduced(SUM, products.whole, [len(shape) - 1], shape[:-1], dtype, call.dtype)
+
+
+def _array_equal(call: Call, x: View, y: View) -> Value:
+    results = (layout_of(call.device, bool_, x.shape),)
+
+    def test(op: Op, dtypes: Sequence[DType], *operands: View) -> View:
+        each = call._replace(op=op, dtypes=tuple(dtypes), params=(), results=results)
+        return _elementwise(each, *operands).whole
+
+    same = test(EQUAL, call.dtypes, x, y)
+    if call.param("equal_nan") and kind(call.dtype) in "fc":
+        nans = [test(ISNAN, [call.dtype], operand) for operand in (x, y)]
+        same = test(LOGICAL_OR, [bool_] * 2, same, test(LOGICAL_AND, [bool_] * 2, *nans))
+    return _reduced(ALL, same, range(len(x.shape)), (), bool_, bool_)
 
 
 def _matmul(call: Call, left: View, right: View) -> Value:
@@ -150,6 +167,7 @@ def _ramp(call: Call, line: View) -> Value:
 
 #: Beside elementwise operations and reductions.
 TRANSLATIONS: dict[Op, Callable[..., Value | list[Value]]] = {
+    ARRAY_EQUAL: _array_equal,
     ASTYPE: lambda call, x: Copy(x.shape, call.result.dtype, x),
     CONCAT: _concat,
     DET: _determinant,

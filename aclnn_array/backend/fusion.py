@@ -8,7 +8,7 @@ from aclnn_array._fusion.coverage import graph_of, why_unfused
 from aclnn_array._fusion.expansions import BASIC
 from aclnn_array._fusion.extraction import Argument
 from aclnn_array._fusion.indices import Index, linear, variable
-from aclnn_array._fusion.interpreter import interpret, interpret_kernel
+from aclnn_array._fusion.interpreter import execute, interpret, interpret_kernel
 from aclnn_array._fusion.ir import Block, Node, Routine, Table, live, routines_of, uses, walk
 from aclnn_array._fusion.kernel import (
     Access,
@@ -28,16 +28,18 @@ from aclnn_array._fusion.reindexing import least_stride, reduces_columns, unroll
 from aclnn_array._fusion.report import lines_of
 from aclnn_array._fusion.schedule import Launch, Schedule
 from aclnn_array._fusion.script import KernelScript, KernelTask, tasks_of
+from aclnn_array._fusion.semantics import evaluate
+from aclnn_array._fusion.softfloat.tables import SOFT, SPLITS
 from aclnn_array._fusion.target import Launcher, Limits, Run, Target
 from aclnn_array._fusion.trials import Trial, objection
 from aclnn_array._fusion.values import SHORT_AXIS
 
 __all__ = [
-    "BASIC", "COMPLEX_AS_PAIRS", "MATHS", "SHORT_AXIS", "Access", "Argument", "Block", "Bound",
-    "Builder", "Expansions", "Index", "Kernel", "KernelScript", "KernelTask", "Launch", "Launcher",
-    "Limits", "Lowering", "Node", "Parameter", "Phases", "Routine", "Rules", "Run", "Scalar",
-    "Schedule", "Table", "Target", "Trial", "Write", "fused_program", "graph_of", "index_of",
-    "interpret", "interpret_kernel", "least_stride", "linear", "lines_of", "listing", "live",
-    "objection", "reduces_columns", "routines_of", "subroutine", "tasks_of", "unrolled", "uses",
-    "variable", "walk", "why_unfused",
+    "BASIC", "COMPLEX_AS_PAIRS", "MATHS", "SHORT_AXIS", "SOFT", "SPLITS", "Access", "Argument",
+    "Block", "Bound", "Builder", "Expansions", "Index", "Kernel", "KernelScript", "KernelTask",
+    "Launch", "Launcher", "Limits", "Lowering", "Node", "Parameter", "Phases", "Routine", "Rules",
+    "Run", "Scalar", "Schedule", "Table", "Target", "Trial", "Write", "evaluate", "execute",
+    "fused_program", "graph_of", "index_of", "interpret", "interpret_kernel", "least_stride",
+    "linear", "lines_of", "listing", "live", "objection", "reduces_columns", "routines_of",
+    "subroutine", "tasks_of", "unrolled", "uses", "variable", "walk", "why_unfused",
 ]  # fmt: skip

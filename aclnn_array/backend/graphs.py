@@ -11,6 +11,7 @@ from aclnn_array._compile.replay import (
     Script,
     Task,
     bare_task,
+    call_eagerly,
     eager_task,
     planned,
     planned_task,
@@ -21,6 +22,6 @@ from aclnn_array._compile.tracer import TraceAborted, Tracer
 
 __all__ = [
     "FloatTrace", "Graph", "HostValue", "Program", "Ref", "Script", "Step", "Task", "TraceAborted",
-    "Tracer", "bare_task", "describe_step", "eager_task", "planned", "planned_task", "replay",
-    "simplified", "under_errstate",
+    "Tracer", "bare_task", "call_eagerly", "describe_step", "eager_task", "planned", "planned_task",
+    "replay", "simplified", "under_errstate",
 ]  # fmt: skip

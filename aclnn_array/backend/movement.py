@@ -14,7 +14,7 @@ from aclnn_array._core.movement import (
     reinterpret,
 )
 from aclnn_array._core.scalar_results import scalar_layout
-from aclnn_array._core.scalars import constant_table
+from aclnn_array._core.scalars import constant_table, with_constants
 from aclnn_array._core.transfer import from_host, need_values, read
 from aclnn_array._ops.classification import bit_pattern, magnitude_bits
 from aclnn_array._ops.complex_numbers import on_both_parts
@@ -25,5 +25,5 @@ __all__ = [
     "CopyNeededError", "Subscripter", "bit_pattern", "bits", "cast", "complex_parts",
     "constant_table", "copy", "dense", "empty_as", "filled", "from_host", "from_parts",
     "magnitude_bits", "need_values", "on_both_parts", "part", "read", "reinterpret",
-    "scalar_layout", "sign_bits",
+    "scalar_layout", "sign_bits", "with_constants",
 ]  # fmt: skip

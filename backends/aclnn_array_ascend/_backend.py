@@ -11,7 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, DeviceError
-from aclnn_array.backend import Backend, Bytes, Diagnosis, MemoryInfo, Trap
+from aclnn_array.backend import (
+    Backend,
+    Bytes,
+    Call,
+    Composition,
+    Diagnosis,
+    Kernel,
+    MemoryInfo,
+    Trap,
+)
+from aclnn_array.backend.routes import Op
 from aclnn_array.backend.runtime import lazy_module, switch
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _dlpack as dlpack
@@ -22,7 +32,7 @@ from aclnn_array_ascend._capture.models import Models
 from aclnn_array_ascend._launch import Lane
 from aclnn_array_ascend._own.runtime import OwnKernels
 from aclnn_array_ascend._pool import Pool, block_size, sized
-from aclnn_array_ascend._routes import TABLE
+from aclnn_array_ascend._routes import TABLE, generated
 from aclnn_array_ascend._staging import Staging
 from aclnn_array_ascend._stream import Stream
 from aclnn_array_ascend._tolerances import tolerance
@@ -31,11 +41,13 @@ if TYPE_CHECKING:
     from aclnn_array.backend.graphs import Graph, Program
     from aclnn_array_ascend import _doctor, _traps, _tuning
     from aclnn_array_ascend._capture import choice
+    from aclnn_array_ascend._codegen import target
 else:
     _doctor = lazy_module("aclnn_array_ascend._doctor")
     _traps = lazy_module("aclnn_array_ascend._traps")
     _tuning = lazy_module("aclnn_array_ascend._tuning")
     choice = lazy_module("aclnn_array_ascend._capture.choice")
+    target = lazy_module("aclnn_array_ascend._codegen.target")
 
 # At exit, how long a daemon thread may keep the card busy before we leave it to the driver.
 _EXIT_PATIENCE_SECONDS = 5
@@ -134,7 +146,14 @@ class AscendBackend(Backend):
             self.pool.release_cache()
 
     def _compile(self, graph: Graph) -> Program:
-        return choice.program_for(self, graph)
+        return target.compiled(graph) if self.own.are_on else choice.program_for(self, graph)
+
+    def _fuses(self, call: Call) -> bool:
+        return self.own.are_on and target.fuses(call)
+
+    def _routes_for(self, op: Op) -> Sequence[Kernel | Composition]:
+        routes = super()._routes_for(op)
+        return [*generated.rows_for(op), *routes] if self.own.are_on else routes
 
     def _diagnosis(self) -> Diagnosis:
         return _doctor.diagnose_card(self)

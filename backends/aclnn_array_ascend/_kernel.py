@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 from aclnn_array import PerformanceWarning
 from aclnn_array.backend import Call, Kernel, Layout, Plan, Trust, layout_of
@@ -83,7 +83,22 @@ def _along_output(arguments: Sequence[Any], out: Tensor) -> list[Any]:
     return [merged[x.array] if isinstance(x, Tensor) else x for x in arguments]
 
 
-class Aclnn(Kernel):
+class LaneKernel(Kernel):
+    """A kernel that can launch into a capture as well as onto the card's stream."""
+
+    _lane: Lane | None = None
+
+    def in_lane(self, lane: Lane) -> Self:
+        """The same kernel, whose plans launch there."""
+        moved = copy.copy(self)
+        moved._lane = lane
+        return moved
+
+    def prepare(self, call: Call) -> None:
+        """Do whatever `bind` cannot do during a capture. It may raise `KernelRefusedError`."""
+
+
+class Aclnn(LaneKernel):
     """One row of the route table.
 
     What CANN's source refuses, or computes in a narrower dtype, is refused here from the facts.
@@ -106,13 +121,6 @@ class Aclnn(Kernel):
         self._unless = unless
         self._row = row
         self._reads_reversed = reads_reversed
-        self._lane: Lane | None = None
-
-    def in_lane(self, lane: Lane) -> Aclnn:
-        """The same kernel, whose plans launch there."""
-        moved = copy.copy(self)
-        moved._lane = lane
-        return moved
 
     def _support(self, call: Call) -> facts.Support | None:
         row = self._row if isinstance(self._row, str) else self._row(call)

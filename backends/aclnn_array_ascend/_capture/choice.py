@@ -15,7 +15,7 @@ from aclnn_array_ascend._capture.models import NotCapturedError
 from aclnn_array_ascend._capture.replayer import SETBACKS, Replayer
 from aclnn_array_ascend._capture.slots import Slots
 from aclnn_array_ascend._facts import AI_CPU
-from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._kernel import Aclnn, LaneKernel
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend
@@ -61,6 +61,8 @@ def _require_checks(backend: AscendBackend, graph: Graph) -> None:
 def _captured(backend: AscendBackend, graph: Graph) -> Program:
     if not graph.steps:
         raise NotCapturedError("there is nothing to capture")
+    if unbound := next((step for step in graph.steps if step.kernel is None), None):
+        raise NotCapturedError(f"{unbound.call.op.base.name} is routed anew on each call")
     if not switch("ACLNN_ARRAY_CAPTURE", default=True):
         raise NotCapturedError("ACLNN_ARRAY_CAPTURE=0")
     if obstacle := backend.cann.capture_obstacle():
@@ -77,7 +79,8 @@ def _captured(backend: AscendBackend, graph: Graph) -> Program:
 
 
 def _naming_its_line(backend: AscendBackend, step: Step) -> Step:
-    assert isinstance(step.kernel, Aclnn)
+    if not isinstance(step.kernel, LaneKernel):
+        return step
     return step._replace(kernel=step.kernel.in_lane(backend.lane._replace(line=step.line)))
 
 

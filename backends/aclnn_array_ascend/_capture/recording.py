@@ -13,7 +13,7 @@ from aclnn_array.backend.graphs import Graph, Task, bare_task, replay
 from aclnn_array.backend.runtime import unrecorded
 from aclnn_array_ascend._abi import COPY_ALIGNMENT
 from aclnn_array_ascend._capture.private_pool import PrivatePool
-from aclnn_array_ascend._kernel import Aclnn
+from aclnn_array_ascend._kernel import LaneKernel
 from aclnn_array_ascend._launch import Lane
 from aclnn_array_ascend._pool import block_size, sized
 
@@ -52,7 +52,7 @@ def _tasks(graph: Graph, pool: PrivatePool, lane: Lane) -> Iterator[Task]:
                 yield Task(partial(_allocate, pool, graph.buffers[buffer]), (), (buffer,))
 
     for step in graph.steps:
-        assert isinstance(step.kernel, Aclnn)
+        assert isinstance(step.kernel, LaneKernel)
         task = bare_task(step._replace(kernel=step.kernel.in_lane(lane)))
         present.update(task.creates)
         yield from allocations(task.buffers)

@@ -11,12 +11,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from aclnn_array.backend import Kernel, Layout, layout_of, ops
+from aclnn_array.backend import Layout, layout_of, ops
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.graphs import Graph, Ref, Step
 from aclnn_array.backend.routes import choose
 from aclnn_array_ascend._abi import COPY_ALIGNMENT
 from aclnn_array_ascend._capture.models import NotCapturedError
+from aclnn_array_ascend._kernel import Aclnn
 
 # Copying this much costs about as little as any copy does.
 _SMALL_BYTES = 64 << 10
@@ -140,12 +141,14 @@ class Slots:
         moved = step._replace(operands=operands, results=results)
         if all(old.layout is new.layout for old, new in zip(step.refs, moved.refs, strict=True)):
             return moved
+        if not isinstance(step.kernel, Aclnn):
+            raise NotCapturedError("a generated kernel takes a sparse view of a large argument")
         layouts = zip(operands, step.call.operands, strict=True)
         call = step.call._replace(
             operands=tuple(x.layout if type(x) is Ref else old for x, old in layouts),
             out=step.call.out and results[0].layout,
         )
         kernel = choose(call).route
-        if not isinstance(kernel, Kernel):
+        if not isinstance(kernel, Aclnn):
             raise NotCapturedError(f"no kernel runs {call.op.base.name} on a copy of its operand")
         return moved._replace(call=call, kernel=kernel)

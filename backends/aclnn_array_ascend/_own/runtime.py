@@ -19,8 +19,11 @@ from aclnn_array_ascend._launch import Lane
 from aclnn_array_ascend._pool import block_size, sized
 
 if TYPE_CHECKING:
+    from aclnn_array.backend.fusion import Target
     from aclnn_array_ascend._backend import AscendBackend
 
+#: The name of the fusion compiler's kernels.
+FUSED = "fused"
 SWITCH = "ACLNN_ARRAY_OWN_KERNELS"
 UNTUNED = "our own kernels are off until `aclnn-array tune` has passed on this card"
 _CHIPS = ("a2", "a3")
@@ -66,6 +69,10 @@ class OwnKernels:
         self._backend = backend
         #: The kernels that are in use, by their source.
         self.functions: dict[str, Function] = {}
+        #: The fusion compiler's target for this card, once it has been needed.
+        self.target: Target | None = None
+        #: The kinds of eager call whose kernel could not be built.
+        self.declined: set[Any] = set()
         #: Whether stored verdicts are set aside, and every kernel is checked, as `tune` wants.
         self.checks_anew = False
         # Each binary's handle, and the bytes that CANN may still read (K10).
@@ -88,6 +95,10 @@ class OwnKernels:
     def obstacle(self) -> str | None:
         """Why they are not used on this card; None if they are."""
         return self.lack or self.unwanted
+
+    @property
+    def are_on(self) -> bool:
+        return not (self.unwanted or self.lack)
 
     @cached_property
     def cores(self) -> int:

@@ -1,0 +1,1 @@
+"""The Ascend target of the fusion compiler. See docs/compiler.md."""
