@@ -13,7 +13,8 @@ static void note(const uint8_t* low, uint64_t bytes) {
     if (!l.transfers) fail(21, "the kernel copies more rows than the host has memory to follow");
   }
   uint32_t order = l.transfer_count++;
-  l.transfers[order] = {low, low + bytes, l.core, uint32_t(l.pipe), l.issued.done[l.pipe], order, l.known[l.pipe]};
+  l.transfers[order] = {low,   low + bytes,    l.core, uint32_t(l.pipe), l.issued.done[l.pipe],
+                        order, l.known[l.pipe]};
 }
 
 // The host's address for a row. `valid` becomes the number of its bytes that are inside the array.
@@ -26,9 +27,10 @@ static uint8_t* locate(uint64_t address, int64_t bytes, int64_t& valid) {
   const Region& region = launch->regions[argument];
   long long start = address % (uint64_t(1) << WINDOW_BITS) - WINDOW_ORIGIN;
   if (start < 0 || start + bytes > region.size + (writes ? 0 : region.spare))
-    fail(21, "%s %s bytes %lld to %lld of argument %d, past the end of its %lld", launch->name, verb, start,
-         start + (long long)bytes, int(argument), (long long)region.size);
-  if (writes && !region.writable) fail(21, "%s stores through argument %d, which is const", launch->name, int(argument));
+    fail(21, "%s %s bytes %lld to %lld of argument %d, past the end of its %lld", launch->name,
+         verb, start, start + (long long)bytes, int(argument), (long long)region.size);
+  if (writes && !region.writable)
+    fail(21, "%s stores through argument %d, which is const", launch->name, int(argument));
   valid = start > region.size ? 0 : start + bytes > region.size ? region.size - start : bytes;
   if (valid) note(region.host + start, valid);
   (writes ? launch->report->stored : launch->report->loaded) += bytes;
@@ -38,7 +40,8 @@ static uint8_t* locate(uint64_t address, int64_t bytes, int64_t& valid) {
 static void check_rows(const Rows& rows, Type type) {
   if (!rows.count || rows.count > MAX_ROWS || !rows.bytes || rows.bytes > MAX_ROW_BYTES)
     fail(21, "DataCopyPad cannot copy %u rows of %u bytes", rows.count, rows.bytes);
-  if (rows.bytes % size_of(type)) fail(21, "DataCopyPad has a row of %u bytes, which splits an element", rows.bytes);
+  if (rows.bytes % size_of(type))
+    fail(21, "DataCopyPad has a row of %u bytes, which splits an element", rows.bytes);
 }
 
 void load(const Tile& target, const void* source, Rows rows, Padding padding) {
@@ -50,7 +53,8 @@ void load(const Tile& target, const void* source, Rows rows, Padding padding) {
   for (uint64_t i = 0; i < rows.count; i++) {
     uint32_t at = touch(target, i * (row + uint64_t(rows.target_gap) * BLOCK), row, true);
     int64_t valid;
-    const uint8_t* from = locate(uint64_t(source) + i * (uint64_t(rows.bytes) + rows.source_gap), rows.bytes, valid);
+    const uint8_t* from =
+        locate(uint64_t(source) + i * (uint64_t(rows.bytes) + rows.source_gap), rows.bytes, valid);
     memset(launch->junk + at, 0xFF, row);
     // With no padding asked for on either side, the rest of the last block is dummy data.
     if (padding.fills && (left || right))
@@ -68,9 +72,11 @@ void store(const void* target, const Tile& source, Rows rows) {
   issue("DataCopyPad", STORES);
   check_rows(rows, source.type);
   for (uint64_t i = 0; i < rows.count; i++) {
-    uint32_t at = touch(source, i * (whole_blocks(rows.bytes) + uint64_t(rows.source_gap) * BLOCK), rows.bytes, false);
+    uint32_t at = touch(source, i * (whole_blocks(rows.bytes) + uint64_t(rows.source_gap) * BLOCK),
+                        rows.bytes, false);
     int64_t valid;
-    uint8_t* to = locate(uint64_t(target) + i * (uint64_t(rows.bytes) + rows.target_gap), rows.bytes, valid);
+    uint8_t* to =
+        locate(uint64_t(target) + i * (uint64_t(rows.bytes) + rows.target_gap), rows.bytes, valid);
     require_no_junk(at, rows.bytes, "stores");
     memcpy(to, launch->buffer + at, rows.bytes);
   }
@@ -100,17 +106,21 @@ void get_global(const void* source, uint32_t bytes, void* value) {
 
 static void check_pair(const Transfer& a, const Transfer& b) {
   if (a.core != b.core)
-    fail(27, "cores %u and %u use the same global memory, and one of them stores to it", a.core, b.core);
+    fail(27, "cores %u and %u use the same global memory, and one of them stores to it", a.core,
+         b.core);
   const Transfer &earlier = a.order < b.order ? a : b, &later = a.order < b.order ? b : a;
   if (earlier.pipe == STORES && later.pipe == SCALAR)
-    fail(22, "GetValue reads global memory that this kernel stored, through a cache that may be stale");
+    fail(22,
+         "GetValue reads global memory that this kernel stored, through a cache that may be stale");
   if (later.after.done[earlier.pipe] < earlier.time)
-    fail(earlier.pipe == later.pipe ? 26 : 24, "a %s follows a %s of the same global memory, with nothing to order them",
+    fail(earlier.pipe == later.pipe ? 26 : 24,
+         "a %s follows a %s of the same global memory, with nothing to order them",
          later.pipe == STORES ? "store" : "load", earlier.pipe == STORES ? "store" : "load");
 }
 
 static int by_start(const void* a, const void* b) {
-  const uint8_t *x = static_cast<const Transfer*>(a)->low, *y = static_cast<const Transfer*>(b)->low;
+  const uint8_t *x = static_cast<const Transfer*>(a)->low,
+                *y = static_cast<const Transfer*>(b)->low;
   return (x > y) - (x < y);
 }
 

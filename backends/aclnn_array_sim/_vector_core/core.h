@@ -72,13 +72,22 @@ uint64_t bytes_of(int64_t count, Type type);
 uint32_t touch(const Tile& tile, uint64_t start, uint64_t bytes, bool writes);
 void require_no_junk(uint32_t address, uint32_t bytes, const char* use);
 // Checks the target of a vector instruction against one source (K23).
-void require_apart(const Tile& target, uint64_t written, const Tile& source, uint64_t read, bool may_coincide);
+void require_apart(const Tile& target, uint64_t written, const Tile& source, uint64_t read,
+                   bool may_coincide);
+// `require_apart`, and `touch` for a read.
+uint32_t read_source(const Tile& target, uint64_t written, const Tile& tile, uint64_t bytes,
+                     bool may_coincide);
 void check_transfers();
 
+float evaluate(Operation, Type, float a, float b, float old);
 float round_to(Type type, long double value, int rounding);
 
-template <class T> T* values_at(uint32_t address) { return reinterpret_cast<T*>(launch->buffer + address); }
-template <class T> T* junk_at(uint32_t address) { return reinterpret_cast<T*>(launch->junk + address); }
+template <class T> T* values_at(uint32_t address) {
+  return reinterpret_cast<T*>(launch->buffer + address);
+}
+template <class T> T* junk_at(uint32_t address) {
+  return reinterpret_cast<T*>(launch->junk + address);
+}
 
 template <class To, class From> To bits_as(From value) {
   To result;

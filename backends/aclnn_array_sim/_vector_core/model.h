@@ -63,11 +63,13 @@ void get_value(const Tile& tile, uint32_t index, void* value);
 void set_value(const Tile& tile, uint32_t index, const void* value);
 void get_global(const void* source, uint32_t bytes, void* value);
 
-void compute(const char* name, Operation, const Tile& target, const Tile* a, Operand b, int64_t count);
+void compute(const char* name, Operation, const Tile& target, const Tile* a, Operand b,
+             int64_t count);
 void cast(const Tile& target, const Tile& source, int rounding, int64_t count);
 void compare(const Tile& bits, const Tile& a, Operand b, int comparison, int64_t count);
 void select(const Tile& target, const Tile& bits, const Tile& a, Operand b, int64_t count);
-void gather(const Tile& target, const Tile& source, const Tile& offsets, uint32_t base, int64_t count);
+void gather(const Tile& target, const Tile& source, const Tile& offsets, uint32_t base,
+            int64_t count);
 uint64_t gather_mask(const Tile& target, const Tile& source, int pattern, int64_t repeats, Strides);
 void broadcast(const Tile& target, const Tile& source, int64_t repeats, Strides);
 void reduce(const char* name, Operation, bool whole, const Tile& target, const Tile& source,
