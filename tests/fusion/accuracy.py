@@ -12,6 +12,16 @@ from mpmath import mp
 
 from tests.fusion.machines import MACHINES, routine_of, run
 
+
+def _ndtr(x):
+    """With the first-order effect of rounding the argument of erfc."""
+    if not abs(x) < 50:
+        return math.erfc(-x) / 2
+    exact = np.longdouble(x) / -np.sqrt(np.longdouble(2))
+    near = float(exact)
+    return math.erfc(near) / 2 - float(exact - near) * math.exp(-near * near) / math.sqrt(math.pi)
+
+
 _ARCS = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _PLAIN = ["sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "expm1", "log", "log10", "log1p"]
 #: NumPy's function, and mpmath's.
@@ -23,6 +33,8 @@ UNARY = {
     "cbrt": (np.cbrt, lambda x: mp.sign(x) * mp.cbrt(abs(x))),
     "erf": (np.vectorize(math.erf, otypes=[float]), mp.erf),
     "erfc": (np.vectorize(math.erfc, otypes=[float]), mp.erfc),
+    "expit": (lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))), mp.sigmoid),
+    "ndtr": (np.vectorize(_ndtr, otypes=[float]), lambda x: mp.ncdf(min(max(x, -50), 50))),
 }
 BINARY = {
     "atan2": (np.arctan2, mp.atan2),

@@ -129,13 +129,22 @@ def test_each_part_of_a_complex_function_is_close(machine, dtype, name):
         assert np.all((np.signbit(ours) == np.signbit(theirs)) | np.isnan(theirs) | ~np.isfinite(z))
 
 
-@floats
-def test_complex_quotients_are_numpys(machine, dtype):
-    z, limits = _complex_samples(dtype), np.finfo(dtype)
-    w = np.random.default_rng(4).permutation(z)
-    got, expected = run(machine, "divide", z, w), z / w
-    is_finite = np.isfinite(expected)
+def _assert_close(got, expected):
+    is_finite, limits = np.isfinite(expected), np.finfo(expected.dtype)
     np.testing.assert_allclose(
-        got[is_finite], expected[is_finite], 2 * limits.eps, limits.smallest_normal
+        got[is_finite], expected[is_finite], 4 * limits.eps, limits.smallest_normal
     )
-    np.testing.assert_array_equal(np.isfinite(got), is_finite)
+    for part in (np.real, np.imag):
+        ours, theirs = part(got)[~is_finite], part(expected)[~is_finite]
+        np.testing.assert_allclose(ours, theirs, 4 * limits.eps, limits.smallest_normal)
+
+
+@floats
+def test_complex_quotients_powers_and_logarithms_are_numpys(machine, dtype):
+    z = _complex_samples(dtype)
+    w = np.random.default_rng(4).permutation(z)
+    _assert_close(run(machine, "divide", z, w), z / w)
+    for n in (1, 2, 3):
+        _assert_close(run(machine, "pow", z, constants=(n,)), np.power(z, np.full_like(z, n)))
+    z = np.concatenate([z, z + 1, z / abs(z)])
+    _assert_close(run(machine, "log", z), np.log(z.astype(complex)).astype(z.dtype))

@@ -24,7 +24,7 @@ everywhere = pytest.mark.parametrize(
     ("machine", "dtype"), [(m, d) for m in MACHINES for d in (np.float32, np.float64)]
 )
 # The records allow 4 or more against NumPy, which has errors of its own, and 2 for hypot.
-_BOUNDS = {"hypot": 1, "pow": 1, "erfc": 4}
+_BOUNDS = {"hypot": 1, "pow": 1, "erfc": 4, "ndtr": 4}
 
 
 @everywhere

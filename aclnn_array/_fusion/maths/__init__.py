@@ -38,11 +38,12 @@ _REALS = _table(
     lambda dtype: dtype in (dt.float32, dt.float64),
     *(trigonometry.sin, trigonometry.cos, trigonometry.tan),
     *(trigonometry.asin, trigonometry.acos, trigonometry.atan, trigonometry.atan2),
-    *(exponentials.exp, exponentials.exp2, exponentials.expm1),
+    *(exponentials.exp, exponentials.exp2, exponentials.expm1, exponentials.expit),
     *(exponentials.sinh, exponentials.cosh, exponentials.tanh),
     *(logarithms.log, logarithms.log2, logarithms.log10, logarithms.log1p, logarithms.logaddexp),
     *(logarithms.asinh, logarithms.acosh, logarithms.atanh),
-    *(powers.pow_, powers.cbrt, powers.hypot, error_function.erf, error_function.erfc),
+    *(powers.pow_, powers.cbrt, powers.hypot),
+    *(error_function.erf, error_function.erfc, error_function.ndtr),
     *(rounded.divide, rounded.sqrt, division.div_trunc, division.div_floor),
     *(division.fmod, division.remainder, division.floor_divide),
     *(signs.round_, signs.floor, signs.ceil, signs.trunc),
@@ -60,7 +61,8 @@ _INTEGERS = _table(
 )
 _COMPLEX = _table(
     lambda dtype: dtype.kind == "c",
-    *(complex_numbers.divide, complex_numbers.sqrt, complex_numbers.exp),
+    *(complex_numbers.divide, complex_numbers.pow_, complex_numbers.sqrt),
+    *(complex_numbers.exp, complex_numbers.log),
     *(complex_numbers.sin, complex_numbers.cos, complex_numbers.sinh, complex_numbers.cosh),
 )
 

@@ -13,8 +13,7 @@ from aclnn_array._fusion.maths.floats import (
     format_of,
     where,
 )
-from aclnn_array._fusion.maths.powers import moderating_scale
-from aclnn_array._fusion.maths.trigonometry import sin_and_cos
+from aclnn_array._fusion.maths.powers import MOST_FACTORS, by_squaring, moderating_scale
 
 
 def _joined(z: Node, real: Node, imag: Node) -> Node:
@@ -34,6 +33,13 @@ def divide(z: Node, w: Node) -> Node:
     return _joined(z, where(is_zero, a * math.inf, real), where(is_zero, b * math.inf, imag))
 
 
+def pow_(z: Node, w: Node) -> Node | None:
+    """Only for a small whole constant, for which NumPy multiplies too."""
+    if w.number not in range(1, MOST_FACTORS):
+        return None
+    return where(z == 0, 0, by_squaring(z, int(w.number.real)))
+
+
 def sqrt(z: Node) -> Node:
     x, y = z.parts
     scale, back = moderating_scale(abs(x) + abs(y))
@@ -46,11 +52,20 @@ def sqrt(z: Node) -> Node:
     return _joined(z, where(is_left, smaller, larger), copysign(where(is_left, larger, smaller), y))
 
 
+def log(z: Node) -> Node:
+    x, y = z.parts
+    scale, _ = moderating_scale(abs(x) + abs(y))
+    length = apply("hypot", x * scale, y * scale)
+    far = apply("log", length) - apply("log", scale)
+    long, short = apply("maximum", abs(x), abs(y)), apply("minimum", abs(x), abs(y))
+    near = apply("log1p", (long - 1) * (long + 1) + short * short) * 0.5
+    return _joined(z, where((long > 0.5) & (long < 2), near, far), apply("atan2", y, x))
+
+
 def _growing(x: Node, function: str, factor: Node) -> Node:
     """function(x) * factor, for a function that grows as exp and may overflow on its own."""
     edge = math.floor(format_of(x).bias * math.log(2))
     size = x if function == "exp" else abs(x)
-    # Even the smallest factor overflows with the third of these.
     excess = apply("exp", apply("maximum", size - edge, 0) * 0.5)
     bounded = where(size > edge, copysign(edge, x), x)
     return apply(function, bounded) * factor * excess * excess
@@ -58,7 +73,7 @@ def _growing(x: Node, function: str, factor: Node) -> Node:
 
 def exp(z: Node) -> Node:
     x, y = z.parts
-    sine, cosine = sin_and_cos(y)
+    sine, cosine = apply("sin", y), apply("cos", y)
     real, imag = _growing(x, "exp", cosine), where(y == 0, y, _growing(x, "exp", sine))
     is_aimless = apply("isinf", x) & ~apply("isfinite", y)
     real = where(is_aimless, apply("maximum", x, 0), real)
@@ -67,7 +82,7 @@ def exp(z: Node) -> Node:
 
 def _hyperbolic(x: Node, y: Node, *, is_odd: bool) -> Pair:
     """sinh or cosh of x + iy."""
-    sine, cosine = sin_and_cos(y)
+    sine, cosine = apply("sin", y), apply("cos", y)
     real = _growing(x, "sinh" if is_odd else "cosh", cosine)
     imag = _growing(x, "cosh" if is_odd else "sinh", sine)
     # A zero stays one beside an infinity or a NaN, and an infinity stays one at any angle.

@@ -71,6 +71,12 @@ def exp2(x: Node) -> Node:
     return scaled(_near_one((x - (shifted - rounder)) * _LN_2), bits_of(shifted))
 
 
+def expit(x: Node) -> Node:
+    small = apply("exp", -abs(x))
+    lower = apply("quick_divide", small, small + 1)
+    return where(x < 0, lower, 1 - lower)
+
+
 def exp_of_sum(high: Node, low: Node, factor: Node | None = None) -> Node:
     """factor * exp(high + low), for a small `low`. What a float can hold exactly comes out so."""
     form, high = format_of(high), _saturated(high)

@@ -6,7 +6,6 @@ import math
 
 from aclnn_array._fusion.ir import Node
 from aclnn_array._fusion.maths import constants
-from aclnn_array._fusion.maths.exponentials import exp
 from aclnn_array._fusion.maths.floats import (
     Pair,
     apply,
@@ -80,7 +79,7 @@ def log1p(x: Node) -> Node:
 
 def logaddexp(x: Node, y: Node) -> Node:
     gap = where(x == y, 0, -abs(x - y))  # Equal infinities have no difference.
-    return apply("maximum", x, y) + _log1p(exp(gap))
+    return apply("maximum", x, y) + _log1p(apply("exp", gap))
 
 
 def _log1p_or_twice(size: Node, moderate: Node) -> Node:

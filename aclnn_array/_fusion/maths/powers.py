@@ -28,31 +28,31 @@ from aclnn_array._fusion.maths.floats import (
 from aclnn_array._fusion.maths.logarithms import long_log
 
 # Each factor adds its rounding error, so higher powers go through the logarithm.
-_MOST_FACTORS = 4
+MOST_FACTORS = 4
 
 
-def _by_squaring(x: Node, count: int) -> Node:
+def by_squaring(x: Node, count: int) -> Node:
     if count < 2:
         return x if count else like(x, 1)
-    half = _by_squaring(x, count // 2)
-    return half * half * x if count % 2 else half * half
+    half = by_squaring(x, count // 2)
+    return x * (half * half) if count % 2 else half * half
 
 
 def _small_power(x: Node, y: float) -> Node:
     """For a whole or half-whole exponent."""
     if y % 1 == 0:
-        return _by_squaring(1 / x if y < 0 else x, int(abs(y)))
+        return by_squaring(1 / x if y < 0 else x, int(abs(y)))
     # Unlike the square root, the power takes -0 and -inf as positive.
     x = where(x == -math.inf, math.inf, x + 0.0)
     root = apply("sqrt", x)
     if y < 0:
         root = 1 / root
         x = root * root
-    return root if abs(y) < 1 else _by_squaring(x, int(abs(y))) * root
+    return root if abs(y) < 1 else by_squaring(x, int(abs(y))) * root
 
 
 def pow_(x: Node, y: Node) -> Node:
-    if y.number is not None and abs(y.number) <= _MOST_FACTORS and y.number % 0.5 == 0:
+    if y.number is not None and abs(y.number) <= MOST_FACTORS and y.number % 0.5 == 0:
         return _small_power(x, float(y.number))
     size = abs(x)
     # Any larger exponent is even, and takes every base but 1 out of range.
@@ -73,7 +73,7 @@ def pow_(x: Node, y: Node) -> Node:
 def integer_pow(x: Node, y: Node) -> Node:
     """It wraps. A negative exponent, which the caller refuses, counts as unsigned."""
     if y.number is not None and y.number >= 0:
-        return _by_squaring(x, int(y.number))
+        return by_squaring(x, int(y.number))
 
     def step(power: Node, square: Node, left: Node) -> tuple[Node, Node, Node]:
         power = where((left & 1) != 0, power * square, power)

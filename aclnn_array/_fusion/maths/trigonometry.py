@@ -6,7 +6,6 @@ from aclnn_array._fusion.ir import Node
 from aclnn_array._fusion.maths import constants
 from aclnn_array._fusion.maths.angles import reduced
 from aclnn_array._fusion.maths.floats import (
-    Pair,
     apply,
     bits_of,
     copysign,
@@ -39,11 +38,6 @@ def sin(x: Node) -> Node:
 def cos(x: Node) -> Node:
     rest, quarters = reduced(x)
     return _turned_sine(rest, quarters + 1)
-
-
-def sin_and_cos(x: Node) -> Pair:
-    rest, quarters = reduced(x)
-    return _turned_sine(rest, quarters), _turned_sine(rest, quarters + 1)
 
 
 def tan(x: Node) -> Node:
