@@ -19,9 +19,9 @@ from aclnn_array_numpy._subscripts import NumpySubscripter
 
 if TYPE_CHECKING:
     from aclnn_array.backend.graphs import Graph, Program
-    from aclnn_array_numpy import _replay
+    from aclnn_array_numpy import _compiled
 else:
-    _replay = lazy_module("aclnn_array_numpy._replay")
+    _compiled = lazy_module("aclnn_array_numpy._compiled")
 
 # DLPack's device types for ordinary and for pinned host memory.
 _DLPACK_HOST_TYPES = (1, 3)
@@ -48,7 +48,7 @@ class CpuBackend(Backend):
         return as_bytes(buffer)[start : start + nbytes].copy()
 
     def _compile(self, graph: Graph) -> Program:
-        return _replay.compile_graph(graph)
+        return _compiled.compile_graph(graph)
 
     def host_view(self, x: Array) -> NDArray[Any]:
         view: NDArray[Any] = native(x)

@@ -1,7 +1,8 @@
-"""A compiled function on the CPU: straight NumPy calls that reuse their temporaries."""
+"""The steps of a compiled function as straight NumPy calls, which reuse their temporaries."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -30,18 +31,20 @@ def _count(names: list[str]) -> None:
         record("launches", name)
 
 
-class _NumpyScript(Script):
+class NumpyScript(Script):
     """The variables of arguments hold our arrays, and those of temporaries hold NumPy's."""
 
-    def __init__(self, graph: Graph) -> None:
-        super().__init__(graph, [*map(eager_task, graph.steps)])
+    def __init__(self, graph: Graph, stages: Sequence[Step | Task], launches: list[str]) -> None:
+        super().__init__(graph, [eager_task(x) if isinstance(x, Step) else x for x in stages])
         self.names.update(native=native, ndarray=np.ndarray, profiles=profiles)
-        self.reused = 0
-        launches = [step.kernel.name for step in graph.steps if step.kernel]
+        self.stages, self.reused = stages, 0
+        #: The buffers that are not temporaries.
+        self.given = graph.external | {*graph.fed}
+        self._fed = frozenset(graph.fed)
         self.lines.append(f"if profiles: {self.name(partial(_count, launches))}()")
 
     def array(self, buffer: int) -> str:
-        if buffer in self.graph.fed:
+        if buffer in self._fed:
             return f"h{buffer}"
         if buffer not in self.present:
             self.present.add(buffer)
@@ -77,13 +80,14 @@ class _NumpyScript(Script):
         for buffer in (x.buffer for x in refs if self.last_use.get(x.buffer) == index):
             layout = graph.buffers[buffer]
             fits = (layout.dtype, layout.shape) == (result.dtype, result.shape)
-            ours = buffer not in (*graph.arguments, *graph.fed) and buffer not in graph.held
+            ours = buffer not in self.given
             if fits and ours and all(self.is_whole(x) for x in refs if x.buffer == buffer):
                 return buffer
         return None
 
     def call(self, index: int, task: Task) -> None:
-        step = self.graph.steps[index]
+        step = self.stages[index]
+        assert isinstance(step, Step)
         call, kernel = step.call, step.kernel
         assert isinstance(kernel, Function | Ufunc)
         operands = list(step.operands)
@@ -102,14 +106,15 @@ class _NumpyScript(Script):
         self.assign(task.creates, f"{self.name(function)}({', '.join(arguments)})")
 
 
-def compile_graph(graph: Graph) -> Program:
-    script = _NumpyScript(graph)
+def replayed(graph: Graph, reason: str) -> Program:
+    """`reason` says why nothing is fused."""
+    script = NumpyScript(graph, graph.steps, [x.kernel.name for x in graph.steps if x.kernel])
     run, reused = script.function(), script.reused
 
     def describe() -> list[str]:
         heading = (
             f"{len(graph.steps)} NumPy calls with no dispatch, {reused} of them into a used "
-            "temporary. Nothing is fused or captured on the CPU"
+            f"temporary. Nothing is fused: {reason}"
         )
         return [heading, *(f"  {describe_step(step)}" for step in graph.steps)]
 

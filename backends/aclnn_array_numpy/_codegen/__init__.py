@@ -1,1 +1,1 @@
-"""Fused code on the CPU, through LLVM. `program` is the way in."""
+"""Fused code on the CPU, through LLVM. `target` is the way in."""

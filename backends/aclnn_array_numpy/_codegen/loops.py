@@ -55,10 +55,9 @@ class _Task:
         self.rows: dict[object, list[Node]] = defaultdict(list)
         for node in kernel.nodes:
             index = index_of(node)
-            own = frozenset(
-                [_TOTAL] if node.opcode == "reduce" else index.variables if index else ()
-            )
-            self.needs[node] = own.union(*(self.needs.get(x, ()) for x in uses(node)))
+            own = frozenset[str]() if index is None else index.variables
+            inherited = own.union(*(self.needs.get(x, ()) for x in uses(node)))
+            self.needs[node] = frozenset([_TOTAL]) if node.opcode == "reduce" else inherited
             if node.opcode == "load" and self.memory.is_regular(node, tiling.lane):
                 self.rows[_row(node.attribute, node)].append(node)
         self.ranges: dict[str, tuple[Integer, Integer]] = {}
