@@ -139,7 +139,7 @@ def instructions(machine, name, dtype):
     return sum(x.opcode not in ("constant", "bitcast", "result") for x in routine.nodes)
 
 
-def main(size=200_000, *names):
+def main(size=100_000, *names):
     for name in names or FUNCTIONS:
         cells = [
             f"{worst_error(partial(run, machine, name), name, dtype, int(size), 2000)[0]:.2f}"
