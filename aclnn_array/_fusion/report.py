@@ -9,7 +9,7 @@ from aclnn_array._compile.graph import Step, describe_step
 from aclnn_array._fusion.schedule import Launch, Schedule
 
 
-def counted(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
@@ -33,7 +33,7 @@ def _fused(schedule: Schedule, launch: Launch) -> Iterator[str]:
 def lines_of(schedule: Schedule) -> list[str]:
     """For a schedule that is built."""
     kernels, others = len(schedule.launches), len(schedule.reasons)
-    lines = [f"{counted(kernels, 'fused kernel')}, and {counted(others, 'operation')} not fused"]
+    lines = [f"{_counted(kernels, 'fused kernel')}, and {_counted(others, 'operation')} not fused"]
     reasons = iter(schedule.reasons)
     for stage in schedule.stages:
         if isinstance(stage, Step):

@@ -99,3 +99,7 @@ class Target(ABC):
     @abstractmethod
     def runner(self, schedule: Schedule) -> Run:
         """Join the stages of a schedule that is built, mostly by a `KernelScript`."""
+
+    def trial_runner(self, schedule: Schedule) -> Run:
+        """The same for a first-use check, which should depend on no other ability."""
+        return self.runner(schedule)

@@ -117,4 +117,6 @@ def first_objection(schedule: Schedule) -> str | None:
     }
     trials = (trial for trial, needed in needs.items() if needed and target.needs_trials)
     device = schedule.graph.device
-    return next(filter(None, (objection(target, device, x, target.runner) for x in trials)), None)
+    return next(
+        filter(None, (objection(target, device, x, target.trial_runner) for x in trials)), None
+    )

@@ -5,9 +5,9 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core.dtypes import float32
+from aclnn_array._fusion.body import Body
 from aclnn_array._records.samples import Samples
 from aclnn_array_cupy import _expression
-from aclnn_array_cupy._fusion.body import Body
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_every_check_passes_unseen(gpu, monkeypatch):
     [
         ("= {{elements...}}", "= {}", "kernel fusion"),
         ("reach < LANES &&", "reach < 4 &&", "fusion of reductions"),
-        ("rows.source[j] == column", "j == column", "fusion of small matrices"),
+        ("= fma(", "= 2 * fma(", "fusion of small matrices"),
     ],
 )
 def test_wrong_generated_code_is_dropped_for_eager_kernels(new_gpu, edit_source, old, new, ability):
@@ -103,7 +103,7 @@ def test_another_process_compiles_and_checks_nothing(new_gpu, monkeypatch, tmp_p
     monkeypatch.setenv("ACLNN_ARRAY_CACHE_DIR", str(tmp_path))
     first, second = (new_gpu(fingerprint="a card") for _ in range(2))
     run_on(first)
-    monkeypatch.delattr(_programs, "compile_source")
+    monkeypatch.setattr(_programs, "compile_source", None)
     run_on(second)
     assert 0 < len(second._backend.cupy.cuda.entries) < len(first._backend.cupy.cuda.entries) / 2
 

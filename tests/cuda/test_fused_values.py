@@ -13,7 +13,7 @@ from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import layout_of, new_array
-from aclnn_array_cupy._fusion import tiling
+from aclnn_array_cupy._codegen import tiling
 from tests.compile import random_programs
 from tests.cuda.emulation import fake_cuda
 from tests.support import DTYPES, assert_meets_record, assert_same, placed

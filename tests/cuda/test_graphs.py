@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array_cupy._fusion import capture
+from aclnn_array_cupy._codegen import capture
 from tests.support import assert_same
 
 REPLAY = ["cuda.graph_arguments", "cuda.graph"]

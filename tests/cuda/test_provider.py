@@ -41,7 +41,7 @@ def test_cupy_the_routes_and_fusion_load_only_when_needed():
         "assert str(xp.Device('cuda')) == 'cuda:0' and b.provider.locate([]) is None\n"
         "assert not {'cupy', 'aclnn_array_cupy._card'} & sys.modules.keys()\n"
         "import aclnn_array_cupy._backend\n"
-        "assert not {'cupy', 'aclnn_array_cupy._fusion'} & sys.modules.keys()"
+        "assert not {'cupy', 'aclnn_array_cupy._codegen'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

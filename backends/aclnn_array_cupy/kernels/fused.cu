@@ -1,10 +1,5 @@
 // What generated kernels call. The program defines THREADS.
 
-template <class T> DEVICE T multiply_add(T a, T b, T c) {
-  if constexpr (is_real<T>) return fma(a, b, c);
-  else return a * b + c;
-}
-
 template <class... T> DEVICE bool are_aligned(const T*... arrays) { return (u64(arrays) | ...) % 16 == 0; }
 
 template <int COUNT, class T> DEVICE Pack<T, COUNT> load(const T* first) {

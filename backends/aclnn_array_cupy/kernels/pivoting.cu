@@ -72,35 +72,3 @@ template <class T, int ORDER> struct Inverted {
     singular = met_zero && finite;
   }
 };
-
-// Scaled, with its columns in order. What a kernel does not use is left out by the compiler.
-template <class T, int ORDER> struct Inverse {
-  T elements[ORDER][ORDER];
-  bool singular;
-
-  DEVICE explicit Inverse(const Inverted<T, ORDER>& rows) : singular(rows.singular) {
-    UNROLL for (int i = 0; i < ORDER; ++i) {
-      const T scale = row_scale(rows.pivots[i], rows.failed);
-      UNROLL for (int column = 0; column < ORDER; ++column) {
-        T found = rows.a[i][0];
-        UNROLL for (int j = 1; j < ORDER; ++j) found = chosen(rows.source[j] == column, rows.a[i][j], found);
-        elements[i][column] = found * scale;
-      }
-    }
-  }
-
-  // For a place that is no constant.
-  DEVICE T at(i64 row, i64 column) const {
-    T found = elements[0][0];
-    UNROLL for (int i = 0; i < ORDER; ++i) {
-      UNROLL for (int j = 0; j < ORDER; ++j) found = chosen(i == row && j == column, elements[i][j], found);
-    }
-    return found;
-  }
-};
-
-// The elements in row-major order.
-template <int ORDER, class T, class... More> DEVICE Inverse<T, ORDER> inverse_of(T first, More... more) {
-  const T matrix[] = {first, more...};
-  return Inverse<T, ORDER>(Inverted<T, ORDER>(matrix));
-}

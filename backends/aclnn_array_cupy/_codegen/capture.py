@@ -11,15 +11,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend import record
+from aclnn_array.backend.fusion import Argument, KernelTask, Parameter, Schedule
 from aclnn_array.backend.runtime import Work, profiles
 from aclnn_array_cupy._card import Card
-from aclnn_array_cupy._fusion.buffers import Buffers, Parameter, Pointer, ScalarParameter
-from aclnn_array_cupy._fusion.kernels import Generated, table_filler
-from aclnn_array_cupy._fusion.script import KernelTask
+from aclnn_array_cupy._codegen.kernels import Generated, table_filler
 from aclnn_array_cupy._programs import Program, ceil_div, struct
 
 #: A replay is two launches itself, so it gains nothing on fewer kernels.
@@ -31,20 +30,25 @@ _MAX_SLOTS = 250
 _ALIGNMENT = 256
 
 
+class Bound(NamedTuple):
+    kernel: Generated
+    arguments: Sequence[Argument]
+
+
 class NotCapturedError(Exception):
     """Says why kernels are launched one by one."""
 
 
 def _places(
-    kernels: Sequence[Generated], private: Collection[int], buffers: Buffers
+    schedule: Schedule, kernels: Sequence[Bound], private: Collection[int]
 ) -> tuple[dict[int, int], int]:
     """Where each private buffer lies in one block, and its size. Places are used again."""
-    last_use = {x.buffer: n for n, kernel in enumerate(kernels) for x in kernel.parameters}
-    places: dict[int, int] = {}
+    last_use = {x.buffer: n for n, kernel in enumerate(kernels) for x in kernel.arguments}
+    layouts, places = schedule.buffers.layouts, dict[int, int]()
     free, end = defaultdict[int, list[int]](list), 0
     for number, kernel in enumerate(kernels):
-        own = (x.buffer for x in kernel.parameters if x.buffer in private)
-        sizes = {m: ceil_div(buffers.layouts[m].nbytes, _ALIGNMENT) * _ALIGNMENT for m in own}
+        own = (x.buffer for x in kernel.arguments if x.buffer in private)
+        sizes = {m: ceil_div(layouts[m].nbytes, _ALIGNMENT) * _ALIGNMENT for m in own}
         for buffer, size in sizes.items():
             if buffer not in places:
                 places[buffer] = free[size].pop() if free[size] else end
@@ -74,41 +78,37 @@ def _recorded(cuda: Any, launches: Sequence[tuple[Any, ...]]) -> Any:
 
 def captured(
     card: Card,
-    kernels: Sequence[Generated],
+    schedule: Schedule,
+    kernels: Sequence[Bound],
     private: Collection[int],
-    buffers: Buffers,
     modules: dict[Program, Any],
 ) -> KernelTask:
     """One task for all the kernels, on an entered card. Only they use the `private` buffers."""
-    places, nbytes = _places(kernels, private, buffers)
-    block = buffers.new(dt.uint8, (nbytes,))
+    places, nbytes = _places(schedule, kernels, private)
+    block = schedule.buffers.new(dt.uint8, (nbytes,))
 
-    def entry(x: Parameter) -> Parameter:
-        if isinstance(x, ScalarParameter):
-            return x
-        return Pointer(block if x.buffer in places else x.buffer, dt.uint8, 0, 0, 0, False)
+    def entry(x: Parameter, argument: Argument) -> tuple[Parameter, Argument]:
+        whole = Argument(block if argument.buffer in places else argument.buffer)
+        return x if x.by_value else Parameter(dt.uint8), whole
 
-    entries = dict.fromkeys(entry(x) for kernel in kernels for x in kernel.parameters)
+    entries = dict.fromkeys(
+        x for kernel, arguments in kernels for x in map(entry, kernel.parameters, arguments)
+    )
     if len(entries) > _MAX_SLOTS:
         raise NotCapturedError(f"they take more than {_MAX_SLOTS} arrays and numbers")
     # The filler gets an address as a number.
-    given = [
-        x if isinstance(x, ScalarParameter) else ScalarParameter(x.buffer, dt.int64)
-        for x in entries
-    ]
-    filler = table_filler(Pointer(-1, dt.uint8, 0, 0, 0, False), given)
-    fill = filler.launcher(card, modules, "cuda.graph_arguments")
-    functions = [kernel.function(card, modules, indirect=True) for kernel in kernels]
+    given = [x if x.by_value else Parameter(dt.int64, by_value=True) for x, _ in entries]
+    fill = table_filler(given).launcher(card, modules, "cuda.graph_arguments")
+    functions = [kernel.function(card, modules, indirect=True) for kernel, _ in kernels]
     table = card.reserve(len(entries) * _SLOT_BYTES)
     slots = {x: table.ptr + number * _SLOT_BYTES for number, x in enumerate(entries)}
 
-    def indirect(x: Parameter) -> Any:
-        shift = x.shift + places.get(x.buffer, 0) if isinstance(x, Pointer) else 0
-        return struct([slots[entry(x)], shift])
+    def indirect(x: Parameter, argument: Argument) -> Any:
+        return struct([slots[entry(x, argument)], argument.shift + places.get(argument.buffer, 0)])
 
     launches = [
-        (function, (kernel.blocks,), (kernel.threads,), tuple(map(indirect, kernel.parameters)))
-        for function, kernel in zip(functions, kernels, strict=True)
+        (function, (x.blocks,), (x.threads,), tuple(map(indirect, x.parameters, arguments)))
+        for function, (x, arguments) in zip(functions, kernels, strict=True)
     ]
     graph, stream, lock = _recorded(card.cupy.cuda, launches), card.stream, threading.Lock()
     work = [Work("cuda.fused")] * len(kernels)
@@ -122,4 +122,4 @@ def captured(
         if profiles:
             record("launches", "cuda.graph", kernels=work)
 
-    return KernelTask.of(replay, entries, buffers)
+    return KernelTask.of(schedule, replay, (x for x, _ in entries), (x for _, x in entries))

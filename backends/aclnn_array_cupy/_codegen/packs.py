@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from aclnn_array_cupy._fusion.body import Access
-from aclnn_array_cupy._fusion.indices import Index
+from aclnn_array.backend.fusion import Access, Index, Kernel
 from aclnn_array_cupy._programs import PACK_BYTES
 
 
@@ -20,31 +19,31 @@ class Pack(NamedTuple):
     #: By their place in the pack.
     members: dict[int, Access]
 
-    @property
-    def nbytes(self) -> int:
-        return self.width * self.first.pointer.dtype.itemsize
+    def nbytes(self, kernel: Kernel) -> int:
+        return self.width * kernel.parameters[self.first.slot].dtype.itemsize
 
 
 def _split(pack: Pack, gaps: bool) -> list[Pack]:
     """Halves a pack until it is full or, with `gaps`, until both halves have members."""
-    half, (pointer, at) = pack.width // 2, pack.first
+    half, (slot, at) = pack.width // 2, pack.first
     lower = {place: x for place, x in pack.members.items() if place < half}
     upper = {place - half: x for place, x in pack.members.items() if place >= half}
     if len(pack.members) == pack.width or (gaps and lower and upper):
         return [pack]
-    halves = Pack(pack.first, half, lower), Pack(Access(pointer, at.plus(half)), half, upper)
+    halves = Pack(pack.first, half, lower), Pack(Access(slot, at.plus(half)), half, upper)
     return [part for whole in halves if whole.members for part in _split(whole, gaps)]
 
 
-def packs_of(accesses: Iterable[Access], *, gaps: bool) -> list[Pack]:
+def packs_of(kernel: Kernel, accesses: Iterable[Access], *, gaps: bool) -> list[Pack]:
     """With `gaps`, a pack may cover unused elements, which is safe only for loads."""
     windows: defaultdict[tuple[Access, int], dict[int, Access]] = defaultdict(dict)
     for access in accesses:
-        pointer, (constant, terms) = access
-        widest = PACK_BYTES // pointer.dtype.itemsize if pointer.aligned else 1
+        slot, (constant, terms) = access
+        parameter = kernel.parameters[slot]
+        widest = PACK_BYTES // parameter.dtype.itemsize if parameter.aligned else 1
         width = math.gcd(widest, *(factor for _, factor in terms))
         place = constant % width
-        windows[Access(pointer, Index(constant - place, terms)), width][place] = access
+        windows[Access(slot, Index(constant - place, terms)), width][place] = access
     return [
         pack for window, members in windows.items() for pack in _split(Pack(*window, members), gaps)
     ]

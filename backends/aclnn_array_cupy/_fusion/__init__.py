@@ -1,1 +1,0 @@
-"""`compile` on CUDA: a graph's steps as generated kernels. Start reading at `program`."""
