@@ -21,25 +21,26 @@ from aclnn_array._ops.extremes import MAX
 from aclnn_array._ops.joining import CONCAT, along, stack_arrays
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.rounding import FLOOR
-from aclnn_array._ops.slice_lanes import LOWEST_ROOF_KEY, NOT_FINITE_KEY, ROOF_MARGIN
+from aclnn_array._ops.slice_lanes import LOWEST_ROOF_KEY, NOT_FINITE_KEY, ROOF_MARGIN, ZERO_KEY
 from aclnn_array._ops.slices import SLICE_KEYS
 from aclnn_array._ops.statistics import SUM
 
 # With the half epsilon of the last rounding, that makes two.
 _ERROR = 1.5 * 2.0**-52
+_BEYOND_ANY_DEPTH = 10_000
 _ELEMENTS_AT_ONCE = 1 << 24
 
 
 class Survey(NamedTuple):
     #: The operand, as (matrix, term, line). A small one has been made dense.
     values: Array
-    #: For each line: its smallest key but for zeros (negated) and its largest key. If the survey
-    #: is thorough, then also the sum of its keys and the number of its zeros.
+    #: For each line: its largest key, and its smallest but for zeros (negated). If the survey is
+    #: thorough, then also the sum of the keys but for zeros, and the number of zeros.
     lines: Array
 
     @property
     def top_keys(self) -> Array:
-        return self.lines[1]
+        return self.lines[0]
 
 
 def _lines(x: Array, thorough: bool) -> Array:
@@ -50,7 +51,7 @@ def _lines(x: Array, thorough: bool) -> Array:
         return CONCAT(*(_lines(half, thorough) for half in halves), axis + 1)
     keys = SLICE_KEYS(dense(x))
     extremes = MAX(keys[:2], (2,), True)
-    return CONCAT(extremes, SUM(keys[1:], (2,), True, None), 0) if thorough else extremes
+    return CONCAT(extremes, SUM(keys[2:], (2,), True, None), 0) if thorough else extremes
 
 
 def survey(x: Array, *, thorough: bool) -> Survey:
@@ -64,11 +65,11 @@ def allowed_depth(slices: int) -> float:
 
 def _worst(x: Survey) -> Array:
     """Over all lines: the largest key, number of zeros, depth, and sum of depths."""
-    lowest, top, total, zeros = (x.lines[n : n + 1] for n in range(4))
+    top, lowest, total, zeros = (x.lines[n : n + 1] for n in range(4))
     roof = MAXIMUM(FLOOR(top + ROOF_MARGIN) + 1, LOWEST_ROOF_KEY)
     depths = roof * (x.values.shape[1] - zeros) - total
     # A line of zeros has no error at all.
-    measures = CONCAT(top, WHERE(top > 0, zeros, 0), roof + lowest, depths, 0)
+    measures = CONCAT(top, WHERE(top > ZERO_KEY, zeros, 0), roof + lowest, depths, 0)
     return MAX(measures, (1, 2, 3), False)
 
 
@@ -77,7 +78,7 @@ def depth_of(left: Survey, right: Survey) -> Array:
     top, zeros, deepest, depths = stack_arrays([_worst(left), _worst(right)], 1)
     fewest_terms = MAXIMUM(left.values.shape[1] - SUM(zeros, None, False, None), 1)
     means = MINIMUM(deepest, depths / fewest_terms)
-    return SUM(WHERE(top < NOT_FINITE_KEY, means, NOT_FINITE_KEY * 4), None, False, None)
+    return SUM(WHERE(top < NOT_FINITE_KEY, means, _BEYOND_ANY_DEPTH), None, False, None)
 
 
 def depth_on_host(left: Survey, right: Survey) -> float:

@@ -4,7 +4,7 @@ The elements of a line (a row of the left matrix, or a column of the right) shar
 of two a little above the largest. Each element, as a fraction of the roof, is written in base 256
 with digits from -128 to 127. A *slice* holds one digit of every element, the leading one first.
 
-A *key* is log2 of a magnitude, rounded down and made positive. The key of zero is 0.
+A *key* is a float32 that is at most log2 of a magnitude, and for a normal number not much less.
 
 The functions here take arrays, or the values of a code generator. A `Lanes` has what they need
 beside Python's operators.
@@ -20,12 +20,9 @@ from typing import Any, Protocol
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 
-#: A normal number's key is its exponent field, plus this, plus its fraction.
-_KEY_BIAS = 53
-NOT_FINITE_KEY = 2047 + _KEY_BIAS
+ZERO_KEY, LOWEST_ROOF_KEY, NOT_FINITE_KEY = -1076, -1021, 1024
 #: Digits reach only 127/255 of 256, so a magnitude this near a power of two gets the next roof.
 ROOF_MARGIN = 1 / 64
-LOWEST_ROOF_KEY = 2 + _KEY_BIAS
 _SIGN, _INFINITY, _NAN = -(2**31), 0x7FF00000, 0x7FF80000
 _BITS_OF_4096 = 0x45800000
 # A limb holds three digits, so float32 holds a limb exactly.
@@ -44,29 +41,31 @@ class Lanes(Protocol):
 
 
 def keys(lanes: Lanes, x: Any) -> list[Any]:
-    """The negated key (far lower for a zero), the key, and 1 for a zero, all in float32."""
+    """Two values whose largest matters, and two whose sum does.
+
+    The key; its negation, but not for a zero; the key, but 0 for a zero; and 1 for a zero.
+    """
     low, high = lanes.words(x)
     magnitude = high & ~_SIGN
     is_normal = lanes.minimum(magnitude >> 20, 1)
     is_nonzero = lanes.minimum(magnitude | low >> 16 & 0xFFFF | low & 0xFFFF, 1)
-    # Every subnormal counts as the smallest.
-    key = is_normal * ((magnitude >> 8) + (_KEY_BIAS - 2 << 12)) + (is_nonzero << 13)
-    key, is_zero = (
-        lanes.convert(key, dt.float32) * 2.0**-12,
-        lanes.convert(1 - is_nonzero, dt.float32),
-    )
-    return [is_zero * -4096.0 - key, key, is_zero]
+    # The bits of a float are close under its log. Every subnormal counts as the smallest.
+    fixed = is_normal * ((magnitude >> 8) + (1074 - 1023 << 12)) - is_nonzero * (1074 << 12)
+    key = lanes.convert(fixed, dt.float32) * 2.0**-12
+    is_zero = lanes.convert(1 - is_nonzero, dt.float32)
+    lowered = lanes.convert((1 - is_nonzero) * ZERO_KEY, dt.float32)
+    return [key + lowered, lowered - key, key, is_zero]
 
 
-def _whole_key(lanes: Lanes, key: Any, margin: float) -> Any:
-    """Whatever bits a check or a spare lane gives it, no conversion is out of range."""
-    bits = lanes.minimum(lanes.bitcast(key, dt.int32) & ~_SIGN, _BITS_OF_4096)
-    return lanes.convert(lanes.bitcast(bits, dt.float32) + margin, dt.int32)
+def _field(lanes: Lanes, key: Any, margin: float = 0) -> Any:
+    """The exponent field for a key. No conversion is out of range, even for a junk key."""
+    bits = lanes.minimum(lanes.bitcast(key + (margin + 1023.0), dt.int32), _BITS_OF_4096)
+    return lanes.convert(lanes.bitcast(lanes.maximum(bits, 0), dt.float32), dt.int32)
 
 
 def _top_field(lanes: Lanes, key: Any) -> Any:
     """The exponent field of the numbers just under the roof, from the line's largest key."""
-    return lanes.maximum(_whole_key(lanes, key, ROOF_MARGIN) - _KEY_BIAS, 1)
+    return lanes.maximum(_field(lanes, key, ROOF_MARGIN), 1)
 
 
 def _limbs(lanes: Lanes, pieces: Sequence[tuple[Any, Any]], count: int) -> tuple[list[Any], Any]:
@@ -143,6 +142,6 @@ def rounded(lanes: Lanes, left_key: Any, right_key: Any, *levels: Any) -> list[A
     first, second, third = _carried([first, second, third + rounds_ties_up + 0x7FFF])
     fits = field - 2047 >> 31
     high = (field - 1 << 20) + first & fits | _INFINITY & ~fits
-    larger_key = lanes.maximum(_whole_key(lanes, left_key, 0.0), _whole_key(lanes, right_key, 0.0))
-    high = high | sign_bit | NOT_FINITE_KEY - 1 - larger_key >> 31 & _NAN
+    larger_field = lanes.maximum(_field(lanes, left_key), _field(lanes, right_key))
+    high = high | sign_bit | 2046 - larger_field >> 31 & _NAN
     return [lanes.joined((second << 8 | third >> 16) & fits, high)]

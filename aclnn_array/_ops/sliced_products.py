@@ -117,11 +117,13 @@ def _integer_block(left: _Factor, right: _Factor, count: int) -> Array:
 
 def _float_block(left: _Factor, right: _Factor, count: int) -> Array:
     assert left.top_keys is not None
+    assert right.top_keys is not None
+    rows, columns = dense(left.top_keys), dense(right.top_keys)
     levels = _levels(
-        SPLIT(dense(left.values), left.top_keys, count, False),
-        SPLIT(dense(right.values), right.top_keys, count, True),
+        SPLIT(dense(left.values), rows, count, False),
+        SPLIT(dense(right.values), columns, count, True),
     )
-    return MERGE(left.top_keys.mT, right.top_keys, *levels)
+    return MERGE(rows.mT, columns, *levels)
 
 
 def _in_stretches(left: _Factor, right: _Factor, count: int) -> Array:

@@ -30,7 +30,7 @@ def _infer_int8_matmul(left: Given, right: Given, scale: Given) -> Signature:
 
 
 def _infer_keys(x: Given) -> Signature:
-    return Signature((x.dtype,), (((3, *x.shape), dt.float32),))
+    return Signature((x.dtype,), (((4, *x.shape), dt.float32),))
 
 
 def _infer_split(x: Given, top_keys: Given, count: int, backwards: bool) -> Signature:
@@ -54,12 +54,12 @@ def _op(name: str, infer: Any, dtype: dt.DType, *params: str, **traits: Any) -> 
 
 # `left.mT @ right`, exactly. Quantised products need a scale, so the third operand is [1.0].
 INT8_MATMUL = _op("int8 matmul", _infer_int8_matmul, dt.int8)
-# The three results of `slice_lanes.keys`, along a new first axis.
+# The four results of `slice_lanes.keys`, along a new first axis.
 SLICE_KEYS = _op("keys for slices", _infer_keys, dt.float64)
 # Takes the largest key of each line too. The slices lie along a new second axis.
 SPLIT = _op("split into slices", _infer_split, dt.float64, "count", "backwards")
 # Takes the largest keys of the rows and of the columns, then the levels.
-MERGE = _op("merge slices", _infer_merge, dt.int32, main_operand=2, variadic=True)
+MERGE = _op("merge slices", _infer_merge, dt.int32, main_operand=-1, variadic=True)
 # `product[...] = left.mT @ right` if the 0-d `needed` is true. Nothing waits for that.
 REDO_PRODUCT = _op("redo product", _infer_redo, dt.float64, mutates=True)
 

@@ -16,8 +16,6 @@ from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Samples, Values
 
 Cases = Iterator[tuple[Any, ...]]
-# A key is log2 of the magnitude plus this.
-_KEY_OFFSET = 1076
 
 
 def _int8_cases(samples: Samples) -> Cases:
@@ -30,9 +28,10 @@ def _int8_cases(samples: Samples) -> Cases:
 
 def _keys(x: Values) -> Values:
     fraction, exponent = np.frexp(abs(x))
-    key = exponent + _KEY_OFFSET - 2 + np.floor(fraction * 2**13) / 2**12
-    key = np.select([x == 0, abs(x) < np.finfo(float).smallest_normal], [0, 2], key)
-    return np.stack([np.where(x == 0, -4096, -key), key, x == 0]).astype(dt.float32)
+    key = exponent - 2 + np.floor(fraction * 2**13) / 2**12
+    key = np.select([x == 0, abs(x) < np.finfo(float).smallest_normal], [0, -1074], key)
+    extremes = (np.where(x == 0, -1076, signed) for signed in (key, 0 - key))
+    return np.stack([*extremes, key, x == 0]).astype(dt.float32)
 
 
 def _lines(samples: Samples) -> Values:
@@ -45,7 +44,7 @@ def _lines(samples: Samples) -> Values:
 
 
 def _roof(top_key: float) -> Fraction:
-    return Fraction(2) ** max(math.floor(top_key + 1 / 64) + 1 - _KEY_OFFSET, -1021)
+    return Fraction(2) ** max(math.floor(top_key + 1 / 64) + 1, -1021)
 
 
 def _split(x: Values, top_keys: Values, count: int, backwards: bool) -> Values:
@@ -63,12 +62,12 @@ def _split(x: Values, top_keys: Values, count: int, backwards: bool) -> Values:
 def _split_cases(samples: Samples) -> Cases:
     x = _lines(samples)
     for count in SLICE_COUNTS:
-        yield x, _keys(x)[1].max(1, keepdims=True), count, count % 4 == 0
+        yield x, _keys(x)[0].max(1, keepdims=True), count, count % 4 == 0
 
 
 def _merge(left_keys: Values, right_keys: Values, *levels: Values) -> Values:
     def nearest(left: float, right: float, *sums: int) -> float:
-        if max(left, right) >= 1024 + _KEY_OFFSET:
+        if max(left, right) >= 1024:
             return math.nan
         total = sum(Fraction(int(level), 256**n) for n, level in enumerate(sums))
         try:
@@ -80,7 +79,7 @@ def _merge(left_keys: Values, right_keys: Values, *levels: Values) -> Values:
 
 
 def _merge_cases(samples: Samples) -> Cases:
-    keys = np.array([1076.5, 1077.99, 0, 540, 1590] + [2100] * samples.nonfinite, dt.float32)
+    keys = np.array([0.5, 1.99, -1076, -536, 514] + [1024] * samples.nonfinite, dt.float32)
     for count in SLICE_COUNTS:
         levels = samples.signed(count, 2, len(keys), len(keys)) >> 1
         levels[: count - 5, 1] = 0

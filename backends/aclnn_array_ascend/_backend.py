@@ -32,7 +32,7 @@ from aclnn_array_ascend._capture.models import Models
 from aclnn_array_ascend._launch import Lane
 from aclnn_array_ascend._own.runtime import OwnKernels
 from aclnn_array_ascend._pool import Pool, block_size, sized
-from aclnn_array_ascend._routes import TABLE, generated
+from aclnn_array_ascend._routes import TABLE, blocked, generated
 from aclnn_array_ascend._staging import Staging
 from aclnn_array_ascend._stream import Stream
 from aclnn_array_ascend._tolerances import tolerance
@@ -149,7 +149,7 @@ class AscendBackend(Backend):
         return target.compiled(graph) if self.own.are_on else choice.program_for(self, graph)
 
     def _fuses(self, call: Call) -> bool:
-        return self.own.are_on and target.fuses(call)
+        return self.own.are_on and (blocked.is_too_long_to_trace(call) or target.fuses(call))
 
     def _routes_for(self, op: Op) -> Sequence[Kernel | Composition]:
         routes = super()._routes_for(op)

@@ -77,6 +77,17 @@ def test_systems_broadcast_and_determinants_have_their_signs(in_blocks):
     assert_same(la.det(xp.asarray(shuffled)), np.linalg.det(shuffled))
 
 
+def test_a_compiled_factorisation_is_one_step_and_never_waits(in_blocks):
+    a = normal("float32", 40, 40)
+    x, solve = xp.asarray(a), xp.compile(lambda a: la.solve(a, a.mT), strict=True)
+    solve(x)
+    with xp.profile() as seen:
+        solution = solve(x)
+    assert seen.syncs == 0
+    assert scaled_residual(a, xp.asnumpy(solution), a.T) < 30
+    assert "blocked solve" in str(solve.explain(x))
+
+
 def dry_run(op, device, dtype, *shapes):
     operands = [new_array(None, layout_of(device, np.dtype(dtype), shape)) for shape in shapes]
     return router.choose(describe(op, device, operands, ()))

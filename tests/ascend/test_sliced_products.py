@@ -9,7 +9,7 @@ import aclnn_array as xp
 from aclnn_array._ops import sliced_products
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import ops
-from tests.support import INTEGERS, assert_same, placed
+from tests.support import INTEGERS, assert_same, placed, simulator_of
 from tools.large_linalg import product_error
 
 EPS = 2.0**-52
@@ -80,8 +80,17 @@ def test_every_element_is_within_two_epsilons(sliced, data):
     a, b = FITTING[data](np.random.default_rng(0))
     product, seen = multiplied(a, b)
     assert "aclnnQuantMatmulV3" in seen.launches
-    assert seen.syncs == 1
+    assert (seen.syncs, {kernel.unit for kernel in seen.kernels}) == (1, {"AI Core"})
     assert product_error(product, a, b) <= 2
+
+
+def test_normal_data_takes_36_products(own):
+    a, b = np.random.default_rng(0).standard_normal((2, 256, 256))
+    product, seen = multiplied(a, b)
+    assert seen.launches.count("aclnnQuantMatmulV3") == 8  # Of 1 to 8 slices each.
+    assert {kernel.unit for kernel in seen.kernels} == {"AI Core"}
+    assert product_error(product[::50, ::50], a[::50], b[:, ::50]) <= 2
+    assert xp.route("matmul", "complex128", shape=(8192, 8192)).unit == "AI Core"
 
 
 def test_products_that_need_no_rounding_or_one_match_numpy_to_the_bit(sliced):
@@ -123,7 +132,9 @@ def test_what_does_not_fit_takes_another_route(sliced):
 def test_compiled_code_never_waits_and_is_right_for_any_data(sliced):
     compiled = xp.compile(lambda a, b: a @ b, strict=True)
     a, b = FITTING["sparse"](np.random.default_rng(0))
+    runs = simulator_of(xp.asarray(a).device).kernel_runs
     assert product_error(multiplied(a, b, compiled)[0], a, b) <= 2
+    assert (runs[-1].name, runs[-1].stored) == ("redo_product", 0)
     for a, b in unfit_operands():
         product, seen = multiplied(a, b, compiled)
         assert (seen.syncs, seen.bytes_to_host) == (0, 0)
@@ -171,6 +182,14 @@ def test_blocks_bound_the_memory(new_card, monkeypatch):
     monkeypatch.setattr(sliced_products, "_BLOCK_BYTES", values.nbytes)
     assert_same(x @ x, values @ values)
     assert xp.memory_info(x.device).peak < 4 * values.nbytes
+
+
+def test_a_full_card_leaves_the_operands_as_they_were(new_card):
+    values = Samples(xp.int64).signed(600, 600)
+    x = xp.asarray(values, device=new_card(memory=12 << 20))
+    with pytest.raises(xp.OutOfMemoryError):
+        x @ x
+    assert_same(x, values)
 
 
 def test_without_the_quantised_product_there_is_a_next_route(new_card):

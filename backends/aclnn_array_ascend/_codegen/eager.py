@@ -55,10 +55,10 @@ def fused_plan(call: Call, numbers: Mapping[int, Any]) -> Plan:
     return _plan(call, backend_on(call.device).lane, graph.buffers, graph.steps, graph.outputs)
 
 
-def plan_of(name: str, kernel: fusion.Kernel, call: Call, lane: Lane) -> Plan:
+def plan_of(name: str, kernel: fusion.Kernel, call: Call, lane: Lane, guard: int | None) -> Plan:
     """The kernel's parameters are the call's operands, and then its results."""
-    buffers = [*call.operands, *call.results]
+    buffers = [*call.operands, *(() if call.op.mutates else call.results)]
     outputs = range(len(call.operands), len(buffers))
-    ready = built(call.device, launches_of(name, kernel, backend_on(call.device).own.cores))
+    ready = built(call.device, launches_of(name, kernel, backend_on(call.device).own.cores, guard))
     steps = steps_for(ready, [(buffer, 0) for buffer in range(len(buffers))], buffers, call.op.name)
     return _plan(call, lane, buffers, steps, outputs)

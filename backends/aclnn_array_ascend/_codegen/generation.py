@@ -27,7 +27,7 @@ _PLANES_TRIED = 3
 
 
 class Generated(NamedTuple):
-    """One launch. It takes the lowest byte of each window, and then `numbers`."""
+    """One launch. It takes any guard, the lowest byte of each window, and then `numbers`."""
 
     source: Source
     arrangement: Arrangement
@@ -100,11 +100,15 @@ def _generated(name: str, arrangement: Arrangement, cores: int, *, splits: bool)
         work.sizes,
         Tiling(work.sizes, 0, 0, 0, 0, 0),
     )
-    parameters = [f"__gm__ uint8_t *p{number}" for number in range(len(draft.windows))]
+    guarded = work.guard is not None
+    pointers = ["guard"] * guarded + [f"p{number}" for number in range(len(draft.windows))]
+    parameters = [f"__gm__ uint8_t *{pointer}" for pointer in pointers]
     parameters += (f"int64_t {name}" for name in draft.numbers)
     if len(parameters) > _MAX_ARGUMENTS:
         raise KernelRefusedError(f"it needs more than {_MAX_ARGUMENTS} arguments")
-    source = source_of(assembly.code, name, parameters, FOLDED_LANES if work.totals else BLOCK)
+    source = source_of(
+        assembly.code, name, parameters, FOLDED_LANES if work.totals else BLOCK, guarded=guarded
+    )
     if (tiling := arrangement.tiling(source.capacity, cores, splits=splits)) is None:
         raise KernelRefusedError("its values do not fit a vector core's buffer")
     sizes = work.with_parts(tiling.parts).sizes if splits else work.sizes
@@ -132,10 +136,10 @@ def _launches(
 
 
 @lru_cache(64)
-def launches_of(name: str, kernel: Kernel, cores: int) -> Launches:
+def launches_of(name: str, kernel: Kernel, cores: int, guard: int | None = None) -> Launches:
     """Nothing is compiled. Raises `KernelRefusedError` for what the vector core cannot run."""
     if kernel.flags or any(write.condition is not None for write in kernel.writes):
         raise KernelRefusedError("a vector core stores whole tiles")
-    work = work_of(_with_short_indices(kernel).lowered(RULES))
+    work = work_of(_with_short_indices(kernel).lowered(RULES))._replace(guard=guard)
     generated, scratch = _launches(name, work, cores, len(kernel.parameters))
     return Launches(generated, [x.dtype for x in kernel.parameters], scratch)

@@ -8,7 +8,11 @@ from typing import NamedTuple
 from aclnn_array.backend import KernelRefusedError
 from aclnn_array_ascend._codegen.allocation import allocate, remove_dead_code
 from aclnn_array_ascend._codegen.lanes import Lanes
-from aclnn_array_ascend._codegen.synchronisation import synchronised_kernel, synchronised_routine
+from aclnn_array_ascend._codegen.synchronisation import (
+    guard_code,
+    synchronised_kernel,
+    synchronised_routine,
+)
 from aclnn_array_ascend._codegen.tiles import (
     BLOCK,
     Area,
@@ -127,8 +131,13 @@ def _called(nodes: list[Node], found: dict[Routine, None]) -> dict[Routine, None
     return found
 
 
-def source_of(code: Lanes, entry: str, parameters: Sequence[str], lane_unit: int) -> Source:
-    """Its tiles get as many lanes as the buffer has room for, in multiples of `lane_unit`."""
+def source_of(
+    code: Lanes, entry: str, parameters: Sequence[str], lane_unit: int, *, guarded: bool
+) -> Source:
+    """Its tiles get as many lanes as the buffer has room for, in multiples of `lane_unit`.
+
+    A `guarded` kernel does nothing unless the boolean at its parameter `guard` is true.
+    """
     remove_dead_code(code.work, needed := set[Tile]())
     remove_dead_code(code.setup, needed)
     constants, loaded, stored = (code.widths[x] for x in (Area.CONSTANTS, Area.LOADED, Area.STORED))
@@ -150,6 +159,7 @@ def source_of(code: Lanes, entry: str, parameters: Sequence[str], lane_unit: int
     lines = [line for routine in _called(body, {}) for line in printer.routine(routine)]
     lines += [f'extern "C" __global__ __vector__ void {entry}({", ".join(parameters)}) {{']
     lines += ["  InitSocState();", "  const uint32_t frame = FRAME;", "  const int32_t n = lanes;"]
+    lines += printer.lines(guard_code() if guarded else [])
     text = "\n".join([*lines, *printer.lines(body), "}\n"])
     text = "\n".join(
         [*(x for name, x in _HELPERS.items() if name in text or name == "least"), text]

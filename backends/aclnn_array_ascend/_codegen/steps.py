@@ -84,6 +84,8 @@ def steps_for(
     for generated, function in zip(launches.generated, kernel.functions, strict=True):
         views = [_view(device, x, generated.sizes, *places[x.slot]) for x in generated.windows]
         read, written = tuple(views[: -generated.stored]), tuple(views[-generated.stored :])
+        if (guard := generated.arrangement.work.guard) is not None:
+            read = (Ref(places[guard][0], layout_of(device, dt.bool_, ()), places[guard][1]), *read)
         # Only profiles and the replay look at the call: it has `out`, so the step creates nothing.
         ends = (generated.windows[0], generated.windows[-generated.stored])
         given, result = (buffers[places[window.slot][0]] for window in ends)

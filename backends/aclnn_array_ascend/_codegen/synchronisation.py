@@ -93,6 +93,19 @@ class _Sequence:
         self.nodes.append(_flag("Set", turn.pipe, other, event))
 
 
+def guard_code() -> list[Node]:
+    """Returns from a kernel unless the byte at `guard` is set. It leaves no flag set."""
+    return [
+        scalar_code("copy<true>(0, guard, 1, 1, 0, 0, 1, 0, 0);"),
+        *_handover(Pipe.LOAD, Pipe.VECTOR),
+        *_handover(Pipe.VECTOR, Pipe.SCALAR),
+        scalar_code("const bool is_needed = u8(0).GetValue(0);"),
+        *_handover(Pipe.SCALAR, Pipe.VECTOR),
+        scalar_code("PipeBarrier<PIPE_ALL>();"),
+        scalar_code("if (!is_needed) return;"),
+    ]
+
+
 def synchronised_routine(body: list[Node]) -> list[Node]:
     return _Sequence(body, set()).nodes
 

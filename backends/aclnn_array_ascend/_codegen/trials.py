@@ -119,7 +119,19 @@ def trials_of(real: Generated, dtypes: Sequence[DType]) -> list[Trial]:
         )
         arrays.append((as_word(values) if is_scratch else values, first))
     judge = partial(_judge, real, trial, arrays)
-    return [Trial(_BLOCKS, [*arrays, *trial.numbers.values()], judge)]
+    arguments = [*arrays, *trial.numbers.values()]
+    if work.guard is None:
+        return [Trial(_BLOCKS, arguments, judge)]
+
+    def did_nothing(afterwards: list[NDArray[Any]]) -> str | None:
+        pairs = zip(arrays, afterwards[1:], strict=True)
+        is_same = all(before.tobytes() == after.tobytes() for (before, _), after in pairs)
+        return None if is_same else "it ran although its guard was false"
+
+    return [
+        Trial(_BLOCKS, [np.array([True]), *arguments], lambda afterwards: judge(afterwards[1:])),
+        Trial(_BLOCKS, [np.array([False]), *arguments], did_nothing),
+    ]
 
 
 def _judge(

@@ -41,6 +41,8 @@ class Work(NamedTuple):
     positions: Mapping[Node, Position]
     totals: tuple[Total, ...]
     stores: Mapping[Window, Node]
+    #: The slot of a boolean. If it is false, the launch does nothing.
+    guard: int | None = None
 
     def needed_for(self, roots: Iterable[Node]) -> list[Node]:
         """In order, and without the totals or what only they need."""
@@ -135,4 +137,4 @@ def split(work: Work, scratch: int) -> tuple[Work, Work]:
         tuple(x._replace(terms=tuple(map(terms.__getitem__, x.results))) for x in work.totals),
         {window._replace(steps=kept(window.steps)): x for window, x in work.stores.items()},
     )
-    return work._replace(stores=partial_totals), joining
+    return work._replace(stores=partial_totals), joining._replace(guard=work.guard)

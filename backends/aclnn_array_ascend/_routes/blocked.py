@@ -41,6 +41,7 @@ _INVERSE_ON_HOST = host_first(
 )
 # A panel is this share of the columns, which leaves 5% of the work to the vector cores.
 _PANELS, _WIDTHS = 32, (32, 64, 128)
+_BLOCKED = (ops.BLOCKED_SOLVE, ops.BLOCKED_CHOLESKY, ops.BLOCKED_DETERMINANT)
 
 
 def _work(call: Call) -> int:
@@ -86,6 +87,11 @@ def slogdet(x: Array) -> tuple[Array, ...]:
 
 def det(x: Array) -> Array:
     return _determinant(x)[2]
+
+
+def is_too_long_to_trace(call: Call) -> bool:
+    """Thousands of steps would swamp a graph, so it holds such a factorisation as one step."""
+    return call.op in _BLOCKED and call.operands[0].shape[-1] > _WIDTHS[0]
 
 
 def _is_possible(call: Call) -> bool:

@@ -124,13 +124,18 @@ class FromIr(LaneKernel):
     """A row for an operation of this backend's own, at any size.
 
     `build` gives the kernel for a call. Its parameters are the operands and then the results, each
-    counted from its first element. `name` is the kernel's name in C.
+    counted from its first element. `name` is the kernel's name in C. `guard` is the position of a
+    0-d boolean operand: if that is false, the kernel does nothing.
     """
 
     def __init__(
-        self, name: str, build: Callable[[Call], fusion.Kernel], *unless: Objection
+        self,
+        name: str,
+        build: Callable[[Call], fusion.Kernel],
+        *unless: Objection,
+        guard: int | None = None,
     ) -> None:
-        self.name, self._build, self._unless = name, build, unless
+        self.name, self._build, self._unless, self._guard = name, build, unless, guard
 
     def refuses(self, call: Call) -> Refusal | None:
         return backend_of(call).own.obstacle() or first_objection(self._unless, call)
@@ -140,7 +145,7 @@ class FromIr(LaneKernel):
 
     def _plan(self, call: Call) -> Plan:
         return eager.plan_of(
-            self.name, self._build(call), call, self._lane or backend_of(call).lane
+            self.name, self._build(call), call, self._lane or backend_of(call).lane, self._guard
         )
 
     def prepare(self, call: Call) -> None:

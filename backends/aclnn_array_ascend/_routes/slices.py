@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from aclnn_array.backend import Call, Composition, ops
-from aclnn_array.backend.linalg import MAX_LENGTH
+from aclnn_array.backend import Call, Composition, Trust, ops
+from aclnn_array.backend.linalg import MAX_LENGTH, SLICE_COUNTS
 from aclnn_array.backend.movement import dense
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
+from aclnn_array.backend.runtime import lazy_module
 from aclnn_array.backend.shapes import row_major
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._kernel import Aclnn, backend_of
+from aclnn_array_ascend._routes.generated import FromIr
 from aclnn_array_ascend._routes.rows import as_they_are
+
+if TYPE_CHECKING:
+    from aclnn_array_ascend._codegen import slice_kernels
+else:
+    slice_kernels = lazy_module("aclnn_array_ascend._codegen.slice_kernels")
 
 _INT32_ROW = "out=int32"
 
@@ -39,7 +46,27 @@ def _beyond_int8_matmul(call: Call) -> Refusal | None:
     return None if _is_dense(call) else NOT_APPLICABLE
 
 
+class _ByLanes(FromIr):
+    """Beside the check that all our kernels get, it meets the hard values of its record."""
+
+    def __init__(self, name: str, count: int | None = None) -> None:
+        super().__init__(name, lambda call: slice_kernels.by_lanes(call))
+        self.variant, self._count = f"{count} slices" if count else "", count
+
+    def refuses(self, call: Call) -> Refusal | None:
+        count = call.param("count") if call.op is ops.SPLIT else len(call.operands) - 2
+        is_meant = _is_dense(call) and self._count in (None, count)
+        return super().refuses(call) if is_meant else NOT_APPLICABLE
+
+    def trust(self, call: Call) -> Trust:
+        return Trust.CHECKED
+
+
 TABLE: Table = {
+    ops.SLICE_KEYS: [_ByLanes("slice_keys")],
+    ops.SPLIT: [_ByLanes("split", count) for count in SLICE_COUNTS],
+    ops.MERGE: [_ByLanes("merge", count) for count in SLICE_COUNTS],
+    ops.REDO_PRODUCT: [FromIr("redo_product", lambda call: slice_kernels.redo(call), guard=1)],
     ops.INT8_MATMUL: [
         Aclnn("QuantMatmulV3", _int8_arguments, _beyond_int8_matmul, row=_INT32_ROW),
         Composition(
