@@ -149,3 +149,12 @@ def test_complex128(random):
     product = np.stack([z.real * w.real - z.imag * w.imag, z.real * w.imag + z.imag * w.real], -1)
     check(operation("multiply"), [z, w], product.reshape(-1))
     check(operation("subtract"), [z, w], (z - w).view(float))
+
+
+def test_the_same_code_on_the_processor():
+    pytest.importorskip("llvmlite")
+    from tools.check_softfloat import wrong_answers
+
+    wrong = wrong_answers(200_000)
+    assert wrong.keys() >= {"add", "multiply", "divide", "sqrt"}
+    assert wrong.total() == 0
