@@ -22,6 +22,7 @@ BROKEN = {
     "Cast(at<half>(0), a, RoundMode::CAST_RINT, 64); ALL;": "K23: Cast",
     ZERO_OFFSETS + "Gather(a, a, offsets, 0, 64); ALL;": "K23: Gather",
     "Duplicate(at(188416 - 224), 1.f, 64); ALL;": "K19: .* past the buffer",
+    "Duplicate(at(0, (1 << 30) + 64), 1.f, 64); ALL;": "K19: .* past the buffer",
     "Duplicate(c, 1.f, 65); ALL;": "K19: Duplicate reaches byte 260",
     "Duplicate(offsets, 256u, 64); V; Gather(c, a, offsets, 0, 64); ALL;": "K19: Gather reaches",
     "a.GetValue(64); ALL;": "K19: GetValue reaches",
@@ -167,3 +168,8 @@ def test_dtypes_that_an_instruction_lacks_do_not_compile(cann):
 def test_source_that_the_vendors_compiler_may_refuse(cann, body, message):
     with pytest.raises(CannError, match=message):
         Binary(cann, entry("k", body))
+
+
+def test_a_name_that_the_vendors_headers_have_taken(cann):
+    with pytest.raises(CannError, match="ambiguous"):
+        Binary(cann, "inline void i16() {}" + entry("k", "i16();"))

@@ -31,7 +31,7 @@ _MAX_GATHERED = 255 * 64
 _KINDS = {
     "i8": "int8_t",
     "u8": "uint8_t",
-    "i16": "int16_t",
+    "s16": "int16_t",  # The vendor's headers define an `i16`.
     "u16": "uint16_t",
     "i32": "int32_t",
     "u32": "uint32_t",

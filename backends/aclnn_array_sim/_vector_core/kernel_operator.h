@@ -7,7 +7,7 @@ namespace AscendC {
 
 #define TAKES(T, types, name) \
   static_assert((types) >> VC::TypeOf<T>::value & 1, #name " lacks this dtype on the A2")
-#define LOCAL(T) const LocalTensor<T>&
+#define LOCAL(T) LocalTensor<T>
 
 template <class T>
 void DataCopyPad(LOCAL(T) to, const GlobalTensor<T>& from, const DataCopyExtParams& r,

@@ -19,6 +19,11 @@ void fail(int rule, const char* format, ...) {
   longjmp(launch->exit, 1);
 }
 
+Tile tile_at(uint32_t address, uint64_t bytes, Type type) {
+  constexpr uint32_t MOST = (1 << 28) - 1;
+  return {address, bytes < MOST ? uint32_t(bytes) : MOST, type};
+}
+
 void begin() { launch->begun = true; }
 int64_t block_index() { return launch->core; }
 int64_t block_count() { return launch->cores; }

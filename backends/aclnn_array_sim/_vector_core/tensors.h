@@ -85,6 +85,11 @@ namespace AscendC {
 
 #define VC ::vector_core
 
+// The vendor's headers leave these short names in the namespace, so a kernel that has
+// `using namespace AscendC` cannot give them to anything global of its own.
+extern const struct Taken f1, f2, f3, f05, f07, f15, f58, fn1, fn2, fn3, fn05, i2, i4, i6, i7, i16,
+    t0, t01, t4, t5, t12;
+
 enum class TPosition { VECIN, VECOUT, VECCALC };
 enum class RoundMode : uint8_t {
   CAST_NONE,
@@ -128,7 +133,7 @@ template <pipe_t pipe> void PipeBarrier() { VC::barrier(pipe); }
 template <class T> struct LocalTensor {
   LocalTensor() : tile_{0, 0, VC::TypeOf<T>::value} {}
   LocalTensor(TPosition, uint32_t address, uint32_t elements)
-      : tile_{address, uint32_t(elements * sizeof(T)), VC::TypeOf<T>::value} {}
+      : tile_(VC::tile_at(address, elements * sizeof(T), VC::TypeOf<T>::value)) {}
   LocalTensor operator[](uint32_t offset) const {
     if (offset > GetSize()) VC::fail(19, "an offset of %u is past the end of its tensor", offset);
     return {TPosition::VECCALC, uint32_t(tile_.address + offset * sizeof(T)), GetSize() - offset};
