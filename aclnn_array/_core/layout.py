@@ -123,15 +123,19 @@ def without_sizes(layout: Layout) -> Layout:
     return LayoutKind(*(getattr(layout, name) for name in _KIND_FIELDS)) if layout.ndim else layout
 
 
+def forget_layouts() -> None:
+    _layouts.clear()
+    if len(_kinds) >= _MAX_REMEMBERED // 8:
+        _kinds.clear()
+
+
 def layout_of(device: Device, dtype: DType, shape: Shape, strides: Shape | None = None) -> Layout:
     """The shared layout with these fields; row-major unless strides are given."""
     key = (device, dtype, shape, strides)
     layout = _layouts.get(key)
     if layout is None:
         if len(_layouts) >= _MAX_REMEMBERED:
-            _layouts.clear()
-            if len(_kinds) >= _MAX_REMEMBERED // 8:
-                _kinds.clear()
+            forget_layouts()
         if strides is None:
             layout = layout_of(device, dtype, shape, row_major(shape))
         else:

@@ -16,13 +16,14 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 
 from aclnn_array._checks.processes import run_python
-from aclnn_array_conformance._bench import null_cann
+from aclnn_array_conformance._bench import null_cann, survey
 from aclnn_array_conformance._errors import UsageError
 
 # Runs in a process of its own, since the rival installs as `cupy` and has to load the stubs too.
@@ -33,11 +34,20 @@ names = {}
 exec(setup, names)
 best = {}
 for statement in statements:
+    if "next(new)" in statement:
+        timer = timeit.Timer(statement, "new = iter(range(2, 302)); forget()", globals=names)
+        best[statement] = min(timer.repeat(9, 300)) / 300
+        continue
     timer = timeit.Timer(statement, globals=names)
     timer.timeit(3)
     number = max(3, int(0.01 / (timer.timeit(3) / 3)))
     best[statement] = min(timer.repeat(9, number)) / number
 print(json.dumps(best))
+"""
+_SURVEY = """
+import json, sys
+from aclnn_array_conformance._bench import survey
+print(json.dumps(survey.measure(sys.argv[1:])))
 """
 _ARRAYS = """
 import numpy, {module} as xp
@@ -49,7 +59,18 @@ import sys, types, warnings
 warnings.filterwarnings("ignore", "(?s).*multiple CuPy packages")
 sys.modules["cupyx.scipy.fftpack"] = types.SimpleNamespace(get_fft_plan=None)
 """
-_VECTORS = "x, y, big, other = (xp.asarray(numpy.ones(n)) for n in (8, 8, 10**6, 10**6))"
+_VECTORS = """
+x, y, big, other = (xp.asarray(numpy.ones(n)) for n in (8, 8, 10**6, 10**6))
+v, m, w = (xp.asarray(numpy.ones(shape)) for shape in (16, (16, 16), 512))
+j = xp.asarray(numpy.arange(8))
+"""
+# Makes every shape a new one again.
+_FORGET = """
+from aclnn_array._core import layout, router
+def forget():
+    router.forget_choices(a.device)
+    layout.forget_layouts()
+"""
 _CHAIN = """
 def chain(a, b):
     for _ in range(10):
@@ -60,6 +81,9 @@ assert "50 launches{}" in compiled.explain(a, b), compiled.explain(a, b)
 """
 _EAGER, _COMPILED = "chain(a, b)", "compiled(a, b)"
 _PLANNED = "ascend, no capture"
+_ON_ASCEND = {"ACLNN_ARRAY_DEVICE": "ascend", "ACLNN_ARRAY_LAUNCH_BLOCKING": "0"}
+_ON_ASCEND |= {"ACLNN_ARRAY_VERIFY": "0", "ACLNN_ARRAY_FALLBACK": "error"}
+_SURVEY_ROUNDS = 3
 _IMPORT = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 
 # Each statement, and how many times the peer's time it may take.
@@ -67,6 +91,10 @@ _ASCEND = {"a + b": 1.0, "a * 2.0": 1.0, "xp.sum(a)": 1.25, "xp.trace(a)": 0.3}
 _ASCEND |= {"xp.array_equal(a, b)": 0.1}
 _CPU = dict.fromkeys(["x + y", "x * 2.0", "2.0 * x", "x / y", "-x", "x.__imul__(y)"], 4.0)
 _CPU |= dict.fromkeys(["big + other", "big * 2.0"], 1.05)
+_CPU |= {"v[7]": 12, "v[7] = 2.0": 12, "m[3, 4] += m[2, 4] * 0.5": 15, "if v[3] > v[4]: pass": 20}
+_CPU |= {"v[j]": 8, "m[2, 1:9] = m[3, 1:9]": 5, "xp.dot(v[1:9], v[2:10])": 4}
+_NEW = "i = next(new); "
+_CPU |= {f"{_NEW}w[:i] + w[:i]": 12, f"{_NEW}w[:i] @ w[:i]": 12, f"{_NEW}xp.sum(w[:i])": 8}
 _VIEWS = dict.fromkeys(["a[1]", "a[1:3]", "a[1:, ::-1]", "a.T", "xp.reshape(a, (16,))"], 2.0)
 
 
@@ -99,12 +127,14 @@ def _needs_of(rival: Path) -> tuple[list[str], list[str]]:
     )
 
 
+def _cann_in(home: Path) -> dict[str, str]:
+    return {"ASCEND_HOME_PATH": str(home), "LD_LIBRARY_PATH": str(home / "lib64")}
+
+
 def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
     null_cann.build(home, *(_needs_of(rival) if rival else ()))
     ours, numpy = (_ARRAYS.format(module=name) for name in ("aclnn_array", "numpy"))
-    cann = {"ASCEND_HOME_PATH": str(home), "LD_LIBRARY_PATH": str(home / "lib64")}
-    strict = {"ACLNN_ARRAY_VERIFY": "0", "ACLNN_ARRAY_FALLBACK": "error"}
-    ascend = cann | strict | {"ACLNN_ARRAY_DEVICE": "ascend", "ACLNN_ARRAY_LAUNCH_BLOCKING": "0"}
+    cann, ascend = _cann_in(home), _cann_in(home) | _ON_ASCEND
     contenders = {
         "ascend": _Contender(
             ours + _CHAIN.format(" captured"),
@@ -114,8 +144,10 @@ def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
         _PLANNED: _Contender(
             ours + _CHAIN.format(", planned"), [_COMPILED], ascend | {"ACLNN_ARRAY_CAPTURE": "0"}
         ),
-        "cpu": _Contender(ours + _VECTORS, [*_CPU, *_VIEWS], {"ACLNN_ARRAY_DEVICE": "cpu"}),
-        "NumPy": _Contender(numpy + _VECTORS, [*_CPU], {}),
+        "cpu": _Contender(
+            ours + _VECTORS + _FORGET, [*_CPU, *_VIEWS], {"ACLNN_ARRAY_DEVICE": "cpu"}
+        ),
+        "NumPy": _Contender(numpy + _VECTORS + "def forget(): pass", [*_CPU], {}),
     }
     if rival:
         setup = _BEFORE_THE_RIVAL + _ARRAYS.format(module="cupy")
@@ -136,6 +168,27 @@ def measure(rival: Path | None, rounds: int) -> dict[tuple[str, str], float]:
                 for statement, seconds in found.items():
                     best[name, statement] = min(seconds, best.get((name, statement), seconds))
     return best
+
+
+def surveyed(rounds: int, *names: str) -> list[list[dict[str, Any]]]:
+    """The rounds of the survey on the CPU and over the do-nothing CANN; by default of all calls."""
+    with tempfile.TemporaryDirectory() as folder:
+        null_cann.build(Path(folder))
+        return [
+            [json.loads(_python(_SURVEY, *names, **environment)) for _ in range(rounds)]
+            for environment in ({"ACLNN_ARRAY_DEVICE": "cpu"}, _cann_in(Path(folder)) | _ON_ASCEND)
+        ]
+
+
+def _show_survey(rounds: int, console: Console) -> None:
+    found = surveyed(rounds)
+    timed = [*map(survey.best_of, found)]
+    for table in survey.report(*timed):
+        console.print(table, "")
+    causes = ("on the CPU, for want of a peer or an example", "over CANN, which has no data")
+    for cause, (first, *_), best in zip(causes, found, timed, strict=True):
+        left = ", ".join(name for name in first if name not in best)
+        console.print(f"Not timed {cause}: {left}\n", markup=False)
 
 
 def report(best: Mapping[tuple[str, str], float]) -> Table:
@@ -161,6 +214,7 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
         if statement == _COMPILED:
             statement = "50 ops, planned" if device == _PLANNED else "50 ops, captured"
             device = "ascend"
+        statement = escape(statement.replace(_NEW, "new i: "))
         table.add_row(device, statement, f"{ours * 1e6:.2f}", label, *cells)
     return table
 
@@ -171,5 +225,6 @@ def run(rival: Path | None, rounds: int, console: Console) -> int:
     for tool in ("cc", "nm", "readelf") if rival else ("cc",):
         if not shutil.which(tool):
             raise UsageError(f"--host-time builds a stand-in for CANN, and needs `{tool}` on PATH")
+    _show_survey(min(rounds, _SURVEY_ROUNDS), console)
     console.print(report(measure(rival and rival.resolve(), rounds)))
     return 0

@@ -34,6 +34,13 @@ _BODIES = {
     "aclrtCreateEventExWithFlag": "HANDLE(aclrtCreateEventExWithFlag)",
     "aclmdlRICaptureEnd": "int aclmdlRICaptureEnd(void *s, void **g) { *g = thing; return 0; }",
     "aclGetDataType": "int aclGetDataType(void *tensor, int *float32) { return *float32 = 0; }",
+    # What is copied to the host is zeros, so that flags and indices read as harmless.
+    "aclrtMemcpy": (
+        "int aclrtMemcpy(void *to, size_t room, void *from, size_t n, int kind) "
+        f"{{ if (kind == {_abi.DEVICE_TO_HOST}) memset(to, 0, n); return 0; }}"
+    ),
+    # It has no shape to give, so a call whose result is sized by the data fails.
+    "aclGetViewShape": "int aclGetViewShape(void) { return 1; }",
     "aclrtMalloc": "MEMORY(aclrtMalloc)",
     "aclrtMallocHost": "MEMORY(aclrtMallocHost)",
 }
