@@ -10,6 +10,7 @@ import numpy as np
 from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core import movement
 from aclnn_array._core.array import HOST_TYPES, Array, arrays_within, not_scalar, viewable
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import Device, DeviceLike, opened, providers
@@ -35,6 +36,8 @@ def asarray(
     """
     if rest or more:
         return with_keywords(asarray, locals())
+    if type(obj) is Array and dtype is None and device is None and obj._layout.ndim:
+        return movement.copy(obj) if copy else obj
     chosen = dt.optional_dtype(dtype)
     if held := arrays_within(obj):
         if copy is False:

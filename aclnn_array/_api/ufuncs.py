@@ -14,10 +14,11 @@ from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, arrays_within,
 from aclnn_array._core.call import common_device, describe, promotable
 from aclnn_array._core.device import Device, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
-from aclnn_array._core.errors import UnsupportedFormError
+from aclnn_array._core.errors import KernelRefusedError, UnsupportedFormError
 from aclnn_array._core.movement import as_array, assign, cast
 from aclnn_array._core.op import Op
 from aclnn_array._core.shapes import Axes, broadcast
+from aclnn_array._core.tracing import tracers
 from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.arithmetic import POW
 from aclnn_array._ops.logic import WHERE
@@ -52,6 +53,8 @@ def as_out(out: Any) -> Array | None:
 
 def as_array_for(out: Out, x: Operand) -> Array:
     """The operand of a unary function as an array: host data goes where `out` is."""
+    if out is None and type(x) is Array:
+        return x
     target = as_out(out)
     return as_array(x) if target is None else as_operand(x, target.device)
 
@@ -118,6 +121,19 @@ def require_keywords(name: str, keywords: Mapping[str, Any]) -> None:
 def apply(op: Op, out: Out, keywords: Mapping[str, Any], *operands: Any) -> Array:
     """The body of an elementwise function."""
     if out is None and not keywords:
+        # As in the operators, a cached plan is tried first, which saves the costliest call.
+        x, y = operands[0], operands[-1]
+        if type(x) is Array and not tracers:
+            try:
+                if len(operands) == 1:
+                    if plan := op._plans.get((x._layout,)):
+                        return plan(x)  # type: ignore[no-any-return]
+                elif len(operands) == 2:
+                    other = y._layout if type(y) is Array else type(y)
+                    if plan := op._plans.get((x._layout, other)):
+                        return plan(x, y)  # type: ignore[no-any-return]
+            except KernelRefusedError:
+                pass  # The full path finds the next route.
         return op(*operands)
     first = operands[0]
     if type(out) is Array and not keywords and type(first) is Array and first.shape == out.shape:

@@ -57,7 +57,9 @@ class Verdict(NamedTuple):
 
 
 def subject_of(call: Call, kernel: Kernel) -> Subject:
-    operands, results = ([x.dtype.name for x in group] for group in (call.operands, call.results))
+    operands, results = (
+        [dt.name_of(x.dtype) for x in group] for group in (call.operands, call.results)
+    )
     if call.op.variadic:
         operands = list(dict.fromkeys(operands))
     return Subject(call.op.name, kernel.name, kernel.variant, tuple(operands), tuple(results))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from aclnn_array._core import hooks
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.layout import MAX_RANK, Layout, layout_of
+from aclnn_array._core.layout import MAX_RANK, Layout, known_layout, layout_of
 from aclnn_array._core.scalar_results import (
     ScalarLayout,
     is_immutable,
@@ -102,7 +102,7 @@ class Array(ArrayInterface):
 
     def __hash__(self) -> int:
         # A 0-d array stands for NumPy's scalar, which programs keep in sets and dictionaries.
-        if self.ndim:
+        if self._layout.ndim:
             raise TypeError(f"unhashable type: only a 0-d array has a hash, not shape {self.shape}")
         value = self.item()
         return hash(value) if value == value else id(self)
@@ -131,6 +131,7 @@ class Array(ArrayInterface):
 
 
 _blank = object.__new__
+_FLAT = frozenset((Array, bool, int, float, complex))
 
 
 def new_array(buffer: Any, layout: Layout, offset: int = 0, native: Any = None) -> Array:
@@ -149,17 +150,20 @@ def allocate(layout: Layout) -> Array:
     """An uninitialised array of a row-major layout."""
     if tracers and layout.size and layout.device._real is None and (tracer := current()):
         return tracer.allocate(layout)
-    return new_array(
-        layout.device._backend.allocate(layout.nbytes) if layout.size else None, layout
-    )
+    if not layout.size:
+        return new_array(None, layout)
+    backend = layout.device._opened or layout.device._backend
+    if backend._allocate_native:
+        native = backend._allocate_native(layout)
+        return new_array(native, layout, 0, native)
+    return new_array(backend.allocate(layout.nbytes), layout)
 
 
 def view(x: Array, shape: Shape, strides: Shape, shift: int = 0) -> Array:
     """Other elements of the memory of `x`, starting `shift` elements after its first."""
     layout = x._layout
-    return new_array(
-        x._buffer, layout_of(layout.device, layout.dtype, shape, strides), x._offset + shift
-    )
+    fields = (layout.device, layout.dtype, shape, strides)
+    return new_array(x._buffer, known_layout(fields) or layout_of(*fields), x._offset + shift)
 
 
 def as_scalar(x: Array) -> Array:
@@ -177,6 +181,8 @@ def not_scalar(x: Array) -> Array:
 
 def marked_like(source: Array, result: Array) -> Array:
     """`result`, which is a scalar only if `source` is one."""
+    if result._layout.ndim:
+        return result
     return as_scalar(result) if type(source._layout) is ScalarLayout else not_scalar(result)
 
 
@@ -217,11 +223,15 @@ def may_overlap(a: Array, b: Array) -> bool:
 def arrays_within(obj: Any) -> list[Array]:
     """Our arrays in nested lists and tuples. Each level is scanned without a Python loop."""
     found: list[Array] = []
-    level: Iterable[Any] = obj if isinstance(obj, _SEQUENCES) else ()
+    if not isinstance(obj, _SEQUENCES) or not obj:
+        return found
+    level: Iterable[Any] = obj
     for _ in range(MAX_RANK):
         types = set(map(type, level))
         if Array in types:
             found += [item for item in level if type(item) is Array]
+        if types <= _FLAT:
+            return found
         nested = [issubclass(kind, _SEQUENCES) for kind in types]
         if not any(nested):
             return found

@@ -179,6 +179,8 @@ class Backend(ABC):
     dlpack_device: tuple[int, int] = (12, 0)
     #: With one, `Array._native` is a view that takes basic keys as NumPy's arrays do.
     _subscripter: Subscripter | None = None
+    #: Takes a layout, and gives memory that is both the buffer and `Array._native`.
+    _allocate_native: Callable[[Any], Any] | None = None
 
     def __init__(self) -> None:
         #: Held while the host reads, changes and writes back a stretch of device memory.

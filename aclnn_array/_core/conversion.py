@@ -42,10 +42,14 @@ def asnumpy(x: Any, /) -> NDArray[Any]:
     """A new NumPy array with the values of `x`. It waits for the device."""
     if type(x) is not Array:
         return np.array([asnumpy(part) for part in x] if arrays_within(x) else on_host(x))
-    need_values(x)
-    gathers = _is_sparse(x) and x.device._backend.host_view(x) is None and stays_on_device(copy, x)
-    result = read(copy(x) if gathers else x)
-    deferred.settle(x.device, x)
+    layout = x._layout
+    if not layout.dense and _is_sparse(x):
+        need_values(x)
+        gathers = layout.device._backend.host_view(x) is None and stays_on_device(copy, x)
+        result = read(copy(x) if gathers else x)
+    else:
+        result = read(x)
+    deferred.settle(layout.device, x)
     return result
 
 

@@ -229,6 +229,8 @@ def settle(device: Device, x: Array | None = None) -> None:
 
     The other due errors may be its consequences, so they count as raised too.
     """
+    if not checked_devices:
+        return
     pending = _pending[device]
     if not pending and not _carriers:
         return

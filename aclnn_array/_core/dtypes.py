@@ -41,6 +41,7 @@ STANDARD = (
     *(float32, float64, complex64, complex128),
 )
 _CANONICAL = {dtype: dtype for dtype in (*STANDARD, float16)}
+_CANONICAL_IDS = frozenset(map(id, _CANONICAL))
 _WEAK_VALUES: dict[type, Any] = {int: 0, float: 0.0, complex: 0j}
 
 
@@ -62,7 +63,13 @@ def is_bfloat16(dtype: object) -> bool:
 
 def is_half(dtype: object) -> bool:
     """Whether this is one of the two 16-bit floats."""
-    return dtype is float16 or is_bfloat16(dtype)
+    return dtype is float16 or (id(dtype) not in _CANONICAL_IDS and is_bfloat16(dtype))
+
+
+@cache
+def name_of(dtype: DType) -> str:
+    """`dtype.name`, which NumPy works out in Python each time."""
+    return dtype.name
 
 
 def kind(dtype: DType) -> str:
@@ -70,11 +77,13 @@ def kind(dtype: DType) -> str:
     return "f" if dtype.kind == "V" else dtype.kind
 
 
+@cache
 def signed(dtype: DType) -> DType:
     """The signed integer of the same width."""
     return as_dtype(f"i{dtype.itemsize}")
 
 
+@cache
 def real_part(dtype: DType) -> DType:
     """The dtype of a complex number's parts. Any other dtype is unchanged."""
     return as_dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
@@ -89,6 +98,8 @@ def float_limits(dtype: DType) -> Any:
 
 def as_dtype(like: Any) -> DType:
     """Our dtype for anything that NumPy reads as one, in native byte order."""
+    if id(like) in _CANONICAL_IDS:
+        return like  # type: ignore[no-any-return]
     if isinstance(like, str) and like == "bfloat16":
         return bfloat16()
     dtype = np.dtype(like)
@@ -126,6 +137,11 @@ def promote(*operands: Promotable) -> DType:
 
 def ufunc_loop(name: str, ufunc: np.ufunc, operands: Sequence[Promotable]) -> tuple[DType, ...]:
     """The dtypes in which NumPy's `ufunc` would take these operands, and last its result's."""
+    return _loop(name, ufunc, *operands)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _loop(name: str, ufunc: np.ufunc, *operands: Promotable) -> tuple[DType, ...]:
     stand_ins, half = _for_numpy(operands)
     try:
         loop = ufunc.resolve_dtypes((*stand_ins, None))
@@ -137,6 +153,8 @@ def ufunc_loop(name: str, ufunc: np.ufunc, operands: Sequence[Promotable]) -> tu
 
 def can_cast(source: DType, target: DType, casting: Any) -> bool:
     """`np.can_cast`, with bfloat16 ranked like float16."""
+    if id(source) in _CANONICAL_IDS and id(target) in _CANONICAL_IDS:
+        return np.can_cast(source, target, casting)
     if casting == "safe" and is_half(source) and is_half(target):
         return source is target
     source, target = (float16 if is_half(dtype) else dtype for dtype in (source, target))

@@ -65,7 +65,9 @@ def assign(target: Array, source: Any) -> None:
 
 def empty_as(x: Array, shape: tuple[int, ...] | None = None, dtype: DType | None = None) -> Array:
     """An uninitialised row-major array on the device of `x`, by default of its shape and dtype."""
-    return allocate(layout_of(x.device, dtype or x.dtype, x.shape if shape is None else shape))
+    like = x._layout
+    shape = like.shape if shape is None else shape
+    return allocate(layout_of(like.device, like.dtype if dtype is None else dtype, shape))
 
 
 def copy(x: Array) -> Array:
@@ -80,7 +82,7 @@ def dense(x: Array) -> Array:
 
 def cast(x: Array, dtype: DType) -> Array:
     """`x` if it has this dtype, else a converted copy. Complex to real is not for here."""
-    return x if x.dtype == dtype else ASTYPE(x, dtype)
+    return x if x._layout.dtype == dtype else ASTYPE(x, dtype)
 
 
 def reinterpret(x: Array, dtype: DType) -> Array:

@@ -192,11 +192,16 @@ class Op:
         """Store the result in `out`, which may overlap the operands in any way."""
         count = len(args) - self._trailing
         params = args[count:]
-        operands = tuple([self._apart(x, out) for x in args[:count]])
+        operands = args[:count]
+        for x in operands:
+            if type(x) is Array and x is not out and x._buffer is out._buffer:
+                operands = tuple([self._apart(one, out) for one in operands])
+                break
         if tracers and (tracer := tracing.tracer_for((out, *operands))):
             tracer.call(self, operands, params, out)
             return out
-        in_place = type(operands[0]) is Array and same_view(operands[0], out)
+        first = operands[0]
+        in_place = first is out or (type(first) is Array and same_view(first, out))
         key = (*_kinds(operands), *params)
         plans = self._in_place_plans if in_place else self._out_plans
         if not in_place:

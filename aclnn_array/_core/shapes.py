@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from numpy.exceptions import AxisError
@@ -41,10 +42,16 @@ def as_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
     """Distinct non-negative axes in the order given; all of them for None."""
     if axes is None:
         return tuple(range(ndim))
-    result = tuple([as_axis(axis, ndim) for axis in as_integers(axes)])
-    if len(set(result)) != len(result):
+    result = _from_front(as_integers(axes), ndim)
+    if result is None:
         raise ValueError(f"an axis is repeated in {axes}")
     return result
+
+
+@lru_cache(maxsize=1024)
+def _from_front(axes: tuple[int, ...], ndim: int) -> tuple[int, ...] | None:
+    result = tuple([as_axis(axis, ndim) for axis in axes])
+    return result if len(set(result)) == len(result) else None
 
 
 def broadcast(*shapes: Shape) -> Shape:
@@ -72,6 +79,10 @@ def row_major(shape: Shape) -> tuple[int, ...]:
 
 def broadcast_strides(shape: Shape, strides: Sequence[int], target: Shape) -> tuple[int, ...]:
     """The strides that show an array of `shape` as one of `target`."""
+    if shape == target and 1 not in shape:
+        return tuple(strides)
+    if not shape:
+        return (0,) * len(target)
     extra = len(target) - len(shape)
     if extra < 0 or any(n not in (1, m) for n, m in zip(shape, target[extra:], strict=True)):
         raise ValueError(f"shape {shape} cannot be broadcast to {target}")
@@ -80,6 +91,8 @@ def broadcast_strides(shape: Shape, strides: Sequence[int], target: Shape) -> tu
 
 def merge_axes(shape: Shape, *strides: Sequence[int]) -> tuple[Shape, list[tuple[int, ...]]]:
     """The fewest axes that walk several arrays of one shape in the same order as before."""
+    if len(shape) == 1 and shape[0] != 1:
+        return shape, [*map(tuple, strides)]
     lengths: list[int] = []
     steps: list[list[int]] = []
     for length, *step in zip(shape, *strides, strict=True):
@@ -91,7 +104,7 @@ def merge_axes(shape: Shape, *strides: Sequence[int]) -> tuple[Shape, list[tuple
         else:
             lengths.append(length)
             steps.append(step)
-    return tuple(lengths), [tuple(step[i] for step in steps) for i in range(len(strides))]
+    return tuple(lengths), [*zip(*steps, strict=True)] or [()] * len(strides)
 
 
 def reshaped_strides(shape: Shape, strides: Sequence[int], target: Shape) -> Shape | None:

@@ -132,8 +132,9 @@ def host_memory(x: Array) -> NDArray[Any] | None:
 
 def read(x: Array, share: bool = False) -> NDArray[Any]:
     """`x` in NumPy, using no kernel: a row-major copy, unless it may and can share."""
-    need_values(x)
-    shared = x.device._backend.host_view(x)
+    if tracing.tracers:
+        need_values(x)
+    shared = x._layout.device._backend.host_view(x)
     if shared is not None:
         return shared if share else shared.copy()
     if not x.size:

@@ -48,6 +48,8 @@ def tally(bins: Array, weights: Array | None, length: int) -> Array:
     else:
         terms = cast(reshape(weights, -1), dt.int64 if weights.dtype.kind in "iu" else dt.float64)
     totals = filled(bins, 0, terms.dtype, (length,))
+    if 0 < bins.size <= _TALLIED_AT_ONCE:
+        return TALLY(totals, terms, bins)
     for start in range(0, bins.size, _TALLIED_AT_ONCE):
         piece = slice(start, start + _TALLIED_AT_ONCE)
         TALLY(totals, terms[piece], bins[piece])

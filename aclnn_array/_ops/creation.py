@@ -38,9 +38,11 @@ TRIU = Op("triu", _infer_triangle, ["k"], kind=Kind.MOVEMENT, widens=False)
 
 def diagonal_view(x: Array, offset: int = 0) -> Array:
     """A writable view of a diagonal of the last two axes."""
-    corner = from_diagonal(x, operator.index(offset))
-    *outer, down, across = corner._layout.strides
-    return view(corner, (*corner.shape[:-2], min(corner.shape[-2:])), (*outer, down + across))
+    offset = operator.index(offset)
+    corner = from_diagonal(x, offset) if offset else x
+    shape, strides = corner._layout.shape, corner._layout.strides
+    length, step = min(shape[-2:]), strides[-2] + strides[-1]
+    return view(corner, (*shape[:-2], length), (*strides[:-2], step))
 
 
 def from_diagonal(x: Array, offset: int) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Call, Given, Signature
@@ -28,7 +29,12 @@ def reduction_signature(
 
 def reduced_axes(call: Call) -> tuple[int, ...]:
     """The axes that a reduction runs over: non-negative, ascending, and possibly none."""
-    return tuple(sorted(as_axes(call.param("axes"), call.operands[0].ndim)))
+    return _ascending(call.param("axes"), call.operands[0].ndim)
+
+
+@lru_cache(maxsize=1024)
+def _ascending(axes: tuple[int, ...] | None, ndim: int) -> tuple[int, ...]:
+    return tuple(sorted(as_axes(axes, ndim)))
 
 
 def accumulator(dtype: DType) -> DType:
@@ -38,7 +44,7 @@ def accumulator(dtype: DType) -> DType:
 
 def terms(call: Call) -> int:
     """How many elements go into each result of a reduction."""
-    return math.prod(call.operands[0].shape[axis] for axis in reduced_axes(call))
+    return math.prod(map(call.operands[0].shape.__getitem__, reduced_axes(call)))
 
 
 def windows_at_once(count: int, width: int, span: int) -> int:

@@ -66,8 +66,14 @@ def reshape(
 
 def broadcast_to(x: Operand, /, shape: Sequence[int]) -> Array:
     """A view of `x` repeated to `shape`. It cannot be written to if anything repeats."""
-    source, target = as_array(x), as_shape(shape)
-    return view(source, target, broadcast_strides(source.shape, source._layout.strides, target))
+    source = x if type(x) is Array else as_array(x)
+    return new_array(source._buffer, _repeated(source._layout, as_integers(shape)), source._offset)
+
+
+@lru_cache(maxsize=1024)
+def _repeated(old: Layout, shape: Shape) -> Layout:
+    strides = broadcast_strides(old.shape, old.strides, as_shape(shape))
+    return layout_of(old.device, old.dtype, shape, strides)
 
 
 def permuted(x: Array, order: Sequence[int]) -> Array:

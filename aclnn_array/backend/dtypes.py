@@ -20,6 +20,7 @@ from aclnn_array._core.dtypes import (
     is_bfloat16,
     is_half,
     kind,
+    name_of,
     promote,
     real_part,
     signed,
@@ -35,6 +36,6 @@ from aclnn_array._ops.reductions import accumulator
 __all__ = [
     "DType", "accumulator", "as_dtype", "bfloat16", "bool_", "can_cast", "complex64", "complex128",
     "float16", "float32", "float64", "float_limits", "host_scalar", "int8", "int16", "int32",
-    "int64", "is_bfloat16", "is_half", "kind", "not_a_number", "promotable", "promote", "real_part",
-    "signed", "uint8", "uint16", "uint32", "uint64",
+    "int64", "is_bfloat16", "is_half", "kind", "name_of", "not_a_number", "promotable", "promote",
+    "real_part", "signed", "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip

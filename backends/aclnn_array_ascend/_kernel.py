@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
@@ -39,20 +40,26 @@ def backend_of(call: Call) -> AscendBackend:
 
 
 def first_objection(objections: Sequence[Objection], call: Call) -> Refusal | None:
-    reasons = (objection(call) for objection in objections)
-    return next((reason for reason in reasons if reason is not None), None)
+    for objection in objections:
+        if (reason := objection(call)) is not None:
+            return reason
+    return None
 
 
-def _holds(wide: DType, narrow: DType) -> bool:
-    """Whether every value of `narrow` is one of `wide`."""
+@cache
+def _holds(name: str, narrow: DType) -> bool:
+    """Whether every value of `narrow` is one of the dtype of this name."""
+    wide = dt.as_dtype(name)
     if narrow.kind in "iu" and dt.kind(wide) in "fc" and narrow.itemsize == 8:
         return False
     return dt.can_cast(narrow, wide, "safe")
 
 
 def _scratch(call: Call, arguments: Sequence[Any]) -> list[Layout]:
-    tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
-    unwanted = tensors[len(call.operands) : -len(call.results)]
+    tensors = tensors_among(arguments)
+    if len(tensors) <= len(call.operands) + len(call.results):
+        return []
+    unwanted = sorted(tensors, key=attrgetter("array"))[len(call.operands) : -len(call.results)]
     return [layout_of(call.device, tensor.dtype, tensor.shape) for tensor in unwanted]
 
 
@@ -124,12 +131,15 @@ class Aclnn(LaneKernel):
 
     def _support(self, call: Call) -> facts.Support | None:
         row = self._row if isinstance(self._row, str) else self._row(call)
-        return facts.support(self.name, row, backend_of(call).chip, call.dtype.name)
+        return facts.support(self.name, row, backend_of(call).chip, dt.name_of(call.dtype))
 
     def _described(self, call: Call) -> Sequence[Any]:
         arguments = self._arguments(call)
+        target = call.operands[0] if call.op.mutates else call.out
+        if target is None or target.dense or not call.op.elementwise:
+            return arguments
         strided = [out for out in _written(call, arguments) if not is_dense(out)]
-        return _along_output(arguments, *strided) if strided and call.op.elementwise else arguments
+        return _along_output(arguments, *strided) if strided else arguments
 
     def refuses(self, call: Call) -> Refusal | None:
         layouts = [*call.operands, *filter(None, [call.out])]
@@ -140,7 +150,7 @@ class Aclnn(LaneKernel):
         support = self._support(call)
         if support is None:
             return f"{self.name} refuses {call.dtype} on this chip"
-        if not _holds(dt.as_dtype(support.computes_as), call.dtype):
+        if not _holds(support.computes_as, call.dtype):
             return f"{self.name} would compute {call.dtype} in {support.computes_as}"
         if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
             return NOT_APPLICABLE  # R41
@@ -178,20 +188,22 @@ class Aclnn(LaneKernel):
         lane, arguments = self._lane or backend.lane, self._described(call)
         launch = Launch(
             self.name,
-            label=f"{call.op.base.name} ({self.name}){lane.line and f' at {lane.line}'}",
-            arguments=arguments,
-            results=call.results if allocates else (),
-            scratch=_scratch(call, arguments) if allocates else (),
-            returned=0 if call.op.mutates else -1,
-            sized_by_data=call.op.sized_by_data,
-            unit=self.unit(call) or "",
-            dtype=call.dtype.name,
-            result_dtype=call.result.dtype.name,
+            f"{call.op.base.name} ({self.name}){lane.line and f' at {lane.line}'}",
+            arguments,
+            call.results if allocates else (),
+            _scratch(call, arguments) if allocates else (),
+            0 if call.op.mutates else -1,
+            call.op.sized_by_data,
+            partial(self._details, call),
         )
         return launcher(backend, lane, launch)
 
+    def _details(self, call: Call) -> dict[str, Any]:
+        dtypes = {"dtype": call.dtype.name, "result_dtype": call.result.dtype.name}
+        return {"unit": self.unit(call) or "", **dtypes}
+
     def _warn_of_slow_work(self, backend: AscendBackend, call: Call) -> None:
-        double = call.dtype in (dt.float64, dt.complex128)
+        double = call.dtype is dt.float64 or call.dtype is dt.complex128
         slow = double and call.size >= _SLOW_WORK_ELEMENTS and self.unit(call) == facts.AI_CPU
         if slow and not backend.warned_of_slow_work:
             backend.warned_of_slow_work = True

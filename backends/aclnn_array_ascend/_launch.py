@@ -7,8 +7,8 @@ each call, and is the piece that a compiled launcher would replace.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain
+from functools import cache, lru_cache, partial
+from itertools import chain, repeat
 from operator import attrgetter, call, itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 
 _offset_of = attrgetter("_offset")
 _buffer_of = attrgetter("_buffer")
+_INT64_ARRAY, _INT64_POINTER = ffi.typeof("int64_t[]"), ffi.typeof("int64_t*")
+_SIZE_POINTER, _EXECUTOR_POINTER = ffi.typeof("uint64_t*"), ffi.typeof("aclOpExecutor**")
+_CONTEXT_POINTER = ffi.typeof("aclrtContext*")
+_ND, _ONES = repeat(abi.FORMAT_ND), repeat(1)
+# The role of an argument that is no tensor, in the order of their values. A tensor's is its number.
+_MADE, _LIST, _PLAIN = -3, -2, -1
 
 
 class Lane(NamedTuple):
@@ -64,10 +70,8 @@ class Launch(NamedTuple):
     #: The operand to return if there are no results.
     returned: int = -1
     sized_by_data: bool = False
-    #: For profiles.
-    unit: str = ""
-    dtype: str = ""
-    result_dtype: str = ""
+    #: Gives the keywords of `record`. Only a profile asks, since the unit is slow to work out.
+    details: Callable[[], dict[str, Any]] = dict
 
 
 class Tensor(NamedTuple):
@@ -90,8 +94,13 @@ class TensorList(NamedTuple):
 
 
 def tensors_among(arguments: Sequence[Any]) -> list[Tensor]:
-    listed = (a.members if isinstance(a, TensorList) else (a,) for a in arguments)
-    return [a for a in chain.from_iterable(listed) if isinstance(a, Tensor)]
+    tensors: list[Tensor] = []
+    for argument in arguments:
+        if type(argument) is Tensor:
+            tensors.append(argument)
+        elif type(argument) is TensorList:
+            tensors += argument.members
+    return tensors
 
 
 class AclScalar(NamedTuple):
@@ -103,14 +112,31 @@ class IntArray(NamedTuple):
     values: tuple[int, ...]
 
 
+@lru_cache(maxsize=1024)
+def _integers(values: tuple[int, ...]) -> Any:
+    """A C array, which is shared: CANN only reads it."""
+    return ffi.new(_INT64_ARRAY, values)
+
+
+@cache
+def _code(dtype: DType) -> int:
+    return abi.DATA_TYPES[dtype.name]
+
+
 def _maker(cann: Any, argument: AclScalar | IntArray) -> tuple[Callable[[], Any], Any]:
     """A function that creates this descriptor, and the one that destroys it."""
     if isinstance(argument, IntArray):
-        values = ffi.new("int64_t[]", argument.values)
+        values = _integers(tuple(argument.values))
         return partial(cann.aclCreateIntArray, values, len(values)), cann.aclDestroyIntArray
-    value = ffi.from_buffer(np.array([argument.value], argument.dtype).view(np.uint8))
-    code = abi.DATA_TYPES[argument.dtype.name]
-    return partial(cann.aclCreateScalar, value, code), cann.aclDestroyScalar
+    value = ffi.from_buffer(np.array(argument.value, argument.dtype).tobytes())
+    return partial(cann.aclCreateScalar, value, _code(argument.dtype)), cann.aclDestroyScalar
+
+
+@lru_cache(maxsize=256)
+def _ordering(roles: tuple[int, ...], tensors: int) -> Callable[[list[Any]], tuple[Any, ...]]:
+    """What picks the arguments from a handle for each tensor, followed by the other roles'."""
+    others = sorted((i for i, role in enumerate(roles) if role < 0), key=roles.__getitem__)
+    return itemgetter(*(x if x >= 0 else tensors + others.index(i) for i, x in enumerate(roles)))
 
 
 class _Descriptors:
@@ -120,39 +146,52 @@ class _Descriptors:
     """
 
     def __init__(self, cann: Any, arguments: Sequence[Any]) -> None:
-        tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
-        others = [a for a in arguments if isinstance(a, AclScalar | IntArray)]
-        lists = [a for a in arguments if isinstance(a, TensorList)]
-        plain = [
-            a for a in arguments if not isinstance(a, Tensor | TensorList | AclScalar | IntArray)
-        ]
-        assert [tensor.array for tensor in tensors] == list(range(len(tensors)))
+        # This runs for every new shape, so it walks the arguments once.
+        tensors: list[Tensor] = []
+        self.listed: list[int] = []
+        self.makers: list[Callable[[], Any]] = []
+        self.plain: list[Any] = []
+        destroyers, roles = [], []
+        for argument in arguments:
+            if type(argument) is Tensor:
+                tensors.append(argument)
+                roles.append(argument.array)
+            elif type(argument) is TensorList:
+                tensors += argument.members
+                self.listed = [tensor.array for tensor in argument.members]
+                roles.append(_LIST)
+            elif type(argument) is AclScalar or type(argument) is IntArray:
+                make, destroy = _maker(cann, argument)
+                self.makers.append(make)
+                destroyers.append(destroy)
+                roles.append(_MADE)
+            else:
+                self.plain.append(argument)
+                roles.append(_PLAIN)
+        tensors.sort()
+        count = len(tensors)
+        shapes, ranks, codes, strides, self._storage = [], [], [], [], []
+        for position, (array, dtype, shape, steps, _) in enumerate(tensors):
+            assert array == position
+            shapes.append(_integers(shape or (1,)))
+            ranks.append(len(shape))
+            codes.append(_code(dtype))
+            strides.append(_integers(steps or (1,)))
+            self._storage.append(ffi.new(_INT64_POINTER))
         self._cann = cann
         self._tensors = tensors
-        self.listed = [tensor.array for tensor in tensors_among(lists)]
         self.placed_for: list[int] = []
-        self._offsets = [0] * len(tensors)
-        self._storage = [ffi.new("int64_t[1]") for _ in tensors]
+        self._offsets = [0] * count
         # All of aclCreateTensor's arguments but the last, which is the buffer.
-        self.columns = (
-            [ffi.new("int64_t[]", tensor.shape or (1,)) for tensor in tensors],
-            [len(tensor.shape) for tensor in tensors],
-            [abi.DATA_TYPES[tensor.dtype.name] for tensor in tensors],
-            [ffi.new("int64_t[]", tensor.strides or (1,)) for tensor in tensors],
-            self._offsets,
-            [abi.FORMAT_ND] * len(tensors),
-            self._storage,
-            [1] * len(tensors),
-        )
-        made = [_maker(cann, argument) for argument in others]
-        self.makers = [make for make, _ in made]
-        self.destroyers = [cann.aclDestroyTensor] * len(tensors) + [destroy for _, destroy in made]
-        self.destroyers += [cann.aclDestroyTensorList for _ in lists]
-        self.workspace_size, self.executor = ffi.new("uint64_t*"), ffi.new("aclOpExecutor**")
-        self.plain = [*plain, self.workspace_size, self.executor]
-        # Puts the handles and the plain arguments, in that order, into the operator's order.
-        stored = [*map(id, (*tensors, *others, *lists, *self.plain))]
-        self.in_order = itemgetter(*map(stored.index, map(id, (*arguments, *self.plain[-2:]))))
+        self.columns = (shapes, ranks, codes, strides, self._offsets, _ND, self._storage, _ONES)
+        self.destroyers = [cann.aclDestroyTensor] * count + destroyers
+        if self.listed:
+            self.destroyers.append(cann.aclDestroyTensorList)
+        self.workspace_size, self.executor = ffi.new(_SIZE_POINTER), ffi.new(_EXECUTOR_POINTER)
+        self.plain += (self.workspace_size, self.executor)
+        roles += (_PLAIN, _PLAIN)
+        #: Puts the handles and the plain arguments, in that order, into the operator's order.
+        self.in_order = _ordering(tuple(roles), count)
 
     def place(self, places: list[int]) -> None:
         """Takes each array's offset, then the bytes of each one's allocation.
@@ -193,19 +232,15 @@ class _RoomWasMadeError(Exception):
 
 def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
     cann, stream = backend.cann, backend.stream
-    operator, label, arguments, results, scratch, returned, sized_by_data = launch[:7]
-    details: dict[str, Any] = {
-        "unit": launch.unit,
-        "dtype": launch.dtype,
-        "result_dtype": launch.result_dtype,
-    }
+    operator, label, arguments, results, scratch, returned, sized_by_data, describe = launch
+    details: dict[str, Any] = {}
     handle, take, queued, blocking, _ = lane
     phases = cann.operator(operator)
     assert phases is not None
     phase_1, phase_2 = phases
     create_tensor, get_context = cann.aclCreateTensor, cann.aclrtGetCurrentContext
     lock, our_context = stream.lock, stream.context
-    null, context = ffi.NULL, ffi.new("aclrtContext*")
+    null, context = ffi.NULL, ffi.new(_CONTEXT_POINTER)
     wanted = [(block_size(x.nbytes), x.nbytes, x) for x in (*scratch, *results)]
     first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
     descriptors = _Descriptors(cann, arguments)
@@ -288,6 +323,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 if sum(destroying):
                     warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
             if profiles:
+                details.update(details or describe())
                 record("launches", operator, 1, **details)
             if blocking:
                 stream.wait()

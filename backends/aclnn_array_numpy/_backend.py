@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, OutOfMemoryError, asarray
-from aclnn_array.backend import Backend, Bytes, Composition, Diagnosis, Kernel, Provider
+from aclnn_array.backend import Backend, Bytes, Composition, Diagnosis, Kernel, Layout, Provider
 from aclnn_array.backend.routes import Op
 from aclnn_array.backend.runtime import UnknownDeviceError, lazy_module
 from aclnn_array_numpy._arrays import as_bytes, native, share
@@ -40,6 +40,12 @@ class CpuBackend(Backend):
             return np.empty(nbytes, np.uint8)
         except MemoryError:
             raise OutOfMemoryError(f"cpu has no room for {nbytes:,} bytes") from None
+
+    def _allocate_native(self, layout: Layout) -> NDArray[Any]:
+        try:
+            return np.empty(layout.shape, layout.dtype)
+        except MemoryError:
+            raise OutOfMemoryError(f"cpu has no room for {layout.nbytes:,} bytes") from None
 
     def upload(self, buffer: Any, start: int, data: Bytes) -> None:
         as_bytes(buffer)[start : start + data.size] = data

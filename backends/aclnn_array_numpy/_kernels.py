@@ -89,10 +89,12 @@ class Function(Kernel):
         return lambda *operands: map(_as_result, function(*operands, *params), results)
 
     def bind(self, call: Call) -> Plan:
-        if len(call.results) == 1 and not call.op.mutates and not call.op.sized_by_data:
+        if call.op.mutates:
+            return plans.mutating(self.name, self.function, call.params)
+        if len(call.results) == 1 and not call.op.sized_by_data:
             return plans.of_function(self.name, self.function, call.params, call.results[0])
         name, function, params, results = self.name, self.function, call.params, call.results
-        mutates, sized_by_data = call.op.mutates, call.op.sized_by_data
+        sized_by_data = call.op.sized_by_data
 
         def wrap(values: Any, layout: Layout) -> Array:
             if sized_by_data:
@@ -104,8 +106,6 @@ class Function(Kernel):
             if profiles:
                 record("launches", name)
             values = function(*map(native, operands), *params)
-            if mutates:
-                return operands[0]
             return (
                 wrap(values, results[0]) if len(results) == 1 else tuple(map(wrap, values, results))
             )

@@ -47,6 +47,20 @@ def of_function(name: str, function: Any, params: tuple[Any, ...], layout: Layou
     return run
 
 
+def mutating(name: str, function: Any, params: tuple[Any, ...]) -> Plan:
+    def run(x: Array, *others: Any) -> Array:
+        if profiles:
+            record("launches", name)
+        target = native(x) if x._native is None else x._native
+        if len(others) == 1 and not params:
+            function(target, native(others[0]))
+        else:
+            function(target, *map(native, others), *params)
+        return x
+
+    return run
+
+
 def unary(name: str, ufunc: Callable[..., Any], layout: Layout) -> Plan:
     def run(x: Array) -> Array:
         if profiles:

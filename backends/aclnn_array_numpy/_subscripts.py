@@ -96,7 +96,7 @@ class NumpySubscripter(Subscripter):
         if type(key) is list:
             return self.store(x, tuple(key), value)
         layout = x._layout
-        for part in (*parts, value):
+        for part in parts:
             if type(part) is Array and part._buffer is x._buffer:
                 return False
         if type(value) is Array:
@@ -109,7 +109,8 @@ class NumpySubscripter(Subscripter):
         elif not _is_quiet(value, layout.dtype):
             return False
         try:
-            native(x)[key] = native(value)
+            overlaps = type(value) is Array and value._buffer is x._buffer
+            native(x)[key] = native(value).copy() if overlaps else native(value)
         except _ERRORS:
             return False
         return True

@@ -62,11 +62,12 @@ class InBounds(NamedTuple):
 
 def as_index_array(name: str, x: Array, given: Any) -> IndexArray:
     """Indices or a mask for `x`, left on the host if they are there."""
-    if arrays_within(given):
+    if type(given) is not Array and arrays_within(given):
         given = asarray(given)
     if type(given) is Array:
-        common_device(name, (x, given))
-        return given if given.size else np.empty(given.shape, given.dtype)
+        if given._layout.device is not x._layout.device:
+            common_device(name, (x, given))
+        return given if given._layout.size else np.empty(given.shape, given.dtype)
     values = np.asarray(given)
     return values if values.size or isinstance(given, np.ndarray) else values.astype(dt.int64)
 

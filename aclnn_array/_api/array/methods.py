@@ -33,6 +33,7 @@ from aclnn_array._api.standard import (
 )
 from aclnn_array._api.standard.sorting import Kind
 from aclnn_array._api.ufuncs import Out
+from aclnn_array._core import movement
 from aclnn_array._core.array import Array, Operand, marked_like
 from aclnn_array._core.conversion import asnumpy, item, keep_strides, only_value, to_numpy
 from aclnn_array._core.device import Device, DeviceLike
@@ -86,7 +87,7 @@ class Methods(Array):  # type: ignore[misc]
         """This array on `device`: itself if it is there already, else a copy."""
         if stream is not None:
             raise ValueError("to_device takes no stream: each device has its own")
-        return asarray(self, device=Device(device))
+        return asarray(self, device=None if device is self._layout.device else Device(device))
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in _API_VERSIONS:
@@ -174,7 +175,8 @@ class Methods(Array):  # type: ignore[misc]
     def strides(self) -> tuple[int, ...]:
         """The bytes from one element to the next along each axis."""
         keep_strides(self)
-        return tuple(stride * self.itemsize for stride in self._layout.strides)
+        width = self._layout.dtype.itemsize
+        return tuple([stride * width for stride in self._layout.strides])
 
     @property
     def real(self) -> Array:
@@ -201,6 +203,8 @@ class Methods(Array):  # type: ignore[misc]
 
     def item(self, *index: int | tuple[int, ...]) -> Any:
         """One element as a Python number, by default the only one. It waits."""
+        if not index and self._layout.size == 1:
+            return only_value(self)
         return memory.item(self, *index)
 
     def tolist(self) -> Any:
@@ -209,7 +213,7 @@ class Methods(Array):  # type: ignore[misc]
 
     def tobytes(self, order: str | None = "C") -> bytes:
         """The elements' bytes, by default in row-major order. It waits."""
-        return asnumpy(in_reading_order(self, "C" if order == "K" else order)).tobytes()
+        return asnumpy(self if order in ("C", "K") else in_reading_order(self, order)).tobytes()
 
     def view(self, dtype: DTypeLike | None = None) -> Array:
         """The same memory, read as `dtype`. Another width changes the length of the last axis."""
@@ -224,6 +228,8 @@ class Methods(Array):  # type: ignore[misc]
         return data_types.astype(self, dtype, copy=copy)
 
     def copy(self, order: str | None = "C") -> Array:
+        if order == "C" and self._layout.ndim:
+            return movement.copy(self)
         return marked_like(self, numpy_creation.copy(self, order or "C"))
 
     def reshape(

@@ -43,7 +43,8 @@ def array(
 @public
 def ascontiguousarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
     """`x` if it is row-major with no gaps, else such a copy. It has at least one axis."""
-    return movement.dense(array(x, dtype, copy=None, ndmin=1))
+    source = asarray(x, dtype)
+    return movement.dense(source if source._layout.ndim else source[None])
 
 
 @public
@@ -55,13 +56,16 @@ def copy(x: Operand, /, order: str | None = "C", subok: bool = False) -> Array:
 @public
 def asfortranarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
     """`x` if it is column-major with no gaps, else such a copy. It has at least one axis."""
+    if type(x) is Array and dtype is None and x.ndim:
+        columns = x.T
+        return x if columns._layout.dense else movement.copy(columns).T
     return array(x, dtype, copy=None, ndmin=1, order="F")
 
 
 @public
 def asanyarray(a: Any, dtype: DTypeLike | None = None, *rest: Any, **more: Any) -> Array:
     """`asarray`, since our arrays have no subclasses."""
-    return asarray(a, dtype, *rest, **more)
+    return asarray(a, dtype, *rest, **more) if rest or more else asarray(a, dtype)
 
 
 @public

@@ -8,6 +8,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import cast, dense
 from aclnn_array._core.public import public
+from aclnn_array._core.shapes import Shape
 from aclnn_array._ops.views import reshape
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -39,9 +41,7 @@ class _Term(NamedTuple):
 
     def arranged(self, *groups: Sequence[str]) -> Array:
         """The array with one axis for each group of labels."""
-        axes = [[self.labels.index(label) for label in group] for group in groups]
-        shape = [math.prod(self.array.shape[axis] for axis in group) for group in axes]
-        order = [axis for group in axes for axis in group]
+        order, shape = _arrangement(self.array.shape, self.labels, *map("".join, groups))
         return reshape(permute_dims(self.array, order), shape)
 
     def summed_to(self, needed: str) -> _Term:
@@ -50,6 +50,14 @@ class _Term(NamedTuple):
             return self
         total = statistics.sum(self.array, axes, self.array.dtype)
         return _Term(total, "".join(label for label in self.labels if label in needed))
+
+
+@lru_cache(maxsize=1024)
+def _arrangement(shape: Shape, labels: str, *groups: str) -> tuple[Shape, Shape]:
+    """The order of the axes that puts each group's side by side, and the groups' lengths."""
+    axes = [[labels.index(label) for label in group] for group in groups]
+    lengths = tuple(math.prod(shape[axis] for axis in group) for group in axes)
+    return tuple(axis for group in axes for axis in group), lengths
 
 
 @public
@@ -71,14 +79,14 @@ def einsum(
         raise UnsupportedFormError(f"einsum chooses its own order, not optimize={optimize!r}")
     subscripts, given = _as_text(operands)
     arrays = together("einsum", *given)
-    inputs, output = _parse(subscripts, [x.ndim for x in arrays])
+    inputs, output = _parse(subscripts, tuple([x.ndim for x in arrays]))
     lengths = _lengths(inputs, arrays)
     result = dt.promote(*(x.dtype for x in arrays)) if dtype is None else dt.as_dtype(dtype)
     for x in arrays:
         if not dt.can_cast(x.dtype, result, casting):
             raise TypeError(f"einsum cannot cast {x.dtype} to {result} by the rule {casting!r}")
     terms = [
-        _distinct(astype(x, result, copy=False), labels, lengths)
+        _distinct(x if x.dtype == result else astype(x, result), labels, lengths)
         for x, labels in zip(arrays, inputs, strict=True)
     ]
     if len(terms) == 1 and len(terms[0].labels) == len(output):
@@ -86,7 +94,7 @@ def einsum(
     terms = [_Term(unhalved(x), labels) for x, labels in terms]
     terms = [term.summed_to(_needed(terms, output, i)) for i, term in enumerate(terms)]
     while len(terms) > 1:
-        i, j = _cheapest_pair(terms, output, lengths)
+        i, j = _cheapest_pair(terms, output, lengths) if len(terms) > 2 else (0, 1)
         product = _contract(terms[i], terms[j], _needed(terms, output, i, j), lengths)
         terms = [product, *(term for k, term in enumerate(terms) if k not in (i, j))]
     return as_scalar(dense(cast(terms[0].arranged(*output), result)))
@@ -123,7 +131,8 @@ def _unnamed(count: int) -> str:
     return "".join(chr(_FIRST_UNNAMED + i) for i in reversed(range(count)))
 
 
-def _parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[str], str]:
+@lru_cache(maxsize=256)
+def _parse(subscripts: str, ranks: tuple[int, ...]) -> tuple[Sequence[str], str]:
     """A label for each axis of each operand, and of the result."""
     left, arrow, right = subscripts.partition("->")
     written = left.split(",")
@@ -165,6 +174,8 @@ def _lengths(inputs: Sequence[str], arrays: Sequence[Array]) -> dict[str, int]:
 
 def _distinct(x: Array, labels: str, lengths: dict[str, int]) -> _Term:
     """A view along the diagonal of repeated labels, and without the axes that broadcast."""
+    if 1 not in x.shape and len(set(labels)) == len(labels) > 0:
+        return _Term(x, labels)
     steps: dict[str, int] = {}
     for label, length, stride in zip(labels, x.shape, x._layout.strides, strict=True):
         if length == lengths[label]:

@@ -33,8 +33,15 @@ def _with_weights(name: str, values: Operand, weights: Operand | None, *more: An
     return [x, w, *others]
 
 
+# Up to this many values, copying them out is quicker than launching two reductions.
+_MAX_DOWNLOADED = 4096
+
+
 def _extremes(x: Array) -> np.ndarray[Any, Any]:
     """The smallest and largest elements, in one wait; nothing if there are none."""
+    if 0 < x.size <= _MAX_DOWNLOADED and x._layout.dense and x.dtype.kind in "iu":
+        values = asnumpy(x).ravel()
+        return values[[values.argmin(), values.argmax()]]
     return asnumpy(stack([statistics.min(x), statistics.max(x)]) if x.size else x)
 
 

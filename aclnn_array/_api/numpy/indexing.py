@@ -205,7 +205,8 @@ def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arr
     x = as_array(a)
     if x.ndim < 2:
         raise ValueError(f"diagonal needs at least 2 axes, not shape {x.shape}")
-    return diagonal_view(moveaxis(x, (axis1, axis2), (-2, -1)), offset)
+    is_last = x.ndim == 2 and type(axis1) is type(axis2) is int and (axis1, axis2) == (0, 1)
+    return diagonal_view(x if is_last else moveaxis(x, (axis1, axis2), (-2, -1)), offset)
 
 
 @public

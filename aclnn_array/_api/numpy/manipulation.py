@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,8 +17,9 @@ from aclnn_array._api.numpy.creation import array
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.indexing import take
 from aclnn_array._api.standard.manipulation import concat, flip, moveaxis, permute_dims
-from aclnn_array._core.array import Array, Operand, arrays_within
+from aclnn_array._core.array import Array, Operand, arrays_within, new_array
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import as_array, dense
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Shape, as_axis
@@ -30,7 +32,7 @@ from aclnn_array._ops.views import broadcast_to, reshape
 @public
 def shape(x: Operand, /) -> Shape:
     """The length of each axis."""
-    return as_array(x).shape if arrays_within([x]) else np.shape(x)
+    return as_array(x).shape if type(x) is Array or arrays_within(x) else np.shape(x)
 
 
 @public
@@ -56,10 +58,17 @@ def transpose(x: Operand, /, axes: Sequence[int] | None = None) -> Array:
 def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged."""
     source = as_array(x)
-    order = list(range(source.ndim))
-    first, second = as_axis(axis1, source.ndim), as_axis(axis2, source.ndim)
-    order[first], order[second] = second, first
-    return permute_dims(source, order)
+    layout = _swapped(source._layout, operator.index(axis1), operator.index(axis2))
+    return new_array(source._buffer, layout, source._offset)
+
+
+@lru_cache(maxsize=1024)
+def _swapped(old: Layout, axis1: int, axis2: int) -> Layout:
+    first, second = as_axis(axis1, old.ndim), as_axis(axis2, old.ndim)
+    shape, strides = [*old.shape], [*old.strides]
+    for row in (shape, strides):
+        row[first], row[second] = row[second], row[first]
+    return layout_of(old.device, old.dtype, tuple(shape), tuple(strides))
 
 
 @public

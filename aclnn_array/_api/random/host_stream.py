@@ -94,7 +94,7 @@ class HostStream:
 
 
 def _on_host(argument: Any) -> Any:
-    if not arrays_within([argument]):
+    if type(argument) is not Array and not arrays_within(argument):
         return argument
     x = asarray(argument)
     # One number is a wait like `float(x)`, but a whole array is a hidden copy.

@@ -226,6 +226,8 @@ def as_number(name: str, value: Any) -> Any:
 
 
 def _real_number(value: Any) -> Any:
+    if type(value) is int:
+        return value
     number = as_number("arange", value)
     if isinstance(number, complex):
         raise TypeError(f"arange takes real numbers, not {number!r}")
@@ -235,7 +237,7 @@ def _real_number(value: Any) -> Any:
 def _range_length(start: Any, stop: Any, step: Any) -> int:
     if step == 0:
         raise ZeroDivisionError("arange cannot take a step of zero")
-    if all(isinstance(value, int) for value in (start, stop, step)):
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
         return max(0, int(-((start - stop) // step)))
     count = (stop - start) / step
     if math.isnan(count) or count == math.inf:
@@ -269,13 +271,15 @@ def arange(
     bounds = (0, start) if stop is None else (start, stop)
     device = device or common_device("arange", (*bounds, step))
     first, last, stride = map(_real_number, (*bounds, step))
-    whole = all(isinstance(value, int) for value in (first, last, stride))
+    whole = isinstance(first, int) and isinstance(last, int) and isinstance(stride, int)
     chosen = (
         default_dtype(dt.int64 if whole else dt.float64) if dtype is None else dt.as_dtype(dtype)
     )
     length = _range_length(first, last, stride)
     if not length:
         return empty(0, chosen, device=device)
+    if whole and not first and stride == 1 and chosen is dt.int64:
+        return iota(length, opened(device))
     host_scalar(first, chosen)  # A start that does not fit the dtype is an error.
     if chosen.kind in "biu":
         return cast(_integer_range(first, stride, length, opened(device)), chosen)

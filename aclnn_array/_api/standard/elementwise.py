@@ -10,7 +10,14 @@ import numpy as np
 
 from aclnn_array._api.ufuncs import Keywords, Out, apply, as_array_for, stored, with_methods
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar, marked_like, view
+from aclnn_array._core.array import (
+    SCALAR_TYPES,
+    Array,
+    Operand,
+    as_scalar,
+    marked_like,
+    new_array,
+)
 from aclnn_array._core.call import common_device, promotable
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
@@ -186,8 +193,9 @@ def nextafter(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[K
 def real(x: Operand, /) -> Array:
     """A view of the real parts."""
     x = as_array(x)
-    part = complex_parts(x)[0] if x.dtype.kind == "c" else view(x, x.shape, x._layout.strides)
-    return marked_like(x, part)
+    if x._layout.dtype.kind != "c":
+        return new_array(x._buffer, x._layout, x._offset, x._native)
+    return marked_like(x, complex_parts(x)[0])
 
 
 @public

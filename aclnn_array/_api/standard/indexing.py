@@ -24,7 +24,7 @@ def _operands(
     if values.dtype.kind not in "iu":
         raise IndexError(f"{name} takes integer indices, not {values.dtype}")
     if axis is None:
-        return reshape(source, -1), values, 0
+        return source if source._layout.ndim == 1 else reshape(source, -1), values, 0
     return source, values, as_axis(axis, source.ndim)
 
 
@@ -36,6 +36,8 @@ def take(
     if rest or more:
         return with_keywords(take, locals())
     source, values, axis = _operands("take", x, indices, axis)
+    if type(values) is Array and values._layout.ndim:
+        return source[(*[slice(None)] * axis, values) if axis else values]
     (index,) = checked(source.device, [Index(values, axis, source.shape[axis])])
     return gather(source, index.array, axis=axis)
 

@@ -15,7 +15,7 @@ from aclnn_array._api.array.indices import as_index_array
 from aclnn_array._api.keywords import with_keywords
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core import movement
-from aclnn_array._core.array import Array, Operand, new_array, view, viewable
+from aclnn_array._core.array import Array, Operand, new_array, viewable
 from aclnn_array._core.call import Given
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.layout import Layout, layout_of
@@ -35,13 +35,12 @@ reshape = public(views.reshape)
 @public
 def permute_dims(x: Operand, /, axes: Sequence[int]) -> Array:
     """A view with the axes in the given order."""
-    source = as_array(x)
-    order, shape, strides = as_axes(axes, source.ndim), source.shape, source._layout.strides
-    if len(order) != len(shape):
-        raise ValueError(f"axes {axes} are not a permutation of {len(shape)} axes")
-    if not shape:
-        return source
-    return view(source, tuple([shape[i] for i in order]), tuple([strides[i] for i in order]))
+    source = x if type(x) is Array else as_array(x)
+    old = source._layout
+    order = as_axes(axes, old.ndim)
+    if len(order) != old.ndim:
+        raise ValueError(f"axes {axes} are not a permutation of {old.ndim} axes")
+    return new_array(source._buffer, _with_axes(old, order), source._offset) if order else source
 
 
 @public
@@ -58,7 +57,8 @@ def broadcast_arrays(*arrays: Operand) -> tuple[Array, ...]:
     return tuple([broadcast_to(x, shape) for x in sources])
 
 
-def _with_axes(old: Layout, order: Sequence[int | None]) -> Layout:
+@lru_cache(maxsize=2048)
+def _with_axes(old: Layout, order: tuple[int | None, ...]) -> Layout:
     """These axes of `old`, with a new one of length 1 for each None."""
     shape = tuple([1 if axis is None else old.shape[axis] for axis in order])
     strides = tuple([0 if axis is None else old.strides[axis] for axis in order])
@@ -70,7 +70,7 @@ def _expanded(old: Layout, axes: tuple[int, ...]) -> Layout:
     order: list[int | None] = list(range(old.ndim))
     for axis in sorted(as_axes(axes, old.ndim + len(axes))):
         order.insert(axis, None)
-    return _with_axes(old, order)
+    return _with_axes(old, tuple(order))
 
 
 @public
@@ -90,7 +90,7 @@ def _squeezed(old: Layout, axes: tuple[int, ...] | None) -> Layout:
             raise ValueError(
                 f"axis {axis} of shape {old.shape} is not of length 1, so it must stay"
             )
-    return _with_axes(old, [axis for axis in range(old.ndim) if axis not in dropped])
+    return _with_axes(old, tuple([axis for axis in range(old.ndim) if axis not in dropped]))
 
 
 @public
@@ -109,7 +109,7 @@ def _moved(old: Layout, source: tuple[int, ...], destination: tuple[int, ...]) -
     order = [axis for axis in range(old.ndim) if axis not in moving]
     for position, axis in sorted(zip(as_axes(destination, old.ndim), moving, strict=True)):
         order.insert(position, axis)
-    return _with_axes(old, order)
+    return _with_axes(old, tuple(order))
 
 
 @public
@@ -148,7 +148,9 @@ def unstack(x: Operand, /, axis: int = 0) -> tuple[Array, ...]:
     if source.ndim == 1:
         source, layout = movement.copy(source), scalar_layout(source.device, source.dtype)
     else:
-        layout = _with_axes(source._layout, [kept for kept in range(source.ndim) if kept != gone])
+        layout = _with_axes(
+            source._layout, tuple([kept for kept in range(source.ndim) if kept != gone])
+        )
     buffer, offset, step = source._buffer, source._offset, source._layout.strides[gone]
     return tuple([new_array(buffer, layout, offset + i * step) for i in range(source.shape[gone])])
 

@@ -50,7 +50,7 @@ def reduction(call: Call) -> list[Any]:
 
 def _with_dtype(arguments: list[Any]) -> list[Any]:
     *leading, out = arguments
-    return [*leading, DATA_TYPES[out.dtype.name], out]
+    return [*leading, DATA_TYPES[dt.name_of(out.dtype)], out]
 
 
 def _accumulation(call: Call) -> list[Any]:

@@ -29,7 +29,7 @@ def _fill_where(target: NDArray[Any], mask: NDArray[Any], values: NDArray[Any]) 
 
 
 def _nonzero(x: NDArray[Any]) -> Any:
-    return np.nonzero(x)[0][None] if x.ndim == 1 else np.stack(np.nonzero(x))
+    return x.nonzero()[0][None] if x.ndim == 1 else np.array(x.nonzero())
 
 
 TABLE: Table = {

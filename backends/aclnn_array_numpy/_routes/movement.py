@@ -16,12 +16,16 @@ _BLOCK = 1 << 14
 
 
 def _assign(target: NDArray[Any], source: Any) -> None:
-    target[...] = source if type(source) is np.ndarray else host_scalar(source, target.dtype)
+    is_plain = type(source) is np.ndarray or (type(source) is int and 0 <= source <= 1)
+    target[...] = source if is_plain else host_scalar(source, target.dtype)
 
 
 def _count(out: NDArray[Any]) -> None:
     """Block by block, since `np.arange` cannot write to memory that exists."""
-    block = np.arange(min(out.size, _BLOCK))
+    if out.size <= _BLOCK:
+        out[...] = np.arange(out.size)
+        return
+    block = np.arange(_BLOCK)
     for start in range(0, out.size, _BLOCK):
         np.add(block[: out.size - start], start, out=out[start : start + _BLOCK])
 
