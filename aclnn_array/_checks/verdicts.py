@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from aclnn_array._checks import isolation, unfinished, verdict_cache
 from aclnn_array._checks.trial import Subject, Verdict, examine, subject_of
-from aclnn_array._core import router
+from aclnn_array._core import router, tentative
 from aclnn_array._core.backend import Kernel, Trust
 from aclnn_array._core.call import Call
 from aclnn_array._core.callers import warn
@@ -158,7 +158,8 @@ def _look_up_or_check(device: Device, subject: Subject, check: Callable[[], Verd
         return stored
     for watcher in watchers:
         watcher(subject)
-    verdict = check()
+    with tentative.suspended():
+        verdict = check()
     if fingerprint and verdict.lasting:
         verdict_cache.store(fingerprint, subject, verdict)
         if not verdict.provisional:

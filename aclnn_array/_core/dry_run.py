@@ -24,8 +24,8 @@ class Choice(NamedTuple):
     launches: tuple[KernelRun, ...]
     #: Why the routes before it were passed over.
     reason: str
-    #: Whether the call stays on the device, or leaves it, whatever its sizes.
-    any_size: bool = False
+    #: It is a composition that has had no dry run for these shapes.
+    tentative: bool = False
     #: Why the call goes to the host after all, with the options now in force. Only if it explains.
     detour: str | None = None
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +19,16 @@ from aclnn_array._core.backend import Composition, Kernel, Plan
 from aclnn_array._core.call import Call, common_device, describe, resized, with_out
 from aclnn_array._core.device import opened
 from aclnn_array._core.errors import KernelRefusedError
+from aclnn_array._core.profiling import profiles
 from aclnn_array._core.registry import forget_plans, remember
 from aclnn_array._core.scalars import with_constants
+from aclnn_array._core.tentative import back_out, tentatively
 from aclnn_array._core.transfer import as_operand
 
 if TYPE_CHECKING:
     from aclnn_array._core.op import Op
+
+_shape_of = attrgetter("shape")
 
 
 def plan(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | None = None) -> Plan:
@@ -127,7 +132,7 @@ def _plan_call(call: Call, shortlist: router.Shortlist) -> Plan:
 
 def _giving_scalars(call: Call, run: Plan) -> Plan:
     """Marks 0-d results as scalars. A kernel needs none of this: it uses the call's layouts."""
-    if call.op.mutates or all(layout.shape for layout in call.results):
+    if call.op.mutates or all(map(_shape_of, call.results)):
         return run
     if len(call.results) == 1:
         return lambda *args: as_scalar(run(*args))
@@ -157,15 +162,29 @@ def _routed(call: Call, shortlist: router.Shortlist) -> Plan:
         return partial(dry_run.step, call, partial(_choose_in_dry_run, _real(call), shortlist))
     if tracing.tracers and (tracer := tracing.current()):
         return tracer.plan(call) if call.out else _giving_scalars(call, tracer.plan(call))
-    choice = shortlist.choose(call)
+    # A profile would count the launches of a run that backs out.
+    return _bound(call, shortlist, not profiles)
+
+
+def _bound(call: Call, shortlist: router.Shortlist, hopeful: bool) -> Plan:
+    choice = shortlist.choose(call, hopeful)
     if isinstance(choice.route, Kernel):
         return bind_kernel(call, choice.route)
-    if isinstance(choice.route, Composition):
-        run = router.bind_composition(call, choice.route)
-        if reason := choice.route.slower_than_host(call):
-            run = partial(host_route.run_if_optional, call, reason, run)
-        return _giving_scalars(call, run)
-    return _giving_scalars(call, partial(host_route.run, call, choice.reason))
+    if choice.route is None:
+        return _giving_scalars(call, partial(_on_host, call, choice.reason))
+    reason = choice.route.slower_than_host(call)
+    if reason and choice.tentative:
+        return _bound(call, shortlist, False)
+    run = router.bind_composition(call, choice.route)
+    if reason:
+        run = partial(host_route.run_if_optional, call, reason, run)
+    run = _giving_scalars(call, run)
+    return tentatively(run, partial(_bound, call, shortlist, False)) if choice.tentative else run
+
+
+def _on_host(call: Call, reason: str, *operands: Any) -> Any:
+    back_out()
+    return host_route.run(call, reason, *operands)
 
 
 def _choose_in_dry_run(call: Call, shortlist: router.Shortlist, explains: bool) -> dry_run.Choice:

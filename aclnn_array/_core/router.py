@@ -19,8 +19,8 @@ from aclnn_array._core.registry import forget_plans, remember
 from aclnn_array._core.scalars import with_constants
 from aclnn_array._core.tracing import tracers, untraced
 
-# Up to this rank, the steps of an elementwise composition do not depend on the exact shapes.
-_PLAIN_RANK = 6
+# Above this many elements a dry run costs little beside the work, and backing out would cost much.
+_MAX_TENTATIVE = 1 << 18
 
 _Question: TypeAlias = Callable[[Call, Any], Refusal | None]
 
@@ -38,11 +38,12 @@ class _Outcome(NamedTuple):
     #: Why a step leaves the device. None if none does.
     stuck: str | None
     launches: tuple[KernelRun, ...]
-    any_size: bool
 
 
 _trying = _Trying()
 _dry_runs: PerDevice[dict[tuple[Any, ...], _Outcome]] = PerDevice(dict)
+# For a composition and dtypes: whether its steps have stayed on the device in every dry run.
+_reliable: PerDevice[dict[tuple[Any, ...], bool]] = PerDevice(dict)
 #: What kernels said when they refused real calls.
 refusals: PerDevice[dict[tuple[Any, ...], str]] = PerDevice(dict)
 
@@ -64,13 +65,14 @@ class Shortlist:
         self._answers: dict[tuple[int, _Question], tuple[Refusal | None, bool]] = {}
         self._settled: Choice | None = None
 
-    def choose(self, call: Call) -> Choice:
+    def choose(self, call: Call, hopeful: bool = False) -> Choice:
+        """If `hopeful`, a composition that has served other shapes is taken with no dry run."""
         if self._settled:
             return self._settled
         if not tracers:
-            return self._first_route(call)
+            return self._first_route(call, hopeful)
         with untraced():
-            return self._first_route(call)
+            return self._first_route(call, hopeful)
 
     def _ask(self, question: _Question, position: int, call: Call) -> tuple[Refusal | None, bool]:
         known = self._answers.get((position, question))
@@ -84,31 +86,30 @@ class Shortlist:
         self._answers[position, question] = found
         return found
 
-    def _first_route(self, call: Call) -> Choice:
+    def _first_route(self, call: Call, hopeful: bool) -> Choice:
         reasons: list[Refusal] = []
-        all_any_size, tried_composing = True, False
+        is_settled = True
         for position, route in enumerate(self._routes):
             objection, any_size = self._ask(_objection, position, call)
+            is_settled &= any_size
             if objection is None and isinstance(route, Kernel):
-                objection, checked_for_all = self._ask(_failed_check, position, call)
-                any_size &= checked_for_all
+                objection, any_size = self._ask(_failed_check, position, call)
+                is_settled &= any_size
                 if objection is None:
                     runs = (KernelRun(route.name, route.unit(call)),) if self._explains else ()
-                    choice = Choice(route, runs, "", any_size)
-                    if any_size and all_any_size and not tried_composing:
-                        self._settled = choice
+                    choice = Choice(route, runs, "")
+                    self._settled = choice if is_settled else None
                     return choice
             elif objection is None and isinstance(route, Composition):
-                tried_composing = True
-                outcome = _try_composition(call, route, self._explains)
-                any_size &= outcome.any_size
-                if (objection := outcome.stuck) is None:
-                    reason = _joined(reasons) if self._explains else ""
-                    return Choice(route, outcome.launches, reason, any_size)
+                is_settled = False
+                if hopeful and _is_reliable(call, route):
+                    return Choice(route, (), "", tentative=True)
+                objection, launches = _try_composition(call, route, self._explains)
+                if objection is None:
+                    return Choice(route, launches, _joined(reasons) if self._explains else "")
             reasons.append(objection or NOT_APPLICABLE)
-            all_any_size &= any_size
         default = f"{call.device} has no kernel for {call.op.base.name} of {call.dtype}"
-        return Choice(None, (), _joined(reasons) or default, all_any_size)
+        return Choice(None, (), _joined(reasons) or default)
 
 
 def choose(call: Call) -> Choice:
@@ -166,36 +167,38 @@ def _failed_check(call: Call, kernel: Kernel) -> str | None:
     return hooks.checks.objection(call, kernel)
 
 
-def _try_composition(call: Call, composition: Composition, explains: bool) -> _Outcome:
-    """Whether its steps stay on the device, from a dry run.
+def _use(call: Call, composition: Composition) -> tuple[Any, ...]:
+    return (composition, call.op, call.operands[0].dtype, call.dtype)
 
-    One run serves other shapes only if the steps are the same there, and no size decided whether
-    any of them stays.
-    """
-    tried, head = _dry_runs[call.device], (composition, call.op, call.dtypes, call.scalars)
-    sizes = _size_class(call, composition)
-    if sizes and not explains and (outcome := tried.get((*head, call.params, sizes))):
+
+def _is_reliable(call: Call, composition: Composition) -> bool:
+    """Whether it is worth running with no dry run, and can be backed out of."""
+    if call.op.mutates or composition.device_part or call.size > _MAX_TENTATIVE:
+        return False
+    return _reliable[call.device].get(_use(call, composition), False)
+
+
+def _try_composition(call: Call, composition: Composition, explains: bool) -> _Outcome:
+    """Whether its steps stay on the device, from a dry run."""
+    layouts = tuple([(x.dtype, x.shape, x.strides) for x in call.operands])
+    key = (composition, call.op, call.dtypes, call.scalars, call.params, layouts)
+    if outcome := _dry_runs[call.device].get((*key, explains)):
         return outcome
-    exact = tuple([(x.dtype, x.shape, x.strides) for x in call.operands])
-    if outcome := tried.get((*head, call.params, exact, explains)):
-        return outcome
-    shared = (*head, call.params, sizes or exact)
-    if (call.device, shared) in _trying.keys:  # It leads back to itself.
-        return _Outcome("", (), False)
-    _trying.keys.add((call.device, shared))
+    if (call.device, key) in _trying.keys:  # It leads back to itself.
+        return _Outcome("", ())
+    _trying.keys.add((call.device, key))
     try:
         stand_in = call.moved_to(dry_run.stand_in_for(call.device))
         part = composition._replace(function=composition.device_part or composition.function)
         run = bind_composition(stand_in, part)
         steps = dry_run.steps_of(lambda: run(*dry_run.operands_for(stand_in)), explains=explains)
     finally:
-        _trying.keys.discard((call.device, shared))
-    outcome = _Outcome(
-        next((step.reason for step in steps if step.route is None), None),
-        tuple([launch for step in steps for launch in step.launches]),
-        bool(sizes) and not explains and all(step.any_size for step in steps),
-    )
-    remember(tried, shared if outcome.any_size else (*head, call.params, exact, explains), outcome)
+        _trying.keys.discard((call.device, key))
+    stuck = next((step.reason for step in steps if step.route is None), None)
+    outcome = _Outcome(stuck, tuple([launch for step in steps for launch in step.launches]))
+    remember(_dry_runs[call.device], (*key, explains), outcome)
+    reliable, use = _reliable[call.device], _use(call, composition)
+    remember(reliable, use, stuck is None and reliable.get(use, True))
     return outcome
 
 
@@ -209,18 +212,10 @@ def detour_of(call: Call, composition: Composition) -> str | None:
     return next(filter(None, (step.detour for step in steps)), None)
 
 
-def _size_class(call: Call, composition: Composition) -> tuple[Any, ...]:
-    """What calls have in common for which a composition takes the same steps; () if unknown."""
-    is_uniform = call.op.elementwise or composition is _CAST_FIRST or composition is _IN_FLOAT32
-    if not is_uniform or max([x.ndim for x in call.operands]) > _PLAIN_RANK:
-        return ()
-    whole = call.size
-    return tuple([(x._kind, x.size == whole, x.size.bit_length()) for x in call.operands])
-
-
 def forget_choices(device: Device) -> None:
     """Route every call afresh. Call it when a route would now answer otherwise than it has."""
     _dry_runs[device].clear()
+    _reliable[device].clear()
     forget_plans()
 
 

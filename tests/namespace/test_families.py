@@ -109,21 +109,51 @@ def test_a_limit_that_moves_holds_once_choices_are_forgotten():
     assert short.ran == [12]
 
 
-@pytest.mark.parametrize("lengths", [[8, 9, 10, 11, 9], [11, 10, 9, 8, 12]])
-def test_a_composition_is_left_where_one_of_its_steps_would_be(lengths):
-    v = vector_on(
+def limited_subtraction(*later_routes):
+    return vector_on(
         {
             ops.ADD: [Row(np.add, lambda call: call.size < 10)],
             ops.NEGATIVE: [Row(np.negative)],
-            ops.SUBTRACT: [Composition(lambda x, y: x + -y)],
+            ops.SUBTRACT: [Composition(lambda x, y: x + -y), *later_routes],
         }
     )
+
+
+@pytest.mark.parametrize("lengths", [[8, 9, 10, 11, 9], [11, 10, 9, 8, 12]])
+def test_a_composition_is_left_where_one_of_its_steps_would_be(lengths):
+    v = limited_subtraction()
     for n in lengths:
         with xp.profile() as counted:
             assert (v[1 : n + 1] - v[:n]).tolist() == [1] * n
         assert counted.host_fallbacks == ["subtract"] * (n >= 10)
-    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match="subtract"):
+
+
+def test_a_tentative_run_backs_out_to_the_next_route():
+    later = Row(np.subtract)
+    v = limited_subtraction(later)
+    with xp.options(fallback="error"):
+        for n in (8, 9, 10, 10, 11, 7):
+            assert (v[1 : n + 1] - v[:n]).tolist() == [1] * n
+    assert later.ran == [10, 10, 11]
+
+
+@pytest.mark.parametrize("policy", ["warn", "error"])
+def test_a_tentative_run_backs_out_to_the_host_as_a_whole(policy):
+    v = limited_subtraction()
+    v[:8] - v[:8], v[:9] - v[:9]
+    said = pytest.warns if policy == "warn" else pytest.raises
+    kind = xp.HostFallbackWarning if policy == "warn" else xp.UnsupportedError
+    with xp.options(fallback=policy), said(kind, match="^subtract of float64"):
         v[:13] - v[:13]
+
+
+def test_a_composition_that_leads_back_to_itself_at_a_later_size():
+    circular = Composition(lambda x, y: x + -y if x.size < 10 else x - y)
+    v = vector_on(
+        {ops.ADD: [Row(np.add)], ops.NEGATIVE: [Row(np.negative)], ops.SUBTRACT: [circular]}
+    )
+    for n in (8, 9, 12):
+        assert (v[1 : n + 1] - v[:n]).tolist() == [1] * n
 
 
 def test_a_new_shape_needs_no_dry_run(monkeypatch):
@@ -131,7 +161,7 @@ def test_a_new_shape_needs_no_dry_run(monkeypatch):
     v = vector_on(table | {ops.SUBTRACT: [Composition(lambda x, y: x + -y)]})
     v[:16] - v[:16]
     monkeypatch.delattr(dry_run, "steps_of")
-    for n in range(17, 32):
+    for n in range(2, 39):
         assert (v[1 : n + 1] - v[:n]).tolist() == [1] * n
 
 
