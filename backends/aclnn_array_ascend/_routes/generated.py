@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from aclnn_array import linalg, sin
+from aclnn_array import expm1, linalg
 from aclnn_array.backend import Call, Kernel, KernelRefusedError, Plan, ops
 from aclnn_array.backend.movement import with_constants
 from aclnn_array.backend.routes import NOT_APPLICABLE, Kind, Op, Refusal, choose, forget_choices
@@ -40,7 +40,7 @@ OFF_THE_AI_CPU = _limit(
     "own kernels for the AI CPU", "AI CPU", on_samples(ops.ADD, "float64", lambda n: [(n,)] * 2)
 )
 IN_ONE_LAUNCH = _limit(
-    "own kernels for compositions", "aclnn", on_samples(sin, "float32", lambda n: [(n,)])
+    "own kernels for compositions", "aclnn", on_samples(expm1, "float32", lambda n: [(n,)])
 )
 SMALL_MATRICES = _limit(
     "own kernels for small matrices",
