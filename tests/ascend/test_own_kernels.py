@@ -233,3 +233,16 @@ def test_the_warning_of_slow_work_names_tune_where_it_helps(new_card, unchecked,
     with pytest.warns(xp.PerformanceWarning, match="slow AI CPU") as caught:
         x + x
     assert ("`aclnn-array tune`" in str(caught[0].message)) == named
+
+
+def test_a_compiled_function_is_right_where_graphs_drop_our_kernels(new_card):
+    def rounds(x):
+        for _ in range(4):
+            x = (x @ x) * 0.0625 + 0.25
+        return x
+
+    card = support.with_own_kernels(new_card(capture="drops_own_kernels"))
+    values = np.full((16, 16), 0.5, np.float32)
+    with pytest.warns(xp.DeviceWarning, match="graph capture of our own kernels failed its check"):
+        result = xp.compile(rounds)(xp.asarray(values, device=card))
+    support.assert_same(result, rounds(values))
