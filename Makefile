@@ -26,6 +26,7 @@ lint: $(VENV)/.tools
 names: $(VENV)/.tools
 	$(BIN)/python -m tools.public_names
 	$(BIN)/python -m tools.backend_operations
+	$(BIN)/python -m tools.numpy_names
 	$(BIN)/python -m tests.public_names
 
 support-table: $(VENV)/.product

@@ -20,7 +20,7 @@ if _typing.TYPE_CHECKING:
     )
     from aclnn_array._api.ufunc_methods import (
         accumulate as ufunc_accumulate, at as ufunc_at, outer as ufunc_outer,
-        reduce as ufunc_reduce,
+        reduce as ufunc_reduce, reduceat as ufunc_reduceat,
     )
     from aclnn_array._compile.function import _unpickled as restore_compiled
     from aclnn_array._core.profiling import KernelRun, Profile, Work, _Event
@@ -36,7 +36,7 @@ else:
             "UniqueAllResult, UniqueCountsResult, UniqueInverseResult",
         "aclnn_array._api.ufunc_methods":
             "accumulate as ufunc_accumulate, at as ufunc_at, outer as ufunc_outer, "
-            "reduce as ufunc_reduce",
+            "reduce as ufunc_reduce, reduceat as ufunc_reduceat",
         "aclnn_array._compile.function": "_unpickled as restore_compiled",
         "aclnn_array._core.profiling": "KernelRun, Profile, Work, _Event",
     })
@@ -46,5 +46,5 @@ __all__ = [
     "SVDResult", "SlogdetResult", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult",
     "Work", "_Event", "_Subscripted", "_columns", "_dense_grid", "_open_grid", "_rows", "restore",
     "restore_compiled", "restore_scalar", "ufunc_accumulate", "ufunc_at", "ufunc_outer",
-    "ufunc_reduce",
+    "ufunc_reduce", "ufunc_reduceat",
 ]

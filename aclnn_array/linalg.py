@@ -15,15 +15,15 @@ import typing as _typing
 from aclnn_array._core import lazy as _lazy
 
 if _typing.TYPE_CHECKING:
-    from aclnn_array._api.numpy.linalg import lstsq, multi_dot, norm
+    from aclnn_array._api.numpy.linalg import cond, lstsq, multi_dot, norm
 else:
     __getattr__, __dir__ = _lazy.lazy_names(globals(), {
-        "aclnn_array._api.numpy.linalg": "lstsq, multi_dot, norm",
+        "aclnn_array._api.numpy.linalg": "cond, lstsq, multi_dot, norm",
     })
 
 __all__ = [
-    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh",
-    "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose",
-    "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot",
-    "trace", "vecdot", "vector_norm",
+    "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
+    "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd",
+    "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
 ]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from aclnn_array._api.extensions import PUBLIC
 from aclnn_array._api.standard.creation import empty
+from aclnn_array._api.standard.elementwise import maximum
 from aclnn_array._api.standard.manipulation import flip
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
@@ -97,6 +98,28 @@ EXAMPLES = {
     "linalg.multi_dot": Example(lambda x, y: ([x, y, y],)),
     "unravel_index": Example(lambda x: (x, (4, 4))),
     "swapaxes": Example(lambda x: (x, 0, 1)),
+    **dict.fromkeys(("rollaxis", "resize", "unpackbits"), Example(lambda x: (x, 1))),
+    **dict.fromkeys(("block", "lexsort"), Example(lambda x, y: ([x, y],))),
+    **dict.fromkeys(
+        ("vander", "poly", "polyder", "polyint", "roots"), Example(lambda x: (x,), (4,))
+    ),
+    **dict.fromkeys(
+        ("polyadd", "polysub", "polymul", "polydiv", "histogram2d"),
+        Example(lambda x, y: (x, y), (4,)),
+    ),
+    **dict.fromkeys(("place", "putmask"), Example(lambda x, y: (x, empty(x.shape, dt.bool_), y))),
+    "choose": Example(lambda x, y: (empty(x.shape, dt.int64), [x, y])),
+    **dict.fromkeys(("compress", "extract"), Example(lambda x: (empty(4, dt.bool_), x))),
+    "fromfunction": Example(lambda x: (maximum, x.shape), keywords=lambda x: {"dtype": x.dtype}),
+    "histogramdd": Example(lambda x: (x, 2), (4, 2)),
+    "ldexp": Example(lambda x: (x, empty(x.shape, dt.int32))),
+    "piecewise": Example(lambda x: (x, [empty(x.shape, dt.bool_)], [1, 0])),
+    "polyfit": Example(lambda x, y: (x, y, 1, None, True), (4,)),
+    "put": Example(lambda x, y: (x, empty(y.shape, dt.int64), y)),
+    "put_along_axis": Example(lambda x, y: (x, empty(y.shape, dt.int64), y, 0)),
+    "ravel_multi_index": Example(lambda x, y: ((x, y), (16, 16))),
+    "select": Example(lambda x, y: ([empty(x.shape, dt.bool_)], [x], y)),
+    "tri": Example(lambda x: (len(x), None, 0, x.dtype)),
 }
 
 

@@ -1,19 +1,18 @@
-"""`add.at`, `add.reduce`, `add.accumulate` and `add.outer`, and the same for its kin."""
+"""The methods of a ufunc, such as `add.at` and `add.reduce`."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from aclnn_array._api.arguments import beside, on_one_device
+from aclnn_array._api.arguments import beside, on_one_device, setting
 from aclnn_array._api.array.advanced_indexing import picked_places, scatter
 from aclnn_array._api.array.basic_indexing import ARRAY_PARTS
 from aclnn_array._api.array.indices import unless_clamped
-from aclnn_array._api.standard import statistics, utility
 from aclnn_array._api.standard.elementwise import (
     add,
     logical_and,
@@ -23,70 +22,87 @@ from aclnn_array._api.standard.elementwise import (
     multiply,
     subtract,
 )
-from aclnn_array._api.standard.manipulation import expand_dims, moveaxis
+from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.searching import searchsorted
 from aclnn_array._api.standard.sorting import argsort
-from aclnn_array._api.standard.statistics import cumulative_prod, cumulative_sum
+from aclnn_array._api.ufuncs import Keywords, Out, as_array_for, stored
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.call import common_device, require_writable
-from aclnn_array._core.movement import as_array, cast, copy
+from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
+from aclnn_array._core.lazy import lazy_module
+from aclnn_array._core.movement import cast
 from aclnn_array._core.public import public
-from aclnn_array._core.shapes import Axes, as_axes, as_axis
+from aclnn_array._core.shapes import Axes, as_axes, as_axis, axis_of_0d
 from aclnn_array._core.transfer import host_memory, read
 from aclnn_array._ops.gathering import gather, gathered_shape
 from aclnn_array._ops.views import broadcast_to, reshape
 
+if TYPE_CHECKING:
+    from aclnn_array._api import folds
+else:
+    folds = lazy_module("aclnn_array._api.folds")
+
 Binary = Callable[..., Array]
 
-_REDUCTIONS: dict[Binary, Binary] = {
-    add: statistics.sum,
-    multiply: statistics.prod,
-    maximum: statistics.max,
-    minimum: statistics.min,
-    logical_and: utility.all,
-    logical_or: utility.any,
-}
-_SCANS: dict[Binary, Binary] = {add: cumulative_sum, multiply: cumulative_prod}
+_SCATTERING = ("add", "subtract", "multiply", "maximum", "minimum", "logical_and", "logical_or")
+
+
+def has_method(function: Binary, method: str) -> bool:
+    """Whether `method` below serves this function of two arrays."""
+    name = function.__name__
+    if method in ("outer", "at"):
+        return method == "outer" or name in _SCATTERING
+    return name in folds.ASSOCIATIVE or (name == "subtract" and method != "reduceat")
 
 
 @public(module="_pickles", name="ufunc_outer")
-def outer(function: Binary, x1: Operand, x2: Operand, /) -> Array:
+def outer(
+    function: Binary, x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+) -> Array:
     first, second = on_one_device("outer", (x1, x2))
-    return function(first[(..., *[None] * second.ndim)], second)
+    return function(first[(..., *[None] * second.ndim)], second, out, **keywords)
 
 
 @public(module="_pickles", name="ufunc_reduce")
-def reduce(function: Binary, x: Operand, /, axis: Axes = 0, *, keepdims: bool = False) -> Array:
-    source = as_array(x)
-    if function is not subtract:
-        return _REDUCTIONS[function](source, axis, keepdims=keepdims)
-    axes = as_axes(axis, source.ndim)
-    if len(axes) != 1:
-        raise ValueError("subtract depends on the order, so it reduces along exactly one axis")
-    lines = moveaxis(source, axes[0], 0)
-    result = lines[0] - statistics.sum(lines[1:], 0, source.dtype)
-    return expand_dims(result, axes) if keepdims else result
+def reduce(
+    function: Binary,
+    x: Operand,
+    /,
+    axis: Axes = 0,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
+) -> Array:
+    source = folds.taken_in(function, as_array_for(out, x), dtype, out)
+    axes = as_axes(axis if source.ndim else axis_of_0d(axis), source.ndim)
+    return stored(folds.reduce(function, source, axes, keepdims, initial, where), out, "unsafe")
 
 
 @public(module="_pickles", name="ufunc_accumulate")
-def accumulate(function: Binary, x: Operand, /, axis: int = 0) -> Array:
-    source = as_array(x)
-    axis = as_axis(axis, source.ndim)
-    if function in _SCANS:
-        return _SCANS[function](source, axis)
-    result = copy(cast(source, dt.bool_) if function in (logical_and, logical_or) else source)
-    lines = moveaxis(result, axis, 0)
-    if function is subtract:
-        lines[1:] = lines[:1] - cumulative_sum(lines[1:], 0, source.dtype)
-        return result
-    for step in _doublings(len(lines)):
-        lines[step:] = function(lines[:-step], lines[step:])
-    return result
+def accumulate(
+    function: Binary, x: Operand, /, axis: int = 0, dtype: DTypeLike | None = None, out: Out = None
+) -> Array:
+    source = folds.taken_in(function, as_array_for(out, x), dtype, out)
+    return stored(folds.accumulate(function, source, as_axis(axis, source.ndim)), out, "unsafe")
 
 
-def _doublings(length: int) -> list[int]:
-    return [1 << power for power in range(max(length - 1, 0).bit_length())]
+@public(module="_pickles", name="ufunc_reduceat")
+def reduceat(
+    function: Binary,
+    x: Operand,
+    /,
+    indices: Operand,
+    axis: int = 0,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Array:
+    source = folds.taken_in(function, on_one_device("reduceat", (x, indices))[0], dtype, out)
+    result = folds.reduceat(function, source, setting(indices), as_axis(axis, source.ndim))
+    return stored(result, out, "unsafe")
 
 
 @public(module="_pickles", name="ufunc_at")
@@ -105,7 +121,7 @@ def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
         terms.dtype.kind,
         x.dtype.kind,
     } <= {"i", "u"}:
-        raise TypeError(f"at cannot store {terms.dtype} in {x.dtype}: convert the values first")
+        raise UnsupportedFormError(f"at cannot store {terms.dtype} in {x.dtype} on the device")
     if not terms.size:
         return
     rank = terms.ndim - base.ndim + len(indices)
@@ -139,14 +155,14 @@ def _by_place(combine: Binary, terms: Array, places: list[Array], base: Array) -
     order = argsort(keys)
     ordered, running = gather(keys, order), gather(terms, order)
     beside_terms = ordered[(..., *[None] * (terms.ndim - 1))]
-    for step in _doublings(keys.size):
+    for step in folds.doublings(keys.size):
         later = running[step:]
         combine(running[:-step], later, later, where=beside_terms[step:] == beside_terms[:-step])
     return gather(running, searchsorted(ordered, keys, side="right") - 1)
 
 
 # They stay plain functions, which are quicker to call than instances of a class.
-_UFUNCS: list[Binary] = [*_REDUCTIONS, subtract]
-for _function in _UFUNCS:
-    for _method in (at, reduce, accumulate, outer):
-        setattr(_function, _method.__name__, partial(_method, _function))
+for _function in (add, subtract, multiply, maximum, minimum, logical_and, logical_or):
+    for _method in (at, reduce, accumulate, reduceat, outer):
+        if _function is not subtract or _method is not reduceat:
+            setattr(_function, _method.__name__, partial(_method, _function))

@@ -210,13 +210,38 @@ class Ufunc(Protocol):
     def at(self, x: Array, key: Any, values: Operand, /) -> None:
         """Combine `values` into `x[key]`. An index that is repeated counts each time."""
 
-    def reduce(self, x: Operand, /, axis: Axes = 0, *, keepdims: bool = False) -> Array:
+    def reduce(
+        self,
+        x: Operand,
+        /,
+        axis: Axes = 0,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
+    ) -> Array:
         """All the elements along `axis`, combined."""
 
-    def accumulate(self, x: Operand, /, axis: int = 0) -> Array:
+    def accumulate(
+        self, x: Operand, /, axis: int = 0, dtype: DTypeLike | None = None, out: Out = None
+    ) -> Array:
         """Each element along `axis`, combined with those before it."""
 
-    def outer(self, x1: Operand, x2: Operand, /) -> Array:
+    def reduceat(
+        self,
+        x: Operand,
+        /,
+        indices: Operand,
+        axis: int = 0,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+    ) -> Array:
+        """The elements from each index up to the next, combined. Indices on a device are read."""
+
+    def outer(
+        self, x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]
+    ) -> Array:
         """Each element of `x1` combined with each of `x2`."""
 
 

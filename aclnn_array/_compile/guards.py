@@ -7,9 +7,10 @@ by the same path, so a new object of its type with the same contents passes too.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from functools import partial
+from operator import attrgetter
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ MAX_GUARDS = 20_000
 _BYTES_FOR_AN_ITEM = 256
 #: What guards call the list of array arguments.
 ARRAYS = "arrays"
+_LAYOUT = attrgetter("_layout")
 
 
 class GuardSet(NamedTuple):
@@ -79,6 +81,11 @@ def _has_floats(x: Any) -> bool:
     return any(map(_has_floats, x)) if type(x) is tuple else type(x) in FLOAT_TYPES
 
 
+def _arrays_in(constants: Iterable[Any]) -> Iterator[Array]:
+    for x in constants:
+        yield from _arrays_in(x) if type(x) is tuple else (x,) * (type(x) is Array)
+
+
 def _write_bytes(x: np.ndarray[Any, Any], data: bytes) -> None:
     x[...] = np.ndarray(x.shape, x.dtype, data)
 
@@ -94,6 +101,7 @@ class Guards:
         self._names, self._constant = source.names, source.name
         self._known: dict[int, _Known] = {}
         self._pinned: set[int] = set()
+        self._contained: list[Array] = []
         self._apart: set[str] = set()
         #: By place, the value that was there and what the function got for it.
         self._reads: dict[Any, tuple[Any, Any]] = {}
@@ -304,6 +312,7 @@ class Guards:
         saved, variable = self._saved_contents(x), f"s{len(self._tests)}"
         self._saved[id(x)] = saved
         expected = [item if is_constant(item) else MISSING for item in saved.value]
+        self._contained += _arrays_in(expected)
         read = f"{variable} := {self._constant(places.contents)}({self._expression(x)})"
         self._tests.append(f"{self._constant(all_same)}({read}, {self._constant(expected)})")
         self._note_cost(len(expected) * _BYTES_FOR_AN_ITEM, x)
@@ -372,4 +381,10 @@ class Guards:
             self.read(*self._counted.popitem()[1])
 
     def guard_set(self) -> GuardSet:
-        return GuardSet((*self._tests,), (*self._floats,), {**self._names})
+        tests = [*self._tests]
+        constants = [x for x in self._names.values() if type(x) in (Array, tuple)]
+        # An array is guarded by its identity, but its shape can be assigned to.
+        if arrays := (*_arrays_in(constants), *self._contained):
+            layouts = f"(*map({self._constant(_LAYOUT)}, {self._constant(arrays)}),)"
+            tests.append(f"{layouts} == {self._constant((*map(_LAYOUT, arrays),))}")
+        return GuardSet((*tests,), (*self._floats,), {**self._names})

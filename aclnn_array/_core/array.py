@@ -18,7 +18,7 @@ from aclnn_array._core.scalar_results import (
     scalar_layout,
 )
 from aclnn_array._core.shapes import Shape
-from aclnn_array._core.tracing import current, tracers
+from aclnn_array._core.tracing import current, interrupt, tracers
 
 if TYPE_CHECKING:
     from aclnn_array._core.device import Device
@@ -37,7 +37,7 @@ _SEQUENCES = (list, tuple)
 class Array(ArrayInterface):
     """An n-dimensional array on one device. Make one with `asarray` or a creation function."""
 
-    __slots__ = ("__weakref__", "_buffer", "_layout", "_native", "_offset")
+    __slots__ = ("__weakref__", "_base", "_buffer", "_layout", "_native", "_offset")
 
     #: The backend's memory, which views share. None if the array was made empty.
     _buffer: Any
@@ -46,6 +46,8 @@ class Array(ArrayInterface):
     _offset: int
     #: The backend's to use, for its library's own view of this array. None at first.
     _native: Any
+    #: For a view, the array that the memory was made for. Else None, or unset, which is quicker.
+    _base: Array | None
 
     # Makes `masked_or_sparse + x` use our reflected operators instead of copying x to the host.
     __array_priority__ = 100.0
@@ -64,6 +66,23 @@ class Array(ArrayInterface):
     @property
     def shape(self) -> Shape:
         return self._layout.shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        if type(self._layout) is ScalarLayout:
+            raise AttributeError("the shape of a scalar result cannot be set: use reshape")
+        interrupt("an array's shape is assigned to")
+        reshaped = self.reshape(shape)
+        if reshaped._buffer is not self._buffer:
+            raise AttributeError(
+                f"incompatible shape {shape}: this view cannot take it without a copy"
+            )
+        self._layout, self._native = reshaped._layout, None
+
+    @property
+    def base(self) -> Array | None:
+        """The array whose memory this is a view of. None if it has its own."""
+        return getattr(self, "_base", None)
 
     @property
     def ndim(self) -> int:
@@ -141,9 +160,27 @@ def new_array(buffer: Any, layout: Layout, offset: int = 0, native: Any = None) 
     x._layout = layout
     x._offset = offset
     x._native = native
+    x._base = None
     if tracers and (tracer := current()):
         tracer.note_array(x)
     return x
+
+
+def view_with(x: Array, layout: Layout, offset: int) -> Array:
+    """A view of the memory of `x`. It is `new_array` again, since views are made very often."""
+    result = _blank(Array)
+    result._buffer = x._buffer
+    result._layout = layout
+    result._offset = offset
+    result._native = None
+    try:
+        base = x._base
+    except AttributeError:
+        base = x._base = None
+    result._base = x if base is None else base
+    if tracers and (tracer := current()):
+        tracer.note_array(result)
+    return result
 
 
 def allocate(layout: Layout) -> Array:
@@ -163,7 +200,7 @@ def view(x: Array, shape: Shape, strides: Shape, shift: int = 0) -> Array:
     """Other elements of the memory of `x`, starting `shift` elements after its first."""
     layout = x._layout
     fields = (layout.device, layout.dtype, shape, strides)
-    return new_array(x._buffer, known_layout(fields) or layout_of(*fields), x._offset + shift)
+    return view_with(x, known_layout(fields) or layout_of(*fields), x._offset + shift)
 
 
 def as_scalar(x: Array) -> Array:
@@ -176,7 +213,9 @@ def as_scalar(x: Array) -> Array:
 
 def not_scalar(x: Array) -> Array:
     """`x`, without the mark of a scalar."""
-    return view(x, (), ()) if type(x._layout) is ScalarLayout else x
+    if type(x._layout) is not ScalarLayout:
+        return x
+    return new_array(x._buffer, layout_of(x.device, x.dtype, ()), x._offset)
 
 
 def marked_like(source: Array, result: Array) -> Array:

@@ -26,10 +26,10 @@ class UnsupportedDtypeError(TypeError):
 
 
 class UnsupportedFormError(TypeError, ValueError):
-    """NumPy's function takes this call, but ours does not. `aclnn_array.numpy` goes to the host."""
+    """NumPy's function takes this call, but ours does not."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]}. In aclnn_array.numpy this call runs on the host"
+        return f"{self.args[0]}. aclnn_array.numpy takes this call, on the host if need be"
 
 
 class CopyNeededError(BufferError, ValueError):

@@ -108,7 +108,7 @@ class ArrayInterface:
     def conj(self) -> Array: ...
     def round(self, decimals: int = 0, out: Out = None) -> Array: ...
     def clip(
-        self, min: Operand | None = None, max: Operand | None = None, out: Out = None
+        self, min: Operand | None = None, max: Operand | None = None, out: Out = None, **more: Any
     ) -> Array: ...
     def sum(
         self,
@@ -182,7 +182,9 @@ class ArrayInterface:
     def cumprod(
         self, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
     ) -> Array: ...
-    def argsort(self, axis: int | None = -1, kind: Kind = None) -> Array: ...
+    def argsort(
+        self, axis: int | None = -1, kind: Kind = None, *, stable: bool | None = None
+    ) -> Array: ...
     def searchsorted(
         self,
         values: Operand,
@@ -221,6 +223,9 @@ class ArrayInterface:
     def flat(self) -> Flat:
         """The elements in row-major order, to index, assign to or iterate over."""
 
+    @flat.setter
+    def flat(self, values: Operand) -> None: ...
+
     def item(self, *index: int | tuple[int, ...]) -> Any:
         """One element as a Python number, by default the only one. It waits."""
 
@@ -233,8 +238,40 @@ class ArrayInterface:
     def view(self, dtype: DTypeLike | None = None) -> Array:
         """The same memory, read as `dtype`. Another width changes the length of the last axis."""
 
-    def sort(self, axis: int = -1, kind: Kind = None) -> None:
+    def sort(self, axis: int = -1, kind: Kind = None, *, stable: bool | None = None) -> None:
         """Sort in place."""
 
     def __dask_tokenize__(self) -> str:
         """A name for Dask, which would otherwise download the values to hash them."""
+
+    @property
+    def flags(self) -> Any:
+        """How it lies in memory, under NumPy's names, such as `c_contiguous`."""
+
+    def setflags(
+        self, write: bool | None = None, align: bool | None = None, uic: bool | None = None
+    ) -> None:
+        """The flags follow from the strides, so asking for a change is an error."""
+
+    def choose(self, choices: Any, *rest: Any, **more: Any) -> Array: ...
+
+    def compress(self, condition: Operand, *rest: Any, **more: Any) -> Array: ...
+
+    def put(self, indices: Operand, values: Operand, mode: str = "raise") -> None: ...
+
+    def partition(self, kth: Any, axis: int = -1, *rest: Any, **more: Any) -> None:
+        """Partition in place."""
+
+    def argpartition(self, kth: Any, axis: int | None = -1, *rest: Any, **more: Any) -> Array: ...
+
+    def byteswap(self, inplace: bool = False) -> Array:
+        """Each number with its bytes in reverse order."""
+
+    def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
+        """Write the elements as `numpy.ndarray.tofile` does. It waits."""
+
+    def dumps(self) -> bytes:
+        """A pickle. It waits."""
+
+    def dump(self, file: Any) -> None:
+        """Write a pickle to a stream or a path. It waits."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from aclnn_array._core import dry_run, hooks
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array, allocate, may_overlap, new_array, same_view
+from aclnn_array._core.array import Array, allocate, may_overlap, new_array, same_view, view_with
 from aclnn_array._core.call import Given, Signature, require_writable
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
@@ -91,7 +91,7 @@ def reinterpret(x: Array, dtype: DType) -> Array:
     shape, strides, parts = layout.shape, layout.strides, layout.dtype.itemsize // dtype.itemsize
     if parts > 1:
         shape, strides = (*shape, parts), (*(stride * parts for stride in strides), 1)
-    return new_array(x._buffer, layout_of(layout.device, dtype, shape, strides), x._offset * parts)
+    return view_with(x, layout_of(layout.device, dtype, shape, strides), x._offset * parts)
 
 
 def bits(x: Array) -> Array:
@@ -105,7 +105,7 @@ def part(x: Array, dtype: DType, index: int) -> Array:
     parts = layout.dtype.itemsize // dtype.itemsize
     strides = tuple(stride * parts for stride in layout.strides)
     pieces = layout_of(layout.device, dtype, layout.shape, strides)
-    return new_array(x._buffer, pieces, x._offset * parts + index)
+    return view_with(x, pieces, x._offset * parts + index)
 
 
 def complex_parts(x: Array) -> tuple[Array, Array]:

@@ -38,6 +38,11 @@ def as_axis(axis: int, ndim: int) -> int:
     return axis % ndim
 
 
+def axis_of_0d(axis: Any) -> Any:
+    """Some of NumPy's functions take axis 0 or -1 of a 0-d array, and mean None."""
+    return None if type(axis) is int and axis in (0, -1) else axis
+
+
 def as_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
     """Distinct non-negative axes in the order given; all of them for None."""
     if axes is None:

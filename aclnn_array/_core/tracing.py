@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from threading import get_ident
+from threading import RLock, get_ident
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class Tracer(Protocol):
 #: The tracer of each thread that has one. Hot paths test this before they call anything here.
 tracers: dict[int, Any] = {}
 _OBSERVER = 0  # No thread has this key.
+_observing = RLock()
 
 
 DRAWS = "random numbers are drawn"
@@ -66,6 +67,23 @@ def observe(observer: Callable[[Sequence[Any]], Any] | None) -> None:
         tracers[_OBSERVER] = observer
     else:
         tracers.pop(_OBSERVER, None)
+
+
+@contextmanager
+def observing(observer: Callable[[Sequence[Any]], Any]) -> Iterator[None]:
+    """`observe` inside a block. The observer of before sees what this one passes over."""
+    with _observing:
+        before = tracers.get(_OBSERVER)
+
+        def either(operands: Sequence[Any]) -> Any:
+            return observer(operands) or (before and before(operands))
+
+        observe(either)
+        try:
+            yield
+        finally:
+            if tracers.get(_OBSERVER) is either:
+                observe(before)
 
 
 def tracer_for(operands: Sequence[Any]) -> Tracer | None:

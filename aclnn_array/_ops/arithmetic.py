@@ -91,6 +91,14 @@ def _needs_one_less(rest: Array, divisor: Array) -> Array:
     return (rest != 0) & ((rest < 0) ^ (divisor < 0))
 
 
+@FMOD.composition(of_kind("iu"))
+def _integer_fmod(x1: Array, x2: Array) -> Array:
+    rest = REMAINDER(x1, x2)
+    if x1.dtype.kind == "u":
+        return rest
+    return WHERE(_needs_one_less(rest, x1), rest - x2, rest)
+
+
 def _float_remainder(x1: Array, x2: Array) -> Array:
     rest = FMOD(x1, x2)
     zero = WHERE(x2 < 0, x2.dtype.type(-0.0), x2.dtype.type(0.0))

@@ -60,4 +60,18 @@ def laid_out(x: Array, axes: Shape) -> Array:
 
 def in_reading_order(x: Array, order: object) -> Array:
     """A view whose row-major order is this `order` of `x`."""
-    return transposed(x, axes_in(as_order(order, "C"), x._layout))
+    layout = x._layout
+    if (letter := resolved(as_order(order, "C"), layout)) != "K":
+        return x if letter == "C" else x.T
+    # As in NumPy's iterator, an axis moves inwards past those of longer steps. One that makes no
+    # step, as in a broadcast, is neither moved nor an obstacle.
+    steps = [abs(step) * (n > 1) for n, step in zip(layout.shape, layout.strides, strict=True)]
+    inner_first: list[int] = []
+    for axis in reversed(range(x.ndim)):
+        place = len(inner_first)
+        for position in reversed(range(place if steps[axis] else 0)):
+            if 0 < steps[inner_first[position]] <= steps[axis]:
+                break
+            place = position if steps[inner_first[position]] else place
+        inner_first.insert(place, axis)
+    return transposed(x, tuple(reversed(inner_first)))

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from aclnn_array._core import movement
-from aclnn_array._core.array import Array, Operand, marked_like, new_array, view, viewable
+from aclnn_array._core.array import (
+    Array,
+    Operand,
+    marked_like,
+    new_array,
+    view,
+    view_with,
+    viewable,
+)
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.shapes import (
@@ -58,16 +66,17 @@ def reshape(
             return marked_like(source, view(source, (), ()))
         source = source if copy is False else viewable(source)
     if is_view and not copy:
-        return new_array(source._buffer, layout, source._offset)
+        return view_with(source, layout, source._offset)
     if copy is False:
         raise ValueError(f"copy=False, but this view cannot take shape {shape} without a copy")
-    return reshape(movement.copy(source), layout.shape)
+    copied = movement.copy(source)
+    return new_array(copied._buffer, layout_of(layout.device, layout.dtype, layout.shape))
 
 
 def broadcast_to(x: Operand, /, shape: Sequence[int]) -> Array:
     """A view of `x` repeated to `shape`. It cannot be written to if anything repeats."""
     source = x if type(x) is Array else as_array(x)
-    return new_array(source._buffer, _repeated(source._layout, as_integers(shape)), source._offset)
+    return view_with(source, _repeated(source._layout, as_integers(shape)), source._offset)
 
 
 @lru_cache(maxsize=1024)

@@ -9,12 +9,16 @@ from aclnn_array._core.nesting import mapped
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NAMES = [name for name in public_functions() if not name.startswith(("empty", "__"))]
-FOR_INTEGERS = ("bitwise_", "invert", "left_shift", "right_shift", "bincount", "unravel_index")
+FOR_INTEGERS = (
+    *("bitwise_", "invert", "left_shift", "right_shift", "bincount", "unravel_index", "gcd", "lcm"),
+    *("packbits", "ravel_multi_index"),
+)
 # Only these may run eagerly, and each of them must, so that the list stays true.
 NEED_VALUES = [
     *("argwhere", "bincount", "digitize", "flatnonzero", "histogram", "intersect1d", "nonzero"),
     *("setdiff1d", "union1d", "unique", "unique_all", "unique_counts", "unique_inverse"),
-    *("unique_values", "unravel_index"),
+    *("unique_values", "unravel_index", "compress", "extract", "histogram2d", "histogramdd"),
+    *("polydiv", "polyfit", "polymul", "roots", "setxor1d"),
 ]
 GRAPH_BREAKS = {
     "cpu": [*NEED_VALUES, "may_share_memory", "shares_memory"],
@@ -28,7 +32,8 @@ GRAPH_BREAKS = {
 
 
 def example_of(name, float_dtype):
-    return example_call(name, [xp.int32 if name.startswith(FOR_INTEGERS) else float_dtype], None)
+    dtype = xp.int32 if name.startswith(FOR_INTEGERS) else float_dtype
+    return example_call(name, [xp.uint8 if name == "unpackbits" else dtype], None)
 
 
 def filled(name, arguments, seed):

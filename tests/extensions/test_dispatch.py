@@ -40,16 +40,15 @@ ON_DEVICE = {
     "no array": lambda a: (np.shape(a), np.ndim(a), np.result_type(a, 1), np.iscomplexobj(a)),
 }
 ON_HOST = {
-    "numpy.polyfit": lambda a: np.polyfit(a[0], a[1], 2, full=True)[:2],
-    "numpy.linalg.qr": lambda a: np.linalg.qr(a, mode="r"),
+    "numpy.i0": lambda a: np.i0(a),
+    "numpy.linalg.qr": lambda a: np.linalg.qr(a, mode="raw"),
     "numpy.where": lambda a: np.where(a[0] > 0.5, "yes", "no").tolist(),
-    "numpy.linspace": lambda a: np.linspace(a[0], a[1], 3),
     "numpy.pad": lambda a: np.pad(a, 1, "reflect", reflect_type="odd"),
-    "numpy.block": lambda a: np.block([[a, a], [VALUES, a]]),
-    "frexp": lambda a: np.frexp(a),
+    "numpy.mean": lambda a: np.mean(a * 9, dtype=int),
+    "spacing": lambda a: np.spacing(a),
     "add": lambda a: np.add(a, 1, signature="dd->d"),
-    "add.reduceat": lambda a: np.add.reduceat(a, [0, 2]),
-    "hypot.reduce": lambda a: np.hypot.reduce(a),
+    "subtract.reduceat": lambda a: np.subtract.reduceat(a, [0, 2]),
+    "arctan2.reduce": lambda a: np.arctan2.reduce(a),
     "reciprocal": lambda a: np.reciprocal(a.astype(int) + 2),
 }
 
@@ -73,10 +72,10 @@ def test_any_other_call_is_a_counted_fallback(place, name):
 
 def test_the_fallback_option_governs_it(place):
     x = xp.asarray(VALUES, device=place)
-    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"numpy\.ediff1d"):
-        np.ediff1d(x)
+    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"numpy\.i0"):
+        np.i0(x)
     with xp.options(fallback="warn"), pytest.warns(xp.HostFallbackWarning) as caught:
-        np.ediff1d(x)
+        np.i0(x)
     assert caught[0].filename == __file__
 
 

@@ -34,6 +34,18 @@ SCALARS_AS_ARRAYS = {
     "union1d, which does not": lambda ns, a: ns.union1d(a(TENTHS, "f4"), 0.7),
 }
 AS_NUMPY = {
+    "arange": lambda a: np.arange(a(1), 5, None, like=a(0)),
+    "array": lambda a: np.array(a([[1, 2], [3, 4]]).T, like=a(0)).strides,
+    **{
+        name: lambda a, name=name: getattr(np, name)(a([[1, 2], [3, 4]]).T).strides
+        for name in ("copy", "empty_like", "ones_like", "zeros_like")
+    },
+    "full_like": lambda a: np.full_like(a([[1, 2], [3, 4]]).T, 2, "f4").strides,
+    **{
+        f"fft.{name}": lambda a, name=name: getattr(np.fft, name)(a([[1, 2]]), axes=())
+        for name in ("fft2", "fftn", "ifft2", "ifftn")
+    },
+    "geomspace": lambda a: np.geomspace(a([1.0, -2]), a([8.0, -54]), 4),
     "around": lambda a: np.around(a([1, 0], "?")),
     "clip": lambda a: [
         np.clip(a([0, 200], "u1"), *bounds)

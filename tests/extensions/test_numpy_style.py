@@ -98,12 +98,12 @@ def test_a_statement_leaves_what_numpy_leaves(place, text):
 def test_every_ufunc_of_numpy_that_we_have_takes_out_and_where(place):
     names = [n for n in xp.__all__ if isinstance(getattr(numpy, n, None), numpy.ufunc)]
     plain = [n for n in names if getattr(numpy, n).nout == 1 and not getattr(numpy, n).signature]
-    plain = [n for n in plain if n not in ("deg2rad", "degrees", "rad2deg", "radians")]
     assert len(plain) > 75
     mask = numpy.array([True, False, True])
     for name in plain:
         theirs = getattr(numpy, name)
         operands = [numpy.ones(3, "f4" if "f" in "".join(theirs.types) else "i4")] * theirs.nin
+        operands[1:] = [numpy.ones(3, "i4")] if name == "ldexp" else operands[1:]
         with numpy.errstate(all="ignore"):
             expected = theirs(*operands, out=numpy.full(3, 7, "f4"), where=mask)
         out = xp.full(3, 7, "f4", device=place)

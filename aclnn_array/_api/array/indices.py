@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import or_
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from aclnn_array._ops.extremes import MAX, MIN
 from aclnn_array._ops.logic import WHERE
 
 IndexArray: TypeAlias = Array | NDArray[Any]
+_Indices = TypeVar("_Indices", bound=Any)
 
 # Up to this many indices, copying them out is quicker than launching two reductions.
 _MAX_DOWNLOADED = 4096
@@ -70,6 +71,18 @@ def as_index_array(name: str, x: Array, given: Any) -> IndexArray:
         return given if given._layout.size else np.empty(given.shape, given.dtype)
     values = np.asarray(given)
     return values if values.size or isinstance(given, np.ndarray) else values.astype(dt.int64)
+
+
+def in_mode(indices: _Indices, length: int, mode: str) -> _Indices:
+    """Indices as NumPy's `mode` reads them. With "raise", they have yet to be checked."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    if indices.dtype.kind == "b" or (mode != "raise" and indices.dtype.kind in "iu"):
+        indices = indices.astype(dt.int64, copy=False)
+    if mode == "raise" or not length:
+        return indices
+    inside: _Indices = indices % length if mode == "wrap" else indices.clip(0, length - 1)
+    return inside
 
 
 def checked(device: Device, indices: Sequence[Index]) -> list[InBounds]:

@@ -39,22 +39,31 @@ from aclnn_array._core.conversion import asnumpy, item, keep_strides, only_value
 from aclnn_array._core.device import Device, DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.lazy import lazy_module
-from aclnn_array._core.shapes import Axes
+from aclnn_array._core.shapes import Axes, axis_of_0d
 from aclnn_array._ops.order import in_reading_order
 from aclnn_array._ops.views import reshape
 
 if TYPE_CHECKING:
-    from aclnn_array._api.array import printing
+    import pathlib
+    import pickle
+
+    from aclnn_array._api.array import flags, printing
     from aclnn_array._api.io import pickling
     from aclnn_array._api.numpy import creation as numpy_creation
     from aclnn_array._api.numpy import indexing as numpy_indexing
+    from aclnn_array._api.numpy import insertion, memory, selection
     from aclnn_array._api.numpy import linalg as numpy_linalg
     from aclnn_array._api.numpy import manipulation as numpy_manipulation
     from aclnn_array._api.numpy import mathematical as numpy_mathematical
-    from aclnn_array._api.numpy import memory
+    from aclnn_array._api.numpy import sorting as numpy_sorting
     from aclnn_array._api.protocols import numpy_dispatch, numpy_semantics
     from aclnn_array._core.interface import Flat
 else:
+    pathlib, pickle = lazy_module("pathlib"), lazy_module("pickle")
+    flags = lazy_module("aclnn_array._api.array.flags")
+    insertion = lazy_module("aclnn_array._api.numpy.insertion")
+    selection = lazy_module("aclnn_array._api.numpy.selection")
+    numpy_sorting = lazy_module("aclnn_array._api.numpy.sorting")
     pickling = lazy_module("aclnn_array._api.io.pickling")
     printing = lazy_module("aclnn_array._api.array.printing")
     numpy_creation = lazy_module("aclnn_array._api.numpy.creation")
@@ -201,6 +210,10 @@ class Methods(Array):  # type: ignore[misc]
         """The elements in row-major order, to index, assign to or iterate over."""
         return memory.Flat(self)
 
+    @flat.setter
+    def flat(self, values: Operand) -> None:
+        memory.Flat(self)[:] = values
+
     def item(self, *index: int | tuple[int, ...]) -> Any:
         """One element as a Python number, by default the only one. It waits."""
         if not index and self._layout.size == 1:
@@ -248,7 +261,7 @@ class Methods(Array):  # type: ignore[misc]
         return reshape(self if order == "C" else in_reading_order(self, order), -1, copy=True)
 
     def squeeze(self, axis: Axes = None) -> Array:
-        return manipulation.squeeze(self, axis)
+        return manipulation.squeeze(self, axis if self._layout.ndim else axis_of_0d(axis))
 
     def transpose(self, *axes: int | Sequence[int] | None) -> Array:
         return numpy_manipulation.transpose(self, _unpacked(axes) if axes else None)
@@ -287,11 +300,11 @@ class Methods(Array):  # type: ignore[misc]
         return function(self, decimals, out)
 
     def clip(
-        self, min: Operand | None = None, max: Operand | None = None, out: Out = None
+        self, min: Operand | None = None, max: Operand | None = None, out: Out = None, **more: Any
     ) -> Array:
         has_dtype = not _WEAK_BOUNDS.issuperset((type(min), type(max)))
         function = numpy_semantics.clip if has_dtype else elementwise.clip
-        return function(self, min, max, out)
+        return function(self, min, max, out, **more) if more else function(self, min, max, out)
 
     def sum(
         self,
@@ -419,12 +432,14 @@ class Methods(Array):  # type: ignore[misc]
             return with_keywords(numpy_mathematical.cumprod, locals())
         return numpy_mathematical.cumprod(self, axis, dtype)
 
-    def sort(self, axis: int = -1, kind: Kind = None) -> None:
+    def sort(self, axis: int = -1, kind: Kind = None, *, stable: bool | None = None) -> None:
         """Sort in place."""
         self[...] = sorting.sort(self, operator.index(axis), kind)
 
-    def argsort(self, axis: int | None = -1, kind: Kind = None) -> Array:
-        return sorting.argsort(self, axis, kind)
+    def argsort(
+        self, axis: int | None = -1, kind: Kind = None, *, stable: bool | None = None
+    ) -> Array:
+        return sorting.argsort(self, axis if self._layout.ndim else axis_of_0d(axis), kind)
 
     def searchsorted(
         self,
@@ -441,9 +456,57 @@ class Methods(Array):  # type: ignore[misc]
         return searching.nonzero(self)
 
     def take(self, indices: Operand, axis: int | None = None, *rest: Any, **more: Any) -> Array:
+        if axis is not None and not self._layout.ndim:
+            axis = axis_of_0d(axis)
         if rest or more:
             return with_keywords(indexing.take, locals())
         return indexing.take(self, indices, axis)
 
     def repeat(self, repeats: Operand, axis: int | None = None) -> Array:
         return manipulation.repeat(self, repeats, axis)
+
+    @property
+    def flags(self) -> Any:
+        """How it lies in memory, under NumPy's names, such as `c_contiguous`."""
+        return flags.Flags(self)
+
+    def setflags(
+        self, write: bool | None = None, align: bool | None = None, uic: bool | None = None
+    ) -> None:
+        """The flags follow from the strides, so asking for a change is an error."""
+        for key, value in zip("WAX", (write, align, uic), strict=True):
+            if value is not None:
+                self.flags[key] = value
+
+    def choose(self, choices: Any, *rest: Any, **more: Any) -> Array:
+        return selection.choose(self, choices, *rest, **more)
+
+    def compress(self, condition: Operand, *rest: Any, **more: Any) -> Array:
+        return selection.compress(condition, self, *rest, **more)
+
+    def put(self, indices: Operand, values: Operand, mode: str = "raise") -> None:
+        insertion.put(self, indices, values, mode)
+
+    def partition(self, kth: Any, axis: int = -1, *rest: Any, **more: Any) -> None:
+        """Partition in place."""
+        self[...] = numpy_sorting.partition(self, kth, operator.index(axis), *rest, **more)
+
+    def argpartition(self, kth: Any, axis: int | None = -1, *rest: Any, **more: Any) -> Array:
+        return numpy_sorting.argpartition(self, kth, axis, *rest, **more)
+
+    def byteswap(self, inplace: bool = False) -> Array:
+        """Each number with its bytes in reverse order."""
+        return memory.byteswap(self, inplace)
+
+    def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
+        """Write the elements as `numpy.ndarray.tofile` does. It waits."""
+        asnumpy(self).tofile(fid, sep, format)
+
+    def dumps(self) -> bytes:
+        """A pickle. It waits."""
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        """Write a pickle to a stream or a path. It waits."""
+        write = file.write if hasattr(file, "write") else pathlib.Path(file).write_bytes
+        write(self.dumps())

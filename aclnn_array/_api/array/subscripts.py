@@ -20,7 +20,14 @@ from aclnn_array._api.array.basic_indexing import (
     too_many_indices,
 )
 from aclnn_array._api.conversion import asarray
-from aclnn_array._core.array import Array, allocate, as_scalar, new_array, not_scalar, viewable
+from aclnn_array._core.array import (
+    Array,
+    allocate,
+    as_scalar,
+    not_scalar,
+    view_with,
+    viewable,
+)
 from aclnn_array._core.backend import Subscripter
 from aclnn_array._core.deferred import checked_devices, may_be_pending
 from aclnn_array._core.layout import known_layout, layout_of
@@ -107,12 +114,17 @@ class Subscripts(Array):  # type: ignore[misc]
             offset = self._offset
         fields = (layout.device, layout.dtype, shape, strides)
         if own is None:
-            return new_array(self._buffer, known_layout(fields) or layout_of(*fields), offset)
+            return view_with(self, known_layout(fields) or layout_of(*fields), offset)
         result = _blank(Array)
         result._buffer = self._buffer
         result._layout = known_layout(fields) or layout_of(*fields)
         result._offset = offset
         result._native = None if self._native is None else self._native[key]
+        try:
+            base = self._base
+        except AttributeError:
+            base = self._base = None
+        result._base = self if base is None else base
         return result
 
     def __setitem__(self, key: Any, value: Any, /) -> None:

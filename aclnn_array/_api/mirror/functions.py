@@ -8,9 +8,11 @@ from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
+from numpy.exceptions import AxisError
 
 from aclnn_array._api.protocols.numpy_dispatch import call_ufunc, dispatched, our_function
 from aclnn_array._api.protocols.numpy_signatures import Function, means_the_same, positions
+from aclnn_array._api.ufuncs import Keywords
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.tracing import StandsForNumber
@@ -26,6 +28,7 @@ _PLAIN = frozenset(
 # These take the values of any library's array.
 _CONVERSIONS = ("array", "asarray", "ascontiguousarray", "asfortranarray", "from_dlpack")
 _HOOKS = ("__array_function__", "__array_ufunc__", "__array_priority__")
+_UFUNC_KEYWORDS = {*Keywords.__annotations__, "out", "signature", "axes", "axis", "keepdims"}
 _UFUNC_METHODS = ("accumulate", "at", "outer", "reduce", "reduceat")
 _UFUNC_FACTS = (
     "identity",
@@ -62,7 +65,7 @@ def _ufunc_call(ufunc: np.ufunc, method: str, /, *args: Any, **keywords: Any) ->
     if any(map(_is_foreign, (*args, *keywords.values()))):
         return theirs(*args, **keywords)
     if method == "__call__":
-        if not ufunc.nin <= len(args) <= ufunc.nargs:
+        if not ufunc.nin <= len(args) <= ufunc.nargs or keywords.keys() - _UFUNC_KEYWORDS:
             return theirs(*args, **keywords)  # NumPy's own TypeError.
         if _is_host_arithmetic(args) and not keywords.keys() & {"out", "where"}:
             return theirs(*args, **keywords)
@@ -102,7 +105,7 @@ def _with_short_cut(name: str, theirs: Function, general: Callable[..., Any]) ->
                     straight = dtype in _USUAL_DTYPES and are_plain(map(type, keywords.values()))
                 if straight and (not is_ufunc or type(args[0]) is Array):
                     return ours(*args, **keywords)
-            except (TypeError, OverflowError):
+            except (TypeError, OverflowError, AxisError):
                 pass  # The general way raises it again, unless NumPy can take the call.
         return general(args, keywords)
 

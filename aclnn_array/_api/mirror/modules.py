@@ -45,13 +45,18 @@ class Place(enum.Enum):
     NUMPY = enum.auto()
 
 
-def _in_numpy(path: str) -> ModuleType:
+def in_numpy(path: str) -> ModuleType:
     return imported(f"numpy.{path}".rstrip("."))
+
+
+def public_names(module: ModuleType) -> list[str]:
+    shown = (name for name in dir(module) if not name.startswith("_"))
+    return list(getattr(module, "__all__", shown))
 
 
 def lookup(path: str, name: str) -> tuple[Any, Place]:
     """What the module at `path` under `aclnn_array.numpy` has for a name of NumPy's."""
-    theirs, full = getattr(_in_numpy(path), name), f"{path}.{name}".lstrip(".")
+    theirs, full = getattr(in_numpy(path), name), f"{path}.{name}".lstrip(".")
     if full in objects.ON_DEVICE:
         return objects.ON_DEVICE[full], Place.DEVICE
     if full in objects.ON_HOST:
@@ -90,7 +95,7 @@ def _function(theirs: Any, path: str, name: str) -> tuple[Any, Place]:
 def fill(namespace: dict[str, Any]) -> Callable[[str], Any]:
     """Make the module with these globals mirror NumPy's, and return its `__getattr__`."""
     path = namespace["__name__"].removeprefix(PACKAGE).lstrip(".")
-    theirs = _in_numpy(path)
+    theirs = in_numpy(path)
 
     def find(name: str) -> Any:
         if name.endswith("__") and name not in getattr(theirs, "__all__", ()):
@@ -98,8 +103,7 @@ def fill(namespace: dict[str, Any]) -> Callable[[str], Any]:
         namespace[name] = found = lookup(path, name)[0]
         return found
 
-    public = (name for name in dir(theirs) if not name.startswith("_"))
-    namespace["__all__"] = list(getattr(theirs, "__all__", public))
+    namespace["__all__"] = public_names(theirs)
     namespace["__dir__"] = lambda: list(namespace["__all__"])
     if not path:
         namespace["__version__"] = np.__version__
@@ -128,4 +132,4 @@ class SubmoduleFinder:
         elif own == "emath":
             sys.modules[module.__name__] = reduce(getattr, ("lib", "scimath"), imported(PACKAGE))
         else:
-            sys.modules[module.__name__] = _in_numpy(own)
+            sys.modules[module.__name__] = in_numpy(own)

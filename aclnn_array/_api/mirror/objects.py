@@ -13,7 +13,7 @@ import numpy as np
 
 from aclnn_array._api.io.npy import Archive
 from aclnn_array._api.io.storage import from_stored
-from aclnn_array._api.numpy import indexing, memory
+from aclnn_array._api.numpy import indexing, memory, vectorizing
 from aclnn_array._api.protocols.numpy_dispatch import is_our_dtype
 from aclnn_array._api.protocols.on_host import with_arrays_replaced
 from aclnn_array._api.random import generators
@@ -73,7 +73,7 @@ class ndarray(metaclass=_EitherArray):
         if is_ours and (buffer is None or type(buffer) is Array):
             return memory.over_memory(shape, dtype, buffer, offset, strides, order)
         # Other memory, such as a shared block, is of use only where it is.
-        kind = np.ndarray if cls is ndarray else cls
+        kind: Any = np.ndarray if cls is ndarray else cls
         return np.ndarray.__new__(kind, shape, dtype, buffer, offset, strides, order)
 
 
@@ -168,6 +168,7 @@ ON_DEVICE: dict[str, Any] = {
     "isscalar": isscalar,
     "ndarray": ndarray,
     "result_type": result_type,
+    "vectorize": vectorizing.vectorize,
     **{name: _on_stand_ins(getattr(np, name)) for name in ("can_cast", "common_type", "iterable")},
     "einsum_path": _on_stand_ins(np.einsum_path),
     **{name: getattr(indexing, name) for name in ("c_", "mgrid", "ogrid", "r_")},

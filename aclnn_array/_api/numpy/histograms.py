@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -10,14 +11,16 @@ import numpy as np
 from aclnn_array._api.arguments import require_real, setting, together, unhalved
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.standard import statistics
+from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.manipulation import stack
-from aclnn_array._api.standard.searching import searchsorted
+from aclnn_array._api.standard.searching import searchsorted, where
 from aclnn_array._api.standard.utility import diff
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.movement import cast
 from aclnn_array._core.public import public
@@ -27,6 +30,8 @@ from aclnn_array._ops.views import reshape
 
 def _with_weights(name: str, values: Operand, weights: Operand | None, *more: Any) -> list[Array]:
     x, w, *others = together(name, values, weights, *more)
+    if name == "histogram" and weights is not None and w.dtype.kind == "c":
+        raise UnsupportedFormError(f"histogram needs real weights, not {w.dtype}")
     require_real(name, x, x if weights is None else w)
     if weights is not None and w.shape != x.shape:
         raise ValueError(f"{name} needs weights of shape {x.shape}, not {w.shape}")
@@ -49,10 +54,10 @@ def _extremes(x: Array) -> np.ndarray[Any, Any]:
 def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Array:
     """How often each integer from 0 up occurs, or the sum of its weights. Sizing it is a wait."""
     values, terms = _with_weights("bincount", x, weights)
-    if values.dtype.kind not in "biu" and (values.size or hasattr(x, "dtype")):
-        raise TypeError(f"bincount counts integers, not {values.dtype}")
     if values.ndim != 1:
         raise ValueError(f"bincount needs a vector, not shape {values.shape}")
+    if values.dtype.kind not in "biu" and (values.size or hasattr(x, "dtype")):
+        raise TypeError(f"bincount counts integers, not {values.dtype}")
     if operator.index(minlength) < 0:
         raise ValueError(f"minlength cannot be negative, got {minlength}")
     bins = cast(values, dt.int64)
@@ -136,8 +141,94 @@ def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
     if edges.ndim != 1:
         raise ValueError(f"the edges of bins must be a vector, not of shape {edges.shape}")
     known = setting(bins)
-    rising = not (known[:-1] > known[1:]).any()
-    if not rising and (known[:-1] < known[1:]).any():
+    changes = known[known != known[:1]] if known.size > 1 else known[:0]
+    rising = not changes.size or bool(known[0] < changes[0])  # As in NumPy, a first NaN means no.
+    if (known[:-1] > known[1:] if rising else known[:-1] < known[1:]).any():
         raise ValueError("bins must be monotonically increasing or decreasing")
     found = searchsorted(edges if rising else edges[::-1], values, "left" if right else "right")
     return found if rising else edges.size - found
+
+
+def _is_sequence(bins: Any) -> bool:
+    return isinstance(bins, list | tuple) or getattr(bins, "ndim", 0) > 0
+
+
+def _edges_along(x: Array, bins: Any, span: Any) -> Array:
+    if type(bins) is Array and bins.ndim:
+        return _checked_edges(bins)
+    known = setting(bins)
+    if known.ndim:
+        if known.ndim > 1 or (known[:-1] > known[1:]).any():
+            raise ValueError("the edges of bins must be a vector that increases monotonically")
+        return asarray(known, device=x.device)
+    if operator.index(known) < 1:
+        raise ValueError(f"the number of bins must be positive, not {known}")
+    ends = _extremes(unhalved(x) if dt.is_bfloat16(x.dtype) else x) if span is None else span
+    low, high = (
+        (setting(end)[()] if type(end) is Array else end for end in ends) if len(ends) else (0, 1)
+    )
+    if not (np.isfinite(low) and np.isfinite(high) and low <= high):
+        raise ValueError(f"the range [{low}, {high}] of a histogram must be finite, and not fall")
+    low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
+    return asarray(np.linspace(low, high, int(known) + 1), device=x.device)
+
+
+@public
+def histogramdd(
+    sample: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Operand | None = None,
+) -> tuple[Array, list[Array]]:
+    """The float64 count in each cell of a grid, and the edges along each axis.
+
+    `sample` is a matrix with a row for each point, or a sequence of a vector for each axis.
+    """
+    points, terms = together("histogramdd", sample, weights)
+    require_real("histogramdd", points, points if weights is None else terms)
+    is_matrix = hasattr(sample, "shape") and points.ndim == 2
+    columns = list(
+        points.T if is_matrix else points if points.ndim == 2 else reshape(points, (1, -1))
+    )
+    counts = list(bins) if _is_sequence(bins) else None
+    counts, spans = (
+        counts or [bins] * len(columns),
+        [None] * len(columns) if range is None else range,
+    )
+    if points.ndim > 2 or not len(columns) == len(counts) == len(spans):
+        raise ValueError(f"bins and range need an entry for each axis of a sample {points.shape}")
+    if weights is not None and terms.shape != columns[0].shape:
+        raise ValueError(
+            f"histogramdd needs weights of shape {columns[0].shape}, not {terms.shape}"
+        )
+    edges = list(map(_edges_along, columns, counts, spans))
+    shape = tuple(limits.size + 1 for limits in edges)  # With a bin on either side for the rest.
+    cells: Any = 0
+    for x, limits in zip(columns, edges, strict=True):
+        found = searchsorted(limits, x, "right")
+        cells = cells * (limits.size + 1) + where(x == limits[-1], limits.size - 1, found)
+    totals = reshape(tally(cells, terms, math.prod(shape)), shape)
+    totals = astype(totals[(slice(1, -1),) * len(shape)], dt.float64)
+    if density:
+        totals = totals / statistics.sum(totals)
+        for axis, limits in enumerate(edges):
+            totals /= diff(limits)[(..., *[None] * (len(shape) - axis - 1))]
+    return totals, edges
+
+
+@public
+def histogram2d(
+    x: Operand,
+    y: Operand,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Operand | None = None,
+) -> tuple[Array, Array, Array]:
+    """`histogramdd` for two vectors. One vector of edges serves for both."""
+    if _is_sequence(bins) and len(bins) not in (1, 2):
+        bins = [bins, bins]
+    first, second, _ = together("histogram2d", x, y, weights)
+    totals, edges = histogramdd([first, second], bins, range, density, weights)
+    return totals, edges[0], edges[1]

@@ -21,11 +21,13 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, view
 from aclnn_array._core.device import DeviceLike
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis, as_shape
 from aclnn_array._core.tracing import plain
 from aclnn_array._ops.creation import diagonal_view
+from aclnn_array._ops.order import as_order
 from aclnn_array._ops.views import reshape
 
 
@@ -87,7 +89,7 @@ def _dense_grid(key: Any) -> Any:
 def _pieces(name: str, key: Any) -> list[Array]:
     given = key if isinstance(key, tuple) else (key,)
     if any(isinstance(part, str) for part in given):
-        raise ValueError(f"{name} takes no directives in strings: use concatenate")
+        raise UnsupportedFormError(f"{name} takes no directives in strings: use concatenate")
     parts = [np.r_[_on_host(part)] if isinstance(part, slice) else part for part in given]
     arrays = together(name, *parts)
     # Python numbers adapt to the other pieces.
@@ -157,8 +159,12 @@ def indices(
 
 
 @public
-def unravel_index(indices: Operand, shape: int | Sequence[int]) -> tuple[Array, ...]:
-    """The index along each axis, for positions in row-major order. Checking them is a wait."""
+def unravel_index(
+    indices: Operand, shape: int | Sequence[int], order: str | None = "C"
+) -> tuple[Array, ...]:
+    """The index along each axis, for flat positions. Checking them is a wait."""
+    if as_order(order, "C", "CF") == "F":
+        return unravel_index(indices, as_shape(shape)[::-1])[::-1]
     given, lengths = as_array(indices), as_shape(shape)
     if given.dtype.kind not in "biu":
         raise TypeError(f"unravel_index needs integers, not {given.dtype}")
@@ -210,12 +216,20 @@ def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arr
 
 
 @public
-def fill_diagonal(a: Array, val: Operand) -> None:
-    """Store `val`, repeated as needed, where all the indices of `a` are equal."""
+def fill_diagonal(a: Array, val: Operand, wrap: bool = False) -> None:
+    """Store `val`, repeated as needed, where all the indices of `a` are equal.
+
+    With `wrap`, the diagonal of a tall matrix starts again after each square and a row.
+    """
     if type(a) is not Array:
         raise TypeError(f"fill_diagonal writes to an array of ours, not to {type(a).__name__}")
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"fill_diagonal needs a matrix or axes of one length, not {a.shape}")
+    if wrap and a.ndim == 2 and len(a) > a.shape[1] > 0:
+        places = np.arange(0, a.size, a.shape[1] + 1)
+        if (values := reshape(together("fill_diagonal", a, val)[1], -1)).size:
+            a[np.divmod(places, a.shape[1])] = values[np.arange(places.size) % values.size]
+        return
     line = view(a, (min(a.shape),), (sum(a._layout.strides),))
     if isinstance(val, int | float | complex):
         line[...] = val

@@ -1,20 +1,15 @@
-"""Evaluating piecewise linear functions and polynomials."""
+"""Evaluating piecewise linear functions."""
 
 from __future__ import annotations
 
-import numpy as np
-
-from aclnn_array._api.arguments import require_real, together, unhalved
+from aclnn_array._api.arguments import require_real, together
 from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._api.standard.searching import where
 from aclnn_array._api.standard.sorting import argsort
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
-from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import cast, complex_parts, from_parts
 from aclnn_array._core.public import public
-from aclnn_array._core.shapes import broadcast
-from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.interpolation import INTERP
 
@@ -65,20 +60,3 @@ def interp(
     if left is not None:
         result = where(points < knots[0], left, result)
     return as_scalar(result if right is None else where(points > knots[-1], right, result))
-
-
-@public
-def polyval(p: Operand, x: Operand) -> Array:
-    """The polynomial with coefficients `p`, highest power first, by Horner's rule."""
-    if isinstance(x, np.poly1d):
-        raise UnsupportedFormError("polyval takes numbers, and composes no polynomials")
-    coefficients, points = together("polyval", p, x)
-    if not coefficients.ndim:
-        raise TypeError("polyval needs a sequence of coefficients, not a number")
-    dtype = dt.promote(coefficients.dtype, points.dtype) if len(coefficients) else points.dtype
-    points = unhalved(cast(points, dtype))
-    result = filled(points, 0, points.dtype, broadcast(points.shape, coefficients.shape[1:]))
-    for coefficient in coefficients:
-        result *= points
-        result += coefficient
-    return as_scalar(cast(result, dtype))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -10,19 +11,21 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from aclnn_array._api.arguments import together
+from aclnn_array._api.core_operators import inv
 from aclnn_array._api.keywords import with_keywords
-from aclnn_array._api.standard import linalg, statistics
-from aclnn_array._api.standard.elementwise import square
+from aclnn_array._api.standard import linalg, statistics, utility
+from aclnn_array._api.standard.elementwise import isnan, square
 from aclnn_array._api.standard.linalg import matrix_norm, svd, vector_norm
 from aclnn_array._api.standard.linear_algebra import tensordot, vecdot
 from aclnn_array._api.standard.manipulation import moveaxis
 from aclnn_array._api.standard.searching import where
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, as_scalar
-from aclnn_array._core.movement import as_array, cast, empty_as
+from aclnn_array._core.errors import UnsupportedFormError
+from aclnn_array._core.movement import as_array, cast, dense, empty_as
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import Axes, as_axes, reduced
-from aclnn_array._ops.matrices import conjugated, floating
+from aclnn_array._ops.matrices import conjugated, floating, widened
 from aclnn_array._ops.views import reshape
 
 
@@ -64,9 +67,23 @@ def outer(a: Operand, b: Operand, *rest: Any, **more: Any) -> Array:
 
 
 @public
-def cross(a: Operand, b: Operand, *, axis: int | None = None) -> Array:
-    """The cross product of the 3-element vectors along `axis`, by default the last."""
-    return linalg.cross(*together("cross", a, b), axis=-1 if axis is None else axis)
+def cross(
+    a: Operand,
+    b: Operand,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> Array:
+    """The cross product of 3-element vectors. `axis` stands for that of `a`, `b` and the result."""
+    axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis,) * 3
+    first, second = together("cross", a, b)
+    if not first.ndim or not second.ndim:
+        raise ValueError("cross needs vectors, not a 0-d array")
+    first, second = moveaxis(first, axisa, -1), moveaxis(second, axisb, -1)
+    if {first.shape[-1], second.shape[-1]} in ({2}, {2, 3}):
+        raise UnsupportedFormError("cross needs vectors of length 3, not 2")
+    return dense(moveaxis(linalg.cross(first, second), -1, axisc))
 
 
 @public
@@ -156,3 +173,23 @@ def multi_dot(arrays: Sequence[Operand], *rest: Any, **more: Any) -> Array:
         return given[start] if split == start else product(start, split) @ product(split, stop)
 
     return product(0, len(given))
+
+
+@public(module="linalg")
+def cond(x: Operand, p: Any = None) -> Array:
+    """The condition number of each matrix in a norm of `matrix_norm`, by default 2."""
+    matrices = linalg.as_matrices("cond", x, square=p not in (None, 2, -2))
+    if 0 in matrices.shape[-2:]:
+        raise LinAlgError("cond is not defined for empty matrices")
+    wide = widened(matrices)
+    with np.errstate(all="ignore"):
+        if p in (None, 2, -2):
+            values = linalg.svdvals(wide)
+            ratio = (
+                values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+            )
+        else:
+            ratio = matrix_norm(wide, ord=p) * matrix_norm(inv(wide, check=False), ord=p)
+    is_singular = isnan(ratio) & ~utility.any(isnan(wide), (-2, -1))
+    ratio = where(is_singular, math.inf, ratio)
+    return as_scalar(cast(ratio, dt.real_part(floating(matrices.dtype))))

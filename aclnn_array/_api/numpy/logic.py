@@ -9,13 +9,16 @@ import numpy as np
 from aclnn_array._api.arguments import beside, together, unhalved
 from aclnn_array._api.standard import utility
 from aclnn_array._api.standard.elementwise import (
+    imag,
     isfinite,
 )
-from aclnn_array._core.array import Array, Operand, arrays_within
+from aclnn_array._core import dtypes as dt
+from aclnn_array._core.array import Array, Operand, arrays_within, as_scalar
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.public import public
+from aclnn_array._core.shapes import broadcast
 from aclnn_array._core.tracing import plain
-from aclnn_array._ops.elementwise import is_inexact
+from aclnn_array._ops.elementwise import filled, is_inexact
 from aclnn_array._ops.matrices import widened
 
 
@@ -62,3 +65,32 @@ def allclose(
 ) -> Array:
     """Whether `isclose` holds everywhere, as a 0-d array. It does not wait."""
     return utility.all(isclose(a, b, rtol, atol, equal_nan))
+
+
+@public
+def iscomplex(x: Operand) -> Array:
+    """Whether each element has an imaginary part."""
+    return imag(x) != 0
+
+
+@public
+def isreal(x: Operand) -> Array:
+    """Whether each element has no imaginary part."""
+    return imag(x) == 0
+
+
+@public
+def isfortran(a: Array) -> bool:
+    """Whether the array is column-major with no gaps, and not row-major too."""
+    return bool(a.flags.fnc)
+
+
+@public
+def array_equiv(a1: Operand, a2: Operand) -> Array:
+    """Whether the arrays broadcast to each other and are then equal. It does not wait."""
+    first, second = together("array_equiv", a1, a2)
+    try:
+        broadcast(first.shape, second.shape)
+    except ValueError:
+        return as_scalar(filled(first, False, dt.bool_, ()))
+    return utility.all(first == second)

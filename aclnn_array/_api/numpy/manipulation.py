@@ -17,7 +17,7 @@ from aclnn_array._api.numpy.creation import array
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.indexing import take
 from aclnn_array._api.standard.manipulation import concat, flip, moveaxis, permute_dims
-from aclnn_array._core.array import Array, Operand, arrays_within, new_array
+from aclnn_array._core.array import Array, Operand, arrays_within, view_with
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import as_array, dense
@@ -59,7 +59,7 @@ def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged."""
     source = as_array(x)
     layout = _swapped(source._layout, operator.index(axis1), operator.index(axis2))
-    return new_array(source._buffer, layout, source._offset)
+    return view_with(source, layout, source._offset)
 
 
 @lru_cache(maxsize=1024)
@@ -69,6 +69,15 @@ def _swapped(old: Layout, axis1: int, axis2: int) -> Layout:
     for row in (shape, strides):
         row[first], row[second] = row[second], row[first]
     return layout_of(old.device, old.dtype, tuple(shape), tuple(strides))
+
+
+@public
+def rollaxis(a: Operand, axis: int, start: int = 0) -> Array:
+    """A view with `axis` moved to lie before the one that is now at `start`."""
+    x = as_array(a)
+    axis = as_axis(axis, x.ndim)
+    start = start if start == x.ndim else as_axis(start, x.ndim)
+    return moveaxis(x, axis, start - (axis < start))
 
 
 @public

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,15 +12,16 @@ from aclnn_array._api.arguments import beside, require_real, together, unhalved
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.core_operators import isneginf, isposinf
 from aclnn_array._api.keywords import with_keywords
+from aclnn_array._api.numpy.composed import Outs, both_outs, composed
 from aclnn_array._api.standard.data_types import astype, result_type
 from aclnn_array._api.standard.elementwise import (
     atan2,
-    floor_divide,
     isnan,
-    remainder,
+    multiply,
     sin,
+    trunc,
 )
-from aclnn_array._api.standard.manipulation import moveaxis
+from aclnn_array._api.standard.manipulation import concat, moveaxis
 from aclnn_array._api.standard.searching import where
 from aclnn_array._api.standard.statistics import cumulative_prod, cumulative_sum
 from aclnn_array._api.standard.utility import diff
@@ -37,7 +39,7 @@ from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.exponentials import CBRT, EXP2
 from aclnn_array._ops.matrices import conjugated, floating, widened
 from aclnn_array._ops.rounding import ROUND
-from aclnn_array._ops.views import reshape
+from aclnn_array._ops.views import broadcast_to, reshape
 
 
 @public
@@ -72,7 +74,7 @@ def _finite(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
         (isposinf(x), largest if posinf is None else posinf),
         (isneginf(x), -largest if neginf is None else neginf),
     ):
-        result = where(found, cast(beside(x, value), x.dtype), result)
+        result = where(found, broadcast_to(cast(beside(x, value), x.dtype), x.shape), result)
     return result
 
 
@@ -101,23 +103,16 @@ def nan_to_num(
     return source if source.ndim else source[()]
 
 
-def _scaled(name: str, given: Operand, factor: float) -> Array:
-    x = as_array(given)
-    require_real(name, x)
-    dtype = dt.promote(x.dtype, dt.float16) if x.dtype.kind in "biu" else x.dtype
-    return cast(cast(x, dt.promote(dtype, dt.float32)) * factor, dtype)
-
-
 @public(also="radians")
-def deg2rad(x: Operand, /) -> Array:
+def deg2rad(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Degrees in radians."""
-    return _scaled("deg2rad", x, math.pi / 180)
+    return composed(np.deg2rad, partial(multiply, math.pi / 180), out, keywords, x)
 
 
 @public(also="degrees")
-def rad2deg(x: Operand, /) -> Array:
+def rad2deg(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """Radians in degrees."""
-    return _scaled("rad2deg", x, 180 / math.pi)
+    return composed(np.rad2deg, partial(multiply, 180 / math.pi), out, keywords, x)
 
 
 @public
@@ -156,9 +151,32 @@ def rint(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
 
 
 @public
-def divmod(x1: Operand, x2: Operand, /) -> tuple[Array, Array]:
+def divmod(
+    x1: Operand,
+    x2: Operand,
+    out1: Array | None = None,
+    out2: Array | None = None,
+    /,
+    out: Outs = None,
+    **keywords: Unpack[Keywords],
+) -> tuple[Array, Array]:
     """`x1 // x2` and `x1 % x2`."""
-    return floor_divide(x1, x2), remainder(x1, x2)
+    return composed(np.divmod, Array.__divmod__, both_outs(out1, out2, out), keywords, x1, x2)
+
+
+@public
+def fix(x: Operand, out: Out = None) -> Array:
+    """Each element rounded toward zero."""
+    return trunc(x, out)
+
+
+@public
+def ediff1d(ary: Operand, to_end: Operand | None = None, to_begin: Operand | None = None) -> Array:
+    """The differences of the flattened array, with these values before and after them."""
+    source, end, begin = together("ediff1d", ary, to_end, to_begin)
+    flat = reshape(source, -1)
+    parts = [x for x in (begin, flat[1:] - flat[:-1], end) if x is not None]
+    return concat(parts, None, dtype=source.dtype) if len(parts) > 1 else parts[0]
 
 
 @public

@@ -11,8 +11,11 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from aclnn_array._api.array.basic_indexing import as_value
+from aclnn_array._api.standard.manipulation import tile
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import (
+    SCALAR_TYPES,
     Array,
     Operand,
     allocate,
@@ -21,11 +24,13 @@ from aclnn_array._core.array import (
     marked_like,
     may_overlap,
     new_array,
+    view_with,
 )
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import layout_of
+from aclnn_array._core.movement import copy, reinterpret
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_integers, as_shape, row_major
 from aclnn_array._core.tracing import interrupt
@@ -42,14 +47,24 @@ def view_as(x: Array, dtype: DTypeLike | None) -> Array:
         interrupt("whether a wider view is possible depends on where the array starts")
     if old != new:
         problem = f"{x.dtype} of shape {shape} cannot be viewed as {chosen}"
-        if not shape or (shape[-1] > 1 and strides[-1] != 1):
+        if not shape or (x.size and shape[-1] > 1 and strides[-1] != 1):
             raise ValueError(f"{problem}: that needs a last axis with no gaps")
         outer = [step if n > 1 else 0 for n, step in zip(shape[:-1], strides, strict=False)]
         if any(count * old % new for count in (shape[-1], offset, *outer)):
             raise ValueError(f"{problem}: each row must start and end at a multiple of {new} bytes")
         shape, offset = (*shape[:-1], shape[-1] * old // new), offset * old // new
         strides = (*(step * old // new for step in outer), 1)
-    return marked_like(x, new_array(x._buffer, layout_of(x.device, chosen, shape, strides), offset))
+    return marked_like(x, view_with(x, layout_of(x.device, chosen, shape, strides), offset))
+
+
+def byteswap(x: Array, inplace: bool) -> Array:
+    width = dt.real_part(x.dtype).itemsize
+    octets = reshape(reinterpret(copy(x), dt.uint8), (-1, width))
+    swapped = new_array(copy(octets[:, ::-1])._buffer, layout_of(x.device, x.dtype, x.shape))
+    if not inplace:
+        return marked_like(x, swapped)
+    x[...] = swapped
+    return x
 
 
 def item(x: Array, *index: int | tuple[int, ...]) -> Any:
@@ -72,12 +87,23 @@ class Flat:
 
     def __init__(self, array: Array) -> None:
         self._array = array
+        #: The position of the element that comes next.
+        self.index = 0
+        self._vector: Array | None = None
 
     def __len__(self) -> int:
         return self._array.size
 
     def __iter__(self) -> Iterator[Array]:
-        return iter(reshape(self._array, -1))
+        return self
+
+    def __next__(self) -> Array:
+        if self.index >= len(self):
+            raise StopIteration
+        if self._vector is None:
+            self._vector = reshape(self._array, -1)
+        self.index += 1
+        return self._vector[self.index - 1]
 
     __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
     __ne__ = _comparison(operator.ne)  # type: ignore[assignment]
@@ -89,8 +115,29 @@ class Flat:
     def __getitem__(self, key: Any) -> Array:
         return as_scalar(reshape(self._array, -1)[key].copy())
 
-    def __setitem__(self, key: Any, values: Operand) -> None:
+    @property
+    def base(self) -> Array:
+        return self._array
+
+    def copy(self) -> Array:
+        return self._array.flatten()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(reshape(self._array, -1), dtype)
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        """As in NumPy, the values repeat as needed, and those left over are unused."""
         vector = reshape(self._array, -1)
+        if not isinstance(values, SCALAR_TYPES):
+            given = reshape(as_value(vector, values[:] if type(values) is Flat else values), -1)
+            if not given.size:
+                return
+            shape = () if given.size == 1 else vector[key].shape
+            if not shape and given.size > 1:
+                raise ValueError(f"one element cannot take {given.size} values")
+            count = math.prod(shape)
+            given = given if given.size >= count else tile(given, -(-count // given.size))
+            values = reshape(given[:count], shape)
         vector[key] = values
         if vector._buffer is not self._array._buffer:
             self._array[...] = reshape(vector, self._array.shape)
@@ -130,6 +177,7 @@ def over_memory(
     """`ndarray(...)`: new memory, or that of `buffer`, with an offset and strides in bytes."""
     chosen, lengths = default_float() if dtype is None else dt.as_dtype(dtype), as_shape(shape)
     width, size = chosen.itemsize, math.prod(lengths)
+    letter, is_new = as_order(order, "C"), buffer is None
     if buffer is None:
         buffer, offset = allocate(layout_of(opened(None), chosen, (size,))), 0
     elif not buffer._layout.dense:
@@ -137,7 +185,7 @@ def over_memory(
     start = buffer._offset * buffer.itemsize + operator.index(offset)
     if strides is not None:
         given = as_integers(strides)
-    elif as_order(order, "C") == "F":
+    elif letter == "F":
         given = tuple(step * width for step in row_major(lengths[::-1]))[::-1]
     else:
         given = tuple(step * width for step in row_major(lengths))
@@ -151,4 +199,6 @@ def over_memory(
         and not 0 <= offset + layout.low * width <= offset + layout.high * width <= buffer.nbytes
     ):
         raise ValueError(f"strides {given} and offset {offset} reach beyond {buffer.nbytes} bytes")
-    return new_array(buffer._buffer, layout, start // width)
+    return (
+        new_array(buffer._buffer, layout) if is_new else view_with(buffer, layout, start // width)
+    )

@@ -11,7 +11,7 @@ from aclnn_array._api.standard.elementwise import isnan, minimum
 from aclnn_array._api.standard.manipulation import concat, moveaxis
 from aclnn_array._api.standard.searching import count_nonzero, searchsorted, where
 from aclnn_array._api.standard.sets import isin, unique_all, unique_counts, unique_values
-from aclnn_array._api.standard.sorting import sort
+from aclnn_array._api.standard.sorting import argsort, sort
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand, not_scalar
 from aclnn_array._core.movement import as_array, dense
@@ -104,10 +104,26 @@ def union1d(ar1: Operand, ar2: Operand) -> Array:
 
 
 @public
-def intersect1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Array:
-    """The sorted values that are in both arrays."""
-    both = sort(concat([_members(x, assume_unique) for x in together("intersect1d", ar1, ar2)]))
-    return both[:-1][both[1:] == both[:-1]]
+def intersect1d(
+    ar1: Operand, ar2: Operand, assume_unique: bool = False, return_indices: bool = False
+) -> Any:
+    """The sorted values that are in both arrays, and on request where each first is in either."""
+    given = together("intersect1d", ar1, ar2)
+    both = sort(concat([_members(x, assume_unique) for x in given]))
+    common = both[:-1][both[1:] == both[:-1]]
+    if not return_indices:
+        return common
+    orders = [(reshape(x, -1), argsort(x, None)) for x in given]
+    return common, *(gather(order, searchsorted(gather(x, order), common)) for x, order in orders)
+
+
+@public
+def setxor1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Array:
+    """The sorted values that are in only one of the arrays."""
+    both = sort(concat([_members(x, assume_unique) for x in together("setxor1d", ar1, ar2)]))
+    changes = filled(both, True, dt.bool_, (both.size + 1,))
+    changes[1:-1] = both[1:] != both[:-1]
+    return both[changes[1:] & changes[:-1]]
 
 
 @public

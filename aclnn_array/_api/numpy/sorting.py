@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from aclnn_array._api.arguments import setting
+from aclnn_array._api.arguments import on_one_device, setting
 from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.manipulation import stack
 from aclnn_array._api.standard.searching import nonzero
@@ -14,6 +14,7 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
+from aclnn_array._ops.gathering import gather_along
 from aclnn_array._ops.views import reshape
 
 
@@ -58,3 +59,20 @@ def argwhere(a: Operand) -> Array:
     """A row of indices for each element that is not zero."""
     x = as_array(a)
     return stack(nonzero(x), axis=1) if x.ndim else argwhere(x[None])[:, :0]
+
+
+@public
+def lexsort(keys: Sequence[Operand] | Array, axis: int = -1) -> Array:
+    """The indices that sort by the last key, with ties settled by the keys before it."""
+    parts = on_one_device("lexsort", keys)
+    if not parts:
+        raise TypeError("lexsort needs at least one key")
+    if len({x.shape for x in parts}) > 1:
+        raise ValueError(f"the keys of lexsort need one shape, not {[x.shape for x in parts]}")
+    if not parts[0].ndim:
+        return lexsort([x[None] for x in parts])[0]
+    axis = as_axis(axis, parts[0].ndim)
+    order = argsort(parts[0], axis)
+    for key in parts[1:]:
+        order = gather_along(order, argsort(gather_along(key, order, axis), axis), axis)
+    return order

@@ -30,11 +30,17 @@ from aclnn_array._api.protocols.on_host import (
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import UnsupportedDtypeError, UnsupportedFormError
+from aclnn_array._core.shapes import axis_of_0d
 from aclnn_array._core.tracing import StandsForNumber, plain
 
 NO_SUCH_FUNCTION = "aclnn_array has no such function"
 # NumPy's functions that store in their first argument.
 _WRITERS = (np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask)
+# These take axis 0 or -1 of a 0-d array.
+_WITH_AXIS_OF_0D = (
+    *("all", "amax", "amin", "any", "argmax", "argmin", "argsort", "max", "min", "prod", "repeat"),
+    *("squeeze", "sum", "take"),
+)
 
 
 def our_function(name: str) -> Function | None:
@@ -105,6 +111,8 @@ def dispatched(
     ours = our_function(path) if package == "numpy" else None
     theirs = _undispatched(function)
     positional, named = in_our_terms(ours or function, function, args, keywords)
+    if path in _WITH_AXIS_OF_0D and positional and getattr(positional[0], "ndim", 1) == 0:
+        named["axis"] = axis_of_0d(named.get("axis"))
     target = positional[0] if function in _WRITERS and positional else named.get("out")
     if _writes_to_numpy(target) or _has_subclass(args):
         return _in_numpy(theirs, args, keywords)
@@ -181,8 +189,11 @@ def call_ufunc(
     reason = _lack(ours, named)
     try:
         if ours and method != "__call__":
-            name, function = f"{name}.{method}", getattr(ufunc_methods, method, None)
-            if function and hasattr(ours, method) and fits(function, len(given) + 1, tuple(named)):
+            name, function = f"{name}.{method}", getattr(ufunc_methods, method)
+            has_it = (
+                ufunc.nin == 2 and not ufunc.signature and ufunc_methods.has_method(ours, method)
+            )
+            if has_it and fits(function, len(given) + 1, tuple(named)):
                 return function(ours, *given, **named)
         elif ours and (call := fitted(name, ours, given, named)):
             return call()

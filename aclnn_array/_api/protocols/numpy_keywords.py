@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._api.arguments import on_one_device
-from aclnn_array._api.protocols import numpy_order, numpy_reductions
+from aclnn_array._api.array.indices import as_index_array, in_mode
+from aclnn_array._api.protocols import numpy_linalg, numpy_order, numpy_reductions
 from aclnn_array._api.protocols.numpy_request import Handler, Request
 from aclnn_array._api.protocols.numpy_signatures import (
     Function,
@@ -31,6 +32,7 @@ from aclnn_array._core.array import Array
 from aclnn_array._core.call import common_device
 from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import UnsupportedFormError
+from aclnn_array._core.shapes import as_axis
 
 _JOINS = ("concat", "concatenate", "stack")
 _CASTING_OPERANDS = (*_JOINS, "matmul", "vecdot", "matvec", "vecmat")
@@ -69,6 +71,8 @@ def _out(request: Request, out: Any) -> Any:
         if name == "einsum" and named.get("dtype") is None:
             arrays = [x for x in request.args if hasattr(x, "dtype")]
             named["dtype"] = dt.promote(target.dtype, *(dt.as_dtype(x.dtype) for x in arrays))
+        elif name == "ptp":
+            request.args[0] = astype(x := request.operand(), dt.promote(x.dtype, target.dtype))
         elif name in _JOINS:
             if named.get("dtype") is not None:
                 raise TypeError(f"{name} takes out or dtype, but not both")
@@ -78,7 +82,8 @@ def _out(request: Request, out: Any) -> Any:
         require_cast(name, target.dtype, result.dtype, "safe")
     if casting == "no" and (result.dtype != target.dtype or not target._layout.dense):
         raise ValueError(f"the out of {name} must be a row-major array of {result.dtype}")
-    return stored(result, target, casting)
+    stored(result, target, casting)
+    return target[()] if name == "dot" and not target.ndim else target
 
 
 def _cast_operands(request: Request, dtype: Any, casting: Any) -> Any:
@@ -106,6 +111,13 @@ def _casting(request: Request, casting: Any) -> Any:
     return _cast_operands(request, request.named.pop("dtype", None), casting)
 
 
+def _mode(request: Request, mode: Any) -> Any:
+    x, axis = request.operand(request.args[1]), request.named.get("axis")
+    length = x.size if axis is None else x.shape[as_axis(axis, x.ndim)]
+    request.args[1] = in_mode(as_index_array("take", x, request.args[1]), length, mode)
+    return request.run()
+
+
 def _hint(*allowed: Any) -> Handler:
     """For a keyword that only chooses an algorithm or permits a short cut."""
 
@@ -128,6 +140,10 @@ _HANDLERS: Sequence[tuple[str, Container[str] | None, Handler]] = (
     ("initial", numpy_reductions.STARTED, numpy_reductions.initial),
     ("mean", numpy_reductions.SPREADS, numpy_reductions.given_mean),
     ("where", numpy_reductions.MASKED, numpy_reductions.where),
+    ("hermitian", ("linalg.matrix_rank", "linalg.pinv", "linalg.svd"), numpy_linalg.hermitian),
+    ("rcond", ("linalg.pinv",), numpy_linalg.rcond),
+    ("tol", ("linalg.matrix_rank",), numpy_linalg.tol),
+    ("mode", ("take",), _mode),
     ("assume_unique", ("isin",), _hint()),
     ("kind", ("isin",), _hint("sort", "table")),
     ("kind", ("partition", "argpartition"), _hint("introselect")),
@@ -147,9 +163,9 @@ def fitted(
     handlers = {
         key: handler
         for key, names, handler in _HANDLERS
-        if key in extra and (names is None or name in names)
+        if (names is None or name in names) and (key == "out" or not takes(ours, key))
     }
-    if len(handlers) < len(extra):
+    if not extra <= handlers.keys():
         return None
     return Request(name, ours, list(args), dict(named), handlers).run
 

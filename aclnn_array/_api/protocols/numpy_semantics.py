@@ -8,15 +8,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from aclnn_array._api.arguments import strong_beside, together, weak_together
-from aclnn_array._api.numpy import creation as numpy_creation
+from aclnn_array._api.numpy.composed import Outs, both_outs, composed
+from aclnn_array._api.numpy.fft import fft2, ifft2
 from aclnn_array._api.numpy.nan_reductions import nanstd, nanvar
+from aclnn_array._api.protocols import numpy_creation
 from aclnn_array._api.protocols.on_host import call_on_host
-from aclnn_array._api.standard import creation, elementwise, linalg, searching, statistics, utility
+from aclnn_array._api.standard import (
+    creation,
+    elementwise,
+    fft,
+    linalg,
+    searching,
+    statistics,
+    utility,
+)
 from aclnn_array._api.standard.data_types import astype, result_type
 from aclnn_array._api.standard.elementwise import (
     conj,
@@ -24,7 +35,6 @@ from aclnn_array._api.standard.elementwise import (
     imag,
     isinf,
     real,
-    remainder,
     signbit,
     sqrt,
     square,
@@ -36,12 +46,12 @@ from aclnn_array._api.ufuncs import Keywords, Out, delivered
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar
 from aclnn_array._core.call import common_device
-from aclnn_array._core.device import DeviceLike, opened
+from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.movement import as_array, cast, complex_parts, dense, from_parts
 from aclnn_array._core.shapes import Axes, as_axes
 from aclnn_array._core.tracing import plain
-from aclnn_array._core.transfer import as_operand, default_dtype
+from aclnn_array._core.transfer import as_operand
 from aclnn_array._ops.elementwise import is_inexact
 from aclnn_array._ops.matrices import floating
 
@@ -55,12 +65,17 @@ def _dtype_of(*operands: Any) -> DType:
 
 
 def clip(
-    x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Out = None
+    x: Operand,
+    /,
+    min: Operand | None = None,
+    max: Operand | None = None,
+    out: Out = None,
+    **keywords: Unpack[Keywords],
 ) -> Array:
     """The bounds take part in promotion."""
     source = as_operand(x, opened(common_device("clip", (x, min, max, out))))
     dtype = _dtype_of(source, *(plain(bound) for bound in (min, max) if bound is not None))
-    return elementwise.clip(cast(source, dtype), min, max, out)
+    return elementwise.clip(cast(source, dtype), min, max, out, **keywords)
 
 
 def searchsorted(
@@ -130,9 +145,18 @@ def floor_divide(
     return delivered(where(isinf(a) & (b != 0), math.nan, quotient), out, keywords, a, b)
 
 
-def divmod(x1: Operand, x2: Operand, /) -> tuple[Array, Array]:
+def divmod(
+    x1: Operand,
+    x2: Operand,
+    out1: Array | None = None,
+    out2: Array | None = None,
+    /,
+    out: Outs = None,
+    **keywords: Unpack[Keywords],
+) -> tuple[Array, Array]:
     """The quotient is that of `floor_divide`."""
-    return floor_divide(x1, x2), remainder(x1, x2)
+    outs = both_outs(out1, out2, out)
+    return composed(np.divmod, lambda a, b: (floor_divide(a, b), a % b), outs, keywords, x1, x2)
 
 
 def power(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
@@ -194,43 +218,15 @@ def _spread(measure: Callable[..., Array]) -> Callable[..., Array]:
 var, std = _spread(statistics.var), _spread(statistics.std)
 
 
-def _dtype_of_ends(dtype: DTypeLike | None, *ends: Any) -> DTypeLike | None:
-    typed = [end for end in map(plain, ends) if hasattr(end, "dtype")]
-    if dtype is not None or not typed:
-        return dtype
-    common = _dtype_of(*map(plain, ends), 0.0)
-    return common if any(map(is_inexact, typed)) else default_dtype(common)
+def _over_axes(transform: Callable[..., Array]) -> Callable[..., Array]:
+    @wraps(transform, ("__name__", "__qualname__"))
+    def function(x: Operand, *args: Any, **keywords: Any) -> Array:
+        """Over no axes, it gives `x` itself."""
+        axes = args[1] if len(args) > 1 else keywords.get("axes")
+        is_idle = axes is not None and not len(axes)
+        return as_array(x) if is_idle else transform(x, *args, **keywords)
 
-
-def linspace(
-    start: complex,
-    stop: complex,
-    /,
-    num: int = 50,
-    endpoint: bool = True,
-    *,
-    retstep: bool = False,
-    dtype: DTypeLike | None = None,
-    device: DeviceLike | None = None,
-) -> Any:
-    """Ends that have a dtype give it to the result."""
-    chosen = _dtype_of_ends(dtype, start, stop)
-    spaced: Any = creation.linspace
-    return spaced(start, stop, num, endpoint, retstep=retstep, dtype=chosen, device=device)
-
-
-def logspace(
-    start: complex,
-    stop: complex,
-    num: int = 50,
-    endpoint: bool = True,
-    base: float = 10.0,
-    dtype: DTypeLike | None = None,
-) -> Array:
-    """Ends that have a dtype give it to the result."""
-    return numpy_creation.logspace(
-        start, stop, num, endpoint, base, _dtype_of_ends(dtype, start, stop, base)
-    )
+    return function
 
 
 def pinv(x: Operand, /, rcond: Operand | None = None, *, rtol: Any = _NOT_GIVEN) -> Array:
@@ -266,6 +262,14 @@ def eigvals(x: Operand, /) -> Array:
 
 #: By the name under `numpy`.
 DIFFERENCES: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(numpy_creation, name)
+        for name in ("arange", "array", "copy", "geomspace", "linspace", "logspace")
+    },
+    **{
+        name: numpy_creation.like(getattr(creation, name))
+        for name in ("empty_like", "full_like", "ones_like", "zeros_like")
+    },
     "around": round,
     "clip": clip,
     "concat": concatenate,
@@ -274,12 +278,11 @@ DIFFERENCES: dict[str, Callable[..., Any]] = {
     "conjugate": conjugate,
     "diff": diff,
     "divmod": divmod,
+    **{f"fft.{f.__name__}": _over_axes(f) for f in (fft.fftn, fft.ifftn, fft2, ifft2)},
     "floor_divide": floor_divide,
     "linalg.eig": eig,
     "linalg.eigvals": eigvals,
     "linalg.pinv": pinv,
-    "linspace": linspace,
-    "logspace": logspace,
     "nanstd": _spread(nanstd),
     "nanvar": _spread(nanvar),
     "pow": power,

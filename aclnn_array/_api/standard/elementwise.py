@@ -10,14 +10,7 @@ import numpy as np
 
 from aclnn_array._api.ufuncs import Keywords, Out, apply, as_array_for, stored, with_methods
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import (
-    SCALAR_TYPES,
-    Array,
-    Operand,
-    as_scalar,
-    marked_like,
-    new_array,
-)
+from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar, marked_like
 from aclnn_array._core.call import common_device, promotable
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
@@ -191,11 +184,9 @@ def nextafter(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[K
 
 @public
 def real(x: Operand, /) -> Array:
-    """A view of the real parts."""
+    """A view of the real parts. For a real array, itself."""
     x = as_array(x)
-    if x._layout.dtype.kind != "c":
-        return new_array(x._buffer, x._layout, x._offset, x._native)
-    return marked_like(x, complex_parts(x)[0])
+    return marked_like(x, complex_parts(x)[0]) if x.dtype.kind == "c" else x
 
 
 @public
@@ -398,7 +389,12 @@ def minimum(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Key
 
 @public
 def clip(
-    x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Out = None
+    x: Operand,
+    /,
+    min: Operand | None = None,
+    max: Operand | None = None,
+    out: Out = None,
+    **keywords: Unpack[Keywords],
 ) -> Array:
     """Each element limited to the range from `min` to `max`. Where they cross, `max` wins.
 
@@ -408,11 +404,13 @@ def clip(
         x = as_operand(x, opened(common_device("clip", (min, max, out))))
     if min is None:
         if max is None:
-            return stored(as_scalar(copy(x)), out)
-        return minimum(x, _as_bound(max, x), out)
+            return (
+                apply(MAXIMUM, out, keywords, x, x) if keywords else stored(as_scalar(copy(x)), out)
+            )
+        return apply(MINIMUM, out, keywords, x, _as_bound(max, x))
     if max is None:
-        return maximum(x, _as_bound(min, x), out)
-    return apply(CLIP, out, {}, x, _as_bound(min, x), _as_bound(max, x))
+        return apply(MAXIMUM, out, keywords, x, _as_bound(min, x))
+    return apply(CLIP, out, keywords, x, _as_bound(min, x), _as_bound(max, x))
 
 
 def _as_bound(bound: Any, x: Array) -> Any:

@@ -56,6 +56,8 @@ def along_axes(
             raise ValueError(f"{op.name} needs at least one axis to transform")
         return copy(cast(source, complex_for(source.dtype)))
     if op is IRFFTN:
+        if len(chosen) > 1 and dt.is_half(source.dtype):  # NumPy's first pass gives complex64.
+            source = cast(source, dt.float32)
         lengths[-1] = 2 * (lengths[-1] - 1)
     if asked is not None:
         lengths = [whole if n == -1 else n for n, whole in zip(asked, lengths, strict=True)]

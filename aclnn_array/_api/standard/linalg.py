@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 from numpy.linalg import LinAlgError
 
 from aclnn_array._api.arguments import on_one_device
 from aclnn_array._api.core_operators import inv
+from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard import statistics
 from aclnn_array._api.standard.creation import eye
 from aclnn_array._api.standard.linear_algebra import with_axis_last
@@ -95,34 +96,51 @@ def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     return dense(factor.mT) if upper else factor
 
 
+@overload
+def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+@overload
+def qr(x: Operand, /, mode: Literal["r"]) -> Array: ...
 @public(module="linalg")
-def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
-    """Orthonormal `Q` and upper triangular `R` with `Q @ R == x`.
+def qr(x: Operand, /, mode: str = "reduced") -> QRResult | Array:
+    """Orthonormal `Q` and upper triangular `R` with `Q @ R == x`; in mode "r", only `R`.
 
     The diagonal of `R` is never negative, so signs may differ from NumPy's. A matrix that holds an
     infinity or NaN gives NaN.
     """
-    if mode in ("r", "raw"):
-        raise UnsupportedFormError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
+    if mode == "r":
+        return qr(x).R
+    if mode in ("raw", "full", "f", "economic", "e"):
+        raise UnsupportedFormError(f"qr's mode must be 'reduced', 'complete' or 'r', not {mode!r}")
     if mode not in ("reduced", "complete"):
-        raise ValueError(f"qr's mode must be 'reduced' or 'complete', not {mode!r}")
+        raise ValueError(f"qr's mode must be 'reduced', 'complete' or 'r', not {mode!r}")
     return QRResult(*factorise(SCREENED_QR, as_matrices("qr", x), mode == "complete"))
 
 
 @overload
 def svd(
-    x: Operand, /, full_matrices: bool = True, compute_uv: Literal[True] = True
+    x: Operand,
+    /,
+    full_matrices: bool = True,
+    compute_uv: Literal[True] = True,
+    *rest: Any,
+    **more: Any,
 ) -> SVDResult: ...
 @overload
-def svd(x: Operand, /, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Array: ...
+def svd(
+    x: Operand, /, full_matrices: bool = True, *rest: Any, compute_uv: Literal[False], **more: Any
+) -> Array: ...
 @public(module="linalg")
-def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Array:
+def svd(
+    x: Operand, /, full_matrices: bool = True, compute_uv: bool = True, *rest: Any, **more: Any
+) -> SVDResult | Array:
     """`U`, the singular values `S` in descending order, and `Vh`, with `U * S @ Vh == x`.
 
     The vectors of a distinct, non-zero singular value have the same sign on every device, which may
     differ from NumPy's. A matrix that holds an infinity or NaN gives NaN.
     With `compute_uv=False` it is `svdvals`.
     """
+    if rest or more:
+        return with_keywords(svd, locals())
     if not compute_uv:
         return svdvals(x)
     return SVDResult(*factorise(SCREENED_SVD, as_matrices("svd", x), bool(full_matrices)))
@@ -135,20 +153,27 @@ def svdvals(x: Operand, /) -> Array:
     return values
 
 
+def _in_lower_triangle(name: str, x: Operand, triangle: str) -> Array:
+    matrices = as_matrices(name, x, square=True)
+    if triangle not in ("L", "l", "U", "u"):
+        raise ValueError(f"UPLO must be 'L' or 'U', not {triangle!r}")
+    return matrices if triangle in "Ll" else conjugated(matrices.mT)
+
+
 @public(module="linalg")
-def eigh(x: Operand, /) -> EigResult:
+def eigh(x: Operand, /, UPLO: str = "L") -> EigResult:
     """The ascending eigenvalues of Hermitian matrices, and their eigenvectors as columns.
 
-    Only the lower triangle is read, and an infinity or NaN there gives NaN. The vector of a
-    distinct eigenvalue has the same sign on every device, which may differ from NumPy's.
+    Only the lower triangle is read, or with "U" the upper, and an infinity or NaN there gives NaN.
+    The vector of a distinct eigenvalue has the same sign on every device, maybe not NumPy's.
     """
-    return EigResult(*factorise(SCREENED_EIGH, as_matrices("eigh", x, square=True)))
+    return EigResult(*factorise(SCREENED_EIGH, _in_lower_triangle("eigh", x, UPLO)))
 
 
 @public(module="linalg")
-def eigvalsh(x: Operand, /) -> Array:
+def eigvalsh(x: Operand, /, UPLO: str = "L") -> Array:
     """The eigenvalues that `eigh` gives."""
-    values: Array = factorise(SCREENED_EIGVALSH, as_matrices("eigvalsh", x, square=True))
+    values: Array = factorise(SCREENED_EIGVALSH, _in_lower_triangle("eigvalsh", x, UPLO))
     return values
 
 
@@ -210,11 +235,13 @@ def _significant(name: str, values: Array, x: Array, rtol: Operand | None) -> Ar
 
 
 @public(module="linalg")
-def matrix_rank(x: Operand, /, *, rtol: Operand | None = None) -> Array:
+def matrix_rank(x: Operand, /, *rest: Any, rtol: Operand | None = None, **more: Any) -> Array:
     """How many singular values exceed `rtol` times the largest; 0 for a non-finite matrix.
 
     The default is the longer side times the epsilon of the dtype (of float32, for 16-bit floats).
     """
+    if rest or more:
+        return with_keywords(matrix_rank, locals())
     source = as_array(x)
     matrices = as_matrices("matrix_rank", source[None] if source.ndim == 1 else source)
     values = svdvals(widened(matrices))
@@ -222,11 +249,13 @@ def matrix_rank(x: Operand, /, *, rtol: Operand | None = None) -> Array:
 
 
 @public(module="linalg")
-def pinv(x: Operand, /, *, rtol: Operand | None = None) -> Array:
+def pinv(x: Operand, /, *rest: Any, rtol: Operand | None = None, **more: Any) -> Array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts.
 
     A matrix that holds an infinity or NaN gives NaN.
     """
+    if rest or more:
+        return with_keywords(pinv, locals())
     safe = screen(as_matrices("pinv", x))
     u, values, vh = SVD.results(safe.matrices, False)
     kept = _significant("pinv", values, safe.matrices, rtol)

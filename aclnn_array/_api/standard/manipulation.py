@@ -15,7 +15,7 @@ from aclnn_array._api.array.indices import as_index_array
 from aclnn_array._api.keywords import with_keywords
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core import movement
-from aclnn_array._core.array import Array, Operand, new_array, viewable
+from aclnn_array._core.array import Array, Operand, view_with, viewable
 from aclnn_array._core.call import Given
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.layout import Layout, layout_of
@@ -40,7 +40,7 @@ def permute_dims(x: Operand, /, axes: Sequence[int]) -> Array:
     order = as_axes(axes, old.ndim)
     if len(order) != old.ndim:
         raise ValueError(f"axes {axes} are not a permutation of {old.ndim} axes")
-    return new_array(source._buffer, _with_axes(old, order), source._offset) if order else source
+    return view_with(source, _with_axes(old, order), source._offset) if order else source
 
 
 @public
@@ -78,7 +78,7 @@ def expand_dims(x: Operand, /, axis: int | Sequence[int] = 0) -> Array:
     """A view with axes of length 1 at these positions of the result."""
     source = x if type(x) is Array else as_array(x)
     source = source if source._layout.shape else viewable(source)
-    return new_array(source._buffer, _expanded(source._layout, as_integers(axis)), source._offset)
+    return view_with(source, _expanded(source._layout, as_integers(axis)), source._offset)
 
 
 @lru_cache(maxsize=2048)
@@ -98,7 +98,7 @@ def squeeze(x: Operand, /, axis: Axes = None) -> Array:
     """A view without the given axes of length 1, by default without all of them."""
     source = x if type(x) is Array else as_array(x)
     layout = _squeezed(source._layout, None if axis is None else as_integers(axis))
-    return new_array(source._buffer, layout, source._offset) if source._layout.shape else source
+    return view_with(source, layout, source._offset) if source._layout.shape else source
 
 
 @lru_cache(maxsize=2048)
@@ -117,7 +117,7 @@ def moveaxis(x: Operand, source: int | Sequence[int], destination: int | Sequenc
     """A view with some axes at new positions, and the others in their old order."""
     array = x if type(x) is Array else as_array(x)
     layout = _moved(array._layout, as_integers(source), as_integers(destination))
-    return new_array(array._buffer, layout, array._offset)
+    return view_with(array, layout, array._offset)
 
 
 @lru_cache(maxsize=2048)
@@ -136,7 +136,7 @@ def flip(x: Operand, /, axis: Axes = None) -> Array:
     """A view with the elements along these axes, by default all, in reverse order."""
     source = x if type(x) is Array else as_array(x)
     layout, shift = _flipped(source._layout, None if axis is None else as_integers(axis))
-    flipped = new_array(source._buffer, layout, source._offset + shift)
+    flipped = view_with(source, layout, source._offset + shift)
     return flipped if layout.shape else flipped[()]
 
 
@@ -151,8 +151,8 @@ def unstack(x: Operand, /, axis: int = 0) -> tuple[Array, ...]:
         layout = _with_axes(
             source._layout, tuple([kept for kept in range(source.ndim) if kept != gone])
         )
-    buffer, offset, step = source._buffer, source._offset, source._layout.strides[gone]
-    return tuple([new_array(buffer, layout, offset + i * step) for i in range(source.shape[gone])])
+    offset, step = source._offset, source._layout.strides[gone]
+    return tuple([view_with(source, layout, offset + i * step) for i in range(source.shape[gone])])
 
 
 def _parts(name: str, arrays: Sequence[Operand] | Array) -> list[Array]:

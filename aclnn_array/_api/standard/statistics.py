@@ -13,6 +13,7 @@ from aclnn_array._api.ufuncs import Ufunc
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import ASSIGN, as_array, cast, empty_as
 from aclnn_array._core.op import Op
 from aclnn_array._core.public import public
@@ -119,7 +120,9 @@ def std(
 def _taken_in(x: Operand, dtype: DTypeLike) -> Array:
     source, chosen = as_array(x), dt.as_dtype(dtype)
     if dt.kind(chosen) not in "fc":
-        raise TypeError(f"a mean or spread is computed in a floating dtype, not in {chosen}")
+        raise UnsupportedFormError(
+            f"a mean or spread is computed in a floating dtype, not in {chosen}"
+        )
     return cast(convertible(source, chosen), chosen)
 
 
