@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -34,15 +35,26 @@ class Place(NamedTuple):
     pointer: Pointer
     at: Index
 
-    def may_meet(self, other: Place) -> bool:
-        """Whether two places in one buffer might be the same memory, in any two lanes."""
-        if self.pointer != other.pointer:
+
+class _Reach(NamedTuple):
+    """The elements that a place is in all lanes: some of those `pitch` apart in [low, high]."""
+
+    place: Place
+    pitch: int
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, place: Place) -> _Reach:
+        at = place.at
+        return cls(place, math.gcd(*[factor for _, factor in at.terms]), at.low, at.high)
+
+    def may_meet(self, other: _Reach) -> bool:
+        if self.place.pointer is not other.place.pointer:
             return True  # Targets are promised that written memory has one pointer.
-        first, second = self.at, other.at
-        pitch = math.gcd(*(factor for _, factor in (*first.terms, *second.terms)))
-        if pitch and (first.constant - second.constant) % pitch:
-            return False
-        return first.low <= second.high and second.low <= first.high
+        pitch = math.gcd(self.pitch, other.pitch)
+        is_apart = pitch and (self.low - other.low) % pitch
+        return not is_apart and self.low <= other.high and other.low <= self.high
 
 
 def points(letter: str, shape: Shape, whole: Collection[int]) -> list[Point]:
@@ -70,7 +82,8 @@ class Body(Builder):
     ) -> None:
         super().__init__()
         self._routines = _ROUTINES
-        self.flow, self.stores, self.shape, self.whole = flow, stores, shape, whole
+        self.flow, self.shape, self.whole = flow, shape, whole
+        self.stores: list[Store] = []
         self.reduced: Shape = ()
         self.cost, self._max_cost = 0, max_cost
         self.loads: list[Place] = []
@@ -81,23 +94,51 @@ class Body(Builder):
         #: Each flag that the lane may set, with the condition for setting it.
         self.flag_writes: list[tuple[Place, Node]] = []
         self._targets: list[set[Place]] = []
+        self._scalars: list[Node] = []
         self._totals: list[Node] = []
         self._divided: list[Value] = []
-        self._own = {store.source.value for store in stores if not store.step}
-        own_points = points("i", shape, whole)
+        #: The stores and loads that are known to have no race among them.
+        self._checked = 0, 0
+        self._own: set[Value] = set()
+        self._points = points("i", shape, whole)
+        self._add(stores)
+
+    def _add(self, stores: Sequence[Store]) -> None:
+        self.stores += stores
+        self._own = self._own | {store.source.value for store in stores if not store.step}
         for store in stores:
             writes, target = {}, store.target
-            for at in dict.fromkeys(point[: len(target.shape)] for point in own_points):
+            for at in dict.fromkeys(point[: len(target.shape)] for point in self._points):
                 value = self.convert(self.read(store.source, at), target.dtype)
                 if store.sets_flag:
                     self.flag_writes.append((self._place(target, at), value))
                 else:
                     writes[self._place(target, at)] = value
-            self.writes |= writes
+            self.writes = self.writes | writes
             self._targets.append(set(writes))
         # Most quotients cancel again on the way to a load.
         if self._divided and not all(index.is_affine for index in self.indices):
             raise CannotFuseError(*self._divided)
+
+    def absorb(self, stores: Sequence[Store]) -> bool:
+        """Add later stores if the kernel stays sound and within limits. Otherwise change nothing."""
+        before = vars(self).copy()
+        # These only ever grow at their end. All other state is replaced, not changed.
+        lists = self.nodes, self.stores, self.loads, self.flag_writes, self._targets
+        dicts = self._known, self.elements, self.matrices
+        growing: list[Any] = [*lists, self._scalars, self._totals, self._divided, *dicts]
+        lengths = [*map(len, growing)]
+        with suppress(CannotFuseError):
+            self._add(stores)
+            if self.is_sound() and self.fits_parameters():
+                self._checked = len(self._targets), len(self.loads)
+                return True
+        for grown, length in zip(growing, lengths, strict=True):
+            drop = grown.popitem if type(grown) is dict else grown.pop
+            while len(grown) > length:
+                drop()
+        vars(self).update(before)
+        return False
 
     def spend(self, cost: int) -> None:
         self.cost += cost
@@ -108,6 +149,8 @@ class Body(Builder):
         self.spend(self.flow.target.cost_of(node))
         if node.opcode == "load":
             self.loads.append(node.attribute)
+        elif node.opcode == "scalar":
+            self._scalars.append(node)
         return super()._added(node)
 
     def index(self, at: Index) -> Node:
@@ -181,18 +224,26 @@ class Body(Builder):
 
     def has_race(self) -> bool:
         """Whether a lane might touch what another one writes."""
-        places = [*self.loads, *self.writes]
-        for own in filter(None, self._targets):
-            buffer = next(iter(own)).pointer.buffer
-            others = (x for x in places if x.pointer.buffer == buffer and x not in own)
-            if any(other.may_meet(place) for other in others for place in own):
+        places, (stores, loads) = [*self.loads, *self.writes], self._checked
+        recent = [*self.loads[loads:], *(x for own in self._targets[stores:] for x in own)]
+        for number, own in enumerate(self._targets):
+            buffers = {place.pointer.buffer for place in own}
+            candidates = recent if number < stores else places
+            others = [
+                _Reach.of(x) for x in candidates if x.pointer.buffer in buffers and x not in own
+            ]
+            if others and any(x.may_meet(y) for x in map(_Reach.of, own) for y in others):
                 return True
         flags = {flag.pointer.buffer for flag, _ in self.flag_writes}
         return any(place.pointer.buffer in flags for place in places)
 
+    def fits_parameters(self) -> bool:
+        pointers = {place.pointer for place in (*self.loads, *self.written)}
+        return len(self._scalars) + len(pointers) <= self.flow.target.limits.parameters
+
     def recomputes_a_stored_value(self) -> bool:
         """Whether a lane needs elements of the kernel's results that other lanes compute."""
-        counts = Counter(value for value, _ in self.elements)
+        counts = Counter([value for value, _ in self.elements if value in self._own])
         pairs = zip(self.stores, self._targets, strict=True)
         return any(not s.step and counts[s.source.value] > len(own) for s, own in pairs)
 

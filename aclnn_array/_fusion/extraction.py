@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from aclnn_array._core.dtypes import DType
 from aclnn_array._fusion.body import Body, Place
@@ -17,6 +17,7 @@ from aclnn_array._fusion.reindexing import Reindexer, merged_axes
 
 # Stretches of a buffer that are at most this many bytes apart share a parameter.
 _NEAR = 32
+_Family: TypeAlias = tuple[Pointer, tuple[Any, ...]]
 
 
 class Argument(NamedTuple):
@@ -41,20 +42,28 @@ def _stretches(pointer: Pointer, indices: Iterable[Index], alignment: int) -> li
 class _Parameters:
     """Each stretch has its own, so kernels that differ only in the rows that they use are equal."""
 
-    def __init__(self, body: Body, places: Sequence[Place], written: Collection[Place]) -> None:
-        limits, indices = body.flow.target.limits, defaultdict[Pointer, list[Index]](list)
-        for pointer, at in places:
-            indices[pointer].append(at)
+    def __init__(self, body: Body, loads: Sequence[Place], written: Sequence[Place]) -> None:
+        limits, indices = body.flow.target.limits, defaultdict[_Family, list[Index]](list)
         self._alignment = limits.alignment
-        self._stretches = {p: _stretches(p, used, limits.alignment) for p, used in indices.items()}
+        self._undivided = {place.pointer for place in written}
+        for place in (*loads, *written):
+            indices[self._family(place)].append(place.at)
+        self._stretches = {
+            family: _stretches(family[0], used, limits.alignment)
+            for family, used in indices.items()
+        }
         scalars = sum(node.opcode == "scalar" for node in body.nodes)
         if scalars + sum(map(len, self._stretches.values())) > limits.parameters:
-            self._stretches = {p: [range(p.low, p.high)] for p in indices}
+            self._stretches = {x: [range(x[0].low, x[0].high)] for x in indices}
         self._written = {(place.pointer, self._stretch(place)) for place in written}
         self.slots: dict[tuple[Argument, Parameter], int] = {}
 
+    def _family(self, place: Place) -> _Family:
+        """A row and a column cross, but may have a parameter each if they are only read."""
+        return place.pointer, () if place.pointer in self._undivided else place.at.terms
+
     def _stretch(self, place: Place) -> range:
-        stretches, low = self._stretches[place.pointer], place.at.low
+        stretches, low = self._stretches[self._family(place)], place.at.low
         return next((x for x in stretches if low < x.stop), stretches[-1])
 
     def _slot(self, argument: Argument, parameter: Parameter) -> int:
@@ -108,7 +117,7 @@ def kernel_of(body: Body, unread: Collection[int]) -> tuple[Kernel, tuple[Argume
     reduced, looped = merged_axes("k", body.reduced if has_loop else (), loaded, indices)
     builder, new = _Extractor(), dict[Node, Node]()
     builder.places = kept | looped
-    builder.parameters = parameters = _Parameters(body, loads + written, written)
+    builder.parameters = parameters = _Parameters(body, loads, written)
     builder.copy(nodes, new)
     made = [Write(builder.moved(parameters.access(place)), new[value]) for place, value in stores]
     kernel = Kernel(shape, reduced, tuple(x for _, x in parameters.slots), (), ())

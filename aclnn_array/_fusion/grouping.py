@@ -21,22 +21,30 @@ from aclnn_array._fusion.values import SHORT_AXIS, Value
 
 # The most that one lane takes: elements if it works on matrices, and otherwise cost.
 _MATRIX_POINTS, _PLAIN_COST = 64, 1024
+# Beyond this cost, a kernel takes no store that shares nothing with it. Equal small kernels are
+# compiled once, and a large one takes longer than its parts.
+_LIGHT_COST, _MANY_LANES = 128, 1 << 12
 # How many earlier launches a store may overtake to join a kernel.
 _LOOK_BACK = 4
 
 
 def _whole_axes(body: Body) -> set[int]:
     """The short axes that one lane should take whole, since their elements share work."""
+    if min(body.shape, default=math.inf) > SHORT_AXIS:
+        return set()
     shape, computed = body.shape, [key for key in body.elements if key[0].cost]
     whole = set(range(min(len(store.target.shape) for store in body.stores), len(shape)))
     most = min(PLAIN_POINTS, _PLAIN_COST // max(1, body.cost))
     if any(value.is_matrix for value, _ in computed):
         most = _MATRIX_POINTS
     uses = {frozenset().union(*(index.variables for index in at)) for _, at in computed}
-    uses |= {load.at.variables for load in body.loads if load.at.terms}
+    loads = {load.at.variables for load in body.loads if load.at.terms}
     uses |= {frozenset() for value, _ in computed if value.is_matrix and len(value.shape) <= 2}
     for axis in reversed(range(len(shape))):
-        is_shared = shape[axis] <= SHORT_AXIS and any(f"i{axis}" not in used for used in uses)
+        # Sharing only loads along an outer axis does not repay many copies of the code.
+        is_inner = whole.issuperset(range(axis + 1, len(shape)))
+        shared = uses | loads if is_inner or body.cost * shape[axis] <= _LIGHT_COST else uses
+        is_shared = shape[axis] <= SHORT_AXIS and any(f"i{axis}" not in used for used in shared)
         if is_shared and math.prod(shape[other] for other in whole | {axis}) <= most:
             whole.add(axis)
     return whole
@@ -53,16 +61,11 @@ def _minimal_body(flow: Dataflow, stores: Sequence[Store], *, is_limited: bool =
         raise CannotFuseError
     if max(extra, default=0) > SHORT_AXIS or math.prod(extra) > _MATRIX_POINTS:
         raise CannotFuseError
-    limits = flow.target.limits
-    max_cost = limits.cost if is_limited else math.inf
+    max_cost = flow.target.limits.cost if is_limited else math.inf
     body = Body(flow, stores, shape, (), max_cost)
     if whole := _whole_axes(body):
         body = Body(flow, stores, shape, whole, max_cost)
-    numbers = sum(x.opcode == "scalar" for x in body.nodes)
-    if (
-        is_limited
-        and numbers + len({x.pointer for x in body.loads + body.written}) > limits.parameters
-    ):
+    if is_limited and not body.fits_parameters():
         raise CannotFuseError
     return body
 
@@ -109,11 +112,26 @@ def _by_columns(body: Body) -> bool:
     return reduces_columns([x.at for x in body.loads], len(body.shape), len(body.reduced))
 
 
+def _share_work(kernel: Body, new: Body) -> bool:
+    """Whether joining them would save memory traffic that matters, or a computation."""
+    if new.lanes >= _MANY_LANES or kernel.reduced or new.reduced:
+        return True
+    written = {place.pointer.buffer for place in kernel.written}
+    if any(place.pointer.buffer in written for place in new.loads):
+        return True
+    steps = {id(value.step) for value, _ in new.elements if value.cost}
+    return any(id(value.step) in steps for value, _ in kernel.elements)
+
+
 def _joined(kernel: Body, new: Body) -> Body | None:
     if len(kernel.stores) >= kernel.flow.target.limits.stores:
         return None
+    if kernel.cost + new.cost > _LIGHT_COST and not _share_work(kernel, new):
+        return None
     if kernel.reduced and new.reduced and _by_columns(kernel) != _by_columns(new):
         return None  # One of the two would read memory out of order.
+    if (kernel.shape, set(kernel.whole)) == (new.shape, set(new.whole)):
+        return kernel if kernel.absorb(new.stores) else None
     try:
         body = _minimal_body(kernel.flow, [*kernel.stores, *new.stores])
     except CannotFuseError:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from aclnn_array._core.shapes import Shape, row_major
@@ -114,15 +116,17 @@ def variable(name: str, count: int) -> Index:
 
 
 def linear(constant: int, indices: Iterable[Index], factors: Iterable[int]) -> Index:
-    used = [pair for pair in zip(indices, factors, strict=True) if pair[1]]
-    if len(used) == 1 and used[0][1] == 1:
-        return used[0][0].plus(constant) if constant else used[0][0]
-    terms: dict[Unknown, int] = {}
-    for index, factor in used:
-        constant += factor * index.constant
-        for unknown, own in index.terms:
-            terms[unknown] = terms.get(unknown, 0) + factor * own
-    return Index(constant, tuple(sorted(term for term in terms.items() if term[1])))
+    terms: list[tuple[Unknown, int]] = []
+    for (own_constant, own_terms), factor in zip(indices, factors, strict=True):
+        if factor:
+            constant += factor * own_constant
+            terms += own_terms if factor == 1 else [(x, own * factor) for x, own in own_terms]
+    if len(terms) > 1:
+        terms.sort()
+        if len({x.text for x, _ in terms}) < len(terms):
+            sums = ((x, sum(f for _, f in same)) for x, same in groupby(terms, itemgetter(0)))
+            terms = [term for term in sums if term[1]]
+    return Index(constant, tuple(terms))
 
 
 def split(number: Index, shape: Shape) -> Point:

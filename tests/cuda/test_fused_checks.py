@@ -103,7 +103,7 @@ def test_another_process_compiles_and_checks_nothing(new_gpu, monkeypatch, tmp_p
     monkeypatch.setenv("ACLNN_ARRAY_CACHE_DIR", str(tmp_path))
     first, second = (new_gpu(fingerprint="a card") for _ in range(2))
     run_on(first)
-    monkeypatch.setattr(_programs, "compile_source", None)
+    monkeypatch.setattr(_programs, "compile_source", lambda *args: pytest.fail("it compiled"))
     run_on(second)
     assert 0 < len(second._backend.cupy.cuda.entries) < len(first._backend.cupy.cuda.entries) / 2
 
