@@ -121,7 +121,7 @@ class Body(Builder):
             raise CannotFuseError(*self._divided)
 
     def absorb(self, stores: Sequence[Store]) -> bool:
-        """Add later stores if the kernel stays sound and within limits. Otherwise change nothing."""
+        """Add later stores if the kernel stays sound and within limits, or else do nothing."""
         before = vars(self).copy()
         # These only ever grow at their end. All other state is replaced, not changed.
         lists = self.nodes, self.stores, self.loads, self.flag_writes, self._targets

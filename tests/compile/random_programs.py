@@ -4,6 +4,8 @@ All values are small whole numbers, so every order of arithmetic gives the same 
 """
 
 import random
+import warnings
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +16,10 @@ _SHAPES = ((4, 4), (3, 4), (6, 8), (2, 3, 4), (5, 4, 4), (12,), (2, 33))
 _LIMIT = 100
 
 
-def _inputs(seed, call):
+def _inputs(seed, call, dtypes=None):
     """The buffers, and how each argument and the captured array are cut from them."""
     choose, draw = random.Random(seed), np.random.default_rng([seed, call])
-    dtype, shape = choose.choice(DTYPES), choose.choice(_SHAPES)
+    dtype, shape = choose.choice(dtypes or DTYPES), choose.choice(_SHAPES)
     buffers = [draw.integers(-4, 5, (shape[0] + 3, *shape[1:])).astype(dtype) for _ in range(4)]
     cuts = []
     for index in range(4):
@@ -31,9 +33,9 @@ def _inputs(seed, call):
 class _Writer:
     """Adds a line at a time, and keeps it if NumPy runs it."""
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        buffers, cuts = _inputs(seed, 0)
+    def __init__(self, seed, dtypes):
+        self.random, self.dtypes = random.Random(seed), dtypes or DTYPES
+        buffers, cuts = _inputs(seed, 0, dtypes)
         self.names = ["a", "b", "c", "captured"]
         self.space = {"xp": np, "step": 2.0}
         self.space |= {n: buffers[i][key] for n, (i, key) in zip(self.names, cuts, strict=True)}
@@ -73,7 +75,7 @@ class _Writer:
                 f"xp.reshape({x} + 0, (-1, {choose([1, 2, 4])}))",
                 f"{x}.copy()",
                 f"xp.{choose(['zeros', 'ones'])}_like({x})",
-                f"xp.astype({x}, '{choose(DTYPES)}')",
+                f"xp.astype({x}, '{choose(self.dtypes)}')",
                 f"xp.asarray([1, -2, 3, step], dtype={x}.dtype)",
                 f"xp.asarray([1, -2, 3, 0], dtype={x}.dtype)",
                 f"xp.sum{reduction}",
@@ -109,7 +111,7 @@ class _Writer:
                 line = f"{name} = {self.random.choice(self.lines).partition(' = ')[2]}"
         try:
             exec(line, self.space)
-        except (ValueError, TypeError, IndexError, SyntaxError, np.linalg.LinAlgError):
+        except (ValueError, TypeError, IndexError, SyntaxError, OverflowError):
             return
         value = self.space[name]
         if name not in self.names:
@@ -124,8 +126,8 @@ class _Writer:
             exec(self.lines[-1], self.space)
 
 
-def source_of(seed, length=12):
-    writer = _Writer(seed)
+def source_of(seed, length=12, dtypes=None):
+    writer = _Writer(seed, dtypes)
     while len(writer.lines) < length:
         writer.add_line()
     returned = ", ".join([writer.names[-1], *(writer.name() for _ in range(2))])
@@ -159,3 +161,24 @@ def check_program(seed, length=12, calls=3, strict=True):
         for ours, theirs in [*kept, *zip(buffers, expected_buffers, strict=True)]:
             np.testing.assert_array_equal(xp.asnumpy(ours), theirs, source, strict=True)
     return compiled
+
+
+def check_dtype(seed, dtype, length=8):
+    """On the default device and in any dtype, it gives what eager code does on the CPU."""
+    written_in = "float16" if dtype == xp.bfloat16 else dtype.name
+    with warnings.catch_warnings(action="ignore"):
+        source = source_of(seed, length, [written_in]).replace(written_in, dtype.name)
+    values, cuts = _inputs(seed, 0, [written_in])
+
+    def run(prepare):
+        buffers = [xp.asarray(x.astype(dtype)) for x in values]
+        *arguments, captured = (buffers[i][key] for i, key in cuts)
+        space = {"xp": xp, "captured": captured}
+        exec(source, space)
+        with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+            return [*map(xp.asnumpy, [*prepare(space["program"])(*arguments, 2.0), *buffers])]
+
+    with xp.use_device("cpu"):
+        expected = run(lambda program: program)
+    for ours, theirs in zip(run(partial(xp.compile, strict=True)), expected, strict=True):
+        np.testing.assert_array_equal(ours, theirs, source, strict=True)

@@ -66,6 +66,11 @@ def test_random_programs(gpu, seed):
     random_programs.check_program(seed, length=4 + seed)
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_random_programs_in_each_dtype(gpu, dtype):
+    random_programs.check_dtype(DTYPES.index(dtype), dtype, length=6)
+
+
 def use_larger_shapes(patch, card):
     """Loops, ragged tiles, tiles of rows and sums in parts then come with small arrays."""
     shapes = ((18, 20), (40, 33), (3, 17, 20), (130,), (1500,), (35, 3), (17, 4, 4), (32, 32))
