@@ -24,6 +24,9 @@ from aclnn_array._fusion.semantics import COMPARISONS, result_dtype
 
 _Function = TypeVar("_Function", bound=Function)
 Nodes = tuple[Node, ...]
+# A routine, the dtypes that its function gives, and whether that is a single node.
+_Traced = tuple[Routine, list[DType], bool]
+_MAX_ROUTINES = 2048
 
 
 def _several(results: Any) -> Nodes:
@@ -33,12 +36,15 @@ def _several(results: Any) -> Nodes:
 class Builder:
     """`has_fma` tells numerical code whether the target rounds `fma` once."""
 
+    #: Whether a routine changes when it is built again here.
+    _rewrites = False
+
     def __init__(self, *, has_fma: bool = False) -> None:
         self.has_fma = has_fma
         #: The instructions of each open block, outermost first.
         self._open: list[list[Node]] = [[]]
         self._known: dict[Any, Node] = {}
-        self._routines: dict[Any, tuple[Routine, list[DType], bool]] = {}
+        self._routines: dict[Any, _Traced] = {}
 
     @property
     def nodes(self) -> list[Node]:
@@ -239,23 +245,30 @@ class Builder:
         dtypes = [x.dtype for x in first]
         return self.several("while_any", dtypes, first, None, self._block(body, dtypes))[1:]
 
-    def _traced(self, function: Function | Routine, dtypes: Sequence[DType]) -> Any:
+    def _traced(self, function: Function | Routine, dtypes: Sequence[DType]) -> _Traced:
+        if isinstance(function, Routine) and not self._rewrites:
+            return function, [x.dtype for x in function.results], False
         key = (function, *dtypes)
-        if key not in self._routines:
+        traced = self._routines.get(key)
+        if traced is None:
             inner = self.fresh()
             parameters, values = inner._parameters(dtypes)
+            given: Any
             if isinstance(function, Routine):
                 name, given = function.name, inner.inline(function, values)
             else:
                 name, given = getattr(function, "__name__", "routine"), function(*values)
             results = inner.flattened(_several(given))
             routine = Routine(parameters, live(inner.nodes, results), results, name.strip("_<>"))
-            self._routines[key] = routine, [x.dtype for x in _several(given)], type(given) is Node
-        return self._routines[key]
+            traced = routine, [x.dtype for x in _several(given)], type(given) is Node
+            if len(self._routines) >= _MAX_ROUTINES:
+                self._routines.clear()
+            self._routines[key] = traced
+        return traced
 
     def routine(self, function: Function | Routine, dtypes: Sequence[DType]) -> Routine:
         """`function` for arguments of these dtypes. It must use no other nodes."""
-        return cast("Routine", self._traced(function, dtypes)[0])
+        return self._traced(function, dtypes)[0]
 
     def call(self, function: Function | Routine, *arguments: Node) -> Any:
         """What `function(*arguments)` gives, by a call of the `Routine` in `attribute`."""

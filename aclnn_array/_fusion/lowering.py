@@ -42,6 +42,8 @@ class Lowering(Builder):
     A value of a split dtype is a `join` or a constant, which no instruction that is kept uses.
     """
 
+    _rewrites = True
+
     def __init__(self, rules: Rules) -> None:
         super().__init__(has_fma=rules.has_fma)
         self.rules, self._routines = rules, rules.routines
