@@ -114,11 +114,6 @@ class Array(ArrayInterface):
         """DLPack's device type and number."""
         return self.device._backend.dlpack_device
 
-    def __index__(self) -> int:
-        if self._layout.dtype.kind not in "iu":
-            raise TypeError(f"only an integer array can serve as an integer, not {self.dtype}")
-        return self.__int__()
-
     def __hash__(self) -> int:
         # A 0-d array stands for NumPy's scalar, which programs keep in sets and dictionaries.
         if self._layout.ndim:

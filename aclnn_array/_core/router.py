@@ -42,7 +42,7 @@ class _Outcome(NamedTuple):
 
 _trying = _Trying()
 _dry_runs: PerDevice[dict[tuple[Any, ...], _Outcome]] = PerDevice(dict)
-# For a composition and dtypes: whether its steps have stayed on the device in every dry run.
+# For a composition and dtypes: whether every dry run has found it fit to run tentatively.
 _reliable: PerDevice[dict[tuple[Any, ...], bool]] = PerDevice(dict)
 #: What kernels said when they refused real calls.
 refusals: PerDevice[dict[tuple[Any, ...], str]] = PerDevice(dict)
@@ -168,12 +168,12 @@ def _failed_check(call: Call, kernel: Kernel) -> str | None:
 
 
 def _use(call: Call, composition: Composition) -> tuple[Any, ...]:
-    return (composition, call.op, call.operands[0].dtype, call.dtype)
+    return (composition.function, call.op, call.operands[0].dtype, call.dtype)
 
 
 def _is_reliable(call: Call, composition: Composition) -> bool:
     """Whether it is worth running with no dry run, and can be backed out of."""
-    if call.op.mutates or composition.device_part or call.size > _MAX_TENTATIVE:
+    if composition.device_part or call.size > _MAX_TENTATIVE:
         return False
     return _reliable[call.device].get(_use(call, composition), False)
 
@@ -198,7 +198,9 @@ def _try_composition(call: Call, composition: Composition, explains: bool) -> _O
     outcome = _Outcome(stuck, tuple([launch for step in steps for launch in step.launches]))
     remember(_dry_runs[call.device], (*key, explains), outcome)
     reliable, use = _reliable[call.device], _use(call, composition)
-    remember(reliable, use, stuck is None and reliable.get(use, True))
+    # A write cannot be undone, but an assignment that is one step has not begun if it backs out.
+    is_harmless = not call.op.mutates or (call.op.elementwise and len(steps) == 1)
+    remember(reliable, use, stuck is None and is_harmless and reliable.get(use, True))
     return outcome
 
 

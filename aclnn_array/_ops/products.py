@@ -28,7 +28,9 @@ def _infer_matmul(x1: Given, x2: Given) -> Signature:
             f"matmul cannot multiply shapes {left} and {right}: "
             f"rows of {left[-1]} elements meet columns of {right[-2:][0]}"
         )
-    shape = broadcast(left[:-2], right[:-2]) + left[-2:-1] + right[1:][-1:]
+    shape = left[-2:-1] + right[1:][-1:]
+    if len(left) > 2 or len(right) > 2:
+        shape = broadcast(left[:-2], right[:-2]) + shape
     dtype = dt.promote(x1.dtype, x2.dtype)
     return Signature((dtype, dtype), ((shape, dtype),))
 

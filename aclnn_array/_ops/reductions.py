@@ -23,7 +23,8 @@ def normal_axes(axis: Axes) -> tuple[int, ...] | None:
 def reduction_signature(
     x: Given, axes: tuple[int, ...] | None, keepdims: bool, taken_in: DType, result: DType
 ) -> Signature:
-    shape = reduced(x.shape, as_axes(axes, len(x.shape)), keepdims)
+    is_whole = axes is None and not keepdims
+    shape = () if is_whole else reduced(x.shape, as_axes(axes, len(x.shape)), keepdims)
     return Signature((taken_in,), ((shape, result),))
 
 

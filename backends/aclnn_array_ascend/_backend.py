@@ -70,6 +70,8 @@ class AscendBackend(Backend):
         self.models = Models(self.stream)
         self.pool = Pool(self.stream, partial(self.models.release, evicting=True))
         self.lane = Lane(self.stream.handle, self.pool.take, self.stream.queued, blocking)
+        #: What `launcher` keeps for each operator.
+        self.runners: dict[tuple[Any, ...], Callable[..., Any]] = {}
         self._staging = Staging(self.stream)
         self.own = OwnKernels(self)
         self.lock = self.stream.lock
@@ -86,22 +88,20 @@ class AscendBackend(Backend):
         return _tuning.load(str(self.fingerprint))
 
     def allocate(self, nbytes: int) -> Any:
-        with self.stream.entered():
-            return sized(self.pool.take(block_size(nbytes)), nbytes)
+        return sized(self.stream.within(self.pool.take, block_size(nbytes)), nbytes)
 
     def upload(self, buffer: Any, start: int, data: Bytes) -> None:
-        with self.stream.entered():
-            self._staging.upload(ffi.cast("char*", buffer) + start, data)
+        self.stream.within(self._staging.upload, ffi.cast("char*", buffer) + start, data)
 
     def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
         data = np.empty(nbytes, np.uint8)
-        with self.stream.entered():
-            self.stream.wait()  # aclrtMemcpy waits for no stream (R19).
-            source = ffi.cast("char*", buffer) + start
-            self.stream.call(
-                "aclrtMemcpy", ffi.from_buffer(data), nbytes, source, nbytes, abi.DEVICE_TO_HOST
-            )
+        self.stream.within(self._copy_out, ffi.cast("char*", buffer) + start, data)
         return data
+
+    def _copy_out(self, source: Any, data: Bytes) -> None:
+        self.stream.wait()  # aclrtMemcpy waits for no stream (R19).
+        target, nbytes = ffi.from_buffer(data), data.size
+        self.stream.call("aclrtMemcpy", target, nbytes, source, nbytes, abi.DEVICE_TO_HOST)
 
     def synchronize(self) -> None:
         with self.stream.entered():

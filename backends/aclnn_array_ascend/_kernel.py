@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from aclnn_array import PerformanceWarning
 from aclnn_array.backend import Call, Kernel, Layout, Plan, Trust, layout_of
@@ -30,13 +30,14 @@ Arguments: TypeAlias = Callable[[Call], Sequence[Any]]
 Objection: TypeAlias = Callable[[Call], Refusal | None]
 
 WIDE_UNSIGNED = (dt.uint16, dt.uint32, dt.uint64)
+_DOUBLES = frozenset((dt.float64, dt.complex128))
 _SLOW_WORK_ELEMENTS = 1 << 16
 # No descriptor has more axes than this beyond those of the call's arrays.
 _ADDED_AXES = 3
 
 
 def backend_of(call: Call) -> AscendBackend:
-    return cast("AscendBackend", call.device._backend)
+    return call.device._backend  # type: ignore[return-value]
 
 
 def first_objection(objections: Sequence[Objection], call: Call) -> Refusal | None:
@@ -183,7 +184,8 @@ class Aclnn(LaneKernel):
 
     def bind(self, call: Call) -> Plan:
         backend = backend_of(call)
-        self._warn_of_slow_work(backend, call)
+        if not backend.warned_of_slow_work and call.dtype in _DOUBLES:
+            self._warn_of_slow_work(backend, call)
         allocates = call.out is None and not call.op.mutates
         lane, arguments = self._lane or backend.lane, self._described(call)
         launch = Launch(
@@ -203,9 +205,7 @@ class Aclnn(LaneKernel):
         return {"unit": self.unit(call) or "", **dtypes}
 
     def _warn_of_slow_work(self, backend: AscendBackend, call: Call) -> None:
-        double = call.dtype is dt.float64 or call.dtype is dt.complex128
-        slow = double and call.size >= _SLOW_WORK_ELEMENTS and self.unit(call) == facts.AI_CPU
-        if slow and not backend.warned_of_slow_work:
+        if call.size >= _SLOW_WORK_ELEMENTS and self.unit(call) == facts.AI_CPU:
             backend.warned_of_slow_work = True
             advice = (
                 ". `aclnn-array tune` checks our own kernels for the AI Core, and turns them on"

@@ -13,6 +13,7 @@ from operator import attrgetter, call, itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
+from _cffi_backend import newp
 
 from aclnn_array import Array, DeviceError, DeviceWarning, OutOfMemoryError
 from aclnn_array.backend import (
@@ -35,8 +36,6 @@ if TYPE_CHECKING:
 _offset_of = attrgetter("_offset")
 _buffer_of = attrgetter("_buffer")
 _INT64_ARRAY, _INT64_POINTER = ffi.typeof("int64_t[]"), ffi.typeof("int64_t*")
-_SIZE_POINTER, _EXECUTOR_POINTER = ffi.typeof("uint64_t*"), ffi.typeof("aclOpExecutor**")
-_CONTEXT_POINTER = ffi.typeof("aclrtContext*")
 _ND, _ONES = repeat(abi.FORMAT_ND), repeat(1)
 # The role of an argument that is no tensor, in the order of their values. A tensor's is its number.
 _MADE, _LIST, _PLAIN = -3, -2, -1
@@ -115,7 +114,10 @@ class IntArray(NamedTuple):
 @lru_cache(maxsize=1024)
 def _integers(values: tuple[int, ...]) -> Any:
     """A C array, which is shared: CANN only reads it."""
-    return ffi.new(_INT64_ARRAY, values)
+    return newp(_INT64_ARRAY, values)
+
+
+_stored = lru_cache(maxsize=256)(ffi.from_buffer)
 
 
 @cache
@@ -128,7 +130,7 @@ def _maker(cann: Any, argument: AclScalar | IntArray) -> tuple[Callable[[], Any]
     if isinstance(argument, IntArray):
         values = _integers(tuple(argument.values))
         return partial(cann.aclCreateIntArray, values, len(values)), cann.aclDestroyIntArray
-    value = ffi.from_buffer(np.array(argument.value, argument.dtype).tobytes())
+    value = _stored(np.array(argument.value, argument.dtype).tobytes())
     return partial(cann.aclCreateScalar, value, _code(argument.dtype)), cann.aclDestroyScalar
 
 
@@ -145,14 +147,19 @@ class _Descriptors:
     Ctrl-C can therefore never fall between creating a descriptor and noting it.
     """
 
-    def __init__(self, cann: Any, arguments: Sequence[Any]) -> None:
+    __slots__ = (
+        *("_cann", "_offsets", "_storage", "_tensors", "columns", "destroyers", "details"),
+        *("in_order", "launch", "listed", "makers", "placed_for", "plain", "wanted"),
+    )
+
+    def __init__(self, cann: Any, launch: Launch) -> None:
         # This runs for every new shape, so it walks the arguments once.
         tensors: list[Tensor] = []
         self.listed: list[int] = []
         self.makers: list[Callable[[], Any]] = []
         self.plain: list[Any] = []
         destroyers, roles = [], []
-        for argument in arguments:
+        for argument in launch.arguments:
             if type(argument) is Tensor:
                 tensors.append(argument)
                 roles.append(argument.array)
@@ -170,28 +177,30 @@ class _Descriptors:
                 roles.append(_PLAIN)
         tensors.sort()
         count = len(tensors)
-        shapes, ranks, codes, strides, self._storage = [], [], [], [], []
-        for position, (array, dtype, shape, steps, _) in enumerate(tensors):
-            assert array == position
+        shapes, ranks, codes, strides, storage = [], [], [], [], []
+        for _, dtype, shape, steps, _ in tensors:
             shapes.append(_integers(shape or (1,)))
             ranks.append(len(shape))
             codes.append(_code(dtype))
             strides.append(_integers(steps or (1,)))
-            self._storage.append(ffi.new(_INT64_POINTER))
-        self._cann = cann
-        self._tensors = tensors
-        self.placed_for: list[int] = []
+            storage.append(newp(_INT64_POINTER))
+        assert not tensors or tensors[-1].array == count - 1
+        self._cann, self._tensors, self._storage = cann, tensors, storage
         self._offsets = [0] * count
+        self.launch = launch
+        self.details: dict[str, Any] | None = None
+        self.placed_for: list[int] = []
+        #: For each array to allocate: its block's bytes, its own, and its layout.
+        self.wanted = [
+            (block_size(x.nbytes), x.nbytes, x) for x in (*launch.scratch, *launch.results)
+        ]
         # All of aclCreateTensor's arguments but the last, which is the buffer.
-        self.columns = (shapes, ranks, codes, strides, self._offsets, _ND, self._storage, _ONES)
+        self.columns = (shapes, ranks, codes, strides, self._offsets, _ND, storage, _ONES)
         self.destroyers = [cann.aclDestroyTensor] * count + destroyers
         if self.listed:
             self.destroyers.append(cann.aclDestroyTensorList)
-        self.workspace_size, self.executor = ffi.new(_SIZE_POINTER), ffi.new(_EXECUTOR_POINTER)
-        self.plain += (self.workspace_size, self.executor)
-        roles += (_PLAIN, _PLAIN)
-        #: Puts the handles and the plain arguments, in that order, into the operator's order.
-        self.in_order = _ordering(tuple(roles), count)
+        #: Puts the handles, the plain arguments and the two outputs into the operator's order.
+        self.in_order = _ordering((*roles, _PLAIN, _PLAIN), count)
 
     def place(self, places: list[int]) -> None:
         """Takes each array's offset, then the bytes of each one's allocation.
@@ -231,22 +240,30 @@ class _RoomWasMadeError(Exception):
 
 
 def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
+    """The plan of one launch. Only its descriptors are its own: the rest serves every shape."""
+    operator, label, _, results, _, returned, sized_by_data, _ = launch
+    first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
+    key = (id(lane), operator, label, sized_by_data)
+    run = backend.runners.get(key)
+    if run is None:
+        run = _runner(backend, lane, operator, label, sized_by_data)
+        if lane is backend.lane:  # A capture's lane lasts for one recording.
+            backend.runners[key] = run
+    return partial(run, _Descriptors(backend.cann, launch), first_result)
+
+
+def _runner(
+    backend: AscendBackend, lane: Lane, operator: str, label: str, sized_by_data: bool
+) -> Plan:
     cann, stream = backend.cann, backend.stream
-    operator, label, arguments, results, scratch, returned, sized_by_data, describe = launch
-    details: dict[str, Any] = {}
     handle, take, queued, blocking, _ = lane
     phases = cann.operator(operator)
     assert phases is not None
     phase_1, phase_2 = phases
     create_tensor, get_context = cann.aclCreateTensor, cann.aclrtGetCurrentContext
     lock, our_context = stream.lock, stream.context
-    null, context = ffi.NULL, ffi.new(_CONTEXT_POINTER)
-    wanted = [(block_size(x.nbytes), x.nbytes, x) for x in (*scratch, *results)]
-    first_result = slice(-len(results), None) if len(results) > 1 else -1 if results else returned
-    descriptors = _Descriptors(cann, arguments)
-    columns, makers, destroyers = descriptors.columns, descriptors.makers, descriptors.destroyers
-    plain, in_order, listed = descriptors.plain, descriptors.in_order, descriptors.listed
-    workspace_size, executor = descriptors.workspace_size, descriptors.executor
+    null, context = ffi.NULL, ffi.new("aclrtContext*")
+    workspace_size, executor = ffi.new("uint64_t*"), ffi.new("aclOpExecutor**")
 
     busy = False
 
@@ -265,7 +282,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
             stream.fault(cann.failure(function, status))
         stream.fail(function, status)
 
-    def run(*operands: Array) -> Any:
+    def run(descriptors: _Descriptors, first_result: int | slice, *operands: Array) -> Any:
         nonlocal busy
         if stream.ended:
             stream.require_usable()
@@ -274,28 +291,30 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 if status:
                     cann.failure("aclrtGetCurrentContext", status)
                 with stream.entered():
-                    return run(*operands)
+                    return run(descriptors, first_result, *operands)
             if busy:  # A finalizer or signal handler of the user's has broken into this launch.
-                return launcher(backend, lane, launch)(*operands)
+                again = _runner(backend, lane, operator, label, sized_by_data)
+                return again(_Descriptors(cann, descriptors.launch), first_result, *operands)
             arrays = operands
-            for size, nbytes, layout in wanted:
+            for size, nbytes, layout in descriptors.wanted:
                 arrays += (new_array(sized(take(size), nbytes), layout),)
             buffers = [*map(_buffer_of, arrays)]
             places = [*map(_offset_of, arrays), *map(len, buffers)]
             handles: list[Any] = []  # Fresh ones for each call (R33).
-            destroying = map(call, destroyers, handles)
+            destroying = map(call, descriptors.destroyers, handles)
             try:
                 busy = True
                 if places != descriptors.placed_for:
                     descriptors.place(places)
-                handles += map(create_tensor, *columns, buffers)
-                if makers:
-                    handles += map(call, makers)
+                handles += map(create_tensor, *descriptors.columns, buffers)
+                if descriptors.makers:
+                    handles += map(call, descriptors.makers)
                 if not all(handles):
                     raise DeviceError(cann.failure(f"creating a descriptor for {operator}"))
-                if listed:
+                if descriptors.listed:
                     descriptors.enlist(handles)
-                if status := phase_1(*in_order(handles + plain)):
+                values = [*handles, *descriptors.plain, workspace_size, executor]
+                if status := phase_1(*descriptors.in_order(values)):
                     executor[0] = null
                     fail(f"{operator}GetWorkspaceSize", status, True)
                 size = workspace_size[0]
@@ -304,7 +323,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 queued[label] = True
                 ready, executor[0] = executor[0], null  # Phase 2 frees it, even if it fails (R34).
                 if status := phase_2(workspace, size, ready, handle):
-                    fail(operator, status, bool(wanted))
+                    fail(operator, status, bool(descriptors.wanted))
                 # Marked again: a finalizer may have waited meanwhile, and cleared the mark.
                 queued[label] = True
                 if sized_by_data:
@@ -312,7 +331,7 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                     arrays = descriptors.as_written(handles, arrays)
             except _RoomWasMadeError:
                 busy = False
-                return run(*operands)
+                return run(descriptors, first_result, *operands)
             except BaseException:
                 if executor[0]:  # R35
                     ready, executor[0] = executor[0], null
@@ -323,17 +342,19 @@ def launcher(backend: AscendBackend, lane: Lane, launch: Launch) -> Plan:
                 if sum(destroying):
                     warn(cann.failure(f"destroying a descriptor of {operator}"), DeviceWarning)
             if profiles:
-                details.update(details or describe())
-                record("launches", operator, 1, **details)
+                descriptors.details = descriptors.details or descriptors.launch.details()
+                record("launches", operator, 1, **descriptors.details)
             if blocking:
                 stream.wait()
         return arrays[first_result]
 
-    def run_when_idle(*operands: Array) -> Any:
+    def run_when_idle(
+        descriptors: _Descriptors, first_result: int | slice, *operands: Array
+    ) -> Any:
         """Wait first: the operator's own wait would clear an earlier fault unnamed (R42, R46)."""
         with stream.entered():
             with unrecorded():
                 stream.wait()
-            return run(*operands)
+            return run(descriptors, first_result, *operands)
 
     return run_when_idle if sized_by_data else run

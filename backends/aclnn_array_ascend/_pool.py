@@ -37,7 +37,8 @@ def sized(block: Any, nbytes: int) -> Any:
 
 
 def block_size(nbytes: int) -> int:
-    return _round_up(_round_up(nbytes, _SPARE) + _SPARE, _GRAIN)
+    spare = nbytes + -nbytes % _SPARE + _SPARE
+    return spare + -spare % _GRAIN
 
 
 def _round_up(size: int, grain: int) -> int:

@@ -102,6 +102,15 @@ class Stream:
                 self._raise_failed_wait()
                 yield
 
+    def within(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call `function` as inside `entered`, whose generators cost more than a launch."""
+        self.require_usable()
+        with self.lock:
+            if not (self.ended or self._failed_waits) and self._current_context() == self.context:
+                return function(*arguments)
+            with self.entered():
+                return function(*arguments)
+
     def require_usable(self) -> None:
         if self.ended:
             kind, message = self.ended

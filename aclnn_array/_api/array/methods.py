@@ -125,6 +125,12 @@ class Methods(Array):  # type: ignore[misc]
             )
         return bool(only_value(self))
 
+    def __index__(self) -> int:
+        layout = self._layout
+        if layout.dtype.kind not in "iu":
+            raise TypeError(f"only an integer array can serve as an integer, not {self.dtype}")
+        return item(self, "int") if layout.ndim else only_value(self)  # type: ignore[no-any-return]
+
     def __int__(self) -> int:
         return int(item(self, "int"))
 

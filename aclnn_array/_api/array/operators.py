@@ -84,6 +84,8 @@ def _forward(op: Op) -> _Operator:
                 return plan(self, other)
             except KernelRefusedError:
                 pass  # The full path below finds the next route.
+        if type(other) is Array:
+            return op(self, other)
         operand = other if isinstance(other, _OPERAND_TYPES) else _operand(other)
         if operand is NotImplemented:
             return _compared_with_other_type(op, self, other)
@@ -110,8 +112,17 @@ def _unary(op: Op) -> Callable[[Array], Array]:
 
 
 def _reflected(op: Op) -> _Operator:
+    plans = op._plans
+
     def operator(self: Array, other: Any) -> Any:
-        if type(other) not in _PYTHON_NUMBERS:
+        if type(other) in _PYTHON_NUMBERS:
+            plan = plans.get((type(other), self._layout))
+            if plan is not None and not tracers:
+                try:
+                    return plan(other, self)
+                except KernelRefusedError:
+                    pass  # The full path below finds the next route.
+        else:
             if _may_repeat(op, self, other) and acts_as_numpy(MULTIPLIES_SEQUENCE):
                 return NotImplemented
             if not isinstance(other, _OPERAND_TYPES):

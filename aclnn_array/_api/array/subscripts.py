@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
@@ -29,9 +30,10 @@ from aclnn_array._core.array import (
     viewable,
 )
 from aclnn_array._core.backend import Subscripter
+from aclnn_array._core.conversion import only_value
 from aclnn_array._core.deferred import checked_devices, may_be_pending
 from aclnn_array._core.layout import known_layout, layout_of
-from aclnn_array._core.movement import ASSIGN
+from aclnn_array._core.movement import ASSIGN, copy
 from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalar_results import (
     WRITES_TO_COPY,
@@ -171,7 +173,7 @@ def _get_other(x: Array, parts: tuple[Any, ...], own: Subscripter | None) -> Arr
         except IndexError as error:
             return _get_bad(x, parts, error)
         return x[plain]
-    return _picked(x, _with_foreign_arrays(parts))
+    return _picked(x, _with_foreign_arrays(parts), own)
 
 
 def _set_other(x: Array, parts: tuple[Any, ...], value: Any, own: Subscripter | None) -> None:
@@ -184,19 +186,29 @@ def _set_other(x: Array, parts: tuple[Any, ...], value: Any, own: Subscripter | 
         store(basic_view(x, parts), value)
 
 
-def _picked(x: Array, parts: tuple[Any, ...]) -> Array:
+def _picked(x: Array, parts: tuple[Any, ...], own: Subscripter | None = None) -> Array:
     arrays: list[Any] = [part for part in parts if isinstance(part, ARRAY_PARTS)]
-    has_ellipsis = any(part is Ellipsis for part in parts)
-    gives_element = len(parts) == x.ndim and all(map(_is_integer, parts))
+    gives_element = len(parts) == x._layout.ndim and all(map(_is_integer, parts))
     numpy_gives_view = not gives_element and all(map(_stands_for_int, arrays))
+    picked = None
     if numpy_gives_view and is_immutable(arrays[0]._layout):
         # NumPy's scalars are basic indices, so wait for their values in order to give a view.
-        return basic_view(x, tuple(int(part) if type(part) is Array else part for part in parts))
-    picked = get_picked(x, parts)
-    picked = not_scalar(picked) if has_ellipsis else as_scalar(picked)
+        return _at_integers(x, parts)
+    if numpy_gives_view and own is not None and all(i.device is x.device for i in arrays):
+        with suppress(IndexError):  # On the host, reading the integers is quicker than a gather.
+            picked = copy(_at_integers(x, parts))
+    if picked is None:
+        picked = get_picked(x, parts)
+    if not picked._layout.ndim:
+        has_ellipsis = any(part is Ellipsis for part in parts)
+        picked = not_scalar(picked) if has_ellipsis else as_scalar(picked)
     if numpy_gives_view:
         note_copy_for_view(picked)
     return picked
+
+
+def _at_integers(x: Array, parts: tuple[Any, ...]) -> Array:
+    return basic_view(x, tuple([only_value(i) if type(i) is Array else i for i in parts]))
 
 
 def _is_integer(part: Any) -> bool:
@@ -204,12 +216,8 @@ def _is_integer(part: Any) -> bool:
 
 
 def _stands_for_int(part: Any) -> bool:
-    return (
-        type(part) is Array
-        and part.dtype.kind in "iu"
-        and part.device._real is None
-        and type(part._layout) is ScalarLayout
-    )
+    layout = part._layout if type(part) is Array else None
+    return type(layout) is ScalarLayout and layout.dtype.kind in "iu" and not layout.device._real
 
 
 def _has_arrays(parts: tuple[Any, ...]) -> bool:

@@ -29,6 +29,7 @@ from aclnn_array._api.protocols.on_host import (
 )
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import use_device
+from aclnn_array._core.dtypes import STANDARD
 from aclnn_array._core.errors import UnsupportedDtypeError, UnsupportedFormError
 from aclnn_array._core.shapes import axis_of_0d
 from aclnn_array._core.tracing import StandsForNumber, plain
@@ -165,6 +166,9 @@ def _has_subclass(args: Sequence[Any]) -> bool:
     return any(isinstance(arg, np.ma.MaskedArray | np.matrix) for arg in args)
 
 
+_PLAIN = frozenset((Array, np.ndarray, bool, int, float, complex, *(x.type for x in STANDARD)))
+
+
 def _overrides(operand: Any) -> bool:
     return hasattr(type(plain(operand)), "__array_ufunc__") and not isinstance(
         operand, Array | np.ndarray
@@ -175,19 +179,24 @@ def call_ufunc(
     ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: dict[str, Any]
 ) -> Any:
     """`x.__array_ufunc__`."""
-    if any(map(_overrides, (*inputs, *keywords.get("out", ()), keywords.get("where")))):
-        return NotImplemented
     theirs = getattr(ufunc, method)
-    target = inputs[0] if method == "at" else keywords.get("out")
-    if _writes_to_numpy(target) or _has_subclass(inputs):
-        return _in_numpy(theirs, inputs, keywords)
+    # A NumPy scalar times an array comes this way, so plain calls skip the search for other types.
+    is_plain = not keywords and method == "__call__" and _PLAIN.issuperset(map(type, inputs))
+    if not is_plain:
+        if any(map(_overrides, (*inputs, *keywords.get("out", ()), keywords.get("where")))):
+            return NotImplemented
+        target = inputs[0] if method == "at" else keywords.get("out")
+        if _writes_to_numpy(target) or _has_subclass(inputs):
+            return _in_numpy(theirs, inputs, keywords)
     name = ufunc.__name__
     ours = our_ufunc(ufunc)
     # NumPy turns its scalars into 0-d arrays on the way here, and those would be uploaded.
     given = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in inputs]
-    named = {key: value for key, value in keywords.items() if key != "dtype" or value is not None}
-    reason = _lack(ours, named)
+    named = keywords and {k: x for k, x in keywords.items() if k != "dtype" or x is not None}
+    reason = "" if is_plain and ours else _lack(ours, named)
     try:
+        if is_plain and ours:
+            return ours(*given)
         if ours and method != "__call__":
             name, function = f"{name}.{method}", getattr(ufunc_methods, method)
             has_it = (

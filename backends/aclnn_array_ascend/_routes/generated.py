@@ -78,6 +78,8 @@ class Fused(Kernel):
     takes_scalars = casts = writes_out = True
 
     def refuses(self, call: Call) -> Refusal | None:
+        if backend_of(call).own.unwanted:  # Before any size, so that one answer serves them all.
+            return NOT_APPLICABLE
         limits = (OFF_THE_AI_CPU, IN_ONE_LAUNCH, SMALL_MATRICES)
         if call.size <= min(limit.of(call.device) for limit in limits) or type(call) is _Stock:
             return NOT_APPLICABLE

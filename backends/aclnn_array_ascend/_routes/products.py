@@ -73,9 +73,9 @@ def _matmul_arguments(call: Call) -> list[Any]:
     """A vector is described as a matrix of one row, or one column."""
     x1, x2, _ = as_they_are(call)
     if len(x1.shape) == 1:
-        x1 = x1._replace(shape=(1, *x1.shape), strides=(x1.shape[0] * x1.strides[0], *x1.strides))
+        x1 = Tensor(0, x1.dtype, (1, *x1.shape), (x1.shape[0] * x1.strides[0], *x1.strides))
     if len(x2.shape) == 1:
-        x2 = x2._replace(shape=(*x2.shape, 1), strides=(*x2.strides, 1))
+        x2 = Tensor(1, x2.dtype, (*x2.shape, 1), (*x2.strides, 1))
     shape = (*broadcast(x1.shape[:-2], x2.shape[:-2]), x1.shape[-2], x2.shape[-1])
     return [x1, x2, Tensor(2, call.dtype, shape, row_major(shape)), _KEEP_DTYPE]
 

@@ -36,7 +36,11 @@ def reduction(call: Call) -> list[Any]:
 
     The axes are never negative (trap 7), and never an empty list, which would mean all of them.
     """
-    (x,), kept = call.operands, reduced(call.operands[0].shape, reduced_axes(call), True)
+    (x,), result = call.operands, call.results[0]
+    if result.size == 1 and x.dense:
+        whole = Tensor(0, x.dtype, (x.size,), (1,))
+        return [whole, IntArray((0,)), True, Tensor(1, result.dtype, (1,), (1,))]
+    kept = reduced(x.shape, reduced_axes(call), True)
     shape, (read, written) = merge_axes(
         x.shape, x.strides, broadcast_strides(kept, row_major(kept), x.shape)
     )
@@ -44,7 +48,7 @@ def reduction(call: Call) -> list[Any]:
         shape, read, written = (*shape, 1), (*read, 1), (*written, 0)
     axes = tuple(axis for axis, step in enumerate(written) if step == 0)
     out_shape = reduced(shape, axes, True)
-    out = Tensor(1, call.result.dtype, out_shape, row_major(out_shape))
+    out = Tensor(1, result.dtype, out_shape, row_major(out_shape))
     return [Tensor(0, x.dtype, shape, read), IntArray(axes), True, out]
 
 

@@ -17,6 +17,8 @@ from aclnn_array_ascend._abi import MAX_RANK
 from aclnn_array_ascend._kernel import WIDE_UNSIGNED, Aclnn, Objection, backend_of
 from aclnn_array_ascend._launch import Tensor
 
+_new = tuple.__new__
+
 
 def layouts_of(call: Call) -> list[Layout]:
     """The layouts of the arrays that a launch gets: the operands, then what it writes."""
@@ -26,22 +28,26 @@ def layouts_of(call: Call) -> list[Layout]:
 
 def as_they_are(call: Call) -> list[Tensor]:
     """Every array with its own shape and strides. 0-d becomes [1], as some operators need."""
-    return [
-        Tensor(position, x.dtype, x.shape or (1,), forward_strides(x) or (1,))
-        for position, x in enumerate(layouts_of(call))
-    ]
+    tensors: list[Tensor] = []
+    for x in layouts_of(call):
+        strides = forward_strides(x) or (1,)
+        tensors.append(_new(Tensor, (len(tensors), x.dtype, x.shape or (1,), strides, 0)))
+    return tensors
 
 
 def forward_strides(x: Layout) -> tuple[int, ...]:
     """Even a forward layout may have a negative stride, on an axis of length 1."""
-    return tuple(map(abs, x.strides))
+    for step in x.strides:
+        if step < 0:
+            return tuple(map(abs, x.strides))
+    return x.strides
 
 
 def broadcast_together(call: Call) -> list[Tensor]:
     """The arrays of an elementwise call, with axes merged if there are too many."""
-    shape, layouts = call.result.shape, layouts_of(call)
-    if len(shape) <= MAX_RANK:
+    if call.results[0].ndim <= MAX_RANK:
         return as_they_are(call)
+    shape, layouts = call.result.shape, layouts_of(call)
     shape, strides = merge_axes(
         shape, *(broadcast_strides(x.shape, x.strides, shape) for x in layouts)
     )
@@ -60,8 +66,10 @@ def elementwise(
     """An operator that takes the operands, perhaps some more arguments, and `out`."""
 
     def arguments(call: Call) -> list[Any]:
-        *operands, out = broadcast_together(call)
-        return [*operands, *(before_out(call) if before_out else ()), out]
+        described: list[Any] = broadcast_together(call)
+        if before_out:
+            described[-1:-1] = before_out(call)
+        return described
 
     return Aclnn(operator, arguments, _mixed_dtypes, *unless, row=row, writes_out=True)
 

@@ -21,7 +21,7 @@ from aclnn_array_conformance._bench.survey_calls import Case, Names, cases, for_
 WORST = 20
 # The first length is called before the clock starts, so only the shapes are new, not the call.
 _LENGTHS = range(8, 16)
-_REPEAT_SECONDS = 3e-4
+_REPEAT_SECONDS = 2e-4
 _LOOP = """
 def loop(turns, clock, {names}):
     began = clock()
@@ -56,8 +56,7 @@ class _Timer:
         return self._loop(range(turns), time.perf_counter, **self._variables[position]) / turns
 
     def repeated(self) -> float:
-        turns = min(int(_REPEAT_SECONDS / max(self.run(0, 2), 1e-8)) + 2, 1000)
-        return min(self.run(0, turns) for _ in range(3))
+        return self.run(0, min(int(_REPEAT_SECONDS / max(self.run(0, 2), 1e-8)) + 2, 1000))
 
     def others(self) -> float:
         return statistics.median(map(self.run, range(1, len(self._variables))))
@@ -77,8 +76,11 @@ def _time(case: Case, dtype: DType, beside_numpy: bool) -> Times:
     theirs = _Timer(statement, [for_numpy(case, x) for x in variables]) if beside_numpy else None
     with xp.profile() as counted:
         ours.run(0)
-    peer = (theirs.repeated(), theirs.others()) if theirs else (0.0, 0.0)
-    return Times(ours.repeated(), ours.others(), ours.others(), *peer, len(counted.launches))
+    # They take turns, so that a busy machine slows both alike.
+    turns = [(ours.repeated(), theirs.repeated() if theirs else 0.0) for _ in range(3)]
+    repeated, numpy_repeated = map(min, zip(*turns, strict=True))
+    new, numpy_new, known = ours.others(), theirs.others() if theirs else 0.0, ours.others()
+    return Times(repeated, new, known, numpy_repeated, numpy_new, len(counted.launches))
 
 
 def measure(names: Sequence[str] = ()) -> dict[str, Times | str]:

@@ -51,6 +51,16 @@ _METHODS = {
     "take": "v.take(j)",
     "to_device": "a.to_device(a.device)",
 }
+# Functions whose usual example NumPy would not take.
+_FUNCTIONS = {
+    "can_cast": "xp.can_cast(a, 'float32')",
+    "cumulative_prod": "xp.cumulative_prod(v)",
+    "cumulative_sum": "xp.cumulative_sum(v)",
+    "expand_dims": "xp.expand_dims(a, axis=0)",
+    "fft.fftfreq": "xp.fft.fftfreq(len(v))",
+    "fft.rfftfreq": "xp.fft.rfftfreq(len(v))",
+}
+_PEERS = {"div": "divide"}
 _OTHERS = [
     *("xp.add.reduce(a)", "xp.add.accumulate(v)", "xp.add.outer(v, v)", "xp.add.at(v, j, 1)"),
     *("rng.random(v.shape)", "rng.normal(size=v.shape)", "rng.integers(9, size=v.shape)"),
@@ -110,9 +120,10 @@ def _members() -> Iterator[str]:
 
 
 def cases() -> list[Case]:
-    texts = [*_OPERATORS, *_SUBSCRIPTS, *_members(), *_OTHERS]
+    texts = [*_OPERATORS, *_SUBSCRIPTS, *_members(), *_FUNCTIONS.values(), *_OTHERS]
+    names = [name for name in public_functions() if name not in _FUNCTIONS]
     return [
-        *(Case(name, partial(_function, name)) for name in public_functions()),
+        *(Case(name, partial(_function, name)) for name in names),
         *(Case(text, partial(_statement, text)) for text in texts),
     ]
 
@@ -123,7 +134,11 @@ def for_numpy(case: Case, names: Names) -> Names:
     if "f" not in names:
         return theirs | {"xp": np, "rng": np.random.default_rng(0)}
     first, *others = case.name.split(".")
-    module = lazy_module("scipy.special") if first == "special" else getattr(np, first)
+    module = (
+        lazy_module("scipy.special")
+        if first == "special"
+        else getattr(np, _PEERS.get(first, first))
+    )
     theirs = {
         key: getattr(np, x.__name__) if inspect.isfunction(x) else x
         for key, x in theirs.items()
