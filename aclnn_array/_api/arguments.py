@@ -71,7 +71,7 @@ def _scalar_array(number: Any, dtype: dt.DType, device: Device) -> Array:
 def together(name: str, *operands: Any) -> list[Array]:
     """The operands as arrays on one device. One that was left out stays None."""
     if _are_together(operands):
-        return list(operands)
+        return [*operands]
     arrays = iter(on_one_device(name, [x for x in operands if x is not None]))
     placed: list[Any] = [x if x is None else next(arrays) for x in operands]
     return placed

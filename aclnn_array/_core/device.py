@@ -81,6 +81,8 @@ class Device:
     _state: dict[Any, Any]
 
     def __new__(cls, name: str | Device) -> Device:
+        if type(name) is str and name in _devices:
+            return _devices[name]
         if isinstance(name, Device):
             return name
         if not isinstance(name, str):

@@ -13,7 +13,7 @@ from aclnn_array._core.array import Array, allocate, may_overlap, new_array, sam
 from aclnn_array._core.call import Given, Signature, require_writable
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.layout import layout_of
+from aclnn_array._core.layout import known_layout, layout_of
 from aclnn_array._core.op import Kind, Op
 from aclnn_array._core.scalars import host_scalar
 from aclnn_array._core.shapes import broadcast_strides
@@ -67,7 +67,8 @@ def empty_as(x: Array, shape: tuple[int, ...] | None = None, dtype: DType | None
     """An uninitialised row-major array on the device of `x`, by default of its shape and dtype."""
     like = x._layout
     shape = like.shape if shape is None else shape
-    return allocate(layout_of(like.device, like.dtype if dtype is None else dtype, shape))
+    fields = (like.device, like.dtype if dtype is None else dtype, shape, None)
+    return allocate(known_layout(fields) or layout_of(*fields))
 
 
 def copy(x: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -49,15 +50,17 @@ def _validated(*values: object) -> dict[str, str]:
     }
 
 
-# `os.environ.get` takes a microsecond to say that a variable is unset, which is the usual answer.
+# `os.environ.get` takes as long as a small call. This is the dictionary of bytes behind it.
 _ENVIRONMENT = getattr(os.environ, "_data", None) if os.name == "posix" else None
+_ENCODING = sys.getfilesystemencoding()
 
 
 def variable(name: str) -> str | None:
     """An environment variable, as it is now."""
-    if _ENVIRONMENT is not None and name.encode() not in _ENVIRONMENT:
-        return None
-    return os.environ.get(name)
+    if _ENVIRONMENT is None:
+        return os.environ.get(name)
+    value = _ENVIRONMENT.get(name.encode())
+    return None if value is None else str(value, _ENCODING, "surrogateescape")
 
 
 def _from_environment(name: str, choices: tuple[str, ...], default: str) -> str:

@@ -18,6 +18,12 @@ def as_integers(values: Any) -> tuple[int, ...]:
     """One integer, or a sequence of them, as a tuple."""
     if type(values) is int:
         return (values,)
+    if type(values) is tuple:
+        for value in values:
+            if type(value) is not int:
+                break
+        else:
+            return values
     if isinstance(values, _SEQUENCES) or getattr(values, "ndim", 0) > 0:
         return tuple(map(operator.index, values))
     return (operator.index(values),)
@@ -25,8 +31,9 @@ def as_integers(values: Any) -> tuple[int, ...]:
 
 def as_shape(shape: Any) -> Shape:
     result = as_integers(shape)
-    if result and min(result) < 0:
-        raise ValueError(f"negative dimensions are not allowed, got shape {result}")
+    for length in result:
+        if length < 0:
+            raise ValueError(f"negative dimensions are not allowed, got shape {result}")
     return result
 
 

@@ -44,7 +44,7 @@ HISTOGRAM = Op(
 
 def tally(bins: Array, weights: Array | None, length: int) -> Array:
     if weights is None:
-        terms = broadcast_to(filled(bins, 1, dt.int64, ()), bins.shape)
+        terms = broadcast_to(filled(bins, 1, dt.int64, ()), bins._layout.shape)
     else:
         terms = cast(reshape(weights, -1), dt.int64 if weights.dtype.kind in "iu" else dt.float64)
     totals = filled(bins, 0, terms.dtype, (length,))

@@ -45,9 +45,13 @@ class NumpySubscripter(Subscripter):
         return result
 
     def picked(self, x: Array, parts: tuple[Any, ...]) -> Array | None:
-        if (key := _numpy_key(x, parts)) is None:
+        layout = x._layout
+        given = parts[0]._layout if len(parts) == 1 and type(parts[0]) is Array else None
+        if given and given.dtype is _INT64 and given.ndim and given.device is layout.device:
+            key = native(parts[0]) if parts[0]._native is None else parts[0]._native
+        elif (key := _numpy_key(x, parts)) is None:
             return None
-        if type(key) is list:
+        elif type(key) is list:
             return self.element(x, tuple(key))
         try:
             data = (native(x) if x._native is None else x._native)[key]
@@ -57,7 +61,6 @@ class NumpySubscripter(Subscripter):
             data = np.ascontiguousarray(data)
         if not data.size:  # NumPy skips some of its checks then.
             return None
-        layout = x._layout
         result = _blank(Array)
         result._buffer = result._native = data
         result._layout = layout_of(layout.device, layout.dtype, data.shape)
@@ -127,12 +130,7 @@ def _is_quiet(value: Any, dtype: DType) -> bool:
 
 def _numpy_key(x: Array, parts: tuple[Any, ...]) -> Any:
     """The key for NumPy, as a list if it is the integers of one element. None declines."""
-    device = x._layout.device
-    if len(parts) == 1 and type(part := parts[0]) is Array:
-        layout = part._layout
-        if layout.dtype is _INT64 and layout.ndim and layout.size and layout.device is device:
-            return native(part) if part._native is None else part._native
-    key = []
+    key, device = [], x._layout.device
     picks = scalars = 0
     for part in parts:
         if type(part) is Array:

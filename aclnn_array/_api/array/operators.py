@@ -11,7 +11,7 @@ import numpy as np
 
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.standard.creation import full_like
-from aclnn_array._core.array import HOST_TYPES, Array, Operand, as_scalar
+from aclnn_array._core.array import HOST_TYPES, Array, Operand, as_scalar, may_overlap
 from aclnn_array._core.errors import KernelRefusedError
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalar_results import (
@@ -148,7 +148,7 @@ def _in_place(op: Op) -> _Operator:
             acts_as_numpy(WRITES_TO_COPY if getrefcount(self) > TEMPORARY_REFERENCES else None)
         if type(other) is not Array:
             plan = plans.get((self._layout, type(other)))
-        elif other._buffer is not self._buffer:
+        elif other._buffer is not self._buffer or not may_overlap(other, self):
             plan = plans.get((self._layout, other._layout))
         else:
             plan = None

@@ -46,7 +46,7 @@ def _extremes(x: Array) -> np.ndarray[Any, Any]:
     """The smallest and largest elements, in one wait; nothing if there are none."""
     if 0 < x.size <= _MAX_DOWNLOADED and x._layout.dense and x.dtype.kind in "iu":
         values = asnumpy(x).ravel()
-        return values[[values.argmin(), values.argmax()]]
+        return np.array((values[values.argmin()], values[values.argmax()]))
     return asnumpy(stack([statistics.min(x), statistics.max(x)]) if x.size else x)
 
 

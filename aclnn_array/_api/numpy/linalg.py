@@ -34,7 +34,10 @@ def dot(a: Operand, b: Operand, *rest: Any, **more: Any) -> Array:
     """The sum of products over the last axis of `a` and the second last, or only, axis of `b`."""
     if rest or more:
         return with_keywords(dot, locals())
-    first, second = together("dot", a, b)
+    if type(a) is Array and type(b) is Array and a._layout.device is b._layout.device:
+        first, second = a, b
+    else:
+        first, second = together("dot", a, b)
     left, right = first._layout.shape, second._layout.shape
     if not left or not right:
         return first * second

@@ -42,6 +42,8 @@ from_dlpack = public(dlpack.from_dlpack)
 
 # From this length on, `linspace` avoids float64 for a narrower result: it is slow on most cards.
 _LONG = 1 << 16
+# Every float holds the integers up to here, so a short count needs no upload of its start and step.
+_EXACT_COUNT = 256
 
 
 _FAR_FROM_FLOAT32_LIMITS = (1e-20, 1e30)
@@ -58,6 +60,10 @@ def empty(
     """An array whose values are whatever its memory held."""
     if rest or more:
         return with_keywords(empty, locals())
+    return _empty(shape, dtype, device)
+
+
+def _empty(shape: int | Shape, dtype: DTypeLike | None, device: DeviceLike | None) -> Array:
     chosen = default_float() if dtype is None else dt.as_dtype(dtype)
     return allocate(layout_of(opened(device), chosen, as_shape(shape)))
 
@@ -73,7 +79,7 @@ def zeros(
     """An array of zeros."""
     if rest or more:
         return with_keywords(zeros, locals())
-    return ASSIGN(empty(shape, dtype, device=device), 0)
+    return ASSIGN(_empty(shape, dtype, device), 0)
 
 
 @public
@@ -87,7 +93,7 @@ def ones(
     """An array of ones."""
     if rest or more:
         return with_keywords(ones, locals())
-    return ASSIGN(empty(shape, dtype, device=device), 1)
+    return ASSIGN(_empty(shape, dtype, device), 1)
 
 
 @public
@@ -226,8 +232,6 @@ def as_number(name: str, value: Any) -> Any:
 
 
 def _real_number(value: Any) -> Any:
-    if type(value) is int:
-        return value
     number = as_number("arange", value)
     if isinstance(number, complex):
         raise TypeError(f"arange takes real numbers, not {number!r}")
@@ -269,8 +273,10 @@ def arange(
     if rest or more:
         return with_keywords(arange, locals())
     bounds = (0, start) if stop is None else (start, stop)
-    device = device or common_device("arange", (*bounds, step))
-    first, last, stride = map(_real_number, (*bounds, step))
+    first, last, stride = given = (*bounds, step)
+    if not type(first) is type(last) is type(stride) is int:
+        device = device or common_device("arange", given)
+        first, last, stride = map(_real_number, given)
     whole = isinstance(first, int) and isinstance(last, int) and isinstance(stride, int)
     chosen = (
         default_dtype(dt.int64 if whole else dt.float64) if dtype is None else dt.as_dtype(dtype)
@@ -278,8 +284,8 @@ def arange(
     length = _range_length(first, last, stride)
     if not length:
         return empty(0, chosen, device=device)
-    if whole and not first and stride == 1 and chosen is dt.int64:
-        return iota(length, opened(device))
+    if whole and not first and stride == 1 and (chosen is dt.int64 or length <= _EXACT_COUNT):
+        return cast(iota(length, opened(device)), chosen)
     host_scalar(first, chosen)  # A start that does not fit the dtype is an error.
     if chosen.kind in "biu":
         return cast(_integer_range(first, stride, length, opened(device)), chosen)

@@ -193,7 +193,8 @@ def real(x: Operand, /) -> Array:
 def imag(x: Operand, /) -> Array:
     """A view of the imaginary parts. For a real array, new zeros."""
     x = as_array(x)
-    return marked_like(x, complex_parts(x)[1] if x.dtype.kind == "c" else filled(x, 0, x.dtype))
+    dtype = x._layout.dtype
+    return marked_like(x, complex_parts(x)[1] if dtype.kind == "c" else filled(x, 0, dtype))
 
 
 @public(also="conjugate")
