@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aclnn_array._core.errors import UnknownDeviceError
+from aclnn_array._core.subscripter import Subscripter
 
 if TYPE_CHECKING:
     from aclnn_array._core.array import Array
@@ -134,30 +135,6 @@ class Trap(NamedTuple):
     probe: Callable[[Device], NDArray[Any]]
     #: What a kernel without the fault gives.
     right: Any
-
-
-class Subscripter(ABC):
-    """Indexing by a backend's own library, for which a plan would cost more than the work.
-
-    It may decline any call, having written nothing. The namespace then does the work, and raises
-    every error. It is not asked while calls are traced or counted.
-    """
-
-    @abstractmethod
-    def element(self, x: Array, key: Any) -> Array | None:
-        """A copy of one element, as a scalar result. The key has an integer for each axis."""
-
-    @abstractmethod
-    def picked(self, x: Array, parts: tuple[Any, ...]) -> Array | None:
-        """`x[parts]`, for a key that is not basic."""
-
-    @abstractmethod
-    def store(self, x: Array, key: Any, value: Any) -> bool:
-        """`x[key] = value`, for a basic key and a writable array. False declines."""
-
-    @abstractmethod
-    def store_picked(self, x: Array, parts: tuple[Any, ...], value: Any) -> bool:
-        """The same, for a key that is not basic."""
 
 
 class Backend(ABC):

@@ -11,11 +11,12 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, final
 
 from aclnn_array._core import exiting  # noqa: F401 - its hook must predate those of the user
-from aclnn_array._core.backend import Backend, Provider, Subscripter
+from aclnn_array._core.backend import Backend, Provider
 from aclnn_array._core.callers import warn
 from aclnn_array._core.errors import DeviceError, DeviceWarning, UnknownDeviceError
 from aclnn_array._core.lazy import lazy_module
 from aclnn_array._core.options import variable
+from aclnn_array._core.subscripter import Subscripter
 from aclnn_array._core.tracing import current, tracers
 
 if TYPE_CHECKING:

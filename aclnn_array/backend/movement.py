@@ -1,6 +1,5 @@
 """Copies, casts and reinterpreting views, and transfers to and from the host."""
 
-from aclnn_array._core.backend import Subscripter
 from aclnn_array._core.errors import CopyNeededError
 from aclnn_array._core.movement import (
     bits,
@@ -15,6 +14,7 @@ from aclnn_array._core.movement import (
 )
 from aclnn_array._core.scalar_results import scalar_layout
 from aclnn_array._core.scalars import constant_table, with_constants
+from aclnn_array._core.subscripter import Subscripter
 from aclnn_array._core.transfer import from_host, need_values, read
 from aclnn_array._ops.classification import bit_pattern, magnitude_bits
 from aclnn_array._ops.complex_numbers import on_both_parts

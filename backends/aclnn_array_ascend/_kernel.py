@@ -17,7 +17,8 @@ from aclnn_array.backend.runtime import warn
 from aclnn_array.backend.shapes import broadcast_strides, merge_axes
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
-from aclnn_array_ascend._launch import Lane, Launch, Tensor, launcher, tensors_among
+from aclnn_array_ascend._launch import Lane, Launch, Tensor, tensors_among
+from aclnn_array_ascend._launcher import launcher
 from aclnn_array_ascend._own.runtime import UNTUNED
 from aclnn_array_ascend._units import is_dense, moves_to_ai_cpu
 

@@ -13,7 +13,8 @@ from aclnn_array import Device
 from aclnn_array.backend import KernelRefusedError, Trap, layout_of
 from aclnn_array.backend.movement import from_host, read
 from aclnn_array_ascend import _abi as abi
-from aclnn_array_ascend._launch import AclScalar, IntArray, Launch, Tensor, launcher
+from aclnn_array_ascend._launch import AclScalar, IntArray, Launch, Tensor
+from aclnn_array_ascend._launcher import launcher
 
 if TYPE_CHECKING:
     from aclnn_array_ascend._backend import AscendBackend

@@ -29,7 +29,6 @@ from aclnn_array._core.array import (
     view_with,
     viewable,
 )
-from aclnn_array._core.backend import Subscripter
 from aclnn_array._core.conversion import only_value
 from aclnn_array._core.deferred import checked_devices, may_be_pending
 from aclnn_array._core.layout import known_layout, layout_of
@@ -45,6 +44,7 @@ from aclnn_array._core.scalar_results import (
     scalar_layout,
 )
 from aclnn_array._core.shapes import Shape
+from aclnn_array._core.subscripter import Subscripter
 from aclnn_array._core.tracing import tracers
 
 _blank = object.__new__
