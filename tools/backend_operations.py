@@ -29,6 +29,7 @@ HELPERS = (
     "runtime",
     "cache",
     "graphs",
+    "fusion",
     "checks",
 )
 

@@ -34,7 +34,7 @@ def _several(results: Any) -> Nodes:
 
 
 class Builder:
-    """`has_fma` tells numerical code whether the target rounds `fma` once."""
+    """Builds instructions. `has_fma` tells numerical code whether the target has a true `fma`."""
 
     #: Whether a routine changes when it is built again here.
     _rewrites = False

@@ -127,7 +127,7 @@ class Factorised(Value):
             return results[-1]
         place, found = body.index(linear(0, at[rank:], row_major(inner))), results[0]
         if place.number is not None:
-            return results[place.number % math.prod(inner)]
+            return results[int(place.number) % math.prod(inner)]
         for number in range(1, math.prod(inner)):
             found = body.where(place == number, results[number], found)
         return found

@@ -38,7 +38,8 @@ def _exchanged(wanted: Node, x: Node, y: Node) -> tuple[Node, Node]:
 
 
 def _are_finite(elements: Iterable[Node]) -> Node:
-    return reduce(operator.and_, (x.builder.apply("isfinite", x) for x in elements))
+    tests: list[Node] = [x.builder.apply("isfinite", x) for x in elements]
+    return reduce(operator.and_, tests)
 
 
 def _rows(elements: Sequence[Node], count: int) -> list[list[Node]]:

@@ -116,6 +116,7 @@ def variable(name: str, count: int) -> Index:
 
 
 def linear(constant: int, indices: Iterable[Index], factors: Iterable[int]) -> Index:
+    """The constant plus each index times its factor."""
     terms: list[tuple[Unknown, int]] = []
     for (own_constant, own_terms), factor in zip(indices, factors, strict=True):
         if factor:

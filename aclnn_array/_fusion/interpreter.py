@@ -119,7 +119,7 @@ class _Launch:
 
 
 def interpret_kernel(kernel: Kernel, *arguments: Any) -> None:
-    """Takes a number for each parameter by value, and otherwise its elements in [low, high)."""
+    """Run a kernel on a number or a vector, the elements in [low, high), for each parameter."""
     launch, values = _Launch(kernel, arguments), dict[Node, Lanes]()
     with np.errstate(all="ignore"):
         for node in kernel.nodes:

@@ -65,6 +65,8 @@ class Scalar(NamedTuple):
 
 
 class Bound(NamedTuple):
+    """The test of a `within` instruction: 0 <= at < end."""
+
     at: Index
     end: int
 
@@ -95,7 +97,10 @@ def index_of(node: Node) -> Index | None:
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """No axis has length 1. Axes are merged where they can be, and the last varies fastest."""
+    """The code of one lane, and the axes that the lanes cover.
+
+    No axis has length 1. Axes are merged where they can be, and the last varies fastest.
+    """
 
     shape: Shape
     reduced: Shape

@@ -73,7 +73,7 @@ def _parameter(slot: int, x: Parameter) -> str:
 
 
 def listing(code: Kernel | Routine) -> str:
-    """A kernel's first line has all its lengths and parameters, and its routines come last."""
+    """The code as text. A kernel's first line has all its lengths and parameters."""
     printer = _Printer(code.nodes)
     if isinstance(code, Routine):
         lines = [*printer.routine(code, code.name)]

@@ -94,7 +94,7 @@ def _tile(
 
 
 def unrolled(kernel: Kernel, factors: Shape, reduced_factors: Shape) -> Kernel:
-    """With this many neighbouring points of each axis in a lane, or in a turn of the loop.
+    """The kernel with this many neighbouring points of each axis in a lane, or a loop's turn.
 
     Axes keep their numbers, and may come to have length 1. Where a factor does not divide a
     length, loads go past the end and stores have conditions.

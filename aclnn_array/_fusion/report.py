@@ -31,7 +31,7 @@ def _fused(schedule: Schedule, launch: Launch) -> Iterator[str]:
 
 
 def lines_of(schedule: Schedule) -> list[str]:
-    """For a schedule that is built."""
+    """The lines of `explain`, for a schedule that is built."""
     kernels, others = len(schedule.launches), len(schedule.reasons)
     lines = [f"{_counted(kernels, 'fused kernel')}, and {_counted(others, 'operation')} not fused"]
     reasons = iter(schedule.reasons)

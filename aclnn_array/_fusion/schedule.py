@@ -29,6 +29,8 @@ _MAX_ROUNDS = 3
 
 
 class Launch(NamedTuple):
+    """A generated kernel with the buffers that it is given."""
+
     #: Launches whose kernels have the same listing share one.
     kernel: Kernel
     #: One for each of the kernel's parameters.

@@ -45,7 +45,10 @@ def tasks_of(schedule: Schedule) -> list[Task]:
 
 
 class KernelScript(Script, ABC):
-    """A target says how to spell an address, and how to clear a flag."""
+    """The source of a schedule's replay.
+
+    A target says how to spell an address, and how to clear a flag.
+    """
 
     def __init__(self, schedule: Schedule, tasks: Sequence[Task]) -> None:
         super().__init__(schedule.graph, tasks)

@@ -30,6 +30,8 @@ _TOLERANCE = 16 * np.finfo(np.float32).eps
 
 
 class Trial(NamedTuple):
+    """A small function whose compiled results must match those of the host."""
+
     ability: str
     shape: tuple[int, ...]
     #: Takes a float32 array of small whole numbers.

@@ -152,6 +152,16 @@ def test_parts_of_inverses(gpu):
     assert_like_numpy(parts, matrices.astype(np.float32), whole_numbers(21, 4, 4))
 
 
+def test_small_systems_and_determinants_beyond_the_range_of_their_factors(gpu):
+    rows = [[2.0**90, 2.0**90, 2.0**-90, 3 * 2.0**-90], [2.0**-90, 2.0**-90, 2.0**90, 2.0**90]]
+    matrices = np.array([np.diag(row)[[1, 0, 2, 3]] for row in rows], np.float32)
+    compiled = xp.compile(lambda a: (xp.linalg.det(a), xp.linalg.solve(a, a[..., :2])), strict=True)
+    determinants, solutions = compiled(xp.asarray(matrices))
+    assert_same(determinants, np.array([-3, -1], np.float32))
+    assert_same(solutions, np.tile(np.eye(4, 2, dtype=np.float32), (2, 1, 1)))
+    assert "and 0 operations not fused" in compiled.explain(xp.asarray(matrices))
+
+
 @pytest.mark.parametrize("size", [2**31 - 300, 2**31 + 300, 2**32 + 300])
 def test_the_last_blocks_of_a_huge_array(emulated, edit_source, monkeypatch, tmp_path, size):
     def mirror(x, y):
