@@ -6,6 +6,7 @@ reduction a step for each *turn*: a tile of the reduced axes.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from functools import partial
@@ -13,11 +14,12 @@ from functools import partial
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.fusion import Node
 from aclnn_array.backend.shapes import Shape
+from aclnn_array_ascend._codegen.arrangement import Arrangement
 from aclnn_array_ascend._codegen.control import Code
 from aclnn_array_ascend._codegen.emitter import Word
 from aclnn_array_ascend._codegen.selection import in_range, word_of
 from aclnn_array_ascend._codegen.tiles import WORD, Area, Pipe, Tile
-from aclnn_array_ascend._codegen.tiling import FOLDED_LANES, Arrangement
+from aclnn_array_ascend._codegen.tiling import FOLDED_LANES
 from aclnn_array_ascend._codegen.transfers import Transfer
 from aclnn_array_ascend._codegen.windows import Plane, Staging, Window
 
@@ -28,26 +30,20 @@ class Assembly:
         self._work = work
         nodes = [*arrangement.term_nodes, *arrangement.final_nodes]
         self.code = Code(nodes, [total.combine for total in work.totals])
-        #: In the order of the kernel's parameters. Windows and indices share equal steps.
-        self.windows: list[Window] = []
-        self.steps: list[Shape] = []
-        self.positions = [x for x in dict.fromkeys(nodes) if x in work.positions]
+        self._pointers = itertools.count()
         areas = Area.LOADED, Area.LOADED, Area.STORED
         self._early, self._late, self._stored = map(self._transfers, arrangement.stagings, areas)
         self._declare()
         self._loop()
 
     def _name_of(self, steps: Shape) -> str:
-        self.steps += [steps] * (steps not in self.steps)
-        return f"step{self.steps.index(steps)}"
+        return f"step{self._arrangement.steps.index(steps)}"
 
     def _transfers(self, stagings: list[Staging], area: Area) -> dict[Staging, Transfer]:
-        made = {}
-        for staging in stagings:
-            steps = self._name_of(staging.window.steps)
-            made[staging] = Transfer(self.code, staging, area, len(self.windows), steps)
-            self.windows.append(staging.window)
-        return made
+        return {
+            x: Transfer(self.code, x, area, next(self._pointers), self._name_of(x.window.steps))
+            for x in stagings
+        }
 
     def _declare(self) -> None:
         work, scalar = self._work, self.code.scalar
@@ -116,7 +112,10 @@ class Assembly:
         for axis in (axis for axis in plane.axes if axis in moving):
             along = code.with_scalar("Mul", code.index_along(plane, axis), f"{name}_{axis}")
             word = code.integer("Add", word, along)
-        start = [f"start{self.positions.index(node)}", *(f"at{a} * {name}_{a}" for a in moving)]
+        start = [
+            f"start{self._arrangement.positions.index(node)}",
+            *(f"at{a} * {name}_{a}" for a in moving),
+        ]
         return code.with_scalar("Add", word, " + ".join(start))
 
     def _given(

@@ -143,8 +143,12 @@ class Emitter:
         if isinstance(word, Tile) and word in self._movable:
             self._movable.remove(word)
             word.within = target
+        elif isinstance(word, Tile):
+            # Bit by bit, since a word of narrow elements may be only partly defined.
+            text = f"Or(u16({{}}), u16({{}}), u16({{}}), {target.width} * n / 2);"
+            self.add(Instruction(text, (target,), (word, word), in_place=True))
         else:
-            self.copy(target, word, "n" if target.width == WORD else f"{target.width} * n / {WORD}")
+            self.copy(target, word)
 
     def variable(self, word: Word) -> Tile:
         """A tile that `copy` may change. Read it through `Tile.shifted`, which is never shared."""

@@ -13,24 +13,24 @@ from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.fusion import Builder, Kernel, Node
 from aclnn_array.backend.shapes import Shape
+from aclnn_array_ascend._codegen.arrangement import Arrangement
 from aclnn_array_ascend._codegen.assembly import Assembly
 from aclnn_array_ascend._codegen.rules import RULES
 from aclnn_array_ascend._codegen.source import Source, source_of
 from aclnn_array_ascend._codegen.tiles import BLOCK, ceil_div
-from aclnn_array_ascend._codegen.tiling import FOLDED_LANES, Arrangement, Tiling, ranked
+from aclnn_array_ascend._codegen.tiling import FOLDED_LANES, Tiler, Tiling, candidates
 from aclnn_array_ascend._codegen.windows import Window
 from aclnn_array_ascend._codegen.work import Work, scratch_words, split, work_of
 
 # The most that a launch takes (K12).
 _MAX_ARGUMENTS = 128
-_PLANES_TRIED = 3
 
 
 class Generated(NamedTuple):
     """One launch. It takes any guard, the lowest byte of each window, and then `numbers`."""
 
     source: Source
-    arrangement: Arrangement
+    arrangement: Tiler
     #: The loaded ones, and then the last `stored`.
     windows: Sequence[Window]
     stored: int
@@ -88,27 +88,33 @@ def _with_short_indices(kernel: Kernel) -> Kernel:
     return replace(kernel, flags=()).with_stores(builder, writes, ())
 
 
-def _generated(name: str, arrangement: Arrangement, cores: int, *, splits: bool) -> Generated:
-    work, assembly = arrangement.work, Assembly(arrangement)
+@lru_cache(256)
+def _source(name: str, arrangement: Arrangement, numbers: tuple[str, ...]) -> Source:
+    """A new size mostly finds its source here."""
+    work = arrangement.work
+    guarded = work.guard is not None
+    pointers = ["guard"] * guarded + [f"p{number}" for number in range(len(arrangement.windows))]
+    parameters = [f"__gm__ uint8_t *{pointer}" for pointer in pointers]
+    parameters += (f"int64_t {number}" for number in numbers)
+    if len(parameters) > _MAX_ARGUMENTS:
+        raise KernelRefusedError(f"it needs more than {_MAX_ARGUMENTS} arguments")
+    unit = FOLDED_LANES if work.totals else BLOCK
+    return source_of(Assembly(arrangement).code, name, parameters, unit, guarded=guarded)
+
+
+def _generated(name: str, arrangement: Tiler, cores: int, *, splits: bool) -> Generated:
+    work = arrangement.work
     draft = Generated(
         Source(name, "", 0),
         arrangement,
-        assembly.windows,
+        arrangement.windows,
         len(arrangement.stagings[-1]),
-        assembly.steps,
-        [work.positions[x].start for x in assembly.positions],
+        arrangement.steps,
+        [work.positions[x].start for x in arrangement.positions],
         work.sizes,
         Tiling(work.sizes, 0, 0, 0, 0, 0),
     )
-    guarded = work.guard is not None
-    pointers = ["guard"] * guarded + [f"p{number}" for number in range(len(draft.windows))]
-    parameters = [f"__gm__ uint8_t *{pointer}" for pointer in pointers]
-    parameters += (f"int64_t {name}" for name in draft.numbers)
-    if len(parameters) > _MAX_ARGUMENTS:
-        raise KernelRefusedError(f"it needs more than {_MAX_ARGUMENTS} arguments")
-    source = source_of(
-        assembly.code, name, parameters, FOLDED_LANES if work.totals else BLOCK, guarded=guarded
-    )
+    source = _source(name, arrangement, tuple(draft.numbers))
     if (tiling := arrangement.tiling(source.capacity, cores, splits=splits)) is None:
         raise KernelRefusedError("its values do not fit a vector core's buffer")
     sizes = work.with_parts(tiling.parts).sizes if splits else work.sizes
@@ -120,12 +126,12 @@ def _launches(
 ) -> tuple[list[Generated], int]:
     """With a slot for `scratch`, a reduction may be split."""
     refusal = KernelRefusedError("its arrays do not fit one tile")
-    for plane, splits in ranked(work, cores, may_split=scratch is not None)[:_PLANES_TRIED]:
+    for tiler, splits in candidates(work, cores, may_split=scratch is not None):
         try:
             if scratch is None or not splits:
-                return [_generated(name, Arrangement(work, plane), cores, splits=False)], 0
+                return [_generated(name, tiler, cores, splits=False)], 0
             first = _generated(
-                name, Arrangement(split(work, scratch)[0], plane), cores, splits=True
+                name, Tiler(split(work, scratch)[0], tiler.plane), cores, splits=True
             )
             shared = work.with_parts(first.tiling.parts)
             second, _ = _launches(name, split(shared, scratch)[1], cores, None)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.fusion import Node, evaluate, execute
+from aclnn_array_ascend._codegen.arrangement import Arrangement
 from aclnn_array_ascend._codegen.generation import Generated
-from aclnn_array_ascend._codegen.tiling import Arrangement
 from aclnn_array_ascend._codegen.windows import Staging, Window
 from aclnn_array_ascend._codegen.work import Total
 
@@ -90,7 +90,8 @@ class Reference:
                 staging, element = places[work.loads[node]]
                 values[node] = _from_word(loaded[staging][..., element], node.dtype)
             elif node in work.positions:
-                steps, start = work.positions[node]
+                real, start = work.positions[node]
+                steps = self._trial.steps[self._arrangement.steps.index(real)]
                 moves = (step * along for step, along in zip(steps, grid, strict=True) if step)
                 values[node] = np.asarray(sum(moves, start)).astype(node.dtype)
         execute([x for x in nodes if x not in values], values, self._evaluate)

@@ -25,7 +25,7 @@ _ARITHMETIC = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY)
 
 
 class VectorCores(Target):
-    limits = Limits(cost=40_000, parameters=48, matrix_bytes=MATRIX_BYTES, affine=True, flags=False)
+    limits = Limits(parameters=48, matrix_bytes=MATRIX_BYTES, affine=True, flags=False)
     rules = RULES
     needs_trials = False  # Each kernel has its own.
 

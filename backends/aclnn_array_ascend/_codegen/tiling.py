@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
-from aclnn_array.backend import KernelRefusedError
 from aclnn_array.backend.fusion import Node, Routine, walk
 from aclnn_array.backend.shapes import Shape
+from aclnn_array_ascend._codegen.arrangement import Arrangement
 from aclnn_array_ascend._codegen.tiles import BLOCK, ceil_div, round_up
-from aclnn_array_ascend._codegen.windows import MIN_PITCH, Plane, Staging, Window, gathered
+from aclnn_array_ascend._codegen.windows import MIN_PITCH, Plane, Staging
 from aclnn_array_ascend._codegen.work import Work
 
 #: A tile of words is then 16 KiB, from which copies have their full speed (K22).
@@ -26,14 +26,17 @@ _LANES_A_CYCLE, _GATHERED_A_CYCLE = 64, 5
 _TILE_CYCLES, _INSTRUCTION_CYCLES, _LINE_CYCLES, _LAUNCH_CYCLES = 300, 16, 8, 60_000
 # A lane adds its terms in sequence, so that rounding errors grow with this number.
 _MAX_TURNS = 256
+_PLANES_TRIED = 2
 
 
 def instructions_for(nodes: Iterable[Node]) -> int:
     """Roughly how many run for each tile."""
-    return sum(
-        instructions_for(x.attribute.nodes) if type(x.attribute) is Routine else 1
-        for x in walk(nodes)
-    )
+    return sum(_length(x.attribute) if type(x.attribute) is Routine else 1 for x in walk(nodes))
+
+
+@lru_cache(256)
+def _length(routine: Routine) -> int:
+    return instructions_for(routine.nodes)
 
 
 class Tiling(NamedTuple):
@@ -48,38 +51,8 @@ class Tiling(NamedTuple):
     cycles: float
 
 
-class Arrangement:
-    """The copies that a launch needs, if its tiles lie in `plane`."""
-
-    def __init__(self, work: Work, plane: Plane) -> None:
-        self.work, self.plane = work, plane
-        kept = [axis for axis in plane.axes if axis < work.kept]
-        #: Where the lanes lie once a reduction has folded them.
-        self.final_plane = plane if kept == plane.axes else Plane(None, kept[0] if kept else None)
-        self.term_nodes, self.final_nodes = work.for_terms, work.for_stores
-        self.term_loads = self._loads(self.term_nodes, plane)
-        self.final_loads = self._loads(self.final_nodes, self.final_plane)
-        self.stores = self._staged(work.stores, self.final_plane, is_load=False)
-
-    def _loads(self, nodes: list[Node], plane: Plane) -> dict[Window, tuple[Staging, int]]:
-        loads = self.work.loads
-        return self._staged([loads[x] for x in nodes if x in loads], plane, is_load=True)
-
-    @staticmethod
-    def _staged(
-        elements: Iterable[Window], plane: Plane, *, is_load: bool
-    ) -> dict[Window, tuple[Staging, int]]:
-        found = gathered(elements, plane, gaps=is_load)
-        stagings = {
-            x: Staging.of(x, plane, is_load=is_load) for x in {x for x, _ in found.values()}
-        }
-        return {element: (stagings[window], place) for element, (window, place) in found.items()}
-
-    @cached_property
-    def stagings(self) -> tuple[list[Staging], ...]:
-        """Those that the terms load, those that the rest loads, and those that are stored."""
-        groups = self.term_loads, self.final_loads, self.stores
-        return tuple(list(dict.fromkeys(x for x, _ in group.values())) for group in groups)
+class Tiler(Arrangement):
+    """Finds the tiles for an arrangement."""
 
     def _alignment(self, axis: int | None) -> int:
         every = (x for group in self.stagings for x in group)
@@ -149,18 +122,24 @@ class Arrangement:
         return min(tilings, key=lambda x: (x.cycles, -x.lanes), default=None)
 
 
-def ranked(work: Work, cores: int, *, may_split: bool) -> list[tuple[Plane, bool]]:
-    """The planes, best first, each with whether a reduction had better be split."""
-    axes = [axis for axis in range(len(work.sizes)) if not work.totals or axis != work.kept - 1]
-    planes = [Plane(*pair) for pair in permutations(axes, 2)] or [Plane(None, (*axes, None)[0])]
-    found: list[tuple[float, int, Plane, bool]] = []
-    for plane in planes:
-        arrangement = Arrangement(work, plane)
-        widths = sum(x.width for group in arrangement.stagings for x in group)
+def _ranked(
+    work: Work, planes: Iterable[Plane], cores: int, may_split: bool
+) -> list[tuple[Tiler, bool]]:
+    found: list[tuple[float, Tiler, bool]] = []
+    for tiler in (Tiler(work, plane) for plane in planes):
+        # The source is not written yet, so this guesses the room that its values leave.
+        widths = sum(x.width for group in tiler.stagings for x in group)
         capacity = max(4 * FOLDED_LANES, min(MAX_LANES, round_up((1 << 15) // widths, BLOCK)))
         for splits in (False, True)[: 1 + (may_split and bool(work.totals))]:
-            if tiling := arrangement.tiling(capacity, cores, splits=splits):
-                found.append((tiling.cycles, len(found), plane, splits))
-    if not found:
-        raise KernelRefusedError("its arrays do not fit one tile")
-    return [(plane, splits) for _, _, plane, splits in sorted(found)]
+            if tiling := tiler.tiling(capacity, cores, splits=splits):
+                found.append((tiling.cycles, tiler, splits))
+    return [(tiler, splits) for _, tiler, splits in sorted(found, key=lambda x: x[0])]
+
+
+def candidates(work: Work, cores: int, *, may_split: bool) -> Iterator[tuple[Tiler, bool]]:
+    """Best first, each with whether to split a reduction. Tiles of one row need the least room."""
+    axes = [axis for axis in range(len(work.sizes)) if not work.totals or axis != work.kept - 1]
+    planes = [Plane(*pair) for pair in permutations(axes, 2)]
+    yield from _ranked(work, planes, cores, may_split)[:_PLANES_TRIED]
+    rows = [Plane(None, axis) for axis in axes] or [Plane(None, None)]
+    yield from _ranked(work, rows, cores, may_split)[:_PLANES_TRIED]
