@@ -24,7 +24,7 @@ from tests import support
 from tests.compile.random_programs import check_program
 from tests.test_records import check_cases, stated_dtypes
 
-LIMITS = (generated.OFF_THE_AI_CPU, generated.IN_ONE_LAUNCH, generated.SMALL_MATRICES)
+LIMITS = generated.EAGER_LIMITS
 
 
 @contextmanager

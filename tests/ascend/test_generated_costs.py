@@ -28,6 +28,7 @@ def test_haversine_is_one_kernel_that_moves_each_array_once(own):
     units, result = units_of(compiled, *operands)
     (run,) = fused_launches(own, lambda: compiled(*operands))
     assert (units, run.loaded, run.stored) == (["AI Core"], values.nbytes, values[0].nbytes)
+    assert "not fused or" not in compiled.explain(*operands)
     np.testing.assert_allclose(xp.asnumpy(result), haversine(np, *values.astype(float)), rtol=2e-5)
 
 

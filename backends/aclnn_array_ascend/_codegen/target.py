@@ -56,7 +56,7 @@ class VectorCores(Target):
 
     def runner(self, schedule: Schedule) -> fusion.Run:
         program = choice.program_for(backend_on(self._device), graph_for(schedule))
-        schedule.notes.append(program.describe()[0])
+        schedule.notes.append(program.describe()[0].replace("not fused or", "not"))
         return program.run
 
 

@@ -47,6 +47,7 @@ SMALL_MATRICES = _limit(
     "aclnn",
     on_samples(lambda x: linalg.inv(x, check=False), "float32", lambda n: [(n // 16, 4, 4)]),
 )
+EAGER_LIMITS = (OFF_THE_AI_CPU, IN_ONE_LAUNCH, SMALL_MATRICES)
 
 
 class _Stock(Call):
@@ -80,8 +81,8 @@ class Fused(Kernel):
     def refuses(self, call: Call) -> Refusal | None:
         if backend_of(call).own.unwanted:  # Before any size, so that one answer serves them all.
             return NOT_APPLICABLE
-        limits = (OFF_THE_AI_CPU, IN_ONE_LAUNCH, SMALL_MATRICES)
-        if call.size <= min(limit.of(call.device) for limit in limits) or type(call) is _Stock:
+        lowest = min(limit.of(call.device) for limit in EAGER_LIMITS)
+        if call.size <= lowest or type(call) is _Stock:
             return NOT_APPLICABLE
         if _kind_of(call) in backend_of(call).own.declined or not target.fuses(call):
             return NOT_APPLICABLE
