@@ -8,7 +8,7 @@ DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14.1')
 NVRTC := 'cupy-cuda12x>=14.1' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
 TEST_PACKAGES := $(if $(CUDA),,$(if $(filter Linux,$(shell uname)),$(NVRTC)))
 
-.PHONY: demo test lint names support-table array-api-tests library-suites
+.PHONY: demo test lint docs docs-serve names support-table array-api-tests library-suites
 
 demo: $(VENV)/.product
 	$(BIN)/aclnn-array demo
@@ -21,6 +21,14 @@ lint: $(VENV)/.tools
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# The manual as a site, in build/site. A broken link or anchor fails the build.
+docs: $(VENV)/.tools
+	$(BIN)/zensical build --clean
+
+# The same on localhost, rebuilt as you write. Search works only when the site is served.
+docs-serve: $(VENV)/.tools
+	$(BIN)/zensical serve
 
 # After a change to the public names or to the operations.
 names: $(VENV)/.tools
@@ -52,5 +60,5 @@ $(VENV)/.product: pyproject.toml
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.product
-	$(BIN)/pip install --quiet -e '.[test,lint]' $(TEST_PACKAGES)
+	$(BIN)/pip install --quiet -e '.[test,lint,docs]' $(TEST_PACKAGES)
 	touch $@

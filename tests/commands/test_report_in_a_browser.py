@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from aclnn_array_conformance._cli import main
@@ -16,18 +14,6 @@ STUDIES = {
     "gpu": study("bench", "cuda:0", [timed(f"op{n}", 2e-3) for n in range(12)]),
     "npu": study("bench", "ascend:0", [timed("op3", 1e-3, on_host=["op3"])]),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        yield launched
-        launched.close()
 
 
 @pytest.fixture
