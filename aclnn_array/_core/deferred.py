@@ -185,9 +185,9 @@ def forbid(flags: Array, error: Callable[..., Exception], *details: Array) -> No
         raise error(*(read(x, share=True) for x in details))
 
 
-def may_be_pending(device: Device) -> bool:
-    """Whether a wait for this device has anything to settle."""
-    return bool(_carriers or _pending[device])
+def may_be_pending() -> bool:
+    """Whether a wait, for any device, may have an error to raise."""
+    return bool(_carriers) or any(_pending[device] for device in tuple(checked_devices))
 
 
 def separate_threads(device: Device) -> None:

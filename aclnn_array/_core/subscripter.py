@@ -13,7 +13,8 @@ class Subscripter(ABC):
     """Indexing by a backend's own library, for which a plan would cost more than the work.
 
     It may decline any call, having written nothing. The namespace then does the work, and raises
-    every error. It is not asked while calls are traced or counted.
+    every error. It is not asked while calls are traced or counted, nor to read an index while a
+    deferred error may be pending, which it could take for its own.
     """
 
     @abstractmethod

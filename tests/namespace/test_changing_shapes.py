@@ -135,6 +135,16 @@ def test_elements_combine_as_arrays_do(dtype):
                     assert_same(got, wanted[0])
 
 
+@pytest.mark.parametrize("statement", ["a[:s] = 1", "a[s]", "v[j]", "v[j] = 1", "v[s]"])
+def test_reading_an_index_raises_a_deferred_error(statement):
+    with xp.use_device("cpu"):
+        names = {"a": xp.ones((3, 3)), "v": xp.ones(3), "j": xp.arange(2), "s": xp.arange(2)[1]}
+        with xp.options(checks="deferred"):
+            names["v"][xp.asarray([7])]
+        with pytest.raises(IndexError, match="index 7"):
+            exec(statement, names)
+
+
 STEPS = [
     lambda m, v, a, n: v[:n] + v[1 : n + 1],
     lambda m, v, a, n: v[:n] * 2 - v[:1],

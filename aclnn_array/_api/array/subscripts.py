@@ -133,7 +133,9 @@ class Subscripts(Array):  # type: ignore[misc]
         if copies_for_views and id(self._buffer) in copies_for_views:
             acts_as_numpy(WRITES_TO_COPY)
         layout = self._layout
-        own = None if tracers or profiles or layout.overlaps else layout.device._subscripter
+        own = layout.device._subscripter
+        if tracers or profiles or layout.overlaps or (checked_devices and may_be_pending()):
+            own = None
         if type(key) is tuple:
             for part in key:
                 if type(part) is not int and type(part) not in BASIC_PARTS:
@@ -162,8 +164,8 @@ def _get_bad(x: Array, parts: tuple[Any, ...], error: IndexError) -> Array:
 def _get_other(x: Array, parts: tuple[Any, ...], own: Subscripter | None) -> Array:
     """`x[parts]`, where some part is an array or of an unusual type."""
     # Reading indices is a wait, which raises deferred errors. Only the namespace knows those.
-    is_settled = not checked_devices or not may_be_pending(x._layout.device)
-    if own is not None and is_settled and (picked := own.picked(x, parts)) is not None:
+    own = None if checked_devices and may_be_pending() else own
+    if own is not None and (picked := own.picked(x, parts)) is not None:
         return picked
     if len(parts) == 1 and type(parts[0]) is Array and parts[0]._layout.ndim:
         return get_by_array(x, parts[0])
@@ -177,8 +179,7 @@ def _get_other(x: Array, parts: tuple[Any, ...], own: Subscripter | None) -> Arr
 
 
 def _set_other(x: Array, parts: tuple[Any, ...], value: Any, own: Subscripter | None) -> None:
-    is_settled = not checked_devices or not may_be_pending(x._layout.device)
-    if own is not None and is_settled and own.store_picked(x, parts, value):
+    if own is not None and own.store_picked(x, parts, value):
         return
     if _has_arrays(parts := _with_foreign_arrays(parts)):
         set_picked(x, parts, value)
