@@ -146,7 +146,8 @@ def resized(like: Call, operands: Sequence[Any]) -> Call | None:
     None if the dtypes or ranks do not come out as in `like`.
     """
     op, device, layouts, scalars, dtypes, params, results, _, _ = like
-    changed, shape, alike = [], None, op.elementwise and len(results) == 1
+    changed: list[Layout] = []
+    shape, alike = None, op.elementwise and len(results) == 1
     for x in operands:
         if type(x) is not Array:
             changed.append(layouts[len(changed)])

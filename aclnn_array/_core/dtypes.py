@@ -127,12 +127,15 @@ def _for_numpy(operands: Sequence[Promotable]) -> tuple[list[Promotable], DType]
     return [float16 if is_half(operand) else operand for operand in operands], bfloat16()
 
 
-@lru_cache(maxsize=4096, typed=True)
 def promote(*operands: Promotable) -> DType:
     """The common dtype: NumPy 2's, with bfloat16 promoting like float16."""
     stand_ins, half = _for_numpy(operands)
     result = np.result_type(*(_WEAK_VALUES[o] if isinstance(o, type) else o for o in stand_ins))
     return half if result == float16 else as_dtype(result)
+
+
+if not TYPE_CHECKING:  # The cache would hide its signature.
+    promote = lru_cache(maxsize=4096, typed=True)(promote)
 
 
 def ufunc_loop(name: str, ufunc: np.ufunc, operands: Sequence[Promotable]) -> tuple[DType, ...]:

@@ -137,7 +137,8 @@ def layout_of(device: Device, dtype: DType, shape: Shape, strides: Shape | None 
         if len(_layouts) >= _MAX_REMEMBERED:
             forget_layouts()
         if strides is None:
-            layout = layout_of(device, dtype, shape, row_major(shape))
+            fields = (device, dtype, shape, (1,) if len(shape) == 1 else row_major(shape))
+            layout = _layouts.get(fields) or layout_of(*fields)
         else:
             layout = Layout(device, dtype, shape, strides)
         _layouts[key] = layout

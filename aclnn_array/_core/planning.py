@@ -51,7 +51,7 @@ def plan(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | No
     writing = with_out(call, out._layout, _is_first(out, operands))
     if _may_write_out(writing):
         writers = _shortlist(writing)
-        if isinstance(writers.choose(_real(writing)).route, Kernel):
+        if writers.choose(_real(writing)).route is not None:  # Only kernels are offered `out`.
             return _plan_call(writing, writers)
     return _compute_then_store(_plan_call(call, shortlist))
 
@@ -126,8 +126,8 @@ def _shortlist(call: Call) -> router.Shortlist:
 
 
 def _plan_call(call: Call, shortlist: router.Shortlist) -> Plan:
-    run = _routed(call, shortlist)
-    return call.op.value_check(call, run) if call.op.value_check else run
+    run, check = _routed(call, shortlist), call.op.value_check
+    return check(call, run) if check else run
 
 
 def _giving_scalars(call: Call, run: Plan) -> Plan:
@@ -168,10 +168,10 @@ def _routed(call: Call, shortlist: router.Shortlist) -> Plan:
 
 def _bound(call: Call, shortlist: router.Shortlist, hopeful: bool) -> Plan:
     choice = shortlist.choose(call, hopeful)
-    if isinstance(choice.route, Kernel):
-        return bind_kernel(call, choice.route)
     if choice.route is None:
         return _giving_scalars(call, partial(_on_host, call, choice.reason))
+    if not isinstance(choice.route, Composition):
+        return bind_kernel(call, choice.route)
     reason = choice.route.slower_than_host(call)
     if reason and choice.tentative:
         return _bound(call, shortlist, False)

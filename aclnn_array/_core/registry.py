@@ -21,24 +21,20 @@ _ENTRY_BYTES, _DESCRIBED_BYTES, _LISTED_BYTES, _MAX_DESCRIBED = 4096, 1024, 256,
 _cache_bytes: dict[int, int] = {}
 
 
-def _estimated_bytes(key: tuple[Any, ...]) -> int:
-    """A key has an item for each operand, or a tuple that does."""
-    operands = len(key)
+def remember(cache: dict[Any, Any], key: tuple[Any, ...], value: Any) -> None:
+    """Store in a cache, which is emptied when it would pass `MAX_CACHE_BYTES`."""
+    operands = len(key)  # A key has an item for each operand, or a tuple that does.
     for item in key:
         if type(item) is tuple and len(item) > operands:
             operands = len(item)
     described = operands if operands < _MAX_DESCRIBED else _MAX_DESCRIBED
-    return _ENTRY_BYTES + _DESCRIBED_BYTES * described + _LISTED_BYTES * operands
-
-
-def remember(cache: dict[Any, Any], key: tuple[Any, ...], value: Any) -> None:
-    """Store in a cache, which is emptied when it would pass `MAX_CACHE_BYTES`."""
-    size = _estimated_bytes(key)
-    held = _cache_bytes.get(id(cache), 0) if cache else 0
-    if held + size > MAX_CACHE_BYTES or len(cache) >= _MAX_REMEMBERED:
+    size = _ENTRY_BYTES + _DESCRIBED_BYTES * described + _LISTED_BYTES * operands
+    name = id(cache)
+    held = _cache_bytes.get(name, 0) + size if cache else size
+    if held > MAX_CACHE_BYTES or len(cache) >= _MAX_REMEMBERED:
         cache.clear()
-        held = 0
-    _cache_bytes[id(cache)] = held + size
+        held = size
+    _cache_bytes[name] = held
     cache[key] = value
 
 

@@ -144,7 +144,7 @@ class Ufunc(Kernel):
         if not layout.ndim and count == 2 and (quicker := _operator_for(self.ufunc, call)):
             return plans.on_scalars(self.name, quicker, layout)
         ufunc = self.on_numpy(call)
-        if call.out:
+        if call.out is not None:
             writer = plans.in_place if call.in_place and count == 2 else plans.into_out
             return writer(self.name, ufunc)
         return _NEW_RESULT.get(count, plans.of_any_number)(self.name, ufunc, layout)

@@ -12,7 +12,7 @@ from aclnn_array.backend import Layout, Plan, new_array, record
 from aclnn_array.backend.runtime import profiles
 from aclnn_array_numpy._arrays import native
 
-_blank, _asarray, _empty = object.__new__, np.asarray, np.empty
+_blank, _asarray = object.__new__, np.asarray
 
 
 def of_function(name: str, function: Any, params: tuple[Any, ...], layout: Layout) -> Plan:
@@ -32,14 +32,30 @@ def of_function(name: str, function: Any, params: tuple[Any, ...], layout: Layou
             else:
                 values = function(a, b, *params) if params else function(a, b)
         if type(values) is scalar:
-            data = _empty((), dtype)
-            data[()] = values
+            data = values.__array__()
         else:
             data = _asarray(values, dtype, "C")
             if data.shape != shape:
                 data = data.reshape(shape)
         result = _blank(Array)
         result._buffer = result._native = data
+        result._layout = layout
+        result._offset = 0
+        return result
+
+    return run
+
+
+def scalar_of_two(name: str, function: Any, layout: Layout) -> Plan:
+    """For a function that takes two arrays and gives a scalar."""
+
+    def run(x: Array, y: Array) -> Array:
+        if profiles:
+            record("launches", name)
+        a, b = x._native, y._native
+        value = function(native(x) if a is None else a, native(y) if b is None else b)
+        result = _blank(Array)
+        result._buffer = result._native = value.__array__()
         result._layout = layout
         result._offset = 0
         return result
@@ -124,7 +140,6 @@ def into_out(name: str, ufunc: Callable[..., Any]) -> Plan:
 
 def on_scalars(name: str, operator: Callable[[Any, Any], Any], layout: Layout) -> Plan:
     """For two 0-d operands, with or without `out`."""
-    dtype = layout.dtype
 
     def run(x: Any, y: Any, out: Array | None = None) -> Array:
         if profiles:
@@ -137,8 +152,7 @@ def on_scalars(name: str, operator: Callable[[Any, Any], Any], layout: Layout) -
             (native(out) if out._native is None else out._native)[()] = operator(x, y)
             return out
         result = _blank(Array)
-        result._buffer = result._native = data = _empty((), dtype)
-        data[()] = operator(x, y)
+        result._buffer = result._native = operator(x, y).__array__()
         result._layout = layout
         result._offset = 0
         return result

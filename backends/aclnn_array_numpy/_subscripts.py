@@ -14,7 +14,7 @@ from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.movement import Subscripter, scalar_layout
 from aclnn_array_numpy._arrays import native
 
-_blank, _empty, _FLOAT64, _INT64 = object.__new__, np.empty, dt.float64, dt.int64
+_blank, _FLOAT64, _INT64 = object.__new__, dt.float64, dt.int64
 # What NumPy raises for a bad key or value. The namespace has messages of its own.
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 _INTEGERS = frozenset((int, np.int64, np.int32))
@@ -36,8 +36,7 @@ class NumpySubscripter(Subscripter):
             return None
         layout = x._layout
         result = _blank(Array)
-        result._buffer = result._native = data = _empty((), layout.dtype)
-        data[()] = value
+        result._buffer = result._native = value.__array__()
         if layout._element is None:
             layout._element = scalar_layout(layout.device, layout.dtype)
         result._layout = layout._element
@@ -45,10 +44,10 @@ class NumpySubscripter(Subscripter):
         return result
 
     def picked(self, x: Array, parts: tuple[Any, ...]) -> Array | None:
-        layout = x._layout
-        given = parts[0]._layout if len(parts) == 1 and type(parts[0]) is Array else None
+        layout, index = x._layout, parts[0]
+        given = index._layout if type(index) is Array and len(parts) == 1 else None
         if given and given.dtype is _INT64 and given.ndim and given.device is layout.device:
-            key = native(parts[0]) if parts[0]._native is None else parts[0]._native
+            key = native(index) if index._native is None else index._native
         elif (key := _numpy_key(x, parts)) is None:
             return None
         elif type(key) is list:
@@ -57,13 +56,14 @@ class NumpySubscripter(Subscripter):
             data = (native(x) if x._native is None else x._native)[key]
         except _ERRORS:
             return None
-        if data.ndim > 1:
-            data = np.ascontiguousarray(data)
-        if not data.size:  # NumPy skips some of its checks then.
+        shape = data.shape
+        if 0 in shape:  # NumPy skips some of its checks then.
             return None
+        if len(shape) > 1:
+            data = np.ascontiguousarray(data)
         result = _blank(Array)
         result._buffer = result._native = data
-        result._layout = layout_of(layout.device, layout.dtype, data.shape)
+        result._layout = layout_of(layout.device, layout.dtype, shape)
         result._offset = 0
         return result
 

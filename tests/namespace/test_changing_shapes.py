@@ -96,6 +96,16 @@ def test_subscripts_on_the_npu(a2):
         run_subscripts(seed, xp.float32, 30)
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_scalar_result_has_writable_memory_of_its_own(dtype):
+    x = xp.ones(2, dtype, device="cpu")
+    for make in (lambda: x[0], lambda: x[0] * x[1], lambda: x[0] == 1, lambda: x[:1] @ x[1:]):
+        first = make()
+        first[...] = 0
+        assert (bool(first), bool(make())) == (False, True)
+        assert np.asarray(first).dtype == first.dtype
+
+
 def test_overlapping_vectors_with_unequal_strides():
     for size in (12, 1200):
         x = xp.arange(size, device="cpu")

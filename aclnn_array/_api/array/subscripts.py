@@ -26,6 +26,7 @@ from aclnn_array._core.array import (
     allocate,
     as_scalar,
     not_scalar,
+    view,
     view_with,
     viewable,
 )
@@ -61,7 +62,7 @@ class Subscripts(Array):  # type: ignore[misc]
         ndim = layout.ndim
         if type(key) is tuple:
             parts = key
-            if len(key) == ndim:
+            if len(key) == ndim and (not ndim or type(key[-1]) is int):
                 for part in key:
                     if type(part) is not int:
                         break
@@ -112,8 +113,7 @@ class Subscripts(Array):  # type: ignore[misc]
             shape += old_shape[axis:]
             strides += old_strides[axis:]
         elif not ndim:
-            self = viewable(self)
-            offset = self._offset
+            return view(viewable(self), shape, strides)
         fields = (layout.device, layout.dtype, shape, strides)
         if own is None:
             return view_with(self, known_layout(fields) or layout_of(*fields), offset)

@@ -38,12 +38,12 @@ def dot(a: Operand, b: Operand, *rest: Any, **more: Any) -> Array:
         first, second = a, b
     else:
         first, second = together("dot", a, b)
-    left, right = first._layout.shape, second._layout.shape
-    if not left or not right:
+    left, right = first._layout, second._layout
+    if not left.ndim or not right.ndim:
         return first * second
-    if left[-1] != right[-2 if len(right) > 1 else 0]:
-        raise ValueError(f"dot got shapes {left} and {right}, which are not aligned")
-    return first @ second if len(right) <= 2 else tensordot(first, second, (-1, -2))
+    if left.shape[-1] != right.shape[-2 if right.ndim > 1 else 0]:
+        raise ValueError(f"dot got shapes {left.shape} and {right.shape}, which are not aligned")
+    return first.__matmul__(second) if right.ndim <= 2 else tensordot(first, second, (-1, -2))
 
 
 @public

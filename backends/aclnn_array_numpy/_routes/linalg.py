@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aclnn_array.backend import Call, ops
+from aclnn_array.backend import Call, Plan, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import not_a_number
 from aclnn_array.backend.routes import Table
+from aclnn_array_numpy import _plans as plans
 from aclnn_array_numpy._kernels import Function, is_half
 from aclnn_array_numpy._summation import MAX_SEQUENTIAL, blocked_vecdot, drifts, is_long_dot
+
+_IN_BLAS = frozenset((dt.float32, dt.float64))
 
 
 def _cholesky(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -90,14 +93,16 @@ def _trace_needs_sum(call: Call) -> bool:
     return is_long or is_half(call) or dt.is_half(result.dtype)
 
 
-def _are_plain_vectors(call: Call) -> bool:
-    are_vectors = all(x.ndim == 1 and x.forward and not x.repeats for x in call.operands)
-    return are_vectors and call.dtype in (dt.float32, dt.float64)
+class _Product(Function):
+    """For two vectors, `dot` makes the same call of BLAS as `matmul` in half the time."""
 
-
-def _dot(x1: NDArray[Any], x2: NDArray[Any]) -> Any:
-    """The same call of BLAS as `matmul` makes, in half the time. For one term they differ."""
-    return x1.dot(x2) if len(x1) > 1 else x1 @ x2
+    def bind(self, call: Call) -> Plan:
+        x1, x2 = call.operands
+        # With one term, or a step that BLAS does not take, they go different ways.
+        are_vectors = x1.ndim == x2.ndim == 1 and x1.size > 1 and x1.dtype in _IN_BLAS
+        if are_vectors and x1.strides[0] > 0 and x2.strides[0] > 0:
+            return plans.scalar_of_two(self.name, np.ndarray.dot, call.results[0])
+        return super().bind(call)
 
 
 TABLE: Table = {
@@ -115,10 +120,7 @@ TABLE: Table = {
     ops.FINITE_SLOGDET: [Function("linalg.slogdet", np.linalg.slogdet)],
     ops.TRACE: [Function("trace", lambda x, dtype: x.trace(0, -2, -1, dtype), _trace_needs_sum)],
     ops.INT8_MATMUL: [Function("matmul", lambda a, b, scale: np.matmul(a.mT, b, dtype=dt.int32))],
-    ops.MATMUL: [
-        Function("matmul", _dot, lambda call: not _are_plain_vectors(call)),
-        Function("matmul", np.matmul),
-    ],
+    ops.MATMUL: [_Product("matmul", np.matmul)],
     ops.VECDOT: [
         Function("vecdot", np.vecdot, lambda call: is_half(call) or is_long_dot(call)),
         Function("vecdot", blocked_vecdot),
