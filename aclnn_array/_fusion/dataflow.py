@@ -181,7 +181,9 @@ class Dataflow:
         target = View(base, layout.dtype, layout.shape, layout.strides, ref.start)
         slices = None if buffer in self._given else slices_of(target)
         is_cheap = base.buffer is None and getattr(base, "depth", 0) < _MAX_UPDATES
-        may_select = is_cheap and not self.target.limits.affine
+        may_select = is_cheap and not (
+            self.target.limits.affine or self.target.limits.free_launches
+        )
         if slices is not None and (may_select or layout.size == base.size):
             self._current[buffer] = SliceUpdate(base, slices, source)
             self._current[buffer].step = step

@@ -123,8 +123,21 @@ def _share_work(kernel: Body, new: Body) -> bool:
     return any(id(value.step) in steps for value, _ in kernel.elements)
 
 
+def _reuses(kernel: Body, new: Body) -> bool:
+    """Whether `new` loads or computes something that `kernel` has, other than a broadcast."""
+    known = {*kernel.loads, *kernel.writes}
+    shared = [place.at.variables for place in new.loads if place in known]
+    for value, at in new.elements.keys() & kernel.elements.keys():
+        shared += [frozenset().union(*(index.variables for index in at))] * bool(value.cost)
+    kept = frozenset().union(*(place.at.variables for place in new.writes))
+    return any(kept <= variables for variables in shared)
+
+
 def _joined(kernel: Body, new: Body) -> Body | None:
-    if len(kernel.stores) >= kernel.flow.target.limits.stores:
+    limits = kernel.flow.target.limits
+    if len(kernel.stores) >= limits.stores:
+        return None
+    if limits.free_launches and not _reuses(kernel, new):
         return None
     if kernel.cost + new.cost > _LIGHT_COST and not _share_work(kernel, new):
         return None

@@ -53,6 +53,8 @@ def least_stride(indices: Iterable[Index], name: str) -> float:
 def reduces_columns(loads: Sequence[Index], rank: int, reduced_rank: int) -> bool:
     """Whether the terms of neighbouring totals lie closer together than those of one."""
     terms = [index for index in loads if any(name[0] == "k" for name in index.variables)]
+    # A matrix counts for more than the vector that it multiplies.
+    terms = [index for index in terms if any(name[0] == "i" for name in index.variables)] or terms
     across, along = (
         min((least_stride(terms, f"{letter}{axis}") for axis in range(count)), default=math.inf)
         for letter, count in (("i", rank), ("k", reduced_rank))

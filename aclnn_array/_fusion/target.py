@@ -39,6 +39,9 @@ class Limits(NamedTuple):
     parameters: int = 64
     #: The arrays and views that it fills.
     stores: int = 16
+    #: Launches cost nothing, so kernels are kept small, recur, and are compiled once. Stores then
+    #: share a kernel only if they share a load or a value, and a slice is written in place.
+    free_launches: bool = False
     #: The largest matrix that a lane may factorise.
     matrix_bytes: int = 512
     #: Every index is a constant plus multiples of the variables, and every load is in bounds.

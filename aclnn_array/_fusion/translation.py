@@ -25,6 +25,7 @@ from aclnn_array._fusion.values import (
     Iota,
     Rolled,
     SliceUpdate,
+    Triangle,
     Value,
     View,
     widened,
@@ -32,7 +33,7 @@ from aclnn_array._fusion.values import (
 from aclnn_array._ops.arithmetic import ADD, MULTIPLY
 from aclnn_array._ops.classification import ISNAN
 from aclnn_array._ops.comparison import ARRAY_EQUAL, EQUAL
-from aclnn_array._ops.creation import RAMP
+from aclnn_array._ops.creation import RAMP, TRIL, TRIU
 from aclnn_array._ops.inverse import INV
 from aclnn_array._ops.joining import CONCAT, ROLL
 from aclnn_array._ops.linear_systems import DET, SOLVE
@@ -178,6 +179,8 @@ TRANSLATIONS: dict[Op, Callable[..., Value | list[Value]]] = {
     SCREENED_DET: _determinant,
     SOLVE: _solve,
     TRACE: _trace,
+    TRIL: lambda call, x: Triangle(x, call.param("k"), lower=True),
+    TRIU: lambda call, x: Triangle(x, call.param("k"), lower=False),
     VECDOT: _dot,
 }
 

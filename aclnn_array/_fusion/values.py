@@ -148,6 +148,20 @@ class Rolled(Value):
         return body.read(self.reads[0], tuple(point))
 
 
+class Triangle(Value):
+    """The elements on diagonal `k` and to one side of it, among zeros."""
+
+    cost = 1
+
+    def __init__(self, x: View, k: int, *, lower: bool) -> None:
+        super().__init__(x.shape, x.dtype, x)
+        self.k, self.sign = min(max(k, -x.shape[-2]), x.shape[-1]), 1 if lower else -1
+
+    def element(self, body: Body, at: Point) -> Node:
+        depth = body.index(linear(self.sign * self.k, at[-2:], (self.sign, -self.sign)))
+        return body.where(depth >= 0, body.read(self.reads[0], at), 0)
+
+
 class Elementwise(Value):
     def __init__(self, call: Call, *reads: View) -> None:
         super().__init__(reads[0].shape, call.result.dtype, *reads)

@@ -17,7 +17,13 @@ def _always_fused(monkeypatch):
 @pytest.fixture
 def many_tasks(monkeypatch):
     """Small arrays then get tiles, threads and reductions in parts."""
-    for name, value in [("TASK_WORK", 64), ("SHARED_WORK", 128), ("_ROWS", 8), ("_LINE", 8)]:
+    for name, value in {
+        "TASK_WORK": 64,
+        "SHARED_WORK": 128,
+        "_ROWS": 8,
+        "_FAR": 64,
+        "_CACHE": 0,
+    }.items():
         monkeypatch.setattr(tiling, name, value)
 
 

@@ -56,7 +56,7 @@ def pairs(xp, p):
 #: Each with the shapes of its arguments.
 CASES = [
     *((strides, [(n,)] * 2) for n in (5, 131)),
-    *((stencil, [shape] * 2) for shape in [(4, 5), (37, 70)]),
+    *((stencil, [shape] * 2) for shape in [(4, 5), (37, 70), (48, 40)]),
     *((wrapping, [shape] * 2) for shape in [(3, 7), (19, 67)]),
     *((totals, [shape]) for shape in [(67, 131), (300, 3), (5, 19, 37)]),
     *((matrices, [shape] * 2) for shape in [(37, 2, 2), (5, 3, 3), (35, 4, 4)]),

@@ -66,9 +66,12 @@ def test_each_operation_that_fuses_meets_its_record(dtype):
     assert check_records(dtype, one) >= {"add", "abs", "where", "astype", "sum", "argmax"}
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_random_programs(seed):
-    random_programs.check_program(seed, length=4 + seed)
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_random_programs_in_each_dtype(dtype):
+    with xp.profile() as seen:
+        for seed in range(3):
+            random_programs.check_dtype(100 * seed + DTYPES.index(dtype), dtype, length=8)
+    assert "fused kernel" in seen.launches
 
 
 LARGER = ((18, 20), (40, 33), (3, 17, 20), (130,), (1500,), (35, 3), (17, 4, 4), (32, 32))

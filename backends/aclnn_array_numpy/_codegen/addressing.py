@@ -18,13 +18,14 @@ from aclnn_array_numpy._codegen.assembly import (
     integers,
     stored_as,
 )
+from aclnn_array_numpy._codegen.processor import LINE
 from aclnn_array_numpy._codegen.runtime import NUMBER
 from aclnn_array_numpy._codegen.transfers import Strided
 
 # Smaller offsets and strides are spelt in the code. Larger ones are arguments, so that one piece
 # of code serves every row of a matrix and every size of it.
 _SMALL = 16
-_RUN_BYTES = 16
+_RUN_BYTES, _STREAM_BYTES = 16, 1 << 21
 
 
 class Place(NamedTuple):
@@ -70,8 +71,8 @@ def runs(offsets: Iterable[int], longest: int) -> Iterator[range]:
 class Memory:
     """A kernel's accesses. It gathers the `arguments` of a launch as it goes."""
 
-    def __init__(self, code: Function, kernel: Kernel) -> None:
-        self.code, self.parameters = code, kernel.parameters
+    def __init__(self, code: Function, kernel: Kernel, ahead: int) -> None:
+        self.code, self.parameters, self.ahead = code, kernel.parameters, ahead
         #: Each is the slot of a parameter and bytes to add to it, or NUMBER and one.
         self.arguments: list[tuple[int, int]] = []
         self._named: dict[object, str] = {}
@@ -165,11 +166,22 @@ class Memory:
         (low, high), at = self._extent(node.attribute, node.dtype), node.attribute.at
         return low <= at.low and at.high <= high and not any(_quotients(at, lane))
 
+    def _prefetch(self, access: Access, dtype: DType, place: Place) -> None:
+        """The processor's own prefetching stops at each page. A prefetch is no access."""
+        stride = usual_stride(access.at, place.lane) * dtype.itemsize
+        is_long = (access.at.high - access.at.low) * dtype.itemsize >= _STREAM_BYTES
+        if is_long and 0 < stride <= 8 * LINE and place.count is None:
+            first = self._strided(access, dtype, place).pointer
+            for line in range(0, stride * place.width, LINE):
+                address = f"ptr {self.code.offset(first, 'i8', self.ahead + line)}"
+                self.code.call("void", "llvm.prefetch.p0", address, "i32 0", "i32 3", "i32 1")
+
     def load_row(self, nodes: Sequence[Node], place: Place) -> Iterator[tuple[Node, Vector]]:
         """Regular loads that differ only in their constants."""
         dtype, by_offset = nodes[0].dtype, {x.attribute.at.constant: x for x in nodes}
         stride = usual_stride(nodes[0].attribute.at, place.lane)
         left = sorted(by_offset)
+        self._prefetch(by_offset[left[0]].attribute, dtype, place)
         while left:
             lanes = self._strided(by_offset[left[0]].attribute, dtype, place)
             offsets: Sequence[int] = left[:1]

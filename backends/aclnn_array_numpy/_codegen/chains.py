@@ -14,10 +14,10 @@ from aclnn_array.backend.fusion import Launch, Schedule
 from aclnn_array.backend.graphs import Ref, Step, Task
 from aclnn_array_numpy._codegen import runtime
 from aclnn_array_numpy._codegen.kernels import Compiled
+from aclnn_array_numpy._codegen.processor import LINE
 from aclnn_array_numpy._codegen.tiling import TASK_WORK
 from aclnn_array_numpy._replay import NumpyScript
 
-_LINE = 64
 # Below this many bytes, aligning an array takes longer than it saves.
 _WORTH_ALIGNING = 1 << 15
 #: What `profile` calls a launch.
@@ -33,13 +33,13 @@ class _Arena:
         self._sizes: dict[int, int] = {}
 
     def take(self, nbytes: int) -> int:
-        size = max(1 << (nbytes - 1).bit_length(), _LINE) if nbytes < 1 << 20 else nbytes
+        size = max(1 << (nbytes - 1).bit_length(), LINE) if nbytes < 1 << 20 else nbytes
         if self._free[size]:
             return self._free[size].pop()
         start = self.nbytes
         self._sizes[start] = size
         # The gap keeps arrays whose size is a power of two out of each other's cache sets.
-        self.nbytes += size + -size % _LINE + 5 * _LINE * (size >= 4096)
+        self.nbytes += size + -size % LINE + 5 * LINE * (size >= 4096)
         return start
 
     def release(self, start: int) -> None:

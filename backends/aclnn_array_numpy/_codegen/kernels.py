@@ -25,7 +25,7 @@ from aclnn_array_numpy._codegen.jit import Library
 from aclnn_array_numpy._codegen.loops import ENTRY, PART, source_of
 from aclnn_array_numpy._codegen.processor import Processor
 from aclnn_array_numpy._codegen.runtime import MAX_ARGUMENTS, NUMBER, Launch
-from aclnn_array_numpy._codegen.tiling import Tiling, tiling_of
+from aclnn_array_numpy._codegen.tiling import Tiling, in_squares, tiling_of
 
 _libraries: WeakValueDictionary[tuple[Processor, str], Library] = WeakValueDictionary()
 
@@ -78,6 +78,7 @@ def _split(kernel: Kernel, parts: int) -> tuple[Kernel, Kernel]:
 
 def passes_of(kernel: Kernel, processor: Processor) -> tuple[list[Pass], list[int]]:
     """For a lowered kernel. Also gives the bytes of scratch memory for each further parameter."""
+    kernel = in_squares(kernel, processor)
     tiling = tiling_of(kernel, processor)
     tiled, scratch = [(kernel, tiling)], []
     if tiling.split:

@@ -33,7 +33,7 @@ class _Task:
     def __init__(self, kernel: Kernel, tiling: Tiling, processor: Processor) -> None:
         self.kernel, self.tiling, self.processor = kernel, tiling, processor
         self.code = Function(Module())
-        self.memory = Memory(self.code, kernel)
+        self.memory = Memory(self.code, kernel, tiling.ahead)
         self.reductions = [node for node in kernel.nodes if node.opcode == "reduce"]
         self.identities, self.terms = (
             [

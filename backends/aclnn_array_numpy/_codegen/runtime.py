@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclnn_array_numpy._codegen import jit
+from aclnn_array_numpy._codegen.processor import LINE
 
 MAX_ARGUMENTS, MAX_THREADS = 1024, 512
 #: In place of an array's position, for an argument that is a plain number.
@@ -116,8 +117,8 @@ _new_function = _python(
 
 def aligned_empty(nbytes: int) -> Any:
     """Bytes that start on a cache line."""
-    memory = np.empty(nbytes + 64, np.uint8)
-    start = -memory.ctypes.data % 64
+    memory = np.empty(nbytes + LINE, np.uint8)
+    start = -memory.ctypes.data % LINE
     return memory[start : start + nbytes]
 
 

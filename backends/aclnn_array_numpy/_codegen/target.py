@@ -16,7 +16,7 @@ from aclnn_array_numpy._codegen.rules import rules_for
 
 
 class CpuTarget(Target):
-    limits = Limits(flags=False, long_dots=True)
+    limits = Limits(stores=8, free_launches=True, flags=False, long_dots=True)
     # Unlike a card's, this code is tested on the hardware that it runs on.
     needs_trials = False
 

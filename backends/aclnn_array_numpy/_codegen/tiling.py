@@ -10,17 +10,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from aclnn_array.backend.fusion import Index, Kernel, Node, walk
+from aclnn_array.backend.fusion import Index, Kernel, Node, unrolled, walk
 from aclnn_array_numpy._codegen.addressing import usual_stride
-from aclnn_array_numpy._codegen.processor import Processor
+from aclnn_array_numpy._codegen.processor import LINE, Processor
 from aclnn_array_numpy._codegen.transfers import MAX_INTERLEAVED
 
 # Work is counted in vector instructions, of which a core does a few in a nanosecond.
 TASK_WORK, SHARED_WORK = 1 << 15, 1 << 17
 # A body of at most so many instructions takes so many vectors at once, to hide their latency.
 _UNROLLING = ((24, 4), (400, 2))
-_MAX_WIDTH, _MAX_INLINED = 64, 6000
-_LINE = 64
+_MAX_WIDTH, _MAX_INLINED, _MAX_UNROLLED, _MOST_ROWS = 64, 6000, 400, 16
+# In bytes: a stride that the processor does not fetch ahead of, and a core's share of the cache.
+_FAR, _CACHE = 512, 1 << 19
 # A walk across memory takes this many rows at a time, whose lines stay in the cache meanwhile.
 _ROWS = 64
 _ENOUGH_TASKS = 64
@@ -42,6 +43,12 @@ class Tiling(NamedTuple):
 
     def count(self, name: str) -> int:
         return -(-self.lengths[name] // self.tiles[name])
+
+    @property
+    def ahead(self) -> int:
+        """How many bytes ahead to prefetch. A walk down columns follows many rows at once."""
+        is_by_columns = self.lane is not None and self.lane != [*self.lengths][-1]
+        return 1024 if is_by_columns else 4096
 
     @property
     def tasks(self) -> int:
@@ -94,6 +101,11 @@ class _Costs:
         """In bytes, of the accesses in the innermost loop."""
         return [abs(usual_stride(at, name)) * n for _, at, n in self.rows if self.is_inner(at)]
 
+    def leaps(self, name: str) -> bool:
+        """Whether a walk along an axis skips through more memory than the cache holds."""
+        stride = max(self.strides(name), default=0)
+        return stride > _FAR and stride * self.lengths[name] > _CACHE
+
     def width(self, lane: str) -> int:
         return min(self.vector, 1 << (self.lengths[lane] - 1).bit_length())
 
@@ -120,6 +132,9 @@ class _Costs:
             return self.kept * (outer + inner * self.terms * vectors)
         return self.kept * vectors * (outer + inner * self.terms)
 
+    def best_lane(self) -> str:
+        return min(reversed(self.lengths), key=self.work)
+
 
 def _width(costs: _Costs, lane: str) -> int:
     width, body = costs.width(lane), costs.inner if costs.terms > 1 else costs.outer
@@ -134,11 +149,31 @@ def _width(costs: _Costs, lane: str) -> int:
     return width * times
 
 
+def in_squares(kernel: Kernel, processor: Processor) -> Kernel:
+    """A kernel that transposes, with a cache line's worth of rows in each lane.
+
+    Each line is then used up at once. Lines that are a power of two apart soon evict each other.
+    """
+    if kernel.reduced or len(kernel.shape) < 2 or math.prod(kernel.shape) < TASK_WORK:
+        return kernel
+    costs = _Costs(kernel, processor)
+    lane, factors = costs.best_lane(), dict.fromkeys(costs.lengths, 1)
+    for _, at, itemsize in costs.rows:
+        for name, length in costs.lengths.items():
+            if abs(usual_stride(at, lane)) * itemsize > _FAR and at.step(name) in (1, -1):
+                factor = (
+                    math.gcd(length // 2, LINE // itemsize, _MOST_ROWS) if length % 2 == 0 else 1
+                )
+                if factor > 1 and factor * costs.outer <= _MAX_UNROLLED:
+                    return unrolled(kernel, tuple((factors | {name: factor}).values()), ())
+    return kernel
+
+
 def tiling_of(kernel: Kernel, processor: Processor, *, may_split: bool = True) -> Tiling:
     costs = _Costs(kernel, processor)
     if not costs.lengths:
         return Tiling({}, {}, None, 1, None, False, costs.outer)
-    lane = min(reversed(costs.lengths), key=costs.work)
+    lane = costs.best_lane()
     width, work = _width(costs, lane), int(costs.work(lane))
     order = sorted(costs.lengths, key=lambda n: (n[0], n == lane, -sum(costs.strides(n))))
     lengths = {name: costs.lengths[name] for name in order}
@@ -154,7 +189,7 @@ def tiling_of(kernel: Kernel, processor: Processor, *, may_split: bool = True) -
 
     if reduced and may_split:
         units = costs.kept // (width if lane in kept else 1)
-        walks_columns = lane in kept and max(costs.strides(reduced[-1]), default=0) > 8 * _LINE
+        walks_columns = lane in kept and costs.leaps(reduced[-1])
         wanted = min(work // TASK_WORK, 16 * _ENOUGH_TASKS) if units < _ENOUGH_TASKS else 1
         wanted = max(wanted, costs.terms // _ROWS if walks_columns else 1)
         if wanted > 1:
@@ -162,7 +197,7 @@ def tiling_of(kernel: Kernel, processor: Processor, *, may_split: bool = True) -
                 (n for n in reduced if lengths[n] >= wanted), max(reduced, key=lengths.__getitem__)
             )
             tiles[split] = whole_vectors(split, -(-lengths[split] // wanted))
-    if len(kept) > 1 and not reduced and max(costs.strides(lane)) > 8 * _LINE:
+    if len(kept) > 1 and not reduced and costs.leaps(lane):
         tiles[lane] = whole_vectors(lane, _ROWS)
     share = TASK_WORK / work * costs.kept * (lengths[split] / tiles[split] if split else 1)
     for name in reversed(kept):
