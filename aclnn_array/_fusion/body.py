@@ -13,8 +13,9 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.shapes import Shape
 from aclnn_array._fusion.buffers import Pointer
-from aclnn_array._fusion.builder import Builder, Nodes
+from aclnn_array._fusion.builder import Builder
 from aclnn_array._fusion.indices import Index, Point, linear, variable
+from aclnn_array._fusion.instructions import Nodes
 from aclnn_array._fusion.ir import Function, Node, live
 from aclnn_array._fusion.kernel import Bound
 from aclnn_array._fusion.values import Value, View

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.errors import KernelRefusedError
-from aclnn_array._fusion.builder import Builder, Nodes
+from aclnn_array._fusion.builder import Builder
+from aclnn_array._fusion.instructions import Nodes
 from aclnn_array._fusion.ir import Function, Node, Routine
 
 #: For an opcode, a function that takes the operands and gives the value, or None to leave it to
