@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 import aclnn_array as xp
 from aclnn_array._core import dry_run
 from aclnn_array._core.call import Call
+from aclnn_array._core.profiling import Profile
 from aclnn_array._core.registry import forget_plans
 from aclnn_array._core.router import choose
 from aclnn_array.backend import ops
@@ -82,7 +83,7 @@ def matrix_unit_share(op: Any, device: xp.Device, dtype: str, *shapes: tuple[int
     return work[True] / (work[True] + work[False])
 
 
-def _profiled(function: Callable[..., xp.Array], *values: Values) -> tuple[Values, xp.Profile]:
+def _profiled(function: Callable[..., xp.Array], *values: Values) -> tuple[Values, Profile]:
     operands = [xp.asarray(x) for x in values]
     with xp.profile() as seen:
         result = function(*operands)
@@ -93,23 +94,23 @@ def _products() -> Iterator[str]:
     n, random = 256, np.random.default_rng(0)
     a, b = random.standard_normal((2, n, n))
     grades = np.logspace(-10, 10, n)
-    data = {
+    data = {  # By rising need of memory, since a card tells only its peak so far.
         "normal": (a, b),
-        "heavy-tailed": tuple(random.standard_cauchy((2, n, n))),
-        "graded": (a * grades, b / grades[:, None]),
         "cancelling": (np.tile(a[:, ::2], 2), np.vstack([b[::2], b[::2] * -(1 + 1e-13)])),
         "triangular": (np.tril(a), np.triu(b)),
+        "heavy-tailed": tuple(random.standard_cauchy((2, n, n))),
+        "graded": (a * grades, b / grades[:, None]),
     }
     for name, (a, b) in data.items():
         product, seen = _profiled(xp.matmul, a, b)
         # Exact arithmetic is slow, so it checks every eighth row and column.
         ours, blas = (product_error(c[::8, ::8], a[::8], b[:, ::8]) for c in (product, a @ b))
-        slices = seen.launches.count("aclnnQuantMatmulV3")
+        slices = seen.launches.count("aclnnQuantMatmulV3") // seen.launches.count("merge")
         units = sorted({str(kernel.unit) for kernel in seen.kernels})
         peak = (xp.memory_info().peak or 0) / (3 * a.nbytes) - 1
         yield (
             f"{name}: {ours:.3f} eps (BLAS {blas:.3f}), {slices} slices, {len(seen.launches)} "
-            f"launches on {units}, {seen.syncs} wait, temporaries so far {peak:.1f} times"
+            f"launches on {units}, {seen.syncs} wait, temporaries {peak:.1f} times"
         )
 
 
@@ -132,7 +133,7 @@ def _systems() -> Iterator[str]:
 
 def _shares() -> Iterator[str]:
     n, device = 1024, xp.Device("sim:a2")
-    runs = {
+    runs: dict[str, tuple[Any, ...]] = {
         "inv": (ops.BLOCKED_SOLVE, (n, n), (n, n)),
         "solve": (ops.BLOCKED_SOLVE, (n, n), (n, 1)),
         "det": (ops.BLOCKED_DETERMINANT, (n, n)),

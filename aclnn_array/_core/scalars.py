@@ -94,7 +94,8 @@ def sized_table(
 
 
 def forget_constants(device: Device) -> None:
-    for cache in (_tables[device], _sized_tables[device], *_constants[device].values()):
+    _sized_tables[device].clear()
+    for cache in (_tables[device], *_constants[device].values()):
         cache.clear()
 
 

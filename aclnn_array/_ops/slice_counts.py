@@ -63,26 +63,28 @@ def allowed_depth(slices: int) -> float:
     return math.log2(_ERROR * 256.0**slices / (slices + 2))
 
 
-def _worst(x: Survey) -> Array:
-    """Over all lines: the largest key, number of zeros, depth, and sum of depths."""
-    top, lowest, total, zeros = (x.lines[n : n + 1] for n in range(4))
-    roof = MAXIMUM(FLOOR(top + ROOF_MARGIN) + 1, LOWEST_ROOF_KEY)
-    depths = roof * (x.values.shape[1] - zeros) - total
+def _worst(left: Survey, right: Survey) -> Array:
+    """Over each operand's lines: the largest key, number of zeros, depth, and sum of depths."""
+    top, lowest, total, zeros = CONCAT(left.lines, right.lines, 3)
+    roof = MAXIMUM(FLOOR(top + (1 + ROOF_MARGIN)), LOWEST_ROOF_KEY)
+    depths = roof * (left.values.shape[1] - zeros) - total
     # A line of zeros has no error at all.
-    measures = CONCAT(top, WHERE(top > ZERO_KEY, zeros, 0), roof + lowest, depths, 0)
-    return MAX(measures, (1, 2, 3), False)
+    measures = stack_arrays([top, WHERE(top > ZERO_KEY, zeros, 0), roof + lowest, depths], 0)
+    rows = left.lines.shape[3]
+    both = (MAX(x, (1, 2, 3), False) for x in (measures[..., :rows], measures[..., rows:]))
+    return stack_arrays([*both], 1)
 
 
 def depth_of(left: Survey, right: Survey) -> Array:
     """At least the mean depth of the non-zero terms of any sum. Huge if a value is not finite."""
-    top, zeros, deepest, depths = stack_arrays([_worst(left), _worst(right)], 1)
+    top, zeros, deepest, depths = _worst(left, right)
     fewest_terms = MAXIMUM(left.values.shape[1] - SUM(zeros, None, False, None), 1)
     means = MINIMUM(deepest, depths / fewest_terms)
     return SUM(WHERE(top < NOT_FINITE_KEY, means, _BEYOND_ANY_DEPTH), None, False, None)
 
 
 def depth_on_host(left: Survey, right: Survey) -> float:
-    """One wait. The surveys are small, so reading them is cheaper than thirty launches."""
+    """One wait. The surveys are small, so reading them is cheaper than twenty launches."""
     if left.values.device._real is not None:  # A dry run has no values, and counts the usual case.
         return 0
     lines = [read(x.lines) for x in (left, right)]

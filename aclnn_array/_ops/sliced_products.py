@@ -42,9 +42,8 @@ from aclnn_array._ops.slices import (
 )
 from aclnn_array._ops.views import reshape
 
-# The slices and levels of one block take at most this many bytes, or this many times the bytes of
-# the whole operands and result.
-_BLOCK_BYTES, _BLOCK_SHARE = 512 << 20, 3
+# The slices and levels of one block take at most this much.
+_BLOCK_BYTES = 512 << 20
 # With no wait, enough for sparse and triangular matrices. Others are redone on the device.
 _SLICES_UNSEEN = SLICE_COUNTS[2]
 
@@ -140,12 +139,11 @@ def _in_stretches(left: _Factor, right: _Factor, count: int) -> Array:
 def _block_shape(left: Array, right: Array, count: int) -> list[int]:
     """The matrices, rows and columns of a block of the result."""
     (matrices, length, rows), columns = left.shape, right.shape[2]
-    whole = matrices * (length * (rows + columns) + rows * columns) * max(left.itemsize, 4)
     length, shape = min(length, MAX_LENGTH // count), [matrices, rows, columns]
 
     def is_too_large(matrices: int, rows: int, columns: int) -> bool:
         size = length * (rows + columns) * (count + 8) + rows * columns * (4 * count + 8)
-        return matrices * size > min(_BLOCK_BYTES, max(_BLOCK_SHARE * whole, 1 << 20))
+        return matrices * size > _BLOCK_BYTES
 
     while is_too_large(*shape) or max(shape[1:]) > MAX_LENGTH:
         axis = 0 if shape[0] > 1 and max(shape[1:]) <= MAX_LENGTH else 1 + (shape[2] > shape[1])

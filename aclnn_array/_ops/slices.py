@@ -48,8 +48,8 @@ def _infer_redo(product: Given, needed: Given, left: Given, right: Given) -> Sig
 
 
 def _op(name: str, infer: Any, dtype: dt.DType, *params: str, **traits: Any) -> Op:
-    traits = {"kind": Kind.CONTRACTION, "cost": Cost.EXPENSIVE, "widens": False} | traits
-    return Op(name, infer, params, dtypes=(dtype,), **traits)
+    kind, cost = Kind.CONTRACTION, Cost.EXPENSIVE
+    return Op(name, infer, params, kind=kind, dtypes=(dtype,), cost=cost, widens=False, **traits)
 
 
 # `left.mT @ right`, exactly. Quantised products need a scale, so the third operand is [1.0].

@@ -36,7 +36,9 @@ def _keys(x: Values) -> Values:
 
 def _lines(samples: Samples) -> Values:
     """Finite values, with magnitudes from side by side to far apart within a line."""
-    x = samples.signed(2, 9, 5) * 2.0 ** (np.arange(9)[:, None] * np.array([0, -1, -7, -16, 90]))
+    x: Values = samples.signed(2, 9, 5) * 2.0 ** (
+        np.arange(9)[:, None] * np.array([0, -1, -7, -16, 90])
+    )
     x[1, :, 0], x[1, :, 1] = 0, np.resize(samples._replace(nonfinite=False).special(), 9)
     x[1, :, 2] *= 2.0**-1020
     x[0, :2, 0] = 4 - 2.0**-50, -(4 - 1 / 31)
@@ -53,9 +55,9 @@ def _split(x: Values, top_keys: Values, count: int, backwards: bool) -> Values:
     def digits(value: float, top_key: float) -> Values:
         whole = int(Fraction(value) / _roof(top_key) * 2 ** (8 * places - 1))
         biased = (whole + int.from_bytes(b"\x80" * places)).to_bytes(places)
-        return np.array([*biased[:count]]) - 128
+        return np.array([digit - 128 for digit in biased[:count]])
 
-    slices = np.moveaxis(np.vectorize(digits, signature="(),()->(n)")(x, top_keys), -1, 1)
+    slices: Values = np.moveaxis(np.vectorize(digits, signature="(),()->(n)")(x, top_keys), -1, 1)
     return slices[:, ::-1] if backwards else slices
 
 

@@ -57,6 +57,19 @@ def test_bad_matrices_in_a_stack_spoil_only_themselves(in_blocks, dtype):
         np.testing.assert_allclose([sign[i], log[i]], expected, rtol=2000 * np.finfo(dtype).eps)
 
 
+def test_badly_scaled_systems_keep_their_small_elements(limits):
+    """Any fixed number of slices would lose the terms that matter here."""
+    limits(**{"factorisations in blocks": 0, "float64 products in slices": 0})
+    order, scales = 64, 10.0 ** np.random.default_rng(0).uniform(-40, 40, 64)
+    matrix = 4 * np.eye(order) - np.eye(order, k=1) - np.eye(order, k=-1)
+    with xp.options(fallback="error"), xp.profile() as seen:
+        inverse = la.inv(xp.asarray(matrix * scales))
+    assert "aclnnQuantMatmulV3" in seen.launches
+    np.testing.assert_allclose(
+        xp.asnumpy(inverse), np.linalg.inv(matrix) / scales[:, None], rtol=1e-13
+    )
+
+
 def test_errors_name_the_matrix(in_blocks):
     stack = np.stack([np.eye(34, dtype="float32")] * 3)
     stack[2, 33, 33] = 0

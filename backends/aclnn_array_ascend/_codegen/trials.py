@@ -16,7 +16,7 @@ from aclnn_array_ascend._codegen.generation import Generated
 from aclnn_array_ascend._codegen.reference import Reference, as_word
 from aclnn_array_ascend._codegen.tiles import BLOCK, round_up
 from aclnn_array_ascend._codegen.windows import Window
-from aclnn_array_ascend._own.trust import Trial
+from aclnn_array_ascend._own.trust import Argument, Trial
 
 # Two cores then take three tiles each, which is enough to use a slot twice.
 _BLOCKS, _TILES = 2, 6
@@ -119,7 +119,7 @@ def trials_of(real: Generated, dtypes: Sequence[DType]) -> list[Trial]:
         )
         arrays.append((as_word(values) if is_scratch else values, first))
     judge = partial(_judge, real, trial, arrays)
-    arguments = [*arrays, *trial.numbers.values()]
+    arguments: list[Argument] = [*arrays, *trial.numbers.values()]
     if work.guard is None:
         return [Trial(_BLOCKS, arguments, judge)]
 
