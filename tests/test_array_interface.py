@@ -9,7 +9,7 @@ import aclnn_array as xp
 from aclnn_array._api.array.methods import Methods
 from aclnn_array._api.array.operators import Operators
 from aclnn_array._api.array.subscripts import Subscripts
-from aclnn_array._core import hooks
+from aclnn_array._core import hooks, signatures
 from aclnn_array._core.interface import ArrayInterface
 
 
@@ -31,7 +31,7 @@ def test_the_declared_methods_are_those_that_are_added():
 def test_declarations_have_the_signatures_and_docstrings_of_the_methods():
     def described(member):
         function = getattr(member, "fget", member)
-        return inspect.signature(function), function.__doc__, bool(getattr(member, "fset", None))
+        return signatures.declared(function), function.__doc__, bool(getattr(member, "fset", None))
 
     declared, added = members(ArrayInterface), members(Methods, Subscripts)
     for name in declared.keys() & added.keys():

@@ -8,7 +8,6 @@ import re
 import pytest
 
 import aclnn_array as xp
-from aclnn_array_conformance._cli import _COMMANDS
 from tests.public_names import LISTED, MODULES, ROOT, public_names, variables
 from tools import public_names as tool
 
@@ -90,7 +89,8 @@ def test_pickles_name_only_modules_that_stay():
 
 
 def test_the_manual_has_every_function_and_variable():
-    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", page))))
+    pages = (ROOT / "docs" / f"{name}.md" for name in ("api", "reference", "backend-interface"))
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", text))))
     names = {name for module in MODULES.values() for name in module.__all__}
-    assert {*names, *variables(), *_COMMANDS} - words == set()
+    assert {*names, *variables()} - words == set()

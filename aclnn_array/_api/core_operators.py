@@ -44,6 +44,10 @@ def div(
     Integers are exact, and give 0 for a zero divisor. Floats are divided and then rounded, so
     `div(1.0, 0.1, rounding_mode="floor")` is 10, where the exact `1.0 // 0.1` is 9.
     `out` has the broadcast shape, takes the result by "same_kind" casting, and may be an operand.
+
+    >>> x = xp.asarray([7, -7])
+    >>> print(xp.div(x, 2, rounding_mode="trunc"), xp.div(x, 2, rounding_mode="floor"))
+    [ 3 -3] [ 3 -4]
     """
     if rounding_mode not in MODES:
         raise ValueError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
@@ -61,6 +65,10 @@ def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Arra
     """Whether two arrays have the same shape and elements, as a 0-d array on their device.
 
     A NaN equals nothing, unless `equal_nan` is true. Nothing waits until the result is read.
+
+    >>> x = xp.asarray([1.0, xp.nan])
+    >>> bool(xp.array_equal(x, x)), bool(xp.array_equal(x, x, equal_nan=True))
+    (False, True)
     """
     if (hasattr(x1, _MARK) or hasattr(x2, _MARK)) and any_dask_array(x1, x2):
         return dask_operators.array_equal(array_equal, x1, x2, bool(equal_nan))
@@ -69,7 +77,11 @@ def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Arra
 
 @public
 def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Whether each element is positive infinity. Complex input is a TypeError."""
+    """Whether each element is positive infinity. Complex input is a TypeError.
+
+    >>> print(xp.isposinf(xp.asarray([xp.inf, -xp.inf, xp.nan])))
+    [ True False False]
+    """
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.elementwise(isposinf, x, out=out, **keywords)
     return apply(ISPOSINF, out, keywords, x)
@@ -77,7 +89,11 @@ def isposinf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Ar
 
 @public
 def isneginf(x: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
-    """Whether each element is negative infinity. Complex input is a TypeError."""
+    """Whether each element is negative infinity. Complex input is a TypeError.
+
+    >>> print(xp.isneginf(xp.asarray([xp.inf, -xp.inf, xp.nan])))
+    [False  True False]
+    """
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.elementwise(isneginf, x, out=out, **keywords)
     return apply(ISNEGINF, out, keywords, x)
@@ -89,6 +105,9 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
 
     A zero pivot raises `LinAlgError`, and looking for one is a wait. With `check=False` that matrix
     alone becomes NaN and nothing waits. A matrix that holds an infinity or NaN gives all NaN.
+
+    >>> print(xp.linalg.inv(xp.asarray([[[4.0]], [[0.0]]]), check=False).ravel())
+    [0.25  nan]
     """
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.inv(inv, x, check)
@@ -103,7 +122,11 @@ def inv(x: Operand, /, *, check: bool = True) -> Array:
 
 @public(module="linalg", name="trace")
 def stacked_trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
-    """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`."""
+    """The sum along a diagonal of each matrix in the last two axes. Dtypes are those of `sum`.
+
+    >>> print(xp.linalg.trace(xp.arange(8).reshape(2, 2, 2)))
+    [ 3 11]
+    """
     if hasattr(x, _MARK) and any_dask_array(x):
         return dask_operators.trace(trace, x, offset, -2, -1, dtype)
     if type(offset) is not int or offset:
@@ -127,7 +150,11 @@ def trace(
     *rest: Any,
     **more: Any,
 ) -> Array:
-    """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy."""
+    """The sum along a diagonal of `axis1` and `axis2`, by default the first two, as in NumPy.
+
+    >>> print(xp.trace(xp.arange(8).reshape(2, 2, 2)))
+    [6 8]
+    """
     if rest or more:
         return with_keywords(trace, locals())
     if hasattr(x, _MARK) and any_dask_array(x):

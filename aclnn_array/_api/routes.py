@@ -48,6 +48,11 @@ def route(
 
     The last dtype serves for any further operands, and `shape` for all; the default is a small one.
     Other keywords go to the function, as in `route("div", "int64", rounding_mode="floor")`.
+
+    >>> xp.route("add", "float32", device="sim:a2")
+    Route(kind='native', kernels=('aclnnAdd',), reason='', unit='AI Core')
+    >>> xp.route("linalg.eigh", "float32", device="sim:a2").kind
+    'host'
     """
     chosen = opened(device)
     operand_dtypes = [dt.as_dtype(dtype) for dtype in dtypes] or [default_float()]

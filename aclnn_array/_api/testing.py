@@ -26,6 +26,9 @@ def devices_to_test() -> list[Device]:
     """The devices named in ACLNN_ARRAY_TEST_DEVICES, with commas between them.
 
     Without it, the CPU and each real card, or the CPU and "sim:a2" where there is no card.
+
+    >>> print(xp.testing.devices_to_test()[0])
+    cpu
     """
     listed = os.environ.get("ACLNN_ARRAY_TEST_DEVICES", "").replace(",", " ").split()
     cards = () if listed else [str(device) for device in present_devices() if str(device) != "cpu"]
@@ -56,6 +59,8 @@ def assert_allclose(
     """`numpy.testing.assert_allclose` for arrays on any devices, bfloat16 included.
 
     With `strict`, shapes and dtypes must be the same too.
+
+    >>> xp.testing.assert_allclose(xp.sqrt(xp.asarray([4.0, 9.0], device="sim:a2")), [2, 3])
     """
     __tracebackhide__ = True
     first, second = _on_host(actual), _on_host(desired)
@@ -114,6 +119,10 @@ def assert_same_on_devices(
     arrays or numbers, alone or in tuples, lists and dicts. Shapes, dtypes, integers and booleans
     must be the same. For floats, `rtol` defaults to 4, 128 or 1024 times the epsilon of a 16-, 32-
     or 64-bit float, and `atol` to `rtol` times the median magnitude of the first device's result.
+
+    >>> def softmax(x):
+    ...     return xp.exp(x) / xp.sum(xp.exp(x))
+    >>> xp.testing.assert_same_on_devices(softmax, xp.arange(4.0), devices=["cpu", "sim:a2"])
     """
     __tracebackhide__ = True
     if isinstance(devices, str):

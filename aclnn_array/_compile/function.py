@@ -71,6 +71,10 @@ class CompiledFunction(Wrapper, Generic[_P, _R]):
         """What a call with these arguments would fuse or capture, and what not and why.
 
         It may trace the function, but changes no array and no state.
+
+        >>> x = xp.ones(3, device="sim:a2")
+        >>> print(xp.compile(lambda x: x * x + 1).explain(x))
+        <lambda> is compiled: on sim:a2: 2 operations traced, ...
         """
         interrupt("explain needs a trace of its own")
         given = Arguments(args, keywords)
@@ -252,19 +256,33 @@ def _unpickled(function: Any, strict: bool) -> Any:
     return (_shared if _named_like(function) is function else CompiledFunction)(function, strict)
 
 
+class _Absent:
+    def __repr__(self) -> str:
+        return "<no value>"
+
+
+_ABSENT = _Absent()
+
+
 @overload
 def compile(f: Callable[_P, _R], /, *, strict: bool = False) -> CompiledFunction[_P, _R]: ...
 @overload
 def compile(*, strict: bool = False) -> Callable[[Callable[_P, _R]], CompiledFunction[_P, _R]]: ...
-def compile(f: Any = UNANSWERED, /, *, strict: bool = False) -> Any:
+def compile(f: Any = _ABSENT, /, *, strict: bool = False) -> Any:
     """`f`, traced once for each kind of arguments and then run without its Python code.
 
-    A GPU fuses its operations, and an NPU replays them as a captured graph. A call gives what
-    the eager call would: the Python state that it reads is guarded. What cannot be traced or
-    guarded runs eagerly with one warning, or with `strict` raises `UnsupportedError`. The result's
-    `explain(*args)` says what was done.
+    Its operations are fused into kernels where the device can, and an NPU replays them as a
+    captured graph. A call gives what the eager call would: the Python state that it reads is
+    guarded. What cannot be traced or guarded runs eagerly with one warning, or with `strict` raises
+    `UnsupportedError`. The result's `explain(*args)` says what was done.
+
+    >>> @xp.compile(strict=True)
+    ... def distance(a, b):
+    ...     return xp.sqrt(xp.sum((a - b) ** 2))
+    >>> float(distance(xp.asarray([3.0, 0.0]), xp.asarray([0.0, 4.0])))
+    5.0
     """
-    if f is UNANSWERED:
+    if f is _ABSENT:
         return partial(compile, strict=strict)
     if not callable(f):
         raise TypeError(f"compile takes a function, not {type(f).__name__}")

@@ -149,7 +149,12 @@ _FLAT = frozenset((Array, bool, int, float, complex))
 
 
 def new_array(buffer: Any, layout: Layout, offset: int = 0, native: Any = None) -> Array:
-    """An array over memory that exists."""
+    """An array over memory that exists.
+
+    >>> x = xp.arange(6, device="sim:a2")
+    >>> print(backend.new_array(x._buffer, backend.layout_of(x.device, x.dtype, (2,)), offset=4))
+    [4 5]
+    """
     x = _blank(Array)
     x._buffer = buffer
     x._layout = layout
@@ -179,7 +184,11 @@ def view_with(x: Array, layout: Layout, offset: int) -> Array:
 
 
 def allocate(layout: Layout) -> Array:
-    """An uninitialised array of a row-major layout."""
+    """An uninitialised array of a row-major layout.
+
+    >>> backend.allocate(backend.layout_of(xp.Device("cpu"), xp.float32, (2, 3))).shape
+    (2, 3)
+    """
     if tracers and layout.size and layout.device._real is None and (tracer := current()):
         return tracer.allocate(layout)
     if not layout.size:
@@ -192,7 +201,11 @@ def allocate(layout: Layout) -> Array:
 
 
 def view(x: Array, shape: Shape, strides: Shape, shift: int = 0) -> Array:
-    """Other elements of the memory of `x`, starting `shift` elements after its first."""
+    """Other elements of the memory of `x`, starting `shift` elements after its first.
+
+    >>> print(backend.view(xp.arange(6), shape=(3,), strides=(2,), shift=1))
+    [1 3 5]
+    """
     layout = x._layout
     fields = (layout.device, layout.dtype, shape, strides)
     return view_with(x, known_layout(fields) or layout_of(*fields), x._offset + shift)

@@ -103,10 +103,13 @@ _Routes: TypeAlias = Sequence[Kernel | Composition]
 
 
 class MemoryInfo(NamedTuple):
-    """Bytes held by arrays, bytes kept for reuse, and the most that arrays have held."""
+    """A device's memory, in bytes. None where the backend does not count it."""
 
+    #: What arrays hold now.
     in_use: int | None
+    #: What is kept for reuse.
     cached: int | None
+    #: The most that arrays have held.
     peak: int | None
 
 

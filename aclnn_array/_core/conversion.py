@@ -39,7 +39,11 @@ def _is_sparse(x: Array) -> bool:
 
 
 def asnumpy(x: Any, /) -> NDArray[Any]:
-    """A new NumPy array with the values of `x`. It waits for the device."""
+    """A new NumPy array with the values of `x`. It waits for the device.
+
+    >>> xp.asnumpy(xp.arange(3, device="sim:a2"))
+    array([0, 1, 2])
+    """
     if type(x) is not Array:
         return np.array([asnumpy(part) for part in x] if arrays_within(x) else on_host(x))
     layout = x._layout

@@ -70,6 +70,10 @@ class Device:
     """A place where arrays live: "cpu", "cuda:0", "ascend:0", "sim:a2" and so on.
 
     Naming a device does not open it; its first array does.
+
+    >>> x = xp.ones(3, device=xp.Device("sim:a2"))
+    >>> print(x.device, x.to_device("cpu").device)
+    sim:a2 cpu
     """
 
     _name: str
@@ -205,14 +209,25 @@ def opened(device: DeviceLike | None) -> Device:
 
 
 def set_default_device(device: DeviceLike | None) -> None:
-    """Choose where new arrays go, for the whole process. None undoes the choice."""
+    """Choose where new arrays go, for the whole process. None undoes the choice.
+
+    >>> xp.set_default_device("sim:a2")
+    >>> print(xp.ones(3).device)
+    sim:a2
+    >>> xp.set_default_device(None)
+    """
     global _process_default
     _process_default = None if device is None else opened(device)
 
 
 @contextmanager
 def use_device(device: DeviceLike) -> Iterator[Device]:
-    """Choose where new arrays go inside a `with` block, for this thread or task."""
+    """Choose where new arrays go inside a `with` block, for this thread or task.
+
+    >>> with xp.use_device("sim:a2"):
+    ...     print(xp.ones(3).device)
+    sim:a2
+    """
     chosen = opened(Device(device))
     token = _scoped_default.set(chosen)
     try:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from inspect import Parameter
+
     from aclnn_array._core.array import Array
     from aclnn_array._core.backend import Kernel
     from aclnn_array._core.call import Call
@@ -27,6 +29,7 @@ class NumpyKeywords(Protocol):
     """What functions ask of `_api.protocols.numpy_keywords`, which is built on those functions."""
 
     def finish_call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any: ...
+    def spelt_out(self, function: Callable[..., Any], own: list[Parameter]) -> list[Parameter]: ...
 
 
 # Set by `_api/wiring.py`.

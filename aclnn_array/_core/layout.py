@@ -130,7 +130,11 @@ def forget_layouts() -> None:
 
 
 def layout_of(device: Device, dtype: DType, shape: Shape, strides: Shape | None = None) -> Layout:
-    """The shared layout with these fields; row-major unless strides are given."""
+    """The shared layout with these fields; row-major unless strides are given.
+
+    >>> backend.layout_of(xp.Device("cpu"), xp.float32, (2, 3)).strides
+    (3, 1)
+    """
     key = (device, dtype, shape, strides)
     layout = _layouts.get(key)
     if layout is None:

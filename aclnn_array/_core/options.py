@@ -95,7 +95,12 @@ def set_options(
     default_float: DTypeLike | None = None,
     scalars: Scalars | None = None,
 ) -> None:
-    """Set options for the whole process. See `options` for their meaning."""
+    """Set options for the whole process. See `options` for their meaning.
+
+    >>> xp.set_options(default_float="float32")
+    >>> print(xp.linspace(0, 1, 5).dtype)
+    float32
+    """
     _process.update(_validated(fallback, implicit_transfer, checks, default_float, scalars))
 
 
@@ -116,6 +121,10 @@ def options(
     default_float: the dtype of new floating arrays, float64 or float32.
     scalars: with "numpy", `s += 1` makes a new value where NumPy's `s` would be a scalar, as from
         a reduction. With "mutable" it changes `s` in place, and "warn" says so the first time.
+
+    >>> with xp.options(default_float="float32", fallback="error"):
+    ...     print(xp.ones(3).dtype)
+    float32
     """
     changes = _validated(fallback, implicit_transfer, checks, default_float, scalars)
     token = _scoped.set({**(_scoped.get() or {}), **changes})

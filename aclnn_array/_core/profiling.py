@@ -101,10 +101,12 @@ class Profile:
 
     @property
     def bytes_to_host(self) -> int:
+        """How much was copied from devices to the host."""
         return self._total("bytes to host")
 
     @property
     def bytes_to_device(self) -> int:
+        """How much was copied from the host to devices."""
         return self._total("bytes to device")
 
     def _table(self, heading: str) -> str:
@@ -147,6 +149,11 @@ def record(
     """Count an event in every open profile. The keywords are details for `aclnn-array profile`.
 
     A launch runs the kernel of its name, unless `kernels` lists what it runs, as for a graph.
+
+    >>> with xp.profile() as counts:
+    ...     backend.record("launches", "my_kernel")
+    >>> counts.launches
+    ['my_kernel']
     """
     if profiles and not _muting.depth:
         call = current_call()
@@ -167,7 +174,14 @@ def unrecorded() -> Iterator[None]:
 
 @contextmanager
 def profile() -> Iterator[Profile]:
-    """Count what happens inside a `with` block. Print the result for a table."""
+    """Count what happens inside a `with` block. Print the result for a table.
+
+    >>> x = xp.ones(3, dtype=xp.float32, device="sim:a2")
+    >>> with xp.profile() as counts:
+    ...     total = float(xp.sum(x * x))
+    >>> counts.launches, counts.syncs, counts.bytes_to_host
+    (['aclnnMul', 'aclnnReduceSum'], 1, 4)
+    """
     result = Profile()
     profiles.append(result)
     try:

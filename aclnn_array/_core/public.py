@@ -6,6 +6,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, overload
 
+from aclnn_array._core.signatures import show_signature
+
 _T = TypeVar("_T")
 
 #: The public functions and classes that have been imported, by names such as "linalg.inv".
@@ -48,6 +50,8 @@ def _rehome(definition: Any, module: str, name: str) -> None:
                 is_method = type(member) is FunctionType and _is_private(member)
                 if is_method and getattr(definition, attribute) is member:
                     _rehome(member, module, f"{name}.{attribute}")
+    else:
+        show_signature(definition)
 
 
 def mark_imported(namespace: dict[str, Any], *names: str) -> None:

@@ -49,6 +49,12 @@ class LocalDeviceCluster(LocalCluster):
 
     Other keywords are those of `distributed.LocalCluster`. Everything listens on loopback, unless
     `host` or `interface` names another place, or `dashboard_address` does for the dashboard.
+
+    >>> from aclnn_array.dask import LocalDeviceCluster
+    >>> with LocalDeviceCluster(["sim:a2"], dashboard_address=None) as cluster:
+    ...     with cluster.get_client() as client:
+    ...         print(client.submit(xp.ones, 3).result().sum())
+    3.0
     """
 
     def __init__(

@@ -21,17 +21,36 @@ else:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Whoever can reach the scheduler or a worker can run code on this machine."
     add = parser.add_argument
-    add("scheduler", metavar="SCHEDULER", help="its address, such as tcp://10.0.0.1:8786")
-    add("--devices", metavar="A,B", help="by default every real card, or else the CPU")
-    add("--nthreads", type=int, metavar="N", help="of each worker; 1 for a card")
-    add("--device-memory-limit", default="auto", metavar="SIZE", help="2GB, or a fraction: 0.7")
-    add("--memory-limit", default="auto", metavar="SIZE", help="of each worker, on the host")
+    add(
+        "scheduler",
+        metavar="SCHEDULER",
+        help="the scheduler's address, such as tcp://10.0.0.1:8786",
+    )
+    add(
+        "--devices",
+        metavar="A,B",
+        help="such as ascend:0 (default: every real card, or else the CPU)",
+    )
+    add("--nthreads", type=int, metavar="N", help="threads of each worker (default for a card: 1)")
+    add(
+        "--device-memory-limit",
+        default="auto",
+        metavar="SIZE",
+        help="a card's chunks spill to the host above this: 2GB, or a fraction (default: 0.7)",
+    )
+    add("--memory-limit", default="auto", metavar="SIZE", help="host memory for each worker")
     add("--local-directory", metavar="FOLDER", help="where chunks spill to disk")
     add("--name", metavar="NAME", help="the workers are NAME-0, NAME-1 and so on")
-    add("--death-timeout", type=float, default=60, metavar="SECONDS", help="to reach the scheduler")
+    add(
+        "--death-timeout",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="give up if the scheduler is not reached in this time (default: 60)",
+    )
     place = parser.add_mutually_exclusive_group().add_argument
-    place("--host", help="to listen on; by default the address that faces the scheduler")
-    place("--interface", help="to listen on, such as eth0")
+    place("--host", help="the address to listen on (default: the one that faces the scheduler)")
+    place("--interface", help="the interface to listen on, such as eth0")
     tls = parser.add_argument_group("TLS", "PEM files, as for `dask worker`.").add_argument
     tls("--tls-ca-file", type=Path, metavar="FILE", help="the authority that signed every party")
     tls("--tls-cert", type=Path, metavar="FILE", help="the workers' certificate")

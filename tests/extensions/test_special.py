@@ -1,4 +1,3 @@
-import inspect
 import itertools
 
 import mpmath
@@ -7,6 +6,7 @@ import pytest
 import scipy.special
 
 import aclnn_array as xp
+from aclnn_array._core.signatures import declared
 from tests.support import assert_same
 
 ON_THE_CARD = {
@@ -27,7 +27,7 @@ in_both_widths = pytest.mark.parametrize("dtype", [xp.float32, xp.float64], ids=
 
 
 def arity(name):
-    return len(inspect.signature(getattr(xp.special, name)).parameters)
+    return len(declared(getattr(xp.special, name)).parameters)
 
 
 @on_cpu_and_a2

@@ -51,11 +51,11 @@ def _default(value):
     return value if type(value) is float and np.isfinite(value) else ...
 
 
-def signature_of(thing):
+def signature_of(thing, read=inspect.signature):
     """Without annotations. None for what cannot be called, or is another library's."""
     if callable(thing) and _is_ours(thing):
         with suppress(ValueError):
-            parameters = inspect.signature(thing).parameters.values()
+            parameters = read(thing).parameters.values()
             return Signature(
                 [p.replace(annotation=p.empty, default=_default(p.default)) for p in parameters]
             )

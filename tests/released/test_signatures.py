@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from aclnn_array._core.signatures import declared
 from aclnn_array.backend import Backend, Kernel, Provider
 from tests.public_names import public_names
 from tests.released.signatures import breaks, parse, public_objects, signature_of
@@ -17,7 +18,7 @@ def test_every_released_signature_still_takes_its_calls():
         if name not in today:
             problems.append(f"{name} has gone")
         elif old is not None:
-            new = signature_of(today[name])
+            new = signature_of(today[name], declared)
             found = ["it has no signature"] if new is None else breaks(old, new)
             problems += (f"{name}: {problem}" for problem in found)
     assert problems == []

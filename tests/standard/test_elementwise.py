@@ -1,13 +1,12 @@
 """Every elementwise function against NumPy and array-api-strict, in every kind of layout."""
 
-import inspect
-
 import array_api_strict as strict
 import numpy as np
 import pytest
 
 import aclnn_array as xp
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core.signatures import declared
 from aclnn_array._records.samples import Samples
 from tests.support import DTYPES, assert_same, placed, tolerance_of
 
@@ -23,7 +22,7 @@ ULP = {"square": 2, "reciprocal": 4, "real": 0, "imag": 0}
 
 
 def arity(name):
-    parameters = inspect.signature(getattr(xp, name)).parameters
+    parameters = declared(getattr(xp, name)).parameters
     return len(parameters.keys() - {"out", "keywords", "decimals"})
 
 

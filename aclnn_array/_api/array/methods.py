@@ -484,11 +484,13 @@ class Methods(Array):  # type: ignore[misc]
             if value is not None:
                 self.flags[key] = value
 
-    def choose(self, choices: Any, *rest: Any, **more: Any) -> Array:
-        return selection.choose(self, choices, *rest, **more)
+    def choose(self, choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
+        return selection.choose(self, choices, out=out, mode=mode)
 
-    def compress(self, condition: Operand, *rest: Any, **more: Any) -> Array:
-        return selection.compress(condition, self, *rest, **more)
+    def compress(
+        self, condition: Operand, axis: int | None = None, out: Array | None = None
+    ) -> Array:
+        return selection.compress(condition, self, axis, out=out)
 
     def put(self, indices: Operand, values: Operand, mode: str = "raise") -> None:
         insertion.put(self, indices, values, mode)

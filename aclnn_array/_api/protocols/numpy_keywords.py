@@ -6,9 +6,9 @@ or the result of `request.run()`, which deals with the other keywords and then c
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, reduce
+from inspect import Parameter
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ from aclnn_array._core.call import common_device
 from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.shapes import as_axis
+from aclnn_array._core.signatures import declared
 
 _JOINS = ("concat", "concatenate", "stack")
 _CASTING_OPERANDS = (*_JOINS, "matmul", "vecdot", "matvec", "vecmat")
@@ -44,6 +45,11 @@ _OUT_CASTING = {
 }
 # NumPy writes these results through a temporary, whose dtype that of `out` must fit in.
 _OUT_IS_NO_WIDER = ("take", "compress", "argmax", "argmin", "nanargmax", "nanargmin")
+_ELEMENTWISE_KEYWORDS = [
+    *declared(
+        lambda *, where=True, dtype=None, casting="same_kind", order="K", subok=True: None
+    ).parameters.values()
+]
 
 
 def _like(request: Request, model: Any) -> Any:
@@ -150,6 +156,14 @@ _HANDLERS: Sequence[tuple[str, Container[str] | None, Handler]] = (
 )
 
 
+def _handlers(name: str, ours: Function) -> dict[str, Handler]:
+    return {
+        key: handler
+        for key, names, handler in _HANDLERS
+        if (names is None or name in names) and (key == "out" or not takes(ours, key))
+    }
+
+
 def fitted(
     name: str, ours: Function, args: Sequence[Any], named: Mapping[str, Any]
 ) -> Callable[[], Any] | None:
@@ -160,11 +174,7 @@ def fitted(
     if not extra:
         return lambda: ours(*args, **named)
     name = {"amax": "max", "amin": "min"}.get(name, name)
-    handlers = {
-        key: handler
-        for key, names, handler in _HANDLERS
-        if (names is None or name in names) and (key == "out" or not takes(ours, key))
-    }
+    handlers = _handlers(name, ours)
     if not extra <= handlers.keys():
         return None
     return Request(name, ours, list(args), dict(named), handlers).run
@@ -195,7 +205,7 @@ def _unfolded(
 ) -> tuple[list[Any], dict[str, Any]]:
     """The operands by position and the options by name, from the local variables of a call."""
     label, own = function.__name__, positions(function)
-    parameters, signature = inspect.signature(function).parameters, signature_of(theirs)
+    parameters, signature = declared(function).parameters, signature_of(theirs)
     rest, more = given.pop("rest", ()), given.pop("more")
     starred = next((p.name for p in parameters.values() if p.kind is p.VAR_POSITIONAL), "")
     args, named = [*given.pop(starred, ())], {}
@@ -234,3 +244,29 @@ def finish_call(function: Function, arguments: dict[str, Any]) -> Any:
         return call()
     lacking = [key for key in named if not fitted(name, function, args, {key: named[key]})]
     raise UnsupportedFormError(f"{name} does not take {', '.join(lacking)}=")
+
+
+def spelt_out(function: Function, own: list[Parameter]) -> list[Parameter]:
+    """The parameters of our function, with the keywords that it collects given their names."""
+    named = {p.name: p for p in own[:-1] if p.name != "rest"}
+    if own and own[-1].annotation == "Unpack[Keywords]":
+        return [*own[:-1], *(p for p in _ELEMENTWISE_KEYWORDS if p.name not in named)]
+    if not own or own[-1].name != "more":
+        return own
+    name, theirs = _in_numpy(function)
+    if (signature := signature_of(theirs)) is None:
+        return own
+    handled = _handlers(name, function).keys() - named.keys()
+    by_name = {key: p for key, p in named.items() if p.kind is p.KEYWORD_ONLY}
+    shown = [p for key, p in named.items() if key not in by_name]
+    if any(p.name == "rest" for p in own):
+        for p in positions(theirs)[len(shown) :]:
+            if p.name not in handled and p.name not in by_name:
+                break
+            mine = by_name.pop(p.name, p.replace(annotation=p.empty))
+            shown.append(mine.replace(kind=p.POSITIONAL_OR_KEYWORD))
+            handled.discard(p.name)
+    others = (p for key, p in signature.parameters.items() if key in handled)
+    keywords = [p.replace(kind=p.KEYWORD_ONLY, annotation=p.empty) for p in others]
+    is_open = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+    return [*shown, *by_name.values(), *keywords, *own[-1:] * is_open]

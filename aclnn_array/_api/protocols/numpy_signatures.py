@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._api.ufuncs import Keywords
+from aclnn_array._core.signatures import declared
 
 Function = Callable[..., Any]
 
@@ -37,7 +38,7 @@ _COMPILED: dict[Function, Function] = {
 @cache
 def signature_of(function: Function) -> inspect.Signature | None:
     try:
-        return inspect.signature(function)
+        return declared(function)
     except ValueError:
         return signature_of(_COMPILED[function]) if function in _COMPILED else None
 
@@ -54,7 +55,7 @@ def positions(function: Function) -> tuple[Parameter, ...]:
 def _own_names(function: Function) -> frozenset[str] | None:
     """The keywords that our function deals with itself. None for any."""
     names = set()
-    for parameter in inspect.signature(function).parameters.values():
+    for parameter in declared(function).parameters.values():
         if parameter.kind in _BY_NAME:
             names.add(parameter.name)
         elif parameter.kind is Parameter.VAR_KEYWORD and parameter.name != "more":
@@ -143,5 +144,5 @@ def means_the_same(ours: Function, theirs: Function, count: int, names: tuple[st
     positional, named = in_our_terms(ours, theirs, args, keywords)
     if not fits(ours, len(positional), tuple(named)):
         return False
-    bind = inspect.signature(ours).bind
+    bind = declared(ours).bind
     return bind(*args, **keywords).arguments == bind(*positional, **named).arguments

@@ -79,6 +79,11 @@ class DeviceGenerator:
 
     A seed gives the same integers and `random` floats on every device, and other floats to within
     rounding. Every result is an array, 0-d if there is no size.
+
+    >>> generator = xp.random.default_rng(0, device="sim:a2", on_device=True)
+    >>> x = generator.random((2, 3), dtype=xp.float32)
+    >>> print(x.shape, x.device)
+    (2, 3) sim:a2
     """
 
     def __init__(self, seed: Any, device: Device) -> None:

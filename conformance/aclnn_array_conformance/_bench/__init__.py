@@ -45,20 +45,35 @@ _GROUPS = {"kernel": "kernels", "compiled": "compiled"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--devices", metavar="A,B", help="by default, the real devices present")
     parser.add_argument(
-        "--ops", metavar="A,B", help="functions, programs, kernels, compiled, upload, download"
+        "--devices", metavar="A,B", help="such as cpu,cuda:0 (default: the real devices here)"
     )
-    parser.add_argument("--dtypes", metavar="A,B", help=f"by default, {', '.join(_DTYPES)}")
+    parser.add_argument(
+        "--ops",
+        metavar="A,B",
+        help="such as div,attention,upload, or the groups kernels and compiled (default: all)",
+    )
+    parser.add_argument(
+        "--dtypes", metavar="A,B", help=f"any of {', '.join(_DTYPES)} (default: all)"
+    )
     parser.add_argument("--quick", action="store_true", help="small sizes and fewer rounds")
-    parser.add_argument("--seed", type=choices.seed, metavar="N", help="of the inputs; 0 if absent")
+    parser.add_argument(
+        "--seed", type=choices.seed, metavar="N", help="varies the inputs (default: 0)"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write a result file")
     host = parser.add_argument_group("host time", "Needs a C compiler, and no card.")
     host.add_argument(
         "--host-time", action="store_true", help="time small calls over a do-nothing CANN instead"
     )
-    host.add_argument("--rival", type=Path, metavar="FOLDER", help="holds numpy-ascend, as a peer")
-    host.add_argument("--rounds", type=int, metavar="N", help=f"{_HOST_TIME_ROUNDS} if absent")
+    host.add_argument(
+        "--rival",
+        type=Path,
+        metavar="FOLDER",
+        help="a folder that holds numpy-ascend, to time as a peer",
+    )
+    host.add_argument(
+        "--rounds", type=int, metavar="N", help=f"rounds to time (default: {_HOST_TIME_ROUNDS})"
+    )
     parser.add_argument("--dask", action="store_true", help="time Dask beside NumPy chunks instead")
 
 

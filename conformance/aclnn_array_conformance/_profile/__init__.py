@@ -32,7 +32,7 @@ _MAX_SOURCE, _MAX_SITES = 60, 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("script")
+    parser.add_argument("script", help="a Python file")
     parser.add_argument("--device", help="such as sim:a2 (default: the default device)")
     parser.add_argument(
         "--trace", metavar="FILE", help=f"write the first {MAX_TRACED:,} events, for Perfetto"

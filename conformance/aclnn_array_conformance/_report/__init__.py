@@ -18,7 +18,11 @@ from aclnn_array_conformance._results import require_writable, write_atomically
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="RUN.json", help="from conformance or bench"
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="RUN.json",
+        help="result files of conformance or bench",
     )
     parser.add_argument(
         "-o",

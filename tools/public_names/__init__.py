@@ -2,6 +2,7 @@
 
 A name is public if its definition is marked `@public`, or if a public module imports or assigns it
 above its generated part. The source is only read, so this works while the lists are out of date.
+`reference` and `commands` then write the pages that need the package itself.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "aclnn_array"
 MANUAL = ROOT / "docs" / "api.md"
 START = "# Written by `make names`, from here on.\n"
@@ -208,8 +209,3 @@ def files() -> dict[Path, str]:
         path: head + _text(_generated_part([name for name in names if name.module == module], head))
         for module, (path, head) in heads.items()
     }
-
-
-if __name__ == "__main__":
-    for target, contents in files().items():
-        target.write_text(contents, encoding="utf-8")
