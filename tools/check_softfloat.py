@@ -21,7 +21,7 @@ _operation, _native = cache(operation), cache(native)
 
 
 def _run(routine: Routine, *words: Lanes) -> list[Lanes]:
-    return _native(routine)(*words)
+    return [*_native(routine)(*words)]
 
 
 def wrong_answers(cases: int) -> Counter[str]:

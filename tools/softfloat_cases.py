@@ -66,7 +66,7 @@ def _patterns(random: np.random.Generator, count: int) -> Lanes:
 
 def hard_integers(random: np.random.Generator, count: int, dtype: Any) -> Lanes:
     patterns = _patterns(random, count)
-    return np.where(random.random(count) < 0.3, -patterns, patterns).astype(dtype)
+    return np.asarray(np.where(random.random(count) < 0.3, -patterns, patterns).astype(dtype))
 
 
 def hard_floats(random: np.random.Generator, count: int) -> Lanes:
