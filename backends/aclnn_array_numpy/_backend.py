@@ -12,6 +12,7 @@ from aclnn_array import Array, Device, OutOfMemoryError, asarray
 from aclnn_array.backend import Backend, Bytes, Composition, Diagnosis, Kernel, Layout, Provider
 from aclnn_array.backend.routes import Op
 from aclnn_array.backend.runtime import UnknownDeviceError, lazy_module
+from aclnn_array_numpy import _blocks
 from aclnn_array_numpy._arrays import as_bytes, native, share
 from aclnn_array_numpy._routes import TABLE
 from aclnn_array_numpy._routes.elementwise import ufunc_routes
@@ -55,6 +56,9 @@ class CpuBackend(Backend):
 
     def _compile(self, graph: Graph) -> Program:
         return _compiled.compile_graph(graph)
+
+    def empty_cache(self) -> None:
+        _blocks.release()
 
     def host_view(self, x: Array) -> NDArray[Any]:
         view: NDArray[Any] = native(x)

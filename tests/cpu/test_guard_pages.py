@@ -7,7 +7,7 @@ SCRIPT = """
     import numpy as np
     import aclnn_array as xp
     from aclnn_array_numpy import _compiled
-    from aclnn_array_numpy._codegen import chains, runtime, target
+    from aclnn_array_numpy._codegen import chains, target
     from aclnn_array_numpy._codegen.processor import Processor
     from tests.cpu.programs import CASES, assert_like_numpy, whole_numbers
 
@@ -27,8 +27,7 @@ SCRIPT = """
 
     xp.set_default_device("cpu")
     _compiled.MIN_ELEMENTS = chains._WORTH_ALIGNING = 0
-    runtime.start_workers()
-    runtime.aligned_empty = guarded  # Results and temporaries.
+    chains.aligned_empty = guarded  # Results and temporaries.
     own = target.target_for({processor})
     target.target_for = lambda host: own
     for at_the_end in (False, True):

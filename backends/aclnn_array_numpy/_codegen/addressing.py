@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.fusion import Access, Index, Kernel, Node
+from aclnn_array_numpy._blocks import LINE
 from aclnn_array_numpy._codegen.assembly import (
     Function,
     Integer,
@@ -18,7 +19,6 @@ from aclnn_array_numpy._codegen.assembly import (
     integers,
     stored_as,
 )
-from aclnn_array_numpy._codegen.processor import LINE
 from aclnn_array_numpy._codegen.runtime import NUMBER
 from aclnn_array_numpy._codegen.transfers import Strided
 

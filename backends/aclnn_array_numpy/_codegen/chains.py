@@ -12,9 +12,9 @@ import numpy as np
 
 from aclnn_array.backend.fusion import Launch, Schedule
 from aclnn_array.backend.graphs import Ref, Step, Task
+from aclnn_array_numpy._blocks import LINE, aligned_empty
 from aclnn_array_numpy._codegen import runtime
 from aclnn_array_numpy._codegen.kernels import Compiled
-from aclnn_array_numpy._codegen.processor import LINE
 from aclnn_array_numpy._codegen.tiling import TASK_WORK
 from aclnn_array_numpy._replay import NumpyScript
 
@@ -74,7 +74,7 @@ def _chain(schedule: Schedule, launches: Sequence[Launch], private: set[int]) ->
 
 
 def _aligned(shape: tuple[int, ...], dtype: Any, nbytes: int) -> Any:
-    return np.ndarray(shape, dtype, runtime.aligned_empty(nbytes))
+    return np.ndarray(shape, dtype, aligned_empty(nbytes))
 
 
 class ChainScript(NumpyScript):

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-#: The bytes of a cache line.
-LINE = 64
-
 
 class Processor(NamedTuple):
     """As LLVM names them."""

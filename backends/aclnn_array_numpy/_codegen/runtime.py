@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclnn_array_numpy._blocks import aligned_empty
 from aclnn_array_numpy._codegen import jit
-from aclnn_array_numpy._codegen.processor import LINE
 
 MAX_ARGUMENTS, MAX_THREADS = 1024, 512
 #: In place of an array's position, for an argument that is a plain number.
@@ -113,13 +113,6 @@ _runtime = cache(_Runtime)
 _new_function = _python(
     "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
 )
-
-
-def aligned_empty(nbytes: int) -> Any:
-    """Bytes that start on a cache line."""
-    memory = np.empty(nbytes + LINE, np.uint8)
-    start = -memory.ctypes.data % LINE
-    return memory[start : start + nbytes]
 
 
 class _Table(np.ndarray[Any, Any]):

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from aclnn_array.backend.fusion import Index, Kernel, Node, unrolled, walk
+from aclnn_array_numpy._blocks import LINE
 from aclnn_array_numpy._codegen.addressing import usual_stride
-from aclnn_array_numpy._codegen.processor import LINE, Processor
+from aclnn_array_numpy._codegen.processor import Processor
 from aclnn_array_numpy._codegen.transfers import MAX_INTERLEAVED
 
 # Work is counted in vector instructions, of which a core does a few in a nanosecond.

@@ -157,6 +157,11 @@ def _torch(kind: str, index: int) -> Library:
         "array_equal": torch.equal,
         "trace": lambda a: a.diagonal(dim1=-2, dim2=-1).sum(-1),
     }
+
+    def compile_afresh(function: Callable[..., Any]) -> Any:
+        torch.compiler.reset()  # After eight workloads that share code, it would run them eagerly.
+        return torch.compile(function, dynamic=False)
+
     library = Library(
         name,
         version,
@@ -165,7 +170,7 @@ def _torch(kind: str, index: int) -> Library:
         lambda x: torch.as_tensor(x).cpu().resolve_conj().numpy(),
         lambda _: runtime.synchronize(place),
         operations,
-        compiler=(TORCH_COMPILE, partial(torch.compile, dynamic=False)),
+        compiler=(TORCH_COMPILE, compile_afresh),
     )
     if kind == "cpu":
         return library._replace(emulated=("float16",))
