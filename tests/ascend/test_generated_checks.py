@@ -86,3 +86,9 @@ def test_no_name_of_the_users_reaches_the_source(own):
     xp.compile(secret_function)(xp.asarray(VALUES))
     assert own._backend.own.functions
     assert not any("secret" in text or ".py" in text for text in own._backend.own.functions)
+
+
+def test_a_check_sees_a_total_that_is_always_false(own, rewritten):
+    rewritten("int32_t(-1), n);", "int32_t(0), n);")
+    with pytest.warns(xp.DeviceWarning, match="gave False where the host gives True"):
+        assert xp.compile(lambda x, y: xp.all(x == y))(xp.asarray(VALUES), xp.asarray(VALUES))

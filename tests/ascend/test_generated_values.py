@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array.backend import new_array
+from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._pool import sized
 from tests import support
 from tests.ascend.generated import always_fused, check_briefly, fused_launches
 from tests.compile.random_programs import check_program
@@ -130,3 +133,15 @@ def test_a_long_program_is_captured_and_takes_new_numbers(own):
         support.assert_same(u, values)
     assert profile.launches.count("aclmdlRIExecuteAsync") == 1
     assert {kernel.name for kernel in profile.kernels} >= {"fused"}
+
+
+def test_a_write_is_seen_through_another_import_of_the_same_memory(own):
+    def program(x, y):
+        x += 1
+        return y * 2
+
+    x = xp.zeros(100, "float32")
+    twin = new_array(sized(ffi.cast("void*", x._buffer), len(x._buffer)), x._layout)
+    compiled = xp.compile(program)
+    support.assert_same(compiled(x, xp.zeros(100, "float32")), np.zeros(100, "float32"))
+    support.assert_same(compiled(x, twin), np.full(100, 4, "float32"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from aclnn_array import Array
@@ -81,18 +80,24 @@ def _addresses(x: Array, span: tuple[int, int]) -> tuple[int, int]:
 
 
 def alias_detector(graph: Graph) -> Callable[[Sequence[Array]], bool] | None:
-    """Whether the arguments share memory unseen, as two imports of one tensor do.
+    """Whether a written array shares memory with another unseen, as two imports of one tensor do.
 
-    A copy would then hide a write from the other array. None if the graph cannot be affected.
+    A copy, or a fused kernel, would then hide the write from the other array. None if the graph
+    cannot be affected.
     """
-    if len(graph.external) < 2 or graph.written.isdisjoint(graph.external):
+    spans, written = graph.spans(), graph.written
+    if len(graph.external) < 2 or written.isdisjoint(graph.external):
         return None
-    spans = graph.spans()
-    held = [_addresses(x, spans[buffer]) for buffer, x in graph.held.items()]
-    given = [spans[buffer] for buffer in graph.arguments]
+    held = [(*_addresses(x, spans[m]), m in written) for m, x in graph.held.items() if m in spans]
+    given = [(n, spans[m], m in written) for n, m in enumerate(graph.arguments) if m in spans]
 
     def detect(arguments: Sequence[Array]) -> bool:
-        ranges = sorted([*held, *map(_addresses, arguments, given)])
-        return any(start < end for (_, end), (start, _) in pairwise(ranges))
+        ranges = held + [(*_addresses(arguments[n], span), writes) for n, span, writes in given]
+        end_of_any = end_of_written = 0
+        for start, end, writes in sorted(ranges):
+            if start < (end_of_any if writes else end_of_written):
+                return True
+            end_of_any, end_of_written = max(end_of_any, end), max(end_of_written, end * writes)
+        return False
 
     return detect

@@ -55,8 +55,8 @@ class Arrangement:
     @cached_property
     def steps(self) -> list[Shape]:
         """Windows and indices that move alike share these arguments."""
-        moving = [*self.windows, *(self.work.positions[x] for x in self.positions)]
-        return list(dict.fromkeys(x.steps for x in moving))
+        indices = (self.work.positions[x].steps for x in self.positions)
+        return list(dict.fromkeys([*(x.steps for x in self.windows), *indices]))
 
     def _moves(self, steps: Shape) -> Hashable:
         return self.steps.index(steps), *((step > 0) - (step < 0) for step in steps)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from aclnn_array import Device
 from aclnn_array.backend import Call, KernelRefusedError, fusion, ops
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.fusion import Launch, Limits, Schedule, Target, lines_of, why_unfused
-from aclnn_array.backend.graphs import Graph, Program, Step
+from aclnn_array.backend.graphs import Graph, Program, Step, eager_task, replay
 from aclnn_array.backend.routes import Cost, Op
 from aclnn_array_ascend._capture import choice
+from aclnn_array_ascend._capture.copies import alias_detector
 from aclnn_array_ascend._codegen.generation import Launches, launches_of
 from aclnn_array_ascend._codegen.rules import RULES
 from aclnn_array_ascend._codegen.steps import Built, built, steps_for
@@ -103,4 +105,8 @@ def compiled(graph: Graph) -> Program:
     schedule = Schedule(target_of(graph.device), graph)
     schedule.build()
     run, lines = schedule.target.runner(schedule), lines_of(schedule)
-    return Program(run, lambda: lines)
+    aliased = alias_detector(graph)
+    if aliased is None:
+        return Program(run, lambda: lines)
+    eagerly = cache(lambda: replay(graph, [*map(eager_task, graph.steps)]))
+    return Program(lambda *x: (eagerly() if aliased(x) else run)(*x), lambda: lines)

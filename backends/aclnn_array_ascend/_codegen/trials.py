@@ -14,7 +14,7 @@ from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.shapes import Shape
 from aclnn_array_ascend._codegen.generation import Generated
 from aclnn_array_ascend._codegen.reference import Reference, as_word
-from aclnn_array_ascend._codegen.tiles import BLOCK, round_up
+from aclnn_array_ascend._codegen.tiles import BLOCK, WORD, round_up
 from aclnn_array_ascend._codegen.windows import Window
 from aclnn_array_ascend._own.trust import Argument, Trial
 
@@ -100,27 +100,42 @@ def _elements(memory: NDArray[Any], first: int, window: Window, sizes: Shape) ->
     return np.ndarray((*shape, window.extent), window.dtype, memory.view(np.uint8), first, strides)
 
 
-def trials_of(real: Generated, dtypes: Sequence[DType]) -> list[Trial]:
-    """`dtypes` are those of the slots, apart from the scratch array's."""
-    trial, work, random = _shrunk(real), real.arrangement.work, np.random.default_rng(0)
-    word_dtypes = {work.loads[x]: x.dtype for x in work.loads}
-    arrays = []
+def _arrays(
+    real: Generated, trial: Generated, dtypes: Sequence[DType], fill: int | None
+) -> list[tuple[NDArray[Any], int]]:
+    """For each window, memory and the byte at which it starts there."""
+    work, random, arrays = real.arrangement.work, np.random.default_rng(0), []
+    totals = {window: node.dtype for node, window in work.loads.items()}
     for window, old in zip(trial.windows, real.windows, strict=True):
         is_scratch = window.slot == len(dtypes)
-        dtype = (
-            word_dtypes.get(old._replace(extent=1), dt.int32) if is_scratch else dtypes[old.slot]
-        )
+        dtype = totals.get(old._replace(extent=1), dt.int32) if is_scratch else dtypes[old.slot]
         first = window.start % dtype.itemsize * (not is_scratch)
         reach = sum(abs(step) * (n - 1) for step, n in zip(window.steps, trial.sizes, strict=True))
-        count = (first + reach + window.nbytes) // min(dtype.itemsize, window.dtype.itemsize) + 1
+        count = (first + reach + window.nbytes) // max(dtype.itemsize, WORD * is_scratch) + 1
         # One infinity or NaN would hide all the other terms of a total, or a whole matrix.
-        values = _samples(
-            random, dtype, count, not work.totals and window.extent <= 4 and any(old.steps)
-        )
+        special = not work.totals and window.nbytes <= _ELEMENT_BYTES and any(old.steps)
+        values = _samples(random, dtype, count, special)
+        if fill is not None:
+            values[...] = fill
         arrays.append((as_word(values) if is_scratch else values, first))
+    return arrays
+
+
+def trials_of(real: Generated, dtypes: Sequence[DType]) -> list[Trial]:
+    """`dtypes` are those of the slots, apart from the scratch array's."""
+    trial, totals = _shrunk(real), real.arrangement.work.totals
+    # On random samples, `any` is always true and `all` always false.
+    is_logical = any(x.dtype == dt.bool_ for total in totals for x in total.results)
+    samples = [_arrays(real, trial, dtypes, fill) for fill in (None, 0, 1)[: 1 + 2 * is_logical]]
+    return [each for arrays in samples for each in _trials(real, trial, arrays)]
+
+
+def _trials(
+    real: Generated, trial: Generated, arrays: list[tuple[NDArray[Any], int]]
+) -> list[Trial]:
     judge = partial(_judge, real, trial, arrays)
     arguments: list[Argument] = [*arrays, *trial.numbers.values()]
-    if work.guard is None:
+    if real.arrangement.work.guard is None:
         return [Trial(_BLOCKS, arguments, judge)]
 
     def did_nothing(afterwards: list[NDArray[Any]]) -> str | None:
