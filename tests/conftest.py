@@ -15,7 +15,8 @@ from aclnn_array._checks.isolation import dismiss_child
 from aclnn_array._core import options
 from tests import support
 
-# That import changes a default for the whole process, whichever test would have made it first.
+# These imports change a default for the whole process, whichever test would have made them first.
+import aclnn_array.cupy  # isort: skip
 import aclnn_array.numpy  # isort: skip
 
 options.defaults["scalars"] = "warn"

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import aclnn_array as xp
+from aclnn_array._api.cupy.modules import OWN
 from aclnn_array_conformance._cli import _COMMANDS
 
 ROOT = Path(__file__).parent.parent
@@ -57,6 +58,8 @@ def public_names():
     yield from (name for kind in kinds for name in _members(kind))
     yield from (flag for command in _COMMANDS for flag in _flags(command))
     yield from variables()
+    for path, names in OWN.items():  # The rest of that namespace is NumPy's names.
+        yield from (".".join(filter(None, ("xp.cupy", path, name))) for name in names)
 
 
 if __name__ == "__main__":

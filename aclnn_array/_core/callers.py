@@ -66,6 +66,19 @@ def current_call() -> tuple[str, str]:
     return entry.f_code.co_name.strip("_"), f"{user.f_code.co_filename}:{user.f_lineno}"
 
 
+def calling_library() -> str:
+    """The installed package that the user called, on the way to this call of ours.
+
+    Compiled code has no frames, so a direct call is taken for NumPy's.
+    """
+    library, frame = "numpy", _entry()[0].f_back
+    while frame and (author := author_of_frame(frame)) not in (Author.USER, Author.COMMAND):
+        if author is Author.INSTALLED:
+            library = str(frame.f_globals.get("__name__")).partition(".")[0]
+        frame = frame.f_back
+    return library
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line."""
     warnings.warn(message, category, stacklevel=_entry()[1] + 2)

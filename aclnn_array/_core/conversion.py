@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from aclnn_array._core import deferred
 from aclnn_array._core.array import Array, arrays_within
-from aclnn_array._core.callers import warn
+from aclnn_array._core.callers import calling_library, warn
 from aclnn_array._core.deferred import checked_devices
 from aclnn_array._core.errors import HostFallbackWarning, UnsupportedError
 from aclnn_array._core.foreign import on_host
 from aclnn_array._core.movement import copy, stays_on_device
 from aclnn_array._core.options import option
+from aclnn_array._core.profiling import record
 from aclnn_array._core.tracing import tracers
 from aclnn_array._core.transfer import need_values, read, read_span
 
@@ -82,11 +83,15 @@ def strided_copy(x: Array) -> NDArray[Any]:
 
 
 def note_implicit_transfer(x: Array) -> None:
-    """Warn or refuse, as the options say, before a copy to the host that nobody spelt out."""
-    policy = option("implicit_transfer")
-    message = f"an array on {x.device} is copied to the host implicitly: use asnumpy(x) to mean it"
+    """Count a copy to the host that nobody spelt out, and warn or refuse as the options say."""
+    policy, library = option("implicit_transfer"), calling_library()
+    message = (
+        f"an array on {x.device} is copied to the host implicitly, by {library}: use asnumpy(x) to "
+        "mean it"
+    )
     if policy == "error":
         raise UnsupportedError(message)
+    record("hidden copies", library, x.nbytes)
     if policy == "warn":
         warn(message, HostFallbackWarning)
 

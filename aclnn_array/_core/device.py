@@ -188,6 +188,7 @@ def _first_present() -> Device:
 
 
 _scoped_default: ContextVar[Device | None] = ContextVar("device", default=None)
+scoped_default, set_scoped_default = _scoped_default.get, _scoped_default.set
 _process_default: Device | None = None
 
 

@@ -233,6 +233,14 @@ class ArrayInterface:
     def tolist(self) -> Any:
         """Nested lists of Python numbers. It waits."""
 
+    def get(
+        self, stream: Any = None, order: str = "C", out: Any = None, blocking: bool = True
+    ) -> NDArray[Any]:
+        """A copy in NumPy, as in CuPy. It always waits, which is right for any stream."""
+
+    def set(self, arr: NDArray[Any], stream: Any = None) -> None:
+        """Store a NumPy array of the same shape and dtype, as in CuPy."""
+
     def tobytes(self, order: str | None = "C") -> bytes:
         """The elements' bytes, by default in row-major order. It waits."""
 

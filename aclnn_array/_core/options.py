@@ -28,7 +28,7 @@ CHOICES = {
 }
 _VARIABLES = {name: f"ACLNN_ARRAY_{name.upper()}" for name in CHOICES}
 _ENCODED = {name: text.encode() for name, text in _VARIABLES.items()}
-#: What holds where nothing is chosen. Importing `aclnn_array.numpy` changes one.
+#: What holds where nothing is chosen. See `prefer_scalars`.
 defaults = {name: choices[0] for name, choices in CHOICES.items()}
 _process: dict[str, str] = {}
 _scoped: ContextVar[Mapping[str, str] | None] = ContextVar("options", default=None)
@@ -80,6 +80,11 @@ def option(name: str) -> str:
     if _ENVIRONMENT is not None and _ENCODED[name] not in _ENVIRONMENT:
         return defaults[name]
     return _from_environment(_VARIABLES[name], CHOICES[name], defaults[name])
+
+
+def prefer_scalars(meaning: Scalars) -> None:
+    """Called once by each namespace that has a default of its own. Two that disagree cancel."""
+    defaults["scalars"] = meaning if defaults["scalars"] == "warn" else "warn"
 
 
 def switch(name: str, default: bool) -> bool:

@@ -11,7 +11,11 @@ from typing import Literal, NamedTuple
 from aclnn_array._core.callers import current_call
 from aclnn_array._core.public import public
 
-EventKind = Literal["launches", "host fallbacks", "waits", "bytes to host", "bytes to device"]
+#: A hidden copy is named after the library that made it, and its amount is in bytes.
+EventKind = Literal[
+    "launches", "host fallbacks", "waits", "bytes to host", "bytes to device", "hidden copies"
+]
+_DEPARTURES = ("host fallbacks", "bytes to host", "hidden copies")
 _KINDS: tuple[EventKind, ...] = (
     "launches",
     "host fallbacks",
@@ -95,6 +99,11 @@ class Profile:
         return self._names("host fallbacks")
 
     @property
+    def hidden_copies(self) -> list[str]:
+        """For each copy to the host that no `asnumpy` spelt out, the library that made it."""
+        return self._names("hidden copies")
+
+    @property
     def syncs(self) -> int:
         """How often the host waited for a device."""
         return self._total("waits")
@@ -112,7 +121,8 @@ class Profile:
     def _table(self, heading: str) -> str:
         totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for event in self._events:
-            totals[getattr(event, heading)][event.kind] += event.amount
+            if event.kind in _KINDS:
+                totals[getattr(event, heading)][event.kind] += event.amount
         width = max(map(len, [heading, *totals]))
         rows = ["  ".join([heading.ljust(width), *_KINDS])]
         for label, counts in totals.items():
@@ -121,11 +131,18 @@ class Profile:
         return "\n".join(rows)
 
     def __repr__(self) -> str:
-        return f"{self._table('operation')}\n\n{self._table('line')}"
+        tables = [self._table("operation"), self._table("line")]
+        hidden = Counter((x.line, x.name) for x in self._events if x.kind == "hidden copies")
+        if hidden:
+            rows = (f"{line}  {count:,} by {name}" for (line, name), count in hidden.items())
+            tables.append("\n".join(["hidden copies to the host", *rows]))
+        return "\n\n".join(tables)
 
 
 # Launch paths test this list themselves before they call `record`, to stay cheap.
 profiles: list[Profile] = []
+#: These hear only of what leaves a device, and so cost a launch nothing.
+departure_profiles: list[Profile] = []
 
 
 class _Muting(threading.local):
@@ -155,10 +172,13 @@ def record(
     >>> counts.launches
     ['my_kernel']
     """
-    if profiles and not _muting.depth:
+    listeners = profiles
+    if departure_profiles and kind in _DEPARTURES:
+        listeners = profiles + departure_profiles
+    if listeners and not _muting.depth:
         call = current_call()
         event = _Event(kind, name, amount, unit, dtype, reason, *call, result_dtype, kernels)
-        for open_profile in tuple(profiles):
+        for open_profile in tuple(listeners):
             open_profile._add(event)
 
 

@@ -12,7 +12,7 @@ import aclnn_array as _xp
 from aclnn_array._api.mirror import modules as _modules
 from aclnn_array._core import options as _options
 
-_options.defaults["scalars"] = "numpy"
+_options.prefer_scalars("numpy")
 _sys.meta_path.insert(0, _modules.SubmoduleFinder())
 _from_numpy = _modules.fill(globals())
 

@@ -230,6 +230,17 @@ class Methods(Array):  # type: ignore[misc]
         """Nested lists of Python numbers. It waits."""
         return asnumpy(self).tolist()
 
+    def get(
+        self, stream: Any = None, order: str = "C", out: Any = None, blocking: bool = True
+    ) -> NDArray[Any]:
+        """A copy in NumPy, as in CuPy. It always waits, which is right for any stream."""
+        return memory.download(self, order, out)
+
+    def set(self, arr: NDArray[Any], stream: Any = None) -> None:
+        """Store a NumPy array of the same shape and dtype, as in CuPy."""
+        memory.require_twin(self, arr, "set")
+        self[...] = arr
+
     def tobytes(self, order: str | None = "C") -> bytes:
         """The elements' bytes, by default in row-major order. It waits."""
         return asnumpy(self if order in ("C", "K") else in_reading_order(self, order)).tobytes()

@@ -202,3 +202,23 @@ def over_memory(
     return (
         new_array(buffer._buffer, layout) if is_new else view_with(buffer, layout, start // width)
     )
+
+
+def require_twin(x: Array, host: Any, what: str) -> None:
+    if not isinstance(host, np.ndarray):
+        raise TypeError(f"{what} takes a NumPy array, not {type(host).__name__}")
+    if host.dtype != x.dtype:
+        raise TypeError(f"{what} takes an array of {x.dtype}, not of {host.dtype}")
+    if host.shape != x.shape:
+        raise ValueError(f"{what} takes an array of shape {x.shape}, not {host.shape}")
+
+
+def download(x: Array, order: Any, out: NDArray[Any] | None) -> NDArray[Any]:
+    """`x.get`."""
+    if out is not None:
+        require_twin(x, out, "out")
+        out[...] = asnumpy(x)
+        return out
+    if order in ("A", "K"):
+        order = "F" if x.T._layout.dense and not x._layout.dense else "C"
+    return np.asarray(asnumpy(x), order=order)

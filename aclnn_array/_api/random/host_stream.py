@@ -45,11 +45,14 @@ class HostStream:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *dir(self._source)]
 
-    def _draw(self, name: str, /, *args: Any, **keywords: Any) -> Any:
+    def _on_host(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         interrupt(DRAWS)
-        device = common_device(name, arrays_within([*args, *keywords.values()])) or self._device
         method: Callable[..., Any] = getattr(self._source, name)
-        drawn = method(*map(_on_host, args), **{k: _on_host(v) for k, v in keywords.items()})
+        return method(*map(_on_host, args), **{k: _on_host(v) for k, v in keywords.items()})
+
+    def _draw(self, name: str, /, *args: Any, **keywords: Any) -> Any:
+        device = common_device(name, arrays_within([*args, *keywords.values()])) or self._device
+        drawn = self._on_host(name, args, keywords)
         if (out := keywords.get("out")) is not None:
             if type(out) is Array:
                 assign(out, from_host(drawn, out.device))

@@ -1,0 +1,1 @@
+"""What `aclnn_array.cupy` has beyond NumPy's names, or in place of them."""
