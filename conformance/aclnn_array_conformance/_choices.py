@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import difflib
+import os
 import time
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
@@ -29,6 +30,10 @@ def printable(text: object, *, lines: bool = False) -> str:
         return character if harmless or (lines and character == "\n") else ascii(character)[1:-1]
 
     return "".join(map(shown, str(text)))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def _words(text: str, what: str) -> list[str]:
@@ -66,6 +71,15 @@ def choose_devices(text: str | None) -> list[xp.Device]:
     except (ValueError, xp.DeviceError) as error:
         present = ", ".join(map(str, present_devices()))
         raise UsageError(f"{printable(error)}. The real devices here are: {present}") from None
+
+
+def choose_device(text: str | None, command: str) -> xp.Device:
+    """The one that is named, or else the default one."""
+    named = text or os.environ.get("ACLNN_ARRAY_DEVICE") or None
+    device, *others = choose_devices(named)
+    if named and others:
+        raise UsageError(f"{command} takes one device")
+    return device
 
 
 def seed(text: str) -> int:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         _doctor,
         _profile,
         _report,
+        _run,
         _tune,
         _worker,
     )
@@ -45,6 +46,7 @@ else:
     _doctor = lazy_module("aclnn_array_conformance._doctor")
     _profile = lazy_module("aclnn_array_conformance._profile")
     _report = lazy_module("aclnn_array_conformance._report")
+    _run = lazy_module("aclnn_array_conformance._run")
     _tune = lazy_module("aclnn_array_conformance._tune")
     _worker = lazy_module("aclnn_array_conformance._worker")
 
@@ -57,6 +59,7 @@ _COMMANDS = {
         "test every operation on each device against a higher-precision reference",
     ),
     "bench": (_bench, "time operations and programs on real devices, beside other libraries"),
+    "run": (_run, "run a NumPy or CuPy script on a device, with no edit"),
     "compare": (_compare, "run a script on each device, and find where the runs part"),
     "profile": (_profile, "count a script's launches, waits, transfers and fallbacks by line"),
     "report": (_report, "merge result files into one page"),
@@ -73,20 +76,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a character.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(sys.argv[1:] if arguments is None else list(arguments))
+        return _dispatch(sys.argv[1:] if arguments is None else list(arguments))
     except KeyboardInterrupt:
         print(_INTERRUPTED, file=sys.stderr)
         return INTERRUPTED
 
 
-def _run(words: list[str]) -> int:
+def _dispatch(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="aclnn-array", description="Array API on Ascend NPUs, NVIDIA GPUs and CPUs."
     )
     parser.add_argument("--version", action="version", version=f"aclnn-array {xp.__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", dest="command", required=True)
     for name, (module, summary) in _COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary.capitalize())
+        command = commands.add_parser(
+            name, help=summary, description=summary[0].upper() + summary[1:]
+        )
         if words[:1] == [name]:
             module.configure(command)
     chosen = parser.parse_args(words)

@@ -15,15 +15,18 @@ from typing import Any
 from rich.console import Console
 
 import aclnn_array as xp
+from aclnn_array._core.device import host_device
 from aclnn_array_conformance import _results, _scripts
 from aclnn_array_conformance._choices import choose_devices, printable
+from aclnn_array_conformance._compare.assignments import AssignmentRecorder
 from aclnn_array_conformance._compare.recording import Recorder, Recording, source_digest
 from aclnn_array_conformance._compare.repeatable import SEED
-from aclnn_array_conformance._compare.runs import Run, entry_of, read_runs, with_recording
+from aclnn_array_conformance._compare.runs import NUMPY, Run, entry_of, read_runs, with_recording
 from aclnn_array_conformance._compare.snapshots import Tolerance
 from aclnn_array_conformance._compare.verdict import compare, require_same_program
 from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._scripts.child import Outcome
+from aclnn_array_conformance._scripts.on_numpy import NO_CUPY
 
 
 def tolerance(text: str) -> float:
@@ -36,7 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="a script, .json files of earlier runs, or both"
     )
-    parser.add_argument("--devices", help="such as cpu,sim:a2 (default: the real ones present)")
+    parser.add_argument(
+        "--devices",
+        help="such as cpu,sim:a2, or numpy for the real NumPy (default: the real devices present)",
+    )
     parser.add_argument("--rtol", type=tolerance, help="relative tolerance (default: by dtype)")
     parser.add_argument(
         "--atol",
@@ -47,10 +53,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _scripts.take_script_arguments(parser)
 
 
-def _planned(script: str, arguments: list[str], device: xp.Device) -> Run:
+def _planned(script: str, arguments: list[str], device: str) -> Run:
     name = Path(script).name
     digest = hashlib.sha256(json.dumps(arguments).encode()).hexdigest()
-    return Run(str(device), False, name, {name: source_digest(script)}, digest, None, 0, {}, [])
+    return Run(device, False, name, {name: source_digest(script)}, digest, None, 0, {}, [])
 
 
 def _completed(planned: Run, outcome: Outcome, values: Path) -> Run:
@@ -59,7 +65,7 @@ def _completed(planned: Run, outcome: Outcome, values: Path) -> Run:
     if recording is None:
         return run
     run = with_recording(run, recording, values)
-    if not run.failure and run.shows_anything and run.device not in recording.devices:
+    if not run.failure and run.shows_anything and run.device not in (NUMPY, *recording.devices):
         elsewhere = ", ".join(sorted(recording.devices))
         raise UsageError(
             f"{printable(run.script)} made no array on {run.device}, so the run says nothing of "
@@ -67,7 +73,7 @@ def _completed(planned: Run, outcome: Outcome, values: Path) -> Run:
             + (
                 f"its arrays are on {elsewhere}. Remove the script's own choice of device"
                 if elsewhere
-                else "it must compute with aclnn_array"
+                else "it must compute with aclnn_array, or with the imports that --redirect names"
             )
         )
     return run
@@ -92,6 +98,17 @@ def _save(path: str, runs: list[Run], devices: list[dict[str, Any]], wanted: int
     _results.write_run(path, content)
 
 
+def _choose_devices(text: str | None) -> dict[str, xp.Device]:
+    """By name. On NumPy, whatever the script still does with our arrays is done on the CPU."""
+    words = [word.strip() for word in (text or "").split(",")]
+    if NUMPY not in words:
+        return {str(device): device for device in choose_devices(text)}
+    chosen: dict[str, xp.Device] = {}
+    for word in filter(None, words):
+        chosen |= {NUMPY: host_device()} if word == NUMPY else _choose_devices(word)
+    return chosen
+
+
 def _run_on_devices(
     script: str,
     arguments: argparse.Namespace,
@@ -99,11 +116,15 @@ def _run_on_devices(
     folder: str,
     say: Callable[[str], None],
 ) -> list[Run]:
-    devices = choose_devices(arguments.devices)
-    _scripts.require_runnable(script, devices)
+    devices = _choose_devices(arguments.devices)
+    _scripts.require_runnable(script, [*devices.values()])
+    program = _scripts.program_of(arguments, script)
+    if NUMPY in devices and program.cupy:
+        raise UsageError(f"{printable(program.cupy)} imports CuPy, and {NO_CUPY}")
+    by_assignment = NUMPY in devices or any(run.by_assignment for run in saved)
     if len(devices) + len(saved) < 2 and not arguments.json:
         raise UsageError(
-            f"{devices[0]} alone has nothing to be compared with: name two devices, as in "
+            f"{next(iter(devices))} alone has nothing to be compared with: name two devices, as in "
             "--devices cpu,sim:a2, or save the run with --json"
         )
     if arguments.json is not None:
@@ -113,17 +134,17 @@ def _run_on_devices(
     if saved:
         require_same_program(saved[0], planned[0])
     runs, described = [], []
-    for device, plan in zip(devices, planned, strict=True):
-        say(f"Running {printable(script)} on {device}")
+    for (name, device), plan in zip(devices.items(), planned, strict=True):
+        say(f"Running {printable(script)} on {name}")
         values = Path(tempfile.mkdtemp(dir=folder), "values")
-        outcome = _scripts.run_script(
-            script, arguments.script_arguments, device, Recorder(values), values.parent
-        )
+        recorder = (AssignmentRecorder if by_assignment else Recorder)(values)
+        chosen = program._replace(mode="reference") if name == NUMPY else program
+        outcome = _scripts.run_script(chosen, device, recorder, values.parent)
         if outcome.status == INTERRUPTED:
             raise KeyboardInterrupt
-        description = outcome.device or _results.describe_device(device)
+        description = {**(outcome.device or _results.describe_device(device)), "name": name}
         outcome = outcome._replace(simulated=outcome.simulated or description["simulated"])
-        runs.append(_completed(plan, outcome, values))
+        runs.append(_completed(plan._replace(by_assignment=by_assignment), outcome, values))
         described.append(description)
         if arguments.json and any(run.shows_anything or run.failure for run in runs):
             _save(arguments.json, runs, described, len(devices))

@@ -24,7 +24,7 @@ from aclnn_array._core.transfer import read
 from aclnn_array_conformance._compare.reads import READS, Reads
 from aclnn_array_conformance._compare.repeatable import make_repeatable
 from aclnn_array_conformance._compare.snapshots import STEP_BLOCKS, Snapshot, abridged
-from aclnn_array_conformance._compare.variables import global_arrays, is_array
+from aclnn_array_conformance._compare.variables import global_arrays, is_array, is_array_or_scalar
 from aclnn_array_conformance._scripts.sites import Site, UserCode, is_ours, operation_of
 
 _EVERY_CALL_UNTIL = 2000
@@ -89,6 +89,9 @@ def _is_round(number: int, bits: int) -> bool:
 class Recorder:
     """A step is a call from the user's code to any other, whatever that does on its device."""
 
+    #: Whether its record can be compared with one of the real NumPy.
+    beside_numpy = False
+
     def __init__(self, values: Path) -> None:
         self._values = values
         self._steps: list[Step] = []
@@ -101,6 +104,9 @@ class Recorder:
         self._code, self._sources = code, {Path(code.path).name: source_digest(code.path)}
         self._reads = Reads(Path(code.path).name)
         make_repeatable(code)
+        self._watch()
+
+    def _watch(self) -> None:
         sys.settrace(self._on_call)
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
@@ -160,17 +166,20 @@ class Recorder:
 
     def _note(self, site: Site, result: Any) -> None:
         several = issubclass(type(result), tuple | list)
-        arrays = list(filter(is_array, result[:_RESULTS_OF_A_CALL] if several else [result]))
+        counts = is_array_or_scalar if self.beside_numpy else is_array
+        arrays = list(filter(counts, result[:_RESULTS_OF_A_CALL] if several else [result]))
         # Broadcast views and windows compute nothing, and may be vastly larger than their memory.
         arrays = [x for x in arrays if not _repeats_memory(x)]
         if not arrays:
             return
-        self._calls += 1
+        # Where we give a 0-d array NumPy may give a Python number, so those are not counted.
+        is_counted = not self.beside_numpy or any(x.ndim for x in arrays)
+        self._calls += is_counted
         visit = self._visits[site] = self._visits[site] + 1
         if max(x.size for x in arrays) > _LARGE:
             wanted = _is_round(visit, 2)
         else:
-            wanted = self._calls <= _EVERY_CALL_UNTIL or _is_round(visit, 4)
+            wanted = (is_counted and self._calls <= _EVERY_CALL_UNTIL) or _is_round(visit, 4)
         if not wanted or self._bytes > (_BYTES_FOR_STEPS if visit == 1 else _BYTES_FOR_REPEATS):
             return
         count = _ELEMENTS_AT_FIRST if visit <= _FIRST_CALLS else _ELEMENTS_LATER
@@ -199,7 +208,8 @@ class Recorder:
         arrays = []
         variables = dict(variables)  # A daemon thread may still be assigning.
         with self._values.open("wb") as file:
-            for name, x, is_attribute, _ in global_arrays(variables, self._user_modules()):
+            found = global_arrays(variables, self._user_modules(), self.beside_numpy)
+            for name, x, is_attribute, _ in found:
                 if is_attribute and _repeats_memory(x):
                     continue
                 elements = self._elements(x)
@@ -216,5 +226,5 @@ class Recorder:
 def _repeats_memory(x: Any) -> bool:
     if type(x) is xp.Array:
         return bool(x._layout.overlaps)
-    low, high = np.lib.array_utils.byte_bounds(x)
+    low, high = np.lib.array_utils.byte_bounds(np.asarray(x))
     return bool(x.nbytes > high - low)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import bit_generator
 
 import aclnn_array as xp
+from aclnn_array._api.mirror import modules, objects
 from aclnn_array_conformance._scripts.sites import UserCode
 
 SEED = 0
@@ -32,8 +33,10 @@ def _zeroing(empty: Callable[..., Any], code: UserCode) -> Callable[..., Any]:
 
 def make_repeatable(code: UserCode) -> None:
     """The user's `empty` arrays hold zeros, and unseeded generators get fixed seeds."""
-    for module in (xp, np):
-        for name in ("empty", "empty_like"):
+    for name in ("empty", "empty_like"):
+        # Where `aclnn_array.numpy` and `aclnn_array.cupy` look first, if they are ever imported.
+        objects.ON_DEVICE[name] = _zeroing(modules.lookup("", name)[0], code)
+        for module in (xp, np):
             setattr(module, name, _zeroing(getattr(module, name), code))
 
     draws: Counter[str] = Counter()

@@ -27,6 +27,8 @@ from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._results import anonymous, read_run, require_fields
 from aclnn_array_conformance._scripts.sites import Site
 
+#: The name of the real NumPy among the devices.
+NUMPY = "numpy"
 _BYTES_FOR_ARRAYS = 16 << 20
 _FEWEST_ELEMENTS = 4096
 _MAX_SIZE = 1 << 40
@@ -44,6 +46,7 @@ _RUN = {
     "steps": list,
     "attributes": dict | None,
     "reads": dict | None,
+    "by_assignment": bool | None,
 }
 #: The fields of a run that hold named arrays, and the blocks that an abridged one has.
 SECTIONS = {"arrays": ARRAY_BLOCKS, "attributes": ARRAY_BLOCKS, "reads": STEP_BLOCKS}
@@ -65,6 +68,8 @@ class Run(NamedTuple):
     #: These two are None in a file from a release that did not record them.
     attributes: dict[str, Snapshot] | None = None
     reads: dict[str, Snapshot] | None = None
+    #: Whether its steps are statements, as a comparison with NumPy needs, and not calls.
+    by_assignment: bool | None = None
     #: The result file that it was read from.
     origin: str | None = None
 

@@ -43,6 +43,11 @@ def is_array(value: object) -> bool:
     return type(value) is xp.Array
 
 
+def is_array_or_scalar(value: object) -> bool:
+    """NumPy has scalars where we have 0-d arrays."""
+    return is_array(np.asarray(value) if issubclass(type(value), np.generic) else value)
+
+
 def _label(key: object, position: int) -> str:
     """Other keys may print as an address, which differs from run to run."""
     parts = key if isinstance(key, tuple) else (key,)
@@ -60,7 +65,7 @@ def _items(owner: Variable) -> list[Variable]:
     ]
 
 
-def _stored_attributes(value: Any) -> dict[str, Any]:
+def stored_attributes(value: Any) -> dict[str, Any]:
     """What is in its `__dict__` and slots. No property or `__getattr__` is run."""
     found: dict[str, Any] = {}
     with suppress(AttributeError, TypeError):
@@ -78,7 +83,7 @@ def _attributes(owner: Variable, user_modules: set[str]) -> list[Variable]:
     owner = owner._replace(is_attribute=True)
     if issubclass(kind, deque):
         return _items(owner)
-    stored = _stored_attributes(value)
+    stored = stored_attributes(value)
     is_namespace = issubclass(kind, ModuleType | type)
     home = stored.get("__module__", stored.get("__name__")) if is_namespace else kind.__module__
     is_users = str(home) in user_modules
@@ -94,8 +99,13 @@ def _attributes(owner: Variable, user_modules: set[str]) -> list[Variable]:
     ]
 
 
-def global_arrays(variables: dict[str, Any], user_modules: set[str]) -> Iterator[Variable]:
-    """Each container or object is entered once, and containers before objects."""
+def global_arrays(
+    variables: dict[str, Any], user_modules: set[str], beside_numpy: bool = False
+) -> Iterator[Variable]:
+    """Each container or object is entered once, and containers before objects.
+
+    With `beside_numpy`, it finds the same whether the arrays are ours or NumPy's.
+    """
     pending = [
         Variable(n, v) for n, v in reversed(variables.items()) if not str(n).startswith("__")
     ]
@@ -106,8 +116,8 @@ def global_arrays(variables: dict[str, Any], user_modules: set[str]) -> Iterator
             pending = _attributes(objects.popleft(), user_modules)[::-1]
             continue
         found = pending.pop()
-        if is_array(found.value):
-            if type(found.value) is xp.Array or not found.is_private:
+        if (is_array_or_scalar if beside_numpy else is_array)(found.value):
+            if not found.is_private or (type(found.value) is xp.Array and not beside_numpy):
                 yield found
         elif id(found.value) not in entered:
             entered.add(id(found.value))

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from aclnn_array_conformance._choices import printable
+from aclnn_array_conformance._choices import counted, printable
+from aclnn_array_conformance._compare.alignment import aligned
+from aclnn_array_conformance._compare.documented import explanations
 from aclnn_array_conformance._compare.reads import place_of
 from aclnn_array_conformance._compare.recording import Step
-from aclnn_array_conformance._compare.runs import SECTIONS, Run
+from aclnn_array_conformance._compare.runs import NUMPY, SECTIONS, Run
 from aclnn_array_conformance._compare.snapshots import (
     STEP_BLOCKS,
     Snapshot,
@@ -25,7 +27,7 @@ from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._scripts import source_line
 
 _MAX_LISTED, _LAST_CALLS = 20, 3
-_NOUNS = {"arrays": "array", "attributes": "array", "reads": "read", "steps": "call result"}
+_NOUNS = {"arrays": "array", "attributes": "array", "reads": "read"}
 _Judge = Callable[[Snapshot, Snapshot, Tolerance, int], str | None]
 
 
@@ -39,10 +41,6 @@ def require_same_program(a: Run, b: Run) -> None:
             raise UsageError(f"{both} are runs of different scripts: {printable(name)} differs")
     if a.arguments != b.arguments:
         raise UsageError(f"{both} gave the script different arguments")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _call(step: Step) -> str:
@@ -88,7 +86,7 @@ def _step_pairs(a: Run, b: Run) -> Iterator[_Pair]:
 
 def _in_results(ours: Step, theirs: Step, tolerance: Tolerance, judge: _Judge) -> str | None:
     if len(ours.results) != len(theirs.results):
-        return f"{_counted(len(ours.results), 'array')} against {len(theirs.results)}"
+        return f"{counted(len(ours.results), 'array')} against {len(theirs.results)}"
     for number, (x, y) in enumerate(zip(ours.results, theirs.results, strict=True)):
         if judge(x, y, tolerance, STEP_BLOCKS):
             found = difference(x, y, tolerance, STEP_BLOCKS)
@@ -117,15 +115,8 @@ def _paths(a: Run, b: Run) -> str | None:
     return fork
 
 
-def _renamed(run: Run, script: str) -> Run:
-    """One script may go by two names."""
-    steps = [
-        step._replace(site=step.site._replace(file=script))
-        if step.site.file == run.script
-        else step
-        for step in run.steps
-    ]
-    return run._replace(steps=steps)
+def _unit(run: Run) -> str:
+    return "statement" if run.by_assignment else "call"
 
 
 def _parting(a: Run, b: Run, tolerance: Tolerance, script: str | None) -> Iterator[str]:
@@ -136,13 +127,16 @@ def _parting(a: Run, b: Run, tolerance: Tolerance, script: str | None) -> Iterat
                 continue
             if fork := _fork(a, b, position):
                 yield fork
-            yield f"The first call whose results differ is {_call(step)}:"
+            yield f"The first {_unit(a)} whose results differ is {_call(step)}:"
             if script and step.site.file in a.sources:
                 yield f"    {source_line(script, step.site.file, step.site.line)}"
             yield f"  {found}"
-            if skipped := step.number - 1 - position:
+            if NUMPY in (a.device, b.device):
+                steps = (step, other) if a.device == NUMPY else (other, step)
+                yield from (f"  {line}" for line in explanations(*steps, tolerance))
+            if (skipped := step.number - 1 - position) > 0:
                 yield (
-                    f"  Long loops are sampled. {_counted(skipped, 'earlier call')} went "
+                    f"  Long loops are sampled. {counted(skipped, f'earlier {_unit(a)}')} went "
                     "unrecorded, and the runs may have parted in one."
                 )
             return
@@ -214,31 +208,32 @@ def _tolerances(pairs: list[_Pair], tolerance: Tolerance) -> str:
     )
 
 
-def _compared(pairs: list[_Pair]) -> str:
-    counts = Counter(_NOUNS[pair.section] for pair in pairs)
-    return " and ".join(_counted(count, noun) for noun, count in counts.items()) or "nothing"
+def _compared(pairs: list[_Pair], unit: str) -> str:
+    counts = Counter(_NOUNS.get(pair.section, f"{unit} result") for pair in pairs)
+    return " and ".join(counted(count, noun) for noun, count in counts.items()) or "nothing"
 
 
 def _verdict(a: Run, b: Run, tolerance: Tolerance, script: str | None) -> tuple[bool, list[str]]:
     pairs = list(_named_pairs(a, b))
-    by_calls = all(pair.section == "reads" for pair in pairs)
-    if by_calls:
+    no_globals = all(pair.section == "reads" for pair in pairs)
+    # NumPy's reads cannot be seen, so beside it the statements always count.
+    if no_globals or a.by_assignment:
         pairs += _step_pairs(a, b)
     differences = list(_differences(a, b, pairs, tolerance, script))
-    agree = not differences and not (by_calls and _paths(a, b))
+    agree = bool(pairs or not a.by_assignment) and not differences
+    agree = agree and not (no_globals and _paths(a, b))
     if differences:
         verdict = f"differ in {len(differences):,} of"
     else:
         verdict = "agree on" if agree else "make different calls, though they agree on"
-    lines = [
-        f"{a.label} and {b.label} {verdict} {_compared(pairs)} ({_tolerances(pairs, tolerance)})."
-    ]
+    compared = _compared(pairs, _unit(a))
+    lines = [f"{a.label} and {b.label} {verdict} {compared} ({_tolerances(pairs, tolerance)})."]
     # Of many calls, the last say how the script ended. The first is named below.
     calls = [line for pair, line in differences if pair.section == "steps"]
     named = [line for pair, line in differences if pair.section != "steps"]
     lines += _listed(named + calls[-_LAST_CALLS:]) + _listed(list(_abridgements(pairs)))
     lines += _advice([pair for pair, _ in differences], tolerance)
-    if by_calls:
+    if no_globals and not a.by_assignment:
         lines.append(
             "No array is in a global variable, so the recorded calls were compared: "
             f"{len(a.steps):,} of {a.calls:,}, with large results sampled."
@@ -255,7 +250,9 @@ def compare(
     a: Run, b: Run, tolerance: Tolerance, script: str | None, say: Callable[[str], None]
 ) -> bool:
     """Whether they agree. `script` is the path of their script, if it is at hand."""
-    b = _renamed(b, a.script)
+    if bool(a.by_assignment) != bool(b.by_assignment):
+        say("Only one run was recorded beside NumPy, so only global arrays are compared.")
+    a, b = aligned(a, b)
     parting = list(_parting(a, b, tolerance, script))
     failed = [f"On {run.label} the script {run.failure}." for run in (a, b) if run.failure]
     if failed:
@@ -267,8 +264,9 @@ def compare(
         lines += parting
         if not agree and not parting:
             lines.append(
-                f"No recorded call differs ({len(a.steps):,} of {a.calls:,} were recorded). The "
-                "cause may be outside the samples, in another thread, or in the script's input."
+                f"No recorded {_unit(a)} differs ({len(a.steps):,} of {a.calls:,} were "
+                "recorded). The cause may be outside the samples, in another thread, or in the "
+                "script's input."
             )
     for line in lines:
         say(printable(line))

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import tempfile
 import textwrap
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
 from rich.filesize import decimal
 
 from aclnn_array_conformance import _results, _scripts
-from aclnn_array_conformance._choices import choose_devices, printable
-from aclnn_array_conformance._errors import INTERRUPTED, UsageError
+from aclnn_array_conformance._choices import choose_device, counted, printable
+from aclnn_array_conformance._errors import INTERRUPTED
 from aclnn_array_conformance._profile.advice import advice
 from aclnn_array_conformance._profile.counting import MAX_TRACED, Counts, LineCounter
 from aclnn_array_conformance._profile.trace import trace_of
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _place(file: str, line: int) -> str:
-    return printable(f"{file}:{line}") if file else "elsewhere"
+    return printable(Site(file, line, "").place)
 
 
 def _cell(heading: str, amount: int) -> str:
@@ -52,7 +52,11 @@ def _table(counts: Counts, script: str) -> list[str]:
     """Laid out by hand, since a table that fits a pipe's 80 columns would cut numbers short."""
     lines: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     for activity, amount in counts.amounts.items():
-        lines[activity.site.file, activity.site.line][_HEADINGS[activity.kind]] += amount
+        amounts = lines[activity.site.file, activity.site.line]
+        if activity.kind == "hidden copies":
+            amounts[activity.kind] += counts.events[activity]
+        else:
+            amounts[_HEADINGS[activity.kind]] += amount
     for (site, _, _), kernels in counts.kernels.items():
         for kernel, count in kernels.items():
             for heading in filter(None, ("kernels", kernel.unit)):
@@ -79,11 +83,26 @@ def _calls(sites: list[Site]) -> str:
     return ", ".join(named) + (f" and {len(sites) - len(named)} more" * (len(sites) > len(named)))
 
 
+def _hidden_copies(counts: Counts) -> Iterator[str]:
+    """A line for each library, the one with the most bytes first."""
+    copies = [x for x, _ in counts.amounts.most_common() if x.kind == "hidden copies"]
+    sizes: Counter[str] = Counter()
+    for activity in copies:
+        sizes[activity.name] += counts.amounts[activity]
+    for library, size in sizes.most_common():
+        own = [activity for activity in copies if activity.name == library]
+        number = counted(sum(counts.events[x] for x in own), "copy", "copies")
+        sites = list(dict.fromkeys(x.site for x in own))
+        yield f"{printable(library)}: {number}, {decimal(size)}, at {_calls(sites)}"
+
+
 def _show(counts: Counts, script: str, console: Console) -> None:
     if not counts.events:
-        console.print("It launched and transferred nothing. Does it compute with aclnn_array?")
+        console.print("It launched and transferred nothing. Does it compute with arrays?")
         return
     console.print("\n".join(_table(counts, script)), soft_wrap=True)
+    if hidden := list(_hidden_copies(counts)):
+        console.print("\nHidden copies to the host, by library", *hidden, sep="\n", soft_wrap=True)
     changes = list(advice(counts))
     console.print("\nWhat to change" if changes else "\nNothing here calls for a change.")
     for text, sites in changes:
@@ -94,19 +113,15 @@ def _show(counts: Counts, script: str, console: Console) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     script, trace = arguments.script, arguments.trace
-    named = arguments.device or os.environ.get("ACLNN_ARRAY_DEVICE") or None
-    device, *others = choose_devices(named)
-    if named and others:
-        raise UsageError("profile takes one device")
+    device = choose_device(arguments.device, "profile")
     _scripts.require_runnable(script, [device])
     if trace is not None:
         _scripts.require_apart(trace, script)
         _results.require_writable(trace)
     with tempfile.TemporaryDirectory(prefix="aclnn-array-") as folder:
         counter = LineCounter(traced=bool(trace))
-        outcome = _scripts.run_script(
-            script, arguments.script_arguments, device, counter, Path(folder)
-        )
+        program = _scripts.program_of(arguments, script)
+        outcome = _scripts.run_script(program, device, counter, Path(folder))
     label = printable(f"{Path(script).name} on {device}") + " (simulated)" * outcome.simulated
     counts: Counts | None = outcome.findings
     if counts is not None:

@@ -20,13 +20,8 @@ _WAITS = (
         "test and print only every so many steps.",
     ),
     (
-        {"asnumpy", "tolist", "tobytes", "asarray", "to_device", "save", "savez"},
+        {"asnumpy", "get", "tolist", "tobytes", "asarray", "to_device", "save", "savez"},
         "Each download is a wait. Reduce or stack on the device, and download once.",
-    ),
-    (
-        {"array", "array_function", "array_ufunc"},
-        "NumPy or a library copies the array to the host. Use the xp function, or switch on the "
-        "library's Array API support; options(implicit_transfer='error') finds such copies.",
     ),
     (
         {"inv", "solve", "cholesky", "matrix_power", "take", "take_along_axis", "pow"},
@@ -48,6 +43,10 @@ _WAITS = (
         "The result's size depends on the data. Keep a fixed shape, with a mask and xp.where.",
     ),
     ({"synchronize"}, "Only timing needs this wait. Remove it otherwise."),
+)
+_HIDDEN_COPY = (
+    "{} copies the array to the host. Use the xp function, or switch on the library's Array API "
+    "support; options(implicit_transfer='error') refuses such copies."
 )
 _OTHER_WAIT = "The host needs data from the device. Move the call out of loops, or batch it."
 
@@ -78,6 +77,7 @@ def _for_upload(events: int, nbytes: int) -> str | None:
 def advice(counts: Counts) -> Iterator[tuple[str, list[Site]]]:
     """Each piece of advice with the calls that it is for, the gravest first."""
     on_host = {(a.site, a.function) for a in counts.events if a.kind == "host fallbacks"}
+    hidden = {(a.site, a.function) for a in counts.events if a.kind == "hidden copies"}
     launches: defaultdict[Site, int] = defaultdict(int)
     found: defaultdict[tuple[int, str], dict[Site, None]] = defaultdict(dict)
     for activity, events in counts.events.most_common():
@@ -88,8 +88,11 @@ def advice(counts: Counts) -> Iterator[tuple[str, list[Site]]]:
             continue  # The fallback accounts for its own launches, waits and copies.
         elif kind == "launches":
             launches[site] += events
+        elif kind == "hidden copies":
+            found[4, _HIDDEN_COPY.format(activity.name)][site] = None
         elif kind != "bytes to device":
-            found[4, _for_wait(activity)][site] = None
+            if (site, activity.function) not in hidden:
+                found[4, _for_wait(activity)][site] = None
         elif text := _for_upload(events, counts.amounts[activity]):
             found[6, text][site] = None
     for origin, kernels in counts.kernels.items():

@@ -10,7 +10,14 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from aclnn_array._core.device import open_backends
-from aclnn_array._core.profiling import EventKind, Profile, Work, _Event, profiles
+from aclnn_array._core.profiling import (
+    EventKind,
+    Profile,
+    Work,
+    _Event,
+    departure_profiles,
+    profiles,
+)
 from aclnn_array_conformance._scripts.sites import Site, UserCode
 
 MAX_TRACED = 200_000
@@ -45,6 +52,11 @@ class Moment(NamedTuple):
     nanoseconds: int
 
 
+class Total(NamedTuple):
+    events: int
+    amount: int
+
+
 class Counts(NamedTuple):
     events: Counter[Activity]
     amounts: Counter[Activity]
@@ -55,17 +67,23 @@ class Counts(NamedTuple):
     #: The first events, if a trace is wanted.
     moments: list[Moment]
 
+    def total(self, kind: str) -> Total:
+        alike = [activity for activity in self.events if activity.kind == kind]
+        return Total(sum(self.events[x] for x in alike), sum(self.amounts[x] for x in alike))
+
 
 class LineCounter(Profile):
-    def __init__(self, traced: bool) -> None:
+    def __init__(self, traced: bool, only_departures: bool = False) -> None:
         super().__init__()
+        self._only_departures = only_departures
         self._room = MAX_TRACED if traced else 0
         self._counts = Counts(Counter(), Counter(), {}, {}, [])
         self._known: dict[Activity, Activity] = {}
 
     def start(self, code: UserCode) -> None:
         self._code, self._lock, self._began = code, threading.RLock(), time.perf_counter_ns()
-        profiles.append(self)
+        self._listeners = departure_profiles if self._only_departures else profiles
+        self._listeners.append(self)
 
     def _origin(self, function: str) -> Origin:
         """A library's worker thread is charged to the line that the main thread waits at."""
@@ -108,5 +126,5 @@ class LineCounter(Profile):
         return [unit for backend in open_backends() for unit in backend.units[1:]]
 
     def finish(self, variables: dict[str, Any]) -> Counts:
-        profiles.remove(self)
+        self._listeners.remove(self)
         return self._counts

@@ -7,7 +7,8 @@ from typing import Any
 
 from aclnn_array_conformance._profile.counting import Activity, Counts
 
-_TRACKS = ("script", "launches", "waits", "host fallbacks", "bytes to device", "bytes to host")
+_BYTES = ("bytes to device", "bytes to host", "hidden copies")
+_TRACKS = ("script", "launches", "waits", "host fallbacks", *_BYTES)
 _ORDER_ONLY = "order of events only, not time"
 _HOST_TIME = "host time at which each event was reported, not device time"
 
@@ -17,7 +18,7 @@ def _event(track: str, name: str, **fields: Any) -> dict[str, Any]:
 
 
 def _details(activity: Activity, amount: int) -> dict[str, Any]:
-    size = amount if activity.kind.startswith("bytes") else None
+    size = amount if activity.kind in _BYTES else None
     details = {"dtype": activity.dtype, "unit": activity.slow_unit, "bytes": size}
     return {name: value for name, value in details.items() if value}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import difflib
 import linecache
 import os
 import pickle
@@ -18,7 +19,9 @@ from aclnn_array._checks.processes import run_in_foreground
 from aclnn_array._core.device import opened, provider_of
 from aclnn_array_conformance._choices import printable
 from aclnn_array_conformance._errors import INTERRUPTED, UsageError
-from aclnn_array_conformance._scripts.child import Job, Observer, Outcome
+from aclnn_array_conformance._scripts.child import Job, Observer, Outcome, Program
+from aclnn_array_conformance._scripts.sites import UserCode
+from aclnn_array_conformance._scripts.survey import Survey
 
 # A terminal's Ctrl-C reaches the script's process too, which may still be importing.
 _START = f"""\
@@ -33,18 +36,48 @@ except KeyboardInterrupt:
 class _OwnArgumentsFirst(argparse.ArgumentParser):
     """argparse cannot tell what follows "--" from other positional arguments."""
 
+    passes_on_unknown: bool
+
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words = list(args)
         end = words.index("--") if "--" in words else len(words)
         chosen, unknown = super().parse_known_args(words[:end], namespace)
         chosen.script_arguments = words[end + 1 :]
-        return chosen, unknown
+        if not self.passes_on_unknown:
+            return chosen, unknown
+        for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
+            for close in difflib.get_close_matches(flag, self._option_string_actions, 1, 0.85):
+                self.error(f"did you mean {close}? If {flag} is the script's, put it after --")
+        chosen.script_arguments[:0] = unknown
+        return chosen, []
 
 
-def take_script_arguments(parser: argparse.ArgumentParser) -> None:
-    """Make `parser` put whatever follows "--" in `script_arguments`."""
+def take_script_arguments(parser: argparse.ArgumentParser, unknown_too: bool = False) -> None:
+    """Add --redirect, and make `parser` put whatever follows "--" in `script_arguments`."""
+    parser.add_argument(
+        "--redirect",
+        choices=("numpy", "cupy", "none"),
+        help="which imports in your own files give our namespaces: numpy and cupy, only cupy, or "
+        "neither (default: by what the program imports)",
+    )
     parser.__class__ = _OwnArgumentsFirst
-    parser.epilog = "Arguments after -- go to the script."
+    vars(parser).update(passes_on_unknown=unknown_too, allow_abbrev=not unknown_too)
+    others = ", and any that are not listed here," * unknown_too
+    parser.epilog = f"Arguments after --{others} go to the script."
+
+
+def program_of(arguments: argparse.Namespace, script: str, leaves_ported: bool = True) -> Program:
+    """With `leaves_ported`, a program that imports `aclnn_array` keeps its NumPy and CuPy."""
+    survey = Survey(UserCode(script, whole_project=True))
+    guess = "none" if survey.aclnn_array and leaves_ported else "cupy" if survey.cupy else "numpy"
+    mode: Any = arguments.redirect or guess
+    words = list(arguments.script_arguments)
+    return Program(script, words, mode, not arguments.redirect, survey.cupy, mode != "none")
+
+
+def flush_output() -> None:
+    with suppress(AttributeError, OSError, ValueError):  # A script may have closed it.
+        sys.stdout.flush()
 
 
 def require_runnable(script: str, devices: Sequence[xp.Device]) -> None:
@@ -79,19 +112,13 @@ def _same_input_again() -> Iterator[None]:
         os.lseek(0, position, os.SEEK_SET)
 
 
-def run_script(
-    script: str,
-    arguments: Sequence[str],
-    device: xp.Device,
-    observer: Observer,
-    folder: Path,
-) -> Outcome:
+def run_script(program: Program, device: xp.Device, observer: Observer, folder: Path) -> Outcome:
     """Run it with `device` as the default. `folder` is private, and holds the messages."""
     job, answer = folder / "job", folder / "outcome"
-    job.write_bytes(pickle.dumps(Job(script, list(arguments), str(device), observer, answer)))
+    job.write_bytes(pickle.dumps(Job(program, str(device), observer, answer)))
     # Sets of strings must have one order in every run.
     environment = {"PYTHONHASHSEED": "0", **os.environ, "ACLNN_ARRAY_DEVICE": str(device)}
-    sys.stdout.flush()
+    flush_output()
     with _same_input_again():
         status, interrupted = run_in_foreground("-c", _START, str(job), **environment)
     if not answer.exists():

@@ -8,6 +8,8 @@ import os
 import pickle
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from importlib.machinery import FrozenImporter, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
@@ -18,6 +20,7 @@ from aclnn_array._core.device import open_backends
 from aclnn_array_conformance._choices import printable
 from aclnn_array_conformance._errors import INTERRUPTED, UsageError
 from aclnn_array_conformance._results import describe_device
+from aclnn_array_conformance._scripts.redirection import Mode, Redirection
 from aclnn_array_conformance._scripts.sites import UserCode, is_ours
 
 
@@ -29,9 +32,19 @@ class Observer(Protocol):
     def finish(self, variables: dict[str, Any]) -> Any: ...
 
 
-class Job(NamedTuple):
+class Program(NamedTuple):
     script: str
     arguments: list[str]
+    mode: Mode
+    #: Whether the mode comes from the program's text, and not from the user.
+    is_guess: bool
+    #: The `file:line` at which it imports CuPy, if it does.
+    cupy: str | None
+    whole_project: bool
+
+
+class Job(NamedTuple):
+    program: Program
     device: str
     observer: Observer
     answer: Path
@@ -57,7 +70,12 @@ def _without_our_frames(first: TracebackType | None) -> TracebackType | None:
     return first
 
 
-def _show(error: BaseException) -> None:
+def _print_as_text(kind: object, error: BaseException, frames: object) -> None:
+    text = "".join(traceback.format_exception(error)).expandtabs()
+    sys.stderr.write(printable(text, lines=True))
+
+
+def _show(error: BaseException, default_hook: Callable[..., object]) -> None:
     pending: list[BaseException | None] = [error]
     seen = set()
     while pending:
@@ -66,11 +84,8 @@ def _show(error: BaseException) -> None:
             link.__traceback__ = _without_our_frames(link.__traceback__)
             pending += [link.__cause__, link.__context__]
             pending += link.exceptions if isinstance(link, BaseExceptionGroup) else ()
-    if sys.excepthook is sys.__excepthook__:
-        text = "".join(traceback.format_exception(error)).expandtabs()
-        sys.stderr.write(printable(text, lines=True))
-    else:
-        sys.excepthook(type(error), error, error.__traceback__)
+    hook = default_hook if sys.excepthook is sys.__excepthook__ else sys.excepthook
+    hook(type(error), error, error.__traceback__)
 
 
 def _put_first_on_path(code: UserCode) -> None:
@@ -88,9 +103,7 @@ def _put_first_on_path(code: UserCode) -> None:
             del sys.modules[name]
 
 
-def _answer(job: Job, variables: dict[str, Any], process: int) -> None:
-    if os.getpid() != process:  # The script has forked.
-        return
+def _answer(job: Job, variables: dict[str, Any], has_raised: bool) -> None:
     outcome: Outcome | Exception
     try:
         findings = job.observer.finish(variables)
@@ -105,9 +118,14 @@ def _answer(job: Job, variables: dict[str, Any], process: int) -> None:
     draft.replace(job.answer)
 
 
-def main() -> None:
-    job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
-    code = UserCode(job.script)
+def execute(
+    program: Program,
+    observer: Observer,
+    at_exit: Callable[[dict[str, Any], bool], None],
+    show_error: Callable[..., object],
+) -> None:
+    """Run it as `__main__`. `at_exit` gets its variables, and whether an exception ended it."""
+    code = UserCode(program.script, program.whole_project)
     module = sys.modules["__main__"] = ModuleType("__main__")
     vars(module).update(
         __file__=code.path,
@@ -117,17 +135,30 @@ def main() -> None:
     )
     if sys.version_info < (3, 14):
         module.__annotations__ = {}
-    sys.argv = [job.script, *job.arguments]
+    sys.argv = [program.script, *program.arguments]
+    process, has_raised = os.getpid(), False
+
+    def report() -> None:
+        if os.getpid() == process:  # One that the script has forked has nothing to say.
+            at_exit(vars(module), has_raised)
+
     # This runs after the script's threads and exit hooks, and before devices are released.
-    atexit.register(_answer, job, vars(module), os.getpid())
-    job.observer.start(code)
+    atexit.register(report)
+    Redirection(code, program.mode, program.is_guess).install()
+    observer.start(code)
     if not os.environ.get("PYTHONSAFEPATH"):
         _put_first_on_path(code)
     try:
-        program = compile(Path(code.path).read_bytes(), code.path, "exec", dont_inherit=True)
-        exec(program, vars(module))
+        compiled = compile(Path(code.path).read_bytes(), code.path, "exec", dont_inherit=True)
+        exec(compiled, vars(module))
     except SystemExit:
         raise
     except BaseException as error:
-        _show(error)
+        has_raised = True
+        _show(error, show_error)
         sys.exit(INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1)
+
+
+def main() -> None:
+    job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
+    execute(job.program, job.observer, partial(_answer, job), _print_as_text)
