@@ -153,7 +153,7 @@ if _typing.TYPE_CHECKING:
     from aclnn_array._api.numpy.calculus import gradient, trapezoid
     from aclnn_array._api.numpy.creation import (
         array, asanyarray, ascontiguousarray, asfortranarray, copy, diag, geomspace, identity,
-        logspace,
+        logspace, require,
     )
     from aclnn_array._api.numpy.einsum import einsum
     from aclnn_array._api.numpy.floating_point import (
@@ -219,7 +219,7 @@ else:
         "aclnn_array._api.numpy.calculus": "gradient, trapezoid",
         "aclnn_array._api.numpy.creation":
             "array, asanyarray, ascontiguousarray, asfortranarray, copy, diag, geomspace, "
-            "identity, logspace",
+            "identity, logspace, require",
         "aclnn_array._api.numpy.einsum": "einsum",
         "aclnn_array._api.numpy.floating_point":
             "float_power, fmod, frexp, gcd, heaviside, lcm, ldexp, logaddexp2, modf",
@@ -306,18 +306,18 @@ __all__ = [
     "polydiv", "polyfit", "polyint", "polymul", "polysub", "polyval", "positive", "pow", "power",
     "printoptions", "prod", "profile", "promote_types", "ptp", "put", "put_along_axis", "putmask",
     "quantile", "r_", "rad2deg", "radians", "random", "ravel", "ravel_multi_index", "real",
-    "reciprocal", "remainder", "repeat", "reshape", "resize", "result_type", "right_shift", "rint",
-    "roll", "rollaxis", "roots", "rot90", "round", "route", "s_", "save", "savetxt", "savez",
-    "savez_compressed", "searchsorted", "select", "set_default_device", "set_options",
-    "set_printoptions", "setdiff1d", "seterr", "setxor1d", "shape", "shares_memory", "sign",
-    "signbit", "signedinteger", "sin", "sinc", "single", "sinh", "size", "sort", "special", "split",
-    "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum", "swapaxes", "synchronize",
-    "take", "take_along_axis", "tan", "tanh", "tensordot", "tile", "trace", "transpose",
-    "trapezoid", "tri", "tril", "tril_indices", "tril_indices_from", "triu", "triu_indices",
-    "triu_indices_from", "true_divide", "trunc", "uint16", "uint32", "uint64", "uint8", "union1d",
-    "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values", "unpackbits",
-    "unravel_index", "unsignedinteger", "unstack", "unwrap", "use_device", "vander", "var", "vdot",
-    "vecdot", "vectorize", "vsplit", "vstack", "where", "zeros", "zeros_like",
+    "reciprocal", "remainder", "repeat", "require", "reshape", "resize", "result_type",
+    "right_shift", "rint", "roll", "rollaxis", "roots", "rot90", "round", "route", "s_", "save",
+    "savetxt", "savez", "savez_compressed", "searchsorted", "select", "set_default_device",
+    "set_options", "set_printoptions", "setdiff1d", "seterr", "setxor1d", "shape", "shares_memory",
+    "sign", "signbit", "signedinteger", "sin", "sinc", "single", "sinh", "size", "sort", "special",
+    "split", "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum", "swapaxes",
+    "synchronize", "take", "take_along_axis", "tan", "tanh", "tensordot", "tile", "trace",
+    "transpose", "trapezoid", "tri", "tril", "tril_indices", "tril_indices_from", "triu",
+    "triu_indices", "triu_indices_from", "true_divide", "trunc", "uint16", "uint32", "uint64",
+    "uint8", "union1d", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values",
+    "unpackbits", "unravel_index", "unsignedinteger", "unstack", "unwrap", "use_device", "vander",
+    "var", "vdot", "vecdot", "vectorize", "vsplit", "vstack", "where", "zeros", "zeros_like",
 ]
 from aclnn_array._core import public as _public
 _public.mark_imported(globals(), *globals().keys() & __all__)

@@ -61,7 +61,7 @@ def div(
 
 
 @public
-def array_equal(x1: Operand, x2: Operand, /, *, equal_nan: bool = False) -> Array:
+def array_equal(x1: Operand, x2: Operand, /, equal_nan: bool = False) -> Array:
     """Whether two arrays have the same shape and elements, as a 0-d array on their device.
 
     A NaN equals nothing, unless `equal_nan` is true. Nothing waits until the result is read.

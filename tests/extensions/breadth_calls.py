@@ -45,6 +45,7 @@ ARRANGING = {
     "order of conversions": lambda ns, a: [
         layout(ns.asfortranarray(x := rows(ns, a(2, 3)))),
         layout(ns.asarray(x.T, order="C")),
+        (layout(ns.require(x, None, "FW")), ns.require(x[1:], None, ["O"]).base),
         layout(x.astype("complex64", order="F")),
         layout(ns.array(x, order="F", ndmin=3))[::2],
         layout(ns.multiply(x, x, order="F")),
@@ -173,6 +174,7 @@ ARITHMETIC = {
         ns.vander(x := a(3)),
         ns.vander(x, 4, True),
         ns.vander(x, 0),
+        (ns.can_cast(x, "float32", "same_kind"), bool(ns.array_equal(x, x, True))),
         ns.fromfunction(lambda i, j, x: i * x + j, (2, 3), dtype=x.dtype, x=x),
         ns.ediff1d(a(2, 2), x[:1], x),
     ],

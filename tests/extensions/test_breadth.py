@@ -146,6 +146,7 @@ def test_vectorize_takes_the_host_unless_each_element_is_treated_alone(place, fu
 def test_vectorize_draws_for_each_element_and_keeps_its_operand(a2):
     x = xp.zeros(9)
     draw = random.Random(0).random
+    assert xp.vectorize(lambda n: 2**n / 2)(xp.asarray([1, 70, 2])).tolist() == [1, 2.0**69, 2]
     assert len(set(xp.vectorize(lambda v: v + draw())(x).tolist())) == 9
 
     @xp.vectorize(otypes=[int])

@@ -36,11 +36,14 @@ ON_DEVICE = {
         ns.logspace(x[0], 1, 3, base=x[1]),
         ns.geomspace(-x[0], [-2], 4, axis=1),
     ],
+    "memory": lambda ns, x: ns.shares_memory(x, ns.meshgrid(x[0], [1], copy=False)[0], max_work=9),
     "submodules": lambda ns, x: (ns.linalg.norm(x), ns.fft.fftshift(x)),
 }
 ON_HOST = {
     "numpy.i0": lambda ns, x: ns.i0(x),
     "numpy.kaiser": lambda ns, x: ns.kaiser(4, 2),
+    "numpy.r_": lambda ns, x: ns.r_["0,2", x[0], x[1]],
+    "numpy.fft.fftn": lambda ns, x: ns.fft.fftn(x, axes=(0, 0)),
     "spacing": lambda ns, x: ns.spacing(x),
     "arctan2.reduce": lambda ns, x: ns.arctan2.reduce(x),
     "numpy.quantile": lambda ns, x: ns.quantile(x, 0.5, method="inverted_cdf", weights=x),

@@ -14,7 +14,7 @@ import numpy as np
 from aclnn_array._api.io.npy import Archive
 from aclnn_array._api.io.storage import from_stored
 from aclnn_array._api.numpy import indexing, memory, vectorizing
-from aclnn_array._api.protocols.numpy_dispatch import is_our_dtype
+from aclnn_array._api.protocols.numpy_dispatch import is_our_dtype, on_host
 from aclnn_array._api.protocols.on_host import with_arrays_replaced
 from aclnn_array._api.random import generators
 from aclnn_array._api.standard import data_types, inspection
@@ -22,6 +22,7 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import Device, opened
+from aclnn_array._core.errors import UnsupportedDtypeError, UnsupportedFormError
 from aclnn_array._core.scalar_results import ScalarLayout
 
 #: The functions of `numpy.testing` that compare values.
@@ -120,6 +121,20 @@ def result_type(*arrays_and_dtypes: Any) -> Any:
     return (data_types.result_type if any(map(dt.is_bfloat16, given)) else np.result_type)(*given)
 
 
+class _Subscripted:
+    """`r_` and its kin, on the host for a key that ours does not take."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getitem__(self, key: Any) -> Any:
+        try:
+            return getattr(indexing, self._name)[key]
+        except (UnsupportedDtypeError, UnsupportedFormError) as error:
+            theirs = getattr(np, self._name).__getitem__
+            return on_host(f"numpy.{self._name}", error.args[0], theirs, [key], {})
+
+
 def _as_numpy_has_it(x: Array) -> Any:
     return asnumpy(x)[()] if isscalar(x) else asnumpy(x)
 
@@ -171,7 +186,7 @@ ON_DEVICE: dict[str, Any] = {
     "vectorize": vectorizing.vectorize,
     **{name: _on_stand_ins(getattr(np, name)) for name in ("can_cast", "common_type", "iterable")},
     "einsum_path": _on_stand_ins(np.einsum_path),
-    **{name: getattr(indexing, name) for name in ("c_", "mgrid", "ogrid", "r_")},
+    **{name: _Subscripted(name) for name in ("c_", "mgrid", "ogrid", "r_")},
 }
 ON_HOST: dict[str, Any] = {
     "load": load,

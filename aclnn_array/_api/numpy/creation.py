@@ -63,6 +63,18 @@ def asfortranarray(x: Operand, /, dtype: DTypeLike | None = None) -> Array:
 
 
 @public
+def require(a: Any, dtype: DTypeLike | None = None, requirements: Any = None) -> Array:
+    """`a`, or a copy if it lacks the dtype or one of these `flags`, such as "C" or "WRITEABLE"."""
+    wanted = {flag.upper() for flag in requirements or ()} - {"E", "ENSUREARRAY"}
+    orders = {flag[0] for flag in wanted} & {"C", "F"}
+    if len(orders) > 1:
+        raise ValueError("require cannot give both C and F order")
+    order = orders.pop() if orders else "A"
+    result = asarray(a, dtype) if order == "A" else asarray(a, dtype, order=order)
+    return result if all(result.flags[flag] for flag in wanted) else result.copy(order)
+
+
+@public
 def asanyarray(a: Any, dtype: DTypeLike | None = None, *rest: Any, **more: Any) -> Array:
     """`asarray`, since our arrays have no subclasses."""
     return asarray(a, dtype, *rest, **more) if rest or more else asarray(a, dtype)

@@ -12,17 +12,19 @@ import numpy as np
 from aclnn_array._api.arguments import on_one_device
 from aclnn_array._api.protocols.on_host import call_on_host, can_hold, with_arrays_replaced
 from aclnn_array._api.standard.data_types import astype
-from aclnn_array._api.standard.manipulation import broadcast_arrays
+from aclnn_array._api.standard.manipulation import broadcast_arrays, concat
+from aclnn_array._api.standard.searching import argmax, argmin
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core import tracing
-from aclnn_array._core.array import Array, arrays_within, view
+from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import use_device
 from aclnn_array._core.errors import DeviceError, UnsupportedDtypeError, UnsupportedError
-from aclnn_array._core.movement import ASTYPE, copy
+from aclnn_array._core.movement import ASTYPE
 from aclnn_array._core.op import Op
 from aclnn_array._core.public import public
 from aclnn_array._core.transfer import as_operand, default_dtype
+from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.views import broadcast_to, reshape
 
 # NumPy hands the function Python's numbers, which are this wide.
@@ -87,8 +89,11 @@ def _working_dtype(dtype: dt.DType) -> dt.DType:
     return dt.promote(dtype, default_dtype(_AS_PYTHON[dt.kind(dtype)]))
 
 
-def _ends(x: Array) -> Any:
-    return asnumpy(copy(view(x, (2,), (x._layout.strides[0] * (x.size - 1),))))
+def _trial_places(vectors: Sequence[Array]) -> Array:
+    """The ends, and the extremes of integers, where 64 bits would first fall short of Python's."""
+    ends = as_operand(np.array([0, vectors[0].size - 1]), vectors[0].device)
+    whole = [x for x in vectors if x.dtype.kind in "iu"]
+    return concat([ends, *(find(x, keepdims=True) for x in whole for find in (argmin, argmax))])
 
 
 def _agree(ours: Any, theirs: Any) -> bool:
@@ -102,7 +107,7 @@ def _agree(ours: Any, theirs: Any) -> bool:
 class vectorize:
     """`numpy.vectorize`. The function runs once, on whole arrays, if it works on them elementwise.
 
-    It is first called on the first and last elements, which is a wait: that gives the dtype, and
+    It is first called on a few single elements, which is a wait: that gives the dtype, and
     must agree. Any other function is called for each element, as a counted host fallback.
     """
 
@@ -159,7 +164,12 @@ def _on_device(function: Callable[..., Any], theirs: Any, arrays: list[Array]) -
     shape, vectors = arrays[0].shape, [reshape(x, -1) for x in arrays]
     if not arrays[0].size:
         return "there are no elements"
-    expected = _in_tuple(theirs(*map(_ends, vectors)))
+    places = _trial_places(vectors)
+
+    def samples(arrays: Sequence[Array]) -> list[Any]:
+        return [asnumpy(gather(x, places)) for x in arrays]
+
+    expected = _in_tuple(theirs(*samples(vectors)))
     if not all(can_hold(x.dtype) for x in expected):
         return "the function gives other things than numbers"
     try:
@@ -169,7 +179,7 @@ def _on_device(function: Callable[..., Any], theirs: Any, arrays: list[Array]) -
     except Exception as error:  # If the function itself is at fault, the host raises it again.
         return f"the function does not work on whole arrays ({error})"
     results = [astype(x, like.dtype) for x, like in zip(wide, expected, strict=False)]
-    if len(wide) != len(expected) or not all(map(_agree, map(_ends, results), expected)):
+    if len(wide) != len(expected) or not all(map(_agree, samples(results), expected)):
         return "the function gives other values on whole arrays"
     shaped = tuple(reshape(x, shape) for x in results)
     return shaped if len(shaped) > 1 else shaped[0]

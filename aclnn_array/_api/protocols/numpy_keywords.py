@@ -150,6 +150,7 @@ _HANDLERS: Sequence[tuple[str, Container[str] | None, Handler]] = (
     ("rcond", ("linalg.pinv",), numpy_linalg.rcond),
     ("tol", ("linalg.matrix_rank",), numpy_linalg.tol),
     ("mode", ("take",), _mode),
+    ("max_work", ("may_share_memory", "shares_memory"), _hint()),
     ("assume_unique", ("isin",), _hint()),
     ("kind", ("isin",), _hint("sort", "table")),
     ("kind", ("partition", "argpartition"), _hint("introselect")),

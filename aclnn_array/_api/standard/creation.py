@@ -15,6 +15,7 @@ from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.protocols import dlpack
 from aclnn_array._api.standard.elementwise import floor
 from aclnn_array._core import dtypes as dt
+from aclnn_array._core import movement
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, allocate, arrays_within
 from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy
@@ -22,7 +23,7 @@ from aclnn_array._core.device import Device, DeviceLike, opened
 from aclnn_array._core.dtypes import DType, DTypeLike
 from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.layout import layout_of
-from aclnn_array._core.movement import ASSIGN, as_array, cast, copy, from_parts
+from aclnn_array._core.movement import ASSIGN, as_array, cast, from_parts
 from aclnn_array._core.op import Op
 from aclnn_array._core.public import public
 from aclnn_array._core.scalars import host_scalar
@@ -365,9 +366,9 @@ def linspace(
     /,
     num: int = 50,
     endpoint: bool = True,
-    *,
     retstep: bool = False,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array | tuple[Array, Any]:
     """`num` evenly spaced values from `start` to `stop`. An integer dtype rounds them down.
@@ -398,11 +399,12 @@ def linspace(
 
 @public
 def meshgrid(
-    *arrays: Operand, indexing: Literal["xy", "ij"] = "xy", sparse: bool = False
+    *arrays: Operand, indexing: Literal["xy", "ij"] = "xy", sparse: bool = False, copy: bool = True
 ) -> tuple[Array, ...]:
     """For each vector, a new array of its values at every point of the grid that they span.
 
     With `sparse`, each keeps length 1 along the other axes, and so broadcasts to the grid.
+    With `copy=False`, they are views.
     """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
@@ -415,7 +417,8 @@ def meshgrid(
         reshape(x, resized((1,) * len(axes), axis, x.size))
         for x, axis in zip(vectors, axes, strict=True)
     ]
-    return tuple(copy(line if sparse else broadcast_to(line, shape)) for line in lines)
+    grids = [line if sparse else broadcast_to(line, shape) for line in lines]
+    return tuple(map(movement.copy, grids) if copy else grids)
 
 
 def _triangle(op: Op, x: Operand, k: int) -> Array:

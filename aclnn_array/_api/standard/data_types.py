@@ -96,9 +96,9 @@ def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> DType:
 
 
 @public
-def can_cast(from_: Array | DTypeLike, to: DTypeLike, /) -> bool:
-    """Whether promotion would turn `from_` into `to`."""
-    return dt.can_cast(_dtype_of(from_), dt.as_dtype(to), "safe")
+def can_cast(from_: Array | DTypeLike, to: DTypeLike, /, casting: str = "safe") -> bool:
+    """Whether promotion would turn `from_` into `to`, or another of NumPy's rules allows it."""
+    return dt.can_cast(_dtype_of(from_), dt.as_dtype(to), casting)
 
 
 @public

@@ -12,10 +12,11 @@ from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.device import DeviceLike, opened
 from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import as_array, cast, copy
 from aclnn_array._core.op import Op
 from aclnn_array._core.public import public
-from aclnn_array._core.shapes import Axes, as_axes, as_integers
+from aclnn_array._core.shapes import Axes, as_axes, as_axis, as_integers
 from aclnn_array._core.transfer import default_float
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.fourier import (
@@ -47,6 +48,9 @@ def along_axes(
 ) -> Array:
     source, norm = as_array(x), as_norm(norm)
     asked = None if s is None else as_integers(s)
+    named = () if axes is None else as_integers(axes)
+    if len(named) > 1 and len({as_axis(axis, source.ndim) for axis in named}) < len(named):
+        raise UnsupportedFormError(f"an axis is repeated in {axes}")
     chosen = as_axes(range(-len(asked), 0) if axes is None and asked else axes, source.ndim)
     lengths = [source.shape[axis] for axis in chosen]
     if asked is not None and len(asked) != len(chosen):

@@ -127,7 +127,7 @@ def svd(
 ) -> SVDResult: ...
 @overload
 def svd(
-    x: Operand, /, full_matrices: bool = True, *rest: Any, compute_uv: Literal[False], **more: Any
+    x: Operand, /, full_matrices: bool = True, *, compute_uv: Literal[False], **more: Any
 ) -> Array: ...
 @public(module="linalg")
 def svd(
