@@ -26,7 +26,7 @@ def card(request):
 def test_data_moves_by_copies(card):
     host = HOST.copy()
     uploads = [f(host) for f in (cp.asarray, cp.array, cp.asanyarray, cp.ascontiguousarray)]
-    uploads.append(cp.array(host, copy=None, blocking=True))
+    uploads.append(cp.array(obj=host, copy=None, blocking=True))
     host[0, 0] = 9
     for x in uploads:
         assert x.device is card

@@ -97,13 +97,17 @@ def asnumpy(
 def uploading(convert: Function) -> Function:
     """`asarray` or its kin. The result is on the current device, and never shares host memory."""
 
-    def function(a: Any, *args: Any, blocking: bool = False, **keywords: Any) -> Any:
-        x = convert(a, *args, **keywords)
-        if type(x) is not Array or "device" in keywords:
+    first = "obj" if convert.__name__ == "array" else "a"
+
+    def function(*args: Any, blocking: bool = False, **keywords: Any) -> Any:
+        if not args and first in keywords:
+            args = (keywords.pop(first),)
+        x = convert(*args, **keywords)
+        if type(x) is not Array or "device" in keywords or not args:
             return x
         if x.device is not opened(None):
             return x.to_device(opened(None))
-        if x.device is host_device() and not isinstance(a, Array | list | tuple):
+        if x.device is host_device() and not isinstance(a := args[0], Array | list | tuple):
             memory = host_memory(x)
             if memory is None or np.may_share_memory(memory, a):
                 return x.copy("K")

@@ -47,6 +47,7 @@ _METHODS = {
     "repeat": "a.repeat(2)",
     "reshape": "a.reshape(-1)",
     "searchsorted": "v.searchsorted(v)",
+    "set": "a.set(xp.asnumpy(b))",
     "swapaxes": "a.swapaxes(0, 1)",
     "take": "v.take(j)",
     "to_device": "a.to_device(a.device)",

@@ -219,9 +219,10 @@ def _verdict(a: Run, b: Run, tolerance: Tolerance, script: str | None) -> tuple[
     # NumPy's reads cannot be seen, so beside it the statements always count.
     if no_globals or a.by_assignment:
         pairs += _step_pairs(a, b)
+    if a.by_assignment and not pairs:
+        return False, [f"{a.label} and {b.label} recorded nothing that can be compared."]
     differences = list(_differences(a, b, pairs, tolerance, script))
-    agree = bool(pairs or not a.by_assignment) and not differences
-    agree = agree and not (no_globals and _paths(a, b))
+    agree = not differences and not (no_globals and _paths(a, b))
     if differences:
         verdict = f"differ in {len(differences):,} of"
     else:

@@ -20,7 +20,7 @@ from aclnn_array_conformance._scripts.child import execute
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("script")
+    parser.add_argument("script", help="a Python file")
     parser.add_argument("--device", help="such as ascend:0 (default: the default device)")
     parser.add_argument("--quiet", action="store_true", help="do not say what left the device")
     _scripts.take_script_arguments(parser, unknown_too=True)
