@@ -127,7 +127,9 @@ def need_values(x: Array) -> None:
 
 def host_memory(x: Array) -> NDArray[Any] | None:
     """A NumPy view of `x` if it is in host memory. None in a trace, where `x` has no values."""
-    return None if tracing.current() else x.device._backend.host_view(x)
+    if tracing.tracers and tracing.current():
+        return None
+    return x._layout.device._backend.host_view(x)
 
 
 def read(x: Array, share: bool = False) -> NDArray[Any]:

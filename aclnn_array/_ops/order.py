@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from aclnn_array._core.array import Array, new_array, view
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import copy
@@ -19,6 +21,7 @@ def as_order(order: object, default: str, allowed: str = "CFAK") -> str:
     return order.upper()
 
 
+@lru_cache(maxsize=1024)
 def is_column_major(layout: Layout) -> bool:
     return layout_of(layout.device, layout.dtype, layout.shape[::-1], layout.strides[::-1]).dense
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from aclnn_array._core.array import Array
@@ -20,27 +21,32 @@ _KEYS = {
 }
 
 
+@cache
+def _named(rows: bool, columns: bool, writable: bool, owns: bool) -> dict[str, bool]:
+    return {
+        "c_contiguous": rows,
+        "contiguous": rows,
+        "f_contiguous": columns,
+        "fortran": columns,
+        "forc": rows or columns,
+        "fnc": columns and not rows,
+        "owndata": owns,
+        "writeable": writable,
+        "aligned": True,
+        "writebackifcopy": False,
+        "behaved": writable,
+        "carray": writable and rows,
+        "farray": writable and columns and not rows,
+    }
+
+
 class Flags:
     """The flags can be read as attributes or keys. None can be changed."""
 
     def __init__(self, x: Array) -> None:
-        rows, columns = x._layout.dense, is_column_major(x._layout)
-        writable = not x._layout.overlaps and not is_immutable(x._layout)
-        vars(self).update(
-            c_contiguous=rows,
-            contiguous=rows,
-            f_contiguous=columns,
-            fortran=columns,
-            forc=rows or columns,
-            fnc=columns and not rows,
-            owndata=x.base is None,
-            writeable=writable,
-            aligned=True,
-            writebackifcopy=False,
-            behaved=writable,
-            carray=writable and rows,
-            farray=writable and columns and not rows,
-        )
+        layout = x._layout
+        writable = not layout.overlaps and not is_immutable(layout)
+        vars(self).update(_named(layout.dense, is_column_major(layout), writable, x.base is None))
 
     def __getitem__(self, key: str) -> bool:
         return bool(vars(self)[_KEYS[key]])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -14,13 +15,14 @@ from aclnn_array._api.ufuncs import delivered, require_cast, require_keywords
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import common_device
-from aclnn_array._core.device import opened
+from aclnn_array._core.device import Device, opened
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import cast
 from aclnn_array._core.tracing import plain
 from aclnn_array._core.transfer import as_operand, from_host, host_memory
 
 _Results = TypeVar("_Results", bound=Array | tuple[Array, Array])
+_ONLY_ARRAYS = frozenset((Array,))
 Outs: TypeAlias = tuple[Array | None, Array | None] | None
 
 
@@ -31,7 +33,8 @@ def both_outs(first: Array | None, second: Array | None, out: Outs) -> Any:
     return (first, second) if out is None else out
 
 
-def _loop(ufunc: np.ufunc, kinds: list[Any], dtype: DType | None) -> list[DType]:
+@lru_cache(maxsize=1024, typed=True)
+def _loop(ufunc: np.ufunc, dtype: DType | None, *kinds: Any) -> tuple[DType, ...]:
     """The dtypes of the operands and then of the results. bfloat16 goes where float16 would."""
     halves = [kind for kind in (*kinds, dtype) if dt.is_half(kind)]
     half = dt.promote(*halves) if halves else dt.float16
@@ -43,7 +46,19 @@ def _loop(ufunc: np.ufunc, kinds: list[Any], dtype: DType | None) -> list[DType]
     except TypeError:
         names = " and ".join(getattr(kind, "name", None) or kind.__name__ for kind in kinds)
         raise TypeError(f"{ufunc.__name__} is not defined for {names}") from None
-    return [half if found == dt.float16 else dt.as_dtype(found) for found in loop]
+    return tuple(half if found == dt.float16 else dt.as_dtype(found) for found in loop)
+
+
+def _as_given(name: str, operands: Sequence[Any], device: Device) -> Sequence[Any]:
+    """Arrays on `device`, and Python's numbers as they are, unless there is nothing else."""
+    if _ONLY_ARRAYS.issuperset(map(type, operands)):
+        return operands
+    given = [
+        x if type(plain(x)) in (int, float, complex) else as_operand(x, device) for x in operands
+    ]
+    if not any(type(x) is Array for x in given):
+        given = [as_operand(x, device) for x in weak_together(name, *operands)]
+    return given
 
 
 def composed(
@@ -59,25 +74,24 @@ def composed(
     If it `is_exact`, NumPy's one pass gives the same, and serves for arrays in host memory.
     """
     name = ufunc.__name__
-    require_keywords(name, keywords)
+    if keywords:
+        require_keywords(name, keywords)
     outs: tuple[Any, ...] = (
         out if type(out) is tuple else (None,) * ufunc.nout if out is None else (out,)
     )
     if len(outs) != ufunc.nout:
         raise TypeError(f"{name} needs an out for each of its {ufunc.nout} results, in a tuple")
     device = opened(common_device(name, (*operands, *outs, keywords.get("where"))))
-    given = [
-        x if type(plain(x)) in (int, float, complex) else as_operand(x, device) for x in operands
-    ]
-    if not any(type(x) is Array for x in given):
-        given = [as_operand(x, device) for x in weak_together(name, *operands)]
-    kinds = [x.dtype if type(x) is Array else type(plain(x)) for x in given]
-    loop = _loop(ufunc, kinds, dt.optional_dtype(keywords.get("dtype")))
-    arrays = []
-    for x, dtype in zip(given, loop, strict=False):
-        if type(x) is Array:
-            require_cast(name, x.dtype, dtype, keywords.get("casting", "same_kind"))
-        x = astype(x, dtype, copy=False) if type(x) is Array else asarray(x, dtype, device=device)
+    given = _as_given(name, operands, device)
+    kinds = [x._layout.dtype if type(x) is Array else type(plain(x)) for x in given]
+    loop = _loop(ufunc, dt.optional_dtype(keywords.get("dtype")), *kinds)
+    casting, arrays = keywords.get("casting", "same_kind"), []
+    for x, dtype in zip(given, loop):  # noqa: B905 - the loop has the results' dtypes too
+        if type(x) is not Array:
+            x = asarray(x, dtype, device=device)
+        elif keywords or x._layout.dtype is not dtype:
+            require_cast(name, x.dtype, dtype, casting)
+            x = astype(x, dtype, copy=False)
         arrays.append(cast(x, dt.float32) if dt.is_half(dtype) else x)
     memories = [host_memory(x) for x in arrays] if is_exact else [None]
     on_host = all(memory is not None for memory in memories)
@@ -86,9 +100,8 @@ def composed(
         results = results if ufunc.nout > 1 else (results,)
         if on_host:
             results = [from_host(np.asarray(x, order="C"), device, share=True) for x in results]
-        finished = [
-            delivered(cast(result, dtype), target, keywords, *given)
-            for result, dtype, target in zip(results, loop[ufunc.nin :], outs, strict=True)
-        ]
+        finished = [*map(cast, results, loop[ufunc.nin :])]
+        for position, target in enumerate(outs):
+            finished[position] = delivered(finished[position], target, keywords, *given)
     answer: Any = tuple(finished) if ufunc.nout > 1 else finished[0]
     return answer  # type: ignore[no-any-return]

@@ -24,6 +24,7 @@ from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.movement import cast
 from aclnn_array._core.public import public
+from aclnn_array._core.transfer import from_host, host_memory
 from aclnn_array._ops.counting import HISTOGRAM, binned, tally
 from aclnn_array._ops.views import reshape
 
@@ -64,8 +65,10 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     lowest, highest = _extremes(bins).tolist() or (0, -1)
     if lowest < 0:
         raise ValueError(f"bincount cannot count the negative value {lowest}")
-    terms = terms if weights is None else cast(terms, dt.float64)
-    return tally(bins, terms, max(highest + 1, operator.index(minlength)))
+    length = max(highest + 1, operator.index(minlength))
+    if weights is None and bins.size and (memory := host_memory(bins)) is not None:
+        return from_host(np.bincount(memory, minlength=length), bins.device, share=True)
+    return tally(bins, terms if weights is None else cast(terms, dt.float64), length)
 
 
 def _checked_edges(bins: Array) -> Array:

@@ -80,7 +80,8 @@ def putmask(a: Array, /, mask: Operand, values: Operand) -> None:
     """Where `mask` is true, store the value of the same position. `values` repeats as needed."""
     flags, given = _mask_and_values("putmask", a, mask, values)
     if given.size:
-        fill_where(a, flags, given[0] if given.size == 1 else resize(given, a.shape))
+        repeat = reshape if given.size == a.size else resize
+        fill_where(a, flags, given[0] if given.size == 1 else repeat(given, a.shape))
 
 
 @public

@@ -55,6 +55,8 @@ def _bounded(name: str, indices: Array, length: int, mode: str) -> Array:
     if mode == "raise":
         outside = (indices < 0) | (indices >= length)
         deferred.forbid(outside, lambda: ValueError(f"{name} got an index outside [0, {length})"))
+        if not deferred.defers():
+            return indices
     return in_mode(indices, length, "clip" if mode == "raise" else mode)
 
 

@@ -54,6 +54,8 @@ _METHODS = {
 }
 # Functions whose usual example NumPy would not take.
 _FUNCTIONS = {
+    "ravel_multi_index": "xp.ravel_multi_index((j, j), a.shape)",
+    "unpackbits": "xp.unpackbits(m.view('uint8'))",
     "can_cast": "xp.can_cast(a, 'float32')",
     "cumulative_prod": "xp.cumulative_prod(v)",
     "cumulative_sum": "xp.cumulative_sum(v)",
