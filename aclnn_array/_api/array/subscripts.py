@@ -115,13 +115,13 @@ class Subscripts(Array):  # type: ignore[misc]
         elif not ndim:
             return view(viewable(self), shape, strides)
         fields = (layout.device, layout.dtype, shape, strides)
-        if own is None:
-            return view_with(self, known_layout(fields) or layout_of(*fields), offset)
+        if tracers:
+            return view_with(self, layout_of(*fields), offset)
         result = _blank(Array)
         result._buffer = self._buffer
         result._layout = known_layout(fields) or layout_of(*fields)
         result._offset = offset
-        result._native = None if self._native is None else self._native[key]
+        result._native = None if own is None or self._native is None else self._native[key]
         try:
             base = self._base
         except AttributeError:

@@ -95,7 +95,8 @@ def _mapped(change: Callable[[xp.Array], Any], value: Any) -> Any:
 
 def _function(name: str, dtype: DType, length: int) -> tuple[str, Names]:
     small = EXAMPLES[name].shape if name in EXAMPLES else (4, 4)
-    call: Any = example_call(name, [dtype], tuple(n if n == 3 else length for n in small))
+    # A shorter axis has a meaning, such as the three coordinates of a point.
+    call: Any = example_call(name, [dtype], tuple(length if n >= 4 else n for n in small))
     names = {f"x{position}": value for position, value in enumerate(call.args)}
     arguments = [*names, *(f"{keyword}={keyword}" for keyword in call.keywords)]
     filled = partial(_mapped, lambda x: xp.asarray(_values(x.shape, x.dtype)))
