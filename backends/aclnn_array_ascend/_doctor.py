@@ -55,7 +55,8 @@ def diagnose_card(card: AscendBackend) -> Diagnosis:
     if obstacle == UNTUNED and not findings:
         problem = "Our own kernels are off, so nothing is fused and float64 runs on the AI CPU."
         findings.append(Finding("not-tuned", problem, "Run `aclnn-array tune`."))
-    return Diagnosis({"own kernels": f"off: {obstacle}" if obstacle else "on"}, findings)
+    own = f"off: {obstacle}" if obstacle else "on"
+    return Diagnosis({"own kernels": own, "tuned limits": dict(card.tuning.limits)}, findings)
 
 
 def _environment(folder: Folder) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ import aclnn_array as xp
 from aclnn_array._checks import unfinished, verdict_cache
 from aclnn_array._core.device import entry_points, opened, provider_of
 from aclnn_array.backend import Finding, Provider
+from aclnn_array_conformance._results import anonymous_values
 
 FORMAT = 1
 _WITHOUT_A_CARD = (
@@ -64,6 +65,21 @@ def _device(name: str, findings: list[Finding]) -> dict[str, Any] | None:
     facts, own_findings = backend._diagnosis()
     findings += [finding for finding in own_findings if finding not in findings]
     return {"name": name, "saturates": backend.saturates, "dropped kernels": dropped, **facts}
+
+
+def shared_diagnosis(device: xp.Device) -> dict[str, Any]:
+    """What `doctor` says of one device and its backend, without what names this machine."""
+    findings: list[Finding] = []
+    facts, state = None, None
+    try:
+        facts, found = provider_of(str(device).partition(":")[0]).diagnose()
+        findings += found
+        state = _device(str(device), findings)
+    except Exception as error:  # The tests that follow may still work.
+        findings.append(Finding("diagnosis-failed", f"{type(error).__name__}: {error}", ""))
+    problems = [{"code": finding.code, "problem": finding.problem} for finding in findings]
+    report = {"backend": facts, "state": state, "findings": problems}
+    return {"device": str(device), **anonymous_values(report)}
 
 
 def _report() -> dict[str, Any]:

@@ -9,6 +9,7 @@ import os
 import platform
 import re
 import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -43,26 +44,57 @@ _ENVELOPE = {
     "results": list,
 }
 _DEVICE = {"name": str, "simulated": bool, "facts": dict}
+_PARTS = r"(?:[/\\]+[\w.+@~-]+)"
 # A path starts a word, which leaves "GB/s", "x / y" and "1/3" alone.
-_PATH = re.compile(r"""(?<![\w)\]./])(?:~|\.\.?|[A-Za-z]:)?(?:[/\\]+[\w.+@~-]+){2,}[/\\]?""")
+_PATH = re.compile(rf"(?<![\w)\]./])(?:~|\.\.?|[A-Za-z]:)?{_PARTS}{{2,}}[/\\]?")
+# Other numbers of four parts are far more often versions.
+_PRIVATE_ADDRESS = re.compile(
+    r"(?<![\d.])(?:10\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))(?:\.\d+){2}(?!\.?\d)"
+)
 # Accounts and hosts that identify nobody, and are words that messages use.
 _COMMON_NAMES = frozenset({"root", "user", "localhost", "test", "ascend", "cuda", "cpu", "npu"})
 
 
+def _known_folders() -> list[str]:
+    """Longest first. Only its name tells where a path with a space ends, or starts in `-I/a/b`."""
+    found = {sys.prefix, tempfile.gettempdir()}
+    found.update(part for value in os.environ.values() for part in value.split(os.pathsep))
+    for folder in (Path.home, Path.cwd):
+        with suppress(RuntimeError, OSError):
+            found.add(str(folder()))
+    folders = {path.rstrip(os.sep) for path in found if os.path.isabs(path)}
+    return sorted(filter(None, folders), key=len, reverse=True)
+
+
 def anonymous(text: object) -> str:
-    """Text without this machine's paths, user name and host name. Use it on every message."""
+    """Text without this machine's paths, user name, host name and private addresses.
+
+    Use it on every message.
+    """
     cleaned = str(text)
-    with suppress(RuntimeError):
-        if len(home := str(Path.home())) > 1:
-            cleaned = cleaned.replace(home + os.sep, "/home/")  # It may hold spaces.
-    cleaned = _PATH.sub("<path>", cleaned)
-    names = {platform.node(): "<host>", platform.node().partition(".")[0]: "<host>"}
+    for folder in _known_folders():
+        if folder in cleaned:
+            start = r"(?:(?<![\w)\]./~])|(?<=-[A-Za-z]))"
+            cleaned = re.sub(rf"{start}{re.escape(folder)}(?!\w){_PARTS}*[/\\]?", "<path>", cleaned)
+    cleaned = _PRIVATE_ADDRESS.sub("<address>", _PATH.sub("<path>", cleaned))
+    hosts = (platform.node(), platform.node().partition(".")[0])
+    names = dict.fromkeys(hosts, (r"(?:\.[\w-]+)*", "<host>"))
     with suppress(OSError, KeyError):
-        names[getpass.getuser()] = "<user>"
-    for name, mask in names.items():
+        names.setdefault(getpass.getuser(), ("", "<user>"))
+    for name, (domain, mask) in names.items():
         if name and name.lower() not in _COMMON_NAMES:
-            cleaned = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", mask, cleaned, flags=re.I)
+            word = rf"(?<![^\W_]){re.escape(name)}(?![^\W_]){domain}"
+            cleaned = re.sub(word, mask, cleaned, flags=re.I)
     return cleaned
+
+
+def anonymous_values(value: Any) -> Any:
+    """`anonymous`, for every text in a value of JSON."""
+    if isinstance(value, Mapping):
+        return {anonymous(key): anonymous_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(anonymous_values, value))
+    return value if isinstance(value, int | float | None) else anonymous(value)
 
 
 @cache

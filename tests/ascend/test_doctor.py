@@ -112,3 +112,26 @@ def test_the_manual_explains_every_finding():
     codes = set(re.findall(r'Finding\(\s*"([\w-]+)"', "".join(sources)))
     assert len(codes) > 10
     assert {code for code in codes if f"`{code}`" not in MANUAL.read_text()} == set()
+
+
+@pytest.mark.parametrize("opens", [True, False])
+def test_the_file_to_send_has_the_findings_and_names_nobody(opens, tiny_cann, run_python, tmp_path):
+    home = tmp_path / "Ada Lovelace"
+    environment = tiny_cann(home=(installed := home / "thesis" / "cann"))
+    (installed / "lib64" / ("libopapi.so" if opens else "libascendcl.so")).write_bytes(b"junk")
+    sent = tmp_path / "card.json"
+    script = f"""
+        import sys
+        from aclnn_array_conformance._cli import main
+        sys.modules["cupy"] = None
+        main(["doctor"])
+        main("conformance --devices ascend:0 --ops isposinf --dtypes float32 --json".split()
+             + [{str(sent)!r}])
+    """
+    shown = run_python(script, **environment, HOME=str(home), LOGNAME="ada", TOKEN="hunter2").stdout
+    assert "Lovelace" in shown  # On the owner's screen, a fix needs the real path.
+    (diagnosis,) = json.loads(sent.read_text())["diagnoses"]
+    code = "operator-library-does-not-load" if opens else "cann-does-not-load"
+    assert code in [finding["code"] for finding in diagnosis["findings"]]
+    assert (diagnosis["backend"]["CANN"], bool(diagnosis["state"])) == ("<path>", opens)
+    assert not re.search(r"\bada\b|lovelace|thesis|hunter2|/\w+/", sent.read_text(), re.I)

@@ -91,11 +91,18 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
         ("see ~/logs/plog and ../a/b", "see <path> and <path>"),
         (r"C:\Users\someone\x.dll failed", "<path> failed"),
         ("ada@node7.lab.example, on NODE7", "<user>@<host>, on <host>"),
+        ("nothing in /home/Ada Byron", "nothing in <path>"),
+        ("cc -I/home/Ada Byron/thesis/include -O2", "cc -I<path> -O2"),
+        ("/data/Lovelace Lab/cann/lib64/x.so is bad", "<path> is bad"),
+        ("no room in /ada-scratch", "no room in <path>"),
+        ("node7.other.example at 10.1.2.3:80, 192.168.0.9.", "<host> at <address>:80, <address>."),
+        ("driver 24.1.0.3, CANN 10.0.0.0.201", "driver 24.1.0.3, CANN 10.0.0.0.201"),
         ("9 GB/s, x / y, 1/3, adapt", "9 GB/s, x / y, 1/3, adapt"),
     ],
 )
 def test_messages_lose_what_names_the_machine(text, cleaned, monkeypatch):
     monkeypatch.setenv("HOME", "/home/Ada Byron")
+    monkeypatch.setenv("SEARCHED", os.pathsep.join(["/data/Lovelace Lab/cann", "/ada-scratch/"]))
     monkeypatch.setattr(getpass, "getuser", lambda: "ada")
     monkeypatch.setattr(platform, "node", lambda: "node7.lab.example")
     assert anonymous(text) == cleaned

@@ -226,5 +226,6 @@ def test_the_doctor_says_whether_own_kernels_are_on(new_card):
         ("not-tuned", "Run `aclnn-array tune`.")
     ]
     file_of(card).parent.mkdir(parents=True)
-    file_of(card).write_bytes(store.encoded(store.Tuning(True, {})))
-    assert _doctor._device(new_card(), findings)["own kernels"] == "on"
+    file_of(card).write_bytes(store.encoded(store.Tuning(True, {PRODUCTS: 7})))
+    state = _doctor._device(new_card(), findings)
+    assert (state["own kernels"], state["tuned limits"]) == ("on", {PRODUCTS: 7})

@@ -97,6 +97,7 @@ def _test_device(
     except xp.DeviceError as error:
         _skip(study, device, None, f"it does not open: {error}")
     finally:
+        study["diagnoses"] += filter(None, [supervisor.diagnosis])
         supervisor.close()
 
 
@@ -111,7 +112,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     raw = arguments.raw or arguments.with_raw
     settings = {"quick": arguments.quick, "raw": raw, "checks": checks}
     study = new_run("conformance", [], seed=arguments.seed, settings=settings)
-    study |= {"traps": [], "skipped": []}
+    study |= {"traps": [], "skipped": [], "diagnoses": []}
     interrupted = False
     try:
         for device in devices:

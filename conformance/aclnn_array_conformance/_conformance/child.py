@@ -15,6 +15,7 @@ from aclnn_array.backend import KernelRefusedError, Trap
 from aclnn_array_conformance._conformance.cases import Subject, all_records
 from aclnn_array_conformance._conformance.supervision import Progress
 from aclnn_array_conformance._conformance.trial import examine
+from aclnn_array_conformance._doctor import shared_diagnosis
 from aclnn_array_conformance._results import anonymous, describe_device
 
 _VALUES_SHOWN = 6
@@ -40,8 +41,10 @@ def _probe(device: xp.Device, trap: Trap) -> dict[str, str]:
 
 
 def serve(connection: Connection) -> None:
-    name, seconds = connection.recv()
+    name, seconds, diagnoses = connection.recv()
     try:
+        if diagnoses:
+            connection.send(shared_diagnosis(xp.Device(name)))
         device, description = xp.Device(name), describe_device(name)
         traps = device._backend.traps()
         all_records()  # Their import must not count against the first kernel's time.

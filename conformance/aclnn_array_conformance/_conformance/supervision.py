@@ -54,6 +54,8 @@ class Supervisor:
     description: dict[str, Any]
     #: The name, kernel and summary of each.
     traps: list[tuple[str, str, str]]
+    #: What `doctor` would say. It comes first, so a device that does not open has one too.
+    diagnosis: dict[str, Any] | None = None
 
     def __init__(self, device: xp.Device, seconds: float) -> None:
         self._name, self._seconds = str(device), seconds
@@ -62,9 +64,10 @@ class Supervisor:
     def open(self) -> _Child:
         if self._child is None:
             self._child = _Child()
-            self._child.send((self._name, self._seconds))
+            self._child.send((self._name, self._seconds, self.diagnosis is None))
             try:
-                answer = self._child.receive(OPEN_SECONDS)
+                while isinstance(answer := self._child.receive(OPEN_SECONDS), dict):
+                    self.diagnosis = answer
             except _LostError as lost:
                 answer = str(lost)
             if isinstance(answer, str):
