@@ -36,7 +36,7 @@ def both_outs(first: Array | None, second: Array | None, out: Outs) -> Any:
 @lru_cache(maxsize=1024, typed=True)
 def _loop(ufunc: np.ufunc, dtype: DType | None, *kinds: Any) -> tuple[DType, ...]:
     """The dtypes of the operands and then of the results. bfloat16 goes where float16 would."""
-    halves = [kind for kind in (*kinds, dtype) if dt.is_half(kind)]
+    halves: list[Any] = [kind for kind in (*kinds, dtype) if dt.is_half(kind)]
     half = dt.promote(*halves) if halves else dt.float16
     *given, wanted = (dt.float16 if dt.is_half(kind) else kind for kind in (*kinds, dtype))
     resolve: Any = ufunc.resolve_dtypes
@@ -83,7 +83,7 @@ def composed(
         raise TypeError(f"{name} needs an out for each of its {ufunc.nout} results, in a tuple")
     device = opened(common_device(name, (*operands, *outs, keywords.get("where"))))
     given = _as_given(name, operands, device)
-    kinds = [x._layout.dtype if type(x) is Array else type(plain(x)) for x in given]
+    kinds: list[Any] = [x._layout.dtype if type(x) is Array else type(plain(x)) for x in given]
     loop = _loop(ufunc, dt.optional_dtype(keywords.get("dtype")), *kinds)
     casting, arrays = keywords.get("casting", "same_kind"), []
     for x, dtype in zip(given, loop):  # noqa: B905 - the loop has the results' dtypes too
