@@ -6,7 +6,6 @@ python -m tools.support_table
 from __future__ import annotations
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,8 +14,6 @@ from aclnn_array._api.examples import public_functions
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.device import unlisted_device
 from aclnn_array._core.dtypes import DType
-from aclnn_array._ops.special import SPECIAL
-from aclnn_array._records import records
 from aclnn_array_ascend._backend import AscendBackend
 from aclnn_array_ascend._facts import AI_CPU
 from aclnn_array_ascend._routes.generated import EAGER_LIMITS
@@ -24,6 +21,7 @@ from aclnn_array_ascend._tuning import Tuning
 from aclnn_array_sim._cards import load, open_card
 from aclnn_array_sim._config import Config
 from aclnn_array_sim._simulator import Simulator
+from tools import tolerances
 
 TARGET = Path(__file__).parent.parent / "docs" / "support.md"
 OWN = "a2 with our own kernels"
@@ -56,35 +54,6 @@ Columns are dtypes, by kind and bits: `i8` is int8, `bf16` is bfloat16 and `c64`
 
 The A2 is shown both ways. The table [with our own kernels](ascend.md#our-own-kernels) is for arrays
 above their size limit, 32,768 elements, and matrices of order 8 or less. They serve the A3 alike.
-"""
-_TOLERANCES = """\
-## Tolerances
-
-Tolerances are multiples of the dtype's epsilon. They are tested on short sums and
-well-conditioned matrices: rounding grows with length and condition, as it does in NumPy. A function
-built on others has their errors (`fft.fft` that of `fft.fftn`, `tensordot` that of `matmul`).
-Elementwise functions that are not listed are exact or correctly rounded, but for the distributions
-of `special`, which are SciPy's. Where `logaddexp` and `special.gammaln` cross zero, their errors
-are relative to 1.
-
-`exp2` of whole numbers and `log2` of powers of two are exact. So is a real power whose exponent is
-a multiple of 1/2 below 16 in size, if the dtype can hold the answer.
-
-On Ascend, six functions are allowed more in float32, because of its kernels. Their errors were
-worked out from their formulas; a card's last digits may differ.
-
-| On Ascend, in float32 | Epsilons |
-|---|---|
-| `sin`, `cos` | 6 |
-| `tan` | 8 |
-| `pow` | `16 + abs(y * log(x))`, at most 104 |
-| `special.erfc` above 4 | `x**2`, at most 40 |
-| `special.ndtr` below -5.66 | `x**2`, at most 160 |
-
-In every other case:
-
-| Epsilons | Relative to | Functions |
-|---|---|---|
 """
 
 
@@ -136,21 +105,8 @@ def section(chip: str) -> str:
     return f"## {CHIPS[chip]}\n\n{table}\n\nThese, and empty cells, need no kernel: {names}.\n"
 
 
-def tolerances() -> str:
-    groups: defaultdict[tuple[bool, float], list[str]] = defaultdict(list)
-    for name, record in sorted(records().items()):
-        if record.ulp and (name in SPECIAL or name in public_functions()):
-            shown = f"special.{name}" if name in SPECIAL else name
-            groups[record.normwise, record.ulp].append(f"`{shown}`")
-    rows = [
-        f"| {ulp:g} | {'the largest' if normwise else 'each'} element | {', '.join(names)} |"
-        for (normwise, ulp), names in sorted(groups.items())
-    ]
-    return _TOLERANCES + "\n".join(rows) + "\n"
-
-
 def document(sections: list[str]) -> str:
-    return "\n".join([_INTRODUCTION, tolerances(), *sections])
+    return "\n".join([_INTRODUCTION, tolerances.section(), *sections])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +23,7 @@ from aclnn_array._core.transfer import from_host, read
 from aclnn_array._records import records
 from aclnn_array._records.arrangements import ARRANGEMENTS, Arranged, arrange
 from aclnn_array._records.samples import Samples, Values
-
-# A few ulp beyond the documented tolerance are for a conformance run to report.
-_SLACK_ULP = 4
+from aclnn_array._records.wide import wide_results
 
 
 class Subject(NamedTuple):
@@ -138,14 +137,27 @@ def _launch(run: _Run, kernel: Kernel) -> Sequence[Array]:
     return results if isinstance(results, tuple) else [results]
 
 
-def _expected(run: _Run) -> list[Values]:
-    expected = records()[run.call.op.base.name].expected(run.call, [x.values for x in run.operands])
-    return expected if run.target is None else [run.target.memory_after(expected[0])]
+def _problem(run: _Run, results: list[Values]) -> str | None:
+    call, operands = run.call, [x.values for x in run.operands]
+    record = records()[call.op.base.name].for_case(call, operands)
+    if run.target is not None:
+        (memory,) = results
+        results = [run.target.view_of(memory).copy()]
+        if memory.tobytes() != run.target.memory_after(results[0]).tobytes():
+            return "it changed memory outside its result"
+    pairs = zip(record.comparable(results), record.expected(call, operands), strict=True)
+    judge = partial(record.mismatch, nonfinite=not call.device._backend.saturates)
+    for number, (actual, expected) in enumerate(pairs):
+        # The wider reference is slow, so it is asked only for a second opinion.
+        if judge(np.asarray(actual), expected):
+            wide = wide_results(record, call, operands)[number]
+            if problem := judge(np.asarray(actual), expected, wide):
+                return problem
+    return None
 
 
 def examine(device: Device, subject: Subject, kernel: Kernel) -> Verdict:
     """Compare a kernel with NumPy. Failures of the device itself are raised, not judged."""
-    record = records()[operation_of(subject).base.name]
     runs = [run for run in _runs_of(device, subject, kernel) if kernel.refuses(run.call) is None]
     if not runs:
         return Verdict("", lasting=False)
@@ -155,13 +167,4 @@ def examine(device: Device, subject: Subject, kernel: Kernel) -> Verdict:
         except KernelRefusedError as refusal:
             return Verdict(str(refusal), refusal.lasting)
         outcomes = [[read(array) for array in arrays] for arrays in queued]
-    nonfinite = not device._backend.saturates
-    for run, outcome in zip(runs, outcomes, strict=True):
-        judge = record.for_case(run.call, [x.values for x in run.operands])
-        for actual, expected in zip(record.comparable(outcome), _expected(run), strict=True):
-            problem = judge.mismatch(
-                np.asarray(actual), expected, slack=_SLACK_ULP, nonfinite=nonfinite
-            )
-            if problem is not None:
-                return Verdict(problem)
-    return Verdict(None)
+    return Verdict(next(filter(None, map(_problem, runs, outcomes)), None))

@@ -200,8 +200,8 @@ class Backend(ABC):
         """The faults of the vendor's kernels that the table steers round."""
         return ()
 
-    def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float:
-        """The error in epsilons that its kernels need, if that is more than a record allows."""
+    def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float | NDArray[Any]:
+        """The epsilons that its kernels need for each element, where a record allows too few."""
         return 0
 
     def memory_info(self) -> MemoryInfo:

@@ -26,8 +26,6 @@ from aclnn_array._ops.inverse import INV
 from aclnn_array._ops.statistics import SUM
 from aclnn_array._ops.views import reshape
 
-_TOLERANCE = 16 * np.finfo(np.float32).eps
-
 
 class Trial(NamedTuple):
     """A small function whose compiled results must match those of the host."""
@@ -36,6 +34,8 @@ class Trial(NamedTuple):
     shape: tuple[int, ...]
     #: Takes a float32 array of small whole numbers.
     function: Callable[[Array], Sequence[Array]]
+    #: The error allowed, in epsilons: the tolerances of the steps that round.
+    epsilons: int = 0
 
 
 def _slices(x: Array) -> Sequence[Array]:
@@ -55,9 +55,9 @@ def _matrices(x: Array) -> Sequence[Array]:
     return (abs(INV.results(matrices)[0]) @ matrices,)
 
 
-_FUSION = Trial("kernel fusion", (9, 20), _slices)
+_FUSION = Trial("kernel fusion", (9, 20), _slices, 2 + 4)
 _REDUCTIONS = Trial("fusion of reductions", (3, 1030), _totals)
-_MATRICES = Trial("fusion of small matrices", (37, 2, 2), _matrices)
+_MATRICES = Trial("fusion of small matrices", (37, 2, 2), _matrices, 16)
 
 
 def _traced(trial: Trial, x: Array) -> Graph:
@@ -92,10 +92,11 @@ def _examine(
         return Verdict("it needs an operation that no longer runs on the device", lasting=False)
     except KernelRefusedError as error:
         return Verdict(str(error), lasting=False)
+    tolerance = trial.epsilons * np.finfo(np.float32).eps
     for results, x in zip([run(x) for x in given], on_host, strict=True):
         with np.errstate(all="ignore"):
             for ours, theirs in zip(results, map(read, trial.function(x)), strict=True):
-                if not np.all(abs(read(ours) - theirs) <= _TOLERANCE * abs(theirs)):
+                if not np.all(abs(read(ours) - theirs) <= tolerance * abs(theirs)):
                     return Verdict("it gave wrong values")
     return Verdict(None)
 

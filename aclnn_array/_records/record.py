@@ -20,7 +20,7 @@ class Record(NamedTuple):
     reference: Callable[..., Any]
     #: Argument tuples for a dtype: NumPy operands, then the parameters. None may fault a kernel.
     cases: Callable[[Samples], Iterable[tuple[Any, ...]]]
-    #: The error allowed in floats, in units of the last place.
+    #: The error allowed in floats, as a multiple of epsilon times the result.
     ulp: float = 0
     #: The error is measured against the largest element of a result, not against each element.
     normwise: bool = False
@@ -30,16 +30,20 @@ class Record(NamedTuple):
     is_exact: Callable[..., Any] | None = None
     #: The dtypes of `cases` that the operation accepts. For any other it raises `TypeError`.
     dtypes: DTypeSet = "biufc"
-    #: No error is allowed, nor any slack.
-    exact: bool = False
+    #: Set by `for_case`: the tolerance of each element, of which `ulp` is then the largest.
+    ulps: Values | None = None
+
+    @property
+    def allowed(self) -> float | Values:
+        return self.ulp if self.ulps is None else self.ulps
 
     def for_case(self, call: Call, operands: Sequence[Values]) -> Record:
         """The record with the tolerance that holds for one case on its device."""
         with np.errstate(all="ignore"):
             if self.is_exact and self.is_exact(*operands):
-                return self._replace(ulp=0, exact=True)
-        needed = call.device._backend._tolerance(call.op.base.name, operands)
-        return self._replace(ulp=max(self.ulp, needed))
+                return self._replace(ulp=0)
+        ulps = np.fmax(self.ulp, call.device._backend._tolerance(call.op.base.name, operands))
+        return self._replace(ulp=float(ulps.max(initial=self.ulp)), ulps=ulps)
 
     def comparable(self, results: Sequence[Values]) -> Sequence[Values]:
         """Results in the form that `expected` gives them."""
@@ -60,33 +64,39 @@ class Record(NamedTuple):
             ]
 
     def mismatch(
-        self, actual: Values, expected: Values, *, slack: float = 0, nonfinite: bool = True
+        self,
+        actual: Values,
+        expected: Values,
+        wide: Values | None = None,
+        *,
+        nonfinite: bool = True,
     ) -> str | None:
         """How `actual` is wrong, if it is. Zeros of either sign and subnormals all count as zero.
 
-        `slack` adds to the tolerance. Without `nonfinite`, only finite expectations count.
+        An inexact element may be near `wide`, the answer in more precision, instead.
+        Without `nonfinite`, only finite expectations count.
         """
         if actual.shape != expected.shape:
             return f"it gave shape {actual.shape} where NumPy gives {expected.shape}"
         if dt.kind(expected.dtype) in "fc":
-            wrong = self._too_far(
-                actual, expected, 0 if self.exact else self.ulp + slack, nonfinite
-            )
+            wrong = self._too_far(actual, expected, nonfinite)
+            if self.ulp and wide is not None:
+                wrong &= self._too_far(actual, wide, nonfinite=True)
         else:  # By bits, so that junk in a boolean does not pass for true.
             wrong = actual.view(dt.signed(actual.dtype)) != expected.view(dt.signed(actual.dtype))
         if not wrong.any():
             return None
         return f"it gave {actual[wrong][0]!s} where NumPy gives {expected[wrong][0]!s}"
 
-    def _too_far(self, actual: Values, expected: Values, ulp: float, nonfinite: bool) -> Values:
-        limits = dt.float_limits(expected.dtype)
+    def _too_far(self, actual: Values, expected: Values, nonfinite: bool) -> Values:
+        limits = dt.float_limits(actual.dtype)
         with np.errstate(all="ignore"):
-            got, right = (x.astype(dt.promote(x.dtype, dt.float64)) for x in (actual, expected))
+            got, right = (x.astype(np.promote_types(x.dtype, float)) for x in (actual, expected))
             finite = np.isfinite(right)
             scale = np.abs(right)
             if self.normwise:
                 scale = scale.max(where=finite, initial=0)
-            allowed = ulp * float(limits.eps) * scale + float(limits.smallest_normal)
+            allowed = self.allowed * float(limits.eps) * scale + float(limits.smallest_normal)
             close = np.abs(got - right) <= allowed
         same = _same(got.real, right.real) & _same(got.imag, right.imag)
         return np.asarray(np.where(finite, ~close, ~same & nonfinite))

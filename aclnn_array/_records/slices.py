@@ -110,9 +110,9 @@ def _only(dtype: dt.DType, reference: Any, cases: Any, **tolerance: Any) -> Reco
 
 RECORDS = {
     "int8 matmul": _only(dt.int8, lambda a, b, one: a.mT.astype(dt.int32) @ b, _int8_cases),
-    "keys for slices": _only(dt.float64, _keys, lambda samples: [(_lines(samples),)], exact=True),
+    "keys for slices": _only(dt.float64, _keys, lambda samples: [(_lines(samples),)]),
     "split into slices": _only(dt.float64, _split, _split_cases),
-    "merge slices": _only(dt.int32, _merge, _merge_cases, exact=True),
+    "merge slices": _only(dt.int32, _merge, _merge_cases),
     "redo product": _only(
         dt.float64, lambda old, needed, a, b: a.mT @ b if needed else old, _redo_cases, ulp=4
     ),

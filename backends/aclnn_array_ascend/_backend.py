@@ -131,7 +131,7 @@ class AscendBackend(Backend):
     def traps(self) -> Sequence[Trap]:
         return _traps.TRAPS
 
-    def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float:
+    def _tolerance(self, operation: str, operands: Sequence[NDArray[Any]]) -> float | NDArray[Any]:
         return tolerance(operation, operands)
 
     def memory_info(self) -> MemoryInfo:

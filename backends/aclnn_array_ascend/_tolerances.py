@@ -9,22 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def _largest(errors: NDArray[Any]) -> float:
-    return float(np.max(errors, where=np.isfinite(errors), initial=0))
-
-
-def _of_power(base: NDArray[Any], exponent: NDArray[Any]) -> float:
+def _of_power(base: NDArray[Any], exponent: NDArray[Any]) -> NDArray[Any]:
     """Trap 16: exp(y * log(x)) turns the rounding of its argument into a relative error."""
     power = (base**exponent).astype(np.float32)
-    return 16 + min(_largest(np.abs(np.log(np.abs(power)))), 88)
+    return 16 + np.minimum(np.nan_to_num(np.abs(np.log(np.abs(power))), posinf=0), 88)
 
 
-def _of_tail(x: NDArray[Any], start: float, most: float) -> float:
+def _of_tail(x: NDArray[Any], start: float, most: float) -> NDArray[Any]:
     """Trap 23: the tail is a multiple of exp(-x * x), whose square is rounded."""
-    return min(_largest(np.where(x > start, x * x, 0)), most)
+    return np.where(np.isfinite(x) & (x > start), np.minimum(x * x, most), 0)
 
 
-_IN_FLOAT32: dict[str, Callable[..., float]] = {
+_IN_FLOAT32: dict[str, Callable[..., float | NDArray[Any]]] = {
     "sin": lambda x: 6,
     "cos": lambda x: 6,
     "tan": lambda x: 8,
@@ -34,7 +30,7 @@ _IN_FLOAT32: dict[str, Callable[..., float]] = {
 }
 
 
-def tolerance(operation: str, operands: Sequence[NDArray[Any]]) -> float:
+def tolerance(operation: str, operands: Sequence[NDArray[Any]]) -> float | NDArray[Any]:
     if operation not in _IN_FLOAT32 or any(x.dtype != np.float32 for x in operands):
         return 0
     with np.errstate(all="ignore"):

@@ -103,8 +103,13 @@ def test_the_same_fault_shows_when_checks_are_off(new_card, unchecked):
         run("Sub", new_card(faults=[Fault("Sub", "swap")]))
 
 
+def test_a_kernel_that_must_round_correctly_is_allowed_no_error(new_card):
+    with pytest.warns(xp.DeviceWarning, match="aclnnSub of float.. failed its check"):
+        run("Sub", new_card(faults=[Fault("Sub", "ulp")]))
+
+
 @pytest.mark.parametrize("kind", ["ulp", "flush"])
-@pytest.mark.parametrize("operator", ["Sub", "Trace", "Inverse", "DivMod", "ReduceSum"])
+@pytest.mark.parametrize("operator", ["Trace", "Inverse", "DivMod", "ReduceSum"])
 def test_a_harmless_difference_drops_nothing(operator, kind, new_card):
     card = new_card(faults=[Fault(operator, kind)])
     with xp.profile() as counted:

@@ -126,11 +126,15 @@ def angle(z: Operand, deg: bool = False) -> Array:
 
 @public
 def sinc(x: Operand) -> Array:
-    """`sin(pi * x) / (pi * x)`, and 1 at 0."""
+    """`sin(pi * x) / (pi * x)`, and 1 at 0. At other whole numbers it is 0."""
     source = as_array(x)
-    turns = widened(source) * math.pi
-    zero = turns == 0
-    ratio = where(zero, 1, sin(turns) / where(zero, 1, turns))
+    wide = widened(source)
+    # Rounding pi * x would cost every digit near a zero, so whole half turns go first, exactly.
+    whole = ROUND(complex_parts(wide)[0] if wide.dtype.kind == "c" else wide)
+    rest = where(whole == 2 * ROUND(whole * 0.5), wide - whole, whole - wide)
+    angle = wide * math.pi
+    zero = angle == 0
+    ratio = where(zero, 1, sin(rest * math.pi) / where(zero, 1, angle))
     return as_scalar(cast(ratio, floating(source.dtype)))
 
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.call import Call
 from aclnn_array._records.record import Record
 from aclnn_array._records.samples import Values
+from aclnn_array._records.wide import wider
 
 EXACT, SAME_PRECISION = "exact", "same precision"
 
@@ -22,37 +20,6 @@ class Measure(NamedTuple):
     max_ulp: float | None = None
     zero_signs: int = 0
     flushed_subnormals: int = 0
-
-
-def _wider(dtype: Any) -> Any:
-    if dt.kind(dtype) not in "fc":
-        return dtype
-    real = np.longdouble if dt.real_part(dtype) == dt.float64 else np.float64
-    return np.result_type(real, np.complex64 if dtype.kind == "c" else real)
-
-
-def wide_results(record: Record, call: Call, operands: Sequence[Values]) -> list[Values | None]:
-    """For each result, the reference's answer in more precision, if it has one."""
-    missing: list[Values | None] = [None] * len(call.results)
-    if not any(dt.kind(result.dtype) in "fc" for result in call.results):
-        return missing
-    with warnings.catch_warnings(action="ignore"):
-        wide = [x.astype(d).astype(_wider(d)) for x, d in zip(operands, call.dtypes, strict=True)]
-        params = [_wider(p) if isinstance(p, np.dtype) else p for p in call.params]
-        try:
-            answer = record.reference(*wide, *params)
-            answers = record.comparable(answer if isinstance(answer, tuple) else (answer,))
-        except (TypeError, ValueError):  # LAPACK, for one, has no long double.
-            return missing
-    return [
-        x if _is_wider(x.dtype, result.dtype) else None
-        for x, result in zip(map(np.asarray, answers), call.results, strict=True)
-    ]
-
-
-def _is_wider(dtype: Any, than: Any) -> bool:
-    floats = dtype.kind in "fc" and dt.kind(than) in "fc"
-    return floats and float(np.finfo(dtype).eps) < float(dt.float_limits(than).eps)
 
 
 def _ulps(values: Values, reference: Values, limits: Any, normwise: bool) -> Values:
@@ -78,7 +45,7 @@ def measure(
         return Measure(f"it gave {actual.dtype} where NumPy gives {expected.dtype}")
     if dt.kind(expected.dtype) not in "fc" or actual.shape != expected.shape:
         return Measure(record.mismatch(actual, expected))
-    limits, common = dt.float_limits(expected.dtype), _wider(expected.dtype)
+    limits, common = dt.float_limits(expected.dtype), wider(expected.dtype)
     got, numpys = actual.astype(common), expected.astype(common)
     best = numpys if wide is None else wide
     error, from_numpy, numpys_error = (
@@ -86,7 +53,7 @@ def measure(
         for x, y in [(got, best), (got, numpys), (numpys, best)]
     )
     if record.ulp:  # NumPy errs too, so it is enough to be this close to the wider reference.
-        expected = np.where(np.isfinite(numpys) & (error <= record.ulp), actual, expected)
+        expected = np.where(np.isfinite(numpys) & (error <= record.allowed), actual, expected)
     # Where the two references differ, rounding is part of the meaning, as in floor(x / y).
     error = np.where(numpys_error <= max(record.ulp, 0.5), error, np.fmin(error, from_numpy))
 

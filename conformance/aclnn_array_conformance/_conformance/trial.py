@@ -17,6 +17,7 @@ from aclnn_array._core.call import Call, describe
 from aclnn_array._core.transfer import read
 from aclnn_array._ops.special import SPECIAL
 from aclnn_array._records.samples import Values
+from aclnn_array._records.wide import wide_results
 from aclnn_array_conformance._conformance import accuracy
 from aclnn_array_conformance._conformance.accuracy import Measure
 from aclnn_array_conformance._conformance.cases import Case, Subject, all_cases, recorded_cases
@@ -68,7 +69,7 @@ def add_failure(
 def measures(subject: Subject, case: Case, call: Call, results: Sequence[Values]) -> list[Measure]:
     record = subject.record.for_case(call, case.values)
     expected = record.expected(call, case.values)
-    wide = accuracy.wide_results(record, call, case.values)
+    wide = wide_results(record, call, case.values)
     return [
         accuracy.measure(record, np.asarray(actual), right, wider, not subject.saturates)
         for actual, right, wider in zip(record.comparable(results), expected, wide, strict=True)
