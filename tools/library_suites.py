@@ -1,6 +1,6 @@
 """Runs the Array API tests that SciPy and scikit-learn install, on our arrays.
 
-python -m tools.library_suites {scipy,sklearn} [--device sim:a2] [--sample] [pytest's options]
+python -m tools.library_suites {scipy,sklearn} [--device sim:a2] [--only REGEX] [pytest's options]
 
 Neither library has a switch for a namespace that it does not know, so this module is also a pytest
 plugin. It relies on private names of the versions that the `test` extra pins.
@@ -10,7 +10,10 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
+from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -18,30 +21,23 @@ import pytest
 import aclnn_array as xp
 
 NAME = xp.__name__
-SELECTIONS = {"scipy": ["-m", "array_api_backends and not slow"], "sklearn": ["-k", NAME]}
-MODULES = {
-    "scipy": [
-        "scipy.fft",
-        "scipy.differentiate",
-        "scipy.stats.tests.test_stats",
-        "scipy.special.tests.test_logsumexp",
-        "scipy.integrate.tests.test_tanhsinh",
-        "scipy.optimize.tests.test_chandrupatla",
-    ],
-    "sklearn": [
-        "sklearn.decomposition.tests.test_pca",
-        "sklearn.linear_model.tests.test_ridge",
-        "sklearn.linear_model.tests.test_logistic",
-        "sklearn.preprocessing.tests.test_data",
-        "sklearn.metrics.tests.test_common",
-        "sklearn.mixture.tests.test_gaussian_mixture",
-        "sklearn.tests.test_naive_bayes",
-    ],
+SELECTIONS = {"scipy": ["-m", "array_api_backends and not xslow"], "sklearn": ["-k", NAME]}
+# What a test file says if it has cases for each namespace. scikit-learn's checks of every
+# estimator come through parametrize_with_checks.
+SIGNS = {
+    "scipy": r"def test\w*\([^)]*\bxp\b",
+    "sklearn": r"yield_namespace|parametrize_with_checks\(\s*list\(_tested_estimators",
 }
-SAMPLES = {
-    "scipy": ["scipy.special.tests.test_logsumexp"],
-    "sklearn": ["sklearn.tests.test_naive_bayes"],
-}
+
+
+def suite_modules(library: str) -> list[str]:
+    """The installed test modules of `library` that have cases for other array libraries."""
+    root = Path(str(resources.files(library)))
+    return [
+        ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        for path in sorted(root.rglob("test_*.py"))
+        if re.search(SIGNS[library], path.read_text(encoding="utf-8"))
+    ]
 
 
 class ScipyPlugin:
@@ -73,15 +69,17 @@ class SklearnPlugin:
 
 def main(command: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
-    parser.add_argument("library", choices=MODULES)
+    parser.add_argument("library", choices=SIGNS)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--sample", action="store_true", help="run only a few quick modules")
+    parser.add_argument("--only", default="", help="run only the modules whose names match this")
     given, for_pytest = parser.parse_known_args(command)
     os.environ["SCIPY_ARRAY_API"] = "1"
     xp.set_default_device(given.device)
     # The libraries' compiled parts need the host, and some of their tests forbid any warning.
     xp.set_options(fallback="allow", implicit_transfer="allow")
-    modules = (SAMPLES if given.sample else MODULES)[given.library]
+    modules = [name for name in suite_modules(given.library) if re.search(given.only, name)]
+    if not modules:
+        parser.error(f"no test module of {given.library} matches {given.only!r}")
     plugin = ScipyPlugin() if given.library == "scipy" else SklearnPlugin()
     isolated = ["-c", os.devnull, "--rootdir", sys.prefix, "-p", "no:cacheprovider"]
     arguments = ["-q", *isolated, *SELECTIONS[given.library], *for_pytest, "--pyargs", *modules]
