@@ -228,6 +228,8 @@ def _verdict(a: Run, b: Run, tolerance: Tolerance, script: str | None) -> tuple[
     else:
         verdict = "agree on" if agree else "make different calls, though they agree on"
     compared = _compared(pairs, _unit(a))
+    if differences and a.by_assignment and not no_globals:
+        compared = f"{len(pairs):,} values: {compared}"
     lines = [f"{a.label} and {b.label} {verdict} {compared} ({_tolerances(pairs, tolerance)})."]
     # Of many calls, the last say how the script ended. The first is named below.
     calls = [line for pair, line in differences if pair.section == "steps"]

@@ -98,7 +98,10 @@ def _hidden_copies(counts: Counts) -> Iterator[str]:
 
 def _show(counts: Counts, script: str, console: Console) -> None:
     if not counts.events:
-        console.print("It launched and transferred nothing. Does it compute with arrays?")
+        console.print(
+            "It launched and transferred nothing. If it computes with NumPy or CuPy, and also "
+            "imports aclnn_array, add --redirect numpy or --redirect cupy."
+        )
         return
     console.print("\n".join(_table(counts, script)), soft_wrap=True)
     if hidden := list(_hidden_copies(counts)):
