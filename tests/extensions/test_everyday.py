@@ -108,7 +108,7 @@ def test_every_method_of_quantiles(method):
         lambda ns, x: ns.trapezoid(x),
         lambda ns, x: ns.gradient(x, 0.3),
         lambda ns, x: ns.polyval(x[:4], x),
-        lambda ns, x: ns.sinc(x),
+        lambda ns, x: ns.sinc(x) if ns is xp else np.where(x % 1 == 0, x == 0, np.sinc(x)),
     ],
 )
 def test_16_bit_floats_are_rounded_once(call, dtype):
