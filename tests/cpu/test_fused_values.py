@@ -56,7 +56,10 @@ def check_records(dtype, wanted=lambda cases: cases):
     return {call.op.name for call in calls}
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+# One of each kind, since every operation is a kernel to compile. Random programs take them all.
+@pytest.mark.parametrize(
+    "dtype", [xp.bool, xp.int8, xp.uint64, xp.bfloat16, xp.float32, xp.complex128], ids=str
+)
 def test_each_operation_that_fuses_meets_its_record(dtype):
     def one(cases):
         """Each dtype takes another of an operation's cases."""

@@ -37,7 +37,7 @@ class Place(NamedTuple):
     lane: str | None
     width: int
     #: How many lanes exist, if not all.
-    count: Integer | None = None
+    active: Integer | None = None
 
     def at(self, name: str, value: Integer) -> Place:
         return self._replace(variables={**self.variables, name: value})
@@ -154,7 +154,7 @@ class Memory:
         pointer = self.code.offset(pointer, element, self.number(Index(0, at.terms), place))
         pointer = self.code.offset(pointer, element, at.constant - anchor)
         stride = usual_stride(at, place.lane)
-        return Strided(self.code, pointer, element, stride, place.width, place.count)
+        return Strided(self.code, pointer, element, stride, place.width, place.active)
 
     def _extent(self, access: Access, dtype: DType) -> tuple[int, int]:
         """The first and the last element that exist."""
@@ -170,7 +170,7 @@ class Memory:
         """The processor's own prefetching stops at each page. A prefetch is no access."""
         stride = usual_stride(access.at, place.lane) * dtype.itemsize
         is_long = (access.at.high - access.at.low) * dtype.itemsize >= _STREAM_BYTES
-        if is_long and 0 < stride <= 8 * LINE and place.count is None:
+        if is_long and 0 < stride <= 8 * LINE and place.active is None:
             first = self._strided(access, dtype, place).pointer
             for line in range(0, stride * place.width, LINE):
                 address = f"ptr {self.code.offset(first, 'i8', self.ahead + line)}"

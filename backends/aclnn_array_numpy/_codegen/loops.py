@@ -66,7 +66,7 @@ class _Task:
         """Finds the task's range of each variable, and gives its part of a split reduction."""
         code, tiling, argument = self.code, self.tiling, self.memory.argument
         rest: Integer = "%task"
-        part = {}
+        part: dict[str, Integer] = {}
         # Tasks that follow each other are neighbours in memory.
         for name in sorted(tiling.lengths, key=lambda name: name != tiling.split)[::-1]:
             length = argument(("length", name), tiling.lengths[name])
@@ -159,7 +159,7 @@ class _Task:
 
         def partial_vector(i: Integer, totals: Vectors) -> Vectors:
             count = code.integer("sub", end, i)
-            results = body(place.at(name, i)._replace(count=count), totals)
+            results = body(place.at(name, i)._replace(active=count), totals)
             exists = first_lanes(code, count, step)
             return [code.select(exists, *pair) for pair in zip(results, totals, strict=True)]
 

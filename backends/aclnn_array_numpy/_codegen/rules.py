@@ -35,7 +35,7 @@ def _takes(processor: Processor, node: Node) -> bool:
     return node.opcode in DIRECT[given.kind] and (node.opcode != "fma" or processor.has_fma)
 
 
-def _to_odd_float32(x: Node) -> Node:
+def _to_odd_float32(x: Node) -> Any:
     """A rounding after which rounding again is as good as rounding once."""
     near = x.convert(dt.float32)
     back, bits = near.convert(x.dtype), near.bitcast(dt.int32)

@@ -1,6 +1,6 @@
 """Loads and stores of vectors whose lanes lie a fixed number of elements apart.
 
-Only the first `count` lanes exist, if a count is given, and nothing is touched for the others.
+Only the first `active` lanes exist, if that is given, and nothing is touched for the others.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ class Strided(NamedTuple):
     element: str
     stride: int
     width: int
-    count: Integer | None
+    active: Integer | None
 
     def _read(self, at: Integer, width: int) -> Vector:
         pointer = self.code.offset(self.pointer, self.element, at)
@@ -63,14 +63,14 @@ class Strided(NamedTuple):
     def _places(self) -> Sequence[Integer]:
         """A lane that does not exist gets the place of the last that does."""
         code, lanes = self.code, range(self.width)
-        if self.count is None:
+        if self.active is None:
             return [lane * self.stride for lane in lanes]
-        last = code.integer("sub", self.count, 1)
+        last = code.integer("sub", self.active, 1)
         return [code.integer("mul", code.integer("smin", last, n), self.stride) for n in lanes]
 
     def _consecutive(self) -> tuple[Integer, Vector | None]:
         """Where the vector starts in memory, and which of its elements exist."""
-        mask = None if self.count is None else first_lanes(self.code, self.count, self.width)
+        mask = None if self.active is None else first_lanes(self.code, self.active, self.width)
         return 0 if self.stride > 0 else 1 - self.width, mask and self._in_order(mask)
 
     def _in_order(self, x: Vector) -> Vector:
@@ -104,7 +104,7 @@ class Strided(NamedTuple):
 
     @property
     def can_interleave(self) -> bool:
-        return 1 < self.stride <= MAX_INTERLEAVED and self.count is None and self.width > 1
+        return 1 < self.stride <= MAX_INTERLEAVED and self.active is None and self.width > 1
 
     def load_interleaved(self, offsets: Sequence[int]) -> Vectors:
         """For rising offsets from 0 that are less than the stride."""
@@ -138,7 +138,7 @@ class Strided(NamedTuple):
         length, rows = len(values), _transposed(self.code, values)
         lanes = [*enumerate(self._places())]
         # The last lane that exists overwrites those that share its place.
-        for lane, place in lanes if self.count is None else reversed(lanes):
+        for lane, place in lanes if self.active is None else reversed(lanes):
             start = lane - lane % length
             piece = self.code.shuffle(rows[lane % length], None, range(start, start + length))
             self._write(place, piece)
