@@ -64,7 +64,10 @@ class Schedule:
     def __init__(self, target: Target, graph: Graph, *, may_decline: bool = True) -> None:
         self.target, self._graph = target, graph
         self._numbers = {id(step): number for number, step in enumerate(graph.steps)}
-        reasons = (why_step_is_unfused(target, step) for step in graph.steps)
+        reasons = (
+            why_step_is_unfused(target, step) or target.passes_over(step, graph)
+            for step in graph.steps
+        )
         self._unfused = {number: reason for number, reason in enumerate(reasons) if reason}
         #: After `build`, what the target made of each kernel.
         self.launchers: dict[Kernel, Any] = {}

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from aclnn_array._compile.graph import Graph, Step
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Call
 from aclnn_array._core.dtypes import DType
@@ -65,6 +66,10 @@ class Target(ABC):
 
     def refuses(self, call: Call) -> str | None:
         """Why a call must not be fused, beside the compiler's reasons and those of `rules`."""
+        return None
+
+    def passes_over(self, step: Step, graph: Graph) -> str | None:
+        """Why a step that could be fused had better keep its own kernel in this graph."""
         return None
 
     def cost(self, op: Op, dtype: DType) -> int:

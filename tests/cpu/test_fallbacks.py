@@ -118,3 +118,9 @@ def test_no_text_of_the_users_reaches_the_source(compilations):
     (source,) = compilations
     assert "marmot" not in source
     assert "test_fallbacks" not in source
+
+
+def test_blas_keeps_a_large_matrix_unless_fusing_saves_a_temporary():
+    a, x = xp.ones((1024, 1024)), xp.ones(1024)
+    assert launches(xp.compile(lambda a, x: a @ x), a, x) == ["numpy.matmul"]
+    assert launches(xp.compile(lambda a, x: 2 * a @ x), a, x) == ["fused kernel"]
