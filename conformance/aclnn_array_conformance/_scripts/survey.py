@@ -65,7 +65,7 @@ class Survey:
         #: As `file:line`, or None.
         self.cupy: str | None = None
         self.aclnn_array: str | None = None
-        folders = map(Path, (code.folder, code.root, code.root / "src", *sys.path))
+        folders = [code.folder, code.root, code.root / "src", *map(Path, sys.path)]
         places = [place for place in dict.fromkeys(folders) if place.is_relative_to(code.root)]
         pending, seen = [Path(code.path)], set()
         while pending:
