@@ -132,6 +132,11 @@ def _unless_whole(ufunc: np.ufunc) -> Callable[[Values], Any]:
     return lambda x: x if x.dtype.kind in "biu" else ufunc(x)
 
 
+def _exp2(x: Values) -> Any:
+    """NumPy's float32 loop is not exact for every whole number on every processor."""
+    return np.exp2(x.astype(float) if x.dtype == dt.float32 else x)
+
+
 def _expm1(x: Values) -> Any:
     return (
         np.where(np.abs(x.real) < 1, np.expm1(x), np.exp(x) - 1) if _is_complex(x) else np.expm1(x)
@@ -186,7 +191,7 @@ RECORDS = {
     "conj": Record(_unless_whole(np.conjugate), classification_cases),
     "copysign": Record(np.copysign, binary_cases, dtypes="biuf"),
     "cos": Record(np.cos, _periodic_cases, ulp=4),
-    "exp2": Record(np.exp2, _exp2_cases, ulp=4, is_exact=_real_and(lambda x: x % 1 == 0)),
+    "exp2": Record(_exp2, _exp2_cases, ulp=4, is_exact=_real_and(lambda x: x % 1 == 0)),
     "fmax": Record(np.fmax, _nan_skipping_cases),
     "fmin": Record(np.fmin, _nan_skipping_cases),
     "hypot": Record(np.hypot, binary_cases, ulp=2, dtypes="biuf"),

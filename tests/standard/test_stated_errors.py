@@ -66,6 +66,16 @@ def test_sinc_at_and_near_its_zeros(device):
         assert_same(xp.sinc(xp.asarray(x)), expected, ulp=3)
 
 
+@on_each_kind_of_device
+def test_the_highest_power_of_two_is_exact_in_every_form(device):
+    x, expected = xp.asarray(np.float32([127, 3] * 20)), np.float32([2.0**127, 8] * 20)
+    assert_same(xp.exp2(x[0]), expected[0])
+    assert_same(xp.exp2(xp.astype(x, xp.int16)), expected)
+    assert_same(xp.compile(xp.exp2)(x), expected)
+    assert_same(xp.exp2(x, out=xp.empty(40, xp.float64)), expected.astype(float))
+    assert_same(xp.exp2(x, out=x), expected)
+
+
 @pytest.mark.parametrize(("name", "sign"), [("erfc", 1), ("ndtr", -1)])
 def test_a_tail_on_the_cpu_in_every_form(name, sign):
     function, exact = getattr(xp.special, name), EXACT[f"special.{name}"]

@@ -66,6 +66,21 @@ def _guarded_power() -> Ufunc:
     return kernel
 
 
+def _exp2(x: Any, *out: Any, **keywords: Any) -> Any:
+    """With AVX-512, NumPy's 2 ** 127 in float32 is one place too high."""
+    highest = np.equal(x, 127)
+    result = np.exp2(x, *out, **keywords)
+    if np.count_nonzero(highest):
+        np.copyto(result, 2.0**127, where=highest)
+    return result
+
+
+def _guarded_exp2() -> Ufunc:
+    kernel = Ufunc(np.exp2, lambda call: is_bfloat16(call) or call.dtype != dt.float32)
+    kernel.ufunc = cast("np.ufunc", _exp2)
+    return kernel
+
+
 def _rounded_quotient(x1: NDArray[Any], x2: NDArray[Any], mode: str) -> Any:
     if x1.dtype.kind == "f":
         quotient = np.divide(x1, x2, out=...)
@@ -95,6 +110,7 @@ TABLE: Table = {
         ),
     ],
     ops.POW: [_guarded_power(), Ufunc(np.power)],
+    ops.EXP2: [_guarded_exp2(), Ufunc(np.exp2)],
     ops.WHERE: [Function("where", np.where, never)],
     ops.DIV: [
         Ufunc(np.divide, lambda call: bool(call.param("mode")) or is_bfloat16(call)),
