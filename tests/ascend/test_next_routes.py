@@ -21,7 +21,6 @@ IRREPLACEABLE = {
 # The host is the next route of these, for some dtype.
 LEFT_TO_THE_HOST = {
     *("NonzeroV2", "aclRfft1D", "Inverse", "LinalgQr", "Slogdet", "Svd", "TriangularSolve"),
-    "QuantMatmulV3",
 }
 # The kernel inside a composition, where no other operation has it for its own.
 WRAPPED = {"max": "Amax", "min": "Amin"}

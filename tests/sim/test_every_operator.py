@@ -19,6 +19,7 @@ VARIANTS = {
     "Matmul": "cubeMathType=1",
     "BatchMatMul": "cubeMathType=1",
     "QuantMatmulV3": "out=int32",
+    "QuantMatmulV5": "out=int32",
     "IndexPutImpl": "accumulate=true",
 }
 
@@ -28,6 +29,7 @@ def sample(name, dtype, chip):
     x, one = MATRIX.astype(dtype), np.ones((), dtype)[()]
     like, row, point = Out((2, 2), dtype), Out((2,), dtype), Out((), dtype)
     indices, positions = Out((2, 2), "int64"), Out((2,), "int64")
+    scale, sums = np.ones(1, "float32"), Out((2, 2), "int32")
     special = {
         ("Add", "Sub"): [x, x.T, 1, like],
         ("Adds",): [x, one, 1, like],
@@ -67,7 +69,8 @@ def sample(name, dtype, chip):
         ("Tril", "Triu"): [x, 1, like],
         ("Matmul",): [x, x, like, 1],
         ("BatchMatMul",): [x[None], x[None], Out((1, 2, 2), dtype), 1],
-        ("QuantMatmulV3",): [x, x, np.ones(1, "f"), None, None, False, True, Out((2, 2), "int32")],
+        ("QuantMatmulV3",): [x, x, scale, None, None, False, True, sums],
+        ("QuantMatmulV5",): [x, x, None, scale, *[None] * 5, False, True, 0, sums],
         ("LinalgQr",): [x, 1, like, like],
         ("LinalgCholesky",): [x, True, like],
         ("Svd",): [x, False, True, row, like, like],

@@ -151,6 +151,21 @@ def test_a_quantised_sum_of_131072_products_can_overflow(cann):
     same(quantised(cann, x, x, (1, 1), True, False), np.int32([[-(2**31)]]))
 
 
+def test_the_newer_quantised_product_takes_one_scale_and_no_groups(cann):
+    x, scale = np.int8([[1, -128], [127, 5]]), np.full(1, 0.5, "float32")
+
+    def product(*optional, group_size=0):
+        return cann.run("QuantMatmulV5", x, x, *optional, 1, 0, group_size, Out((2, 2), "int32"))
+
+    usual = [None, scale, *[None] * 5]
+    same(product(*usual), x.T.astype("int32") @ x)
+    with fails(161002):
+        product(*usual, group_size=128)
+    for position in (0, 2, 3, 4, 5):
+        with fails(161002):
+            product(*usual[:position], scale, *usual[position + 1 :])
+
+
 def test_the_quantised_product_refuses(cann, start):
     x, wide = np.ones((2, 2), "int8"), np.ones((2, 65536), "int8")
     gaps = cann.put(np.ones((2, 4), "int8")).but(shape=(2, 2), strides=(4, 1))

@@ -12,7 +12,7 @@ from aclnn_array.backend.runtime import lazy_module
 from aclnn_array.backend.shapes import row_major
 from aclnn_array_ascend import _facts as facts
 from aclnn_array_ascend._abi import ffi
-from aclnn_array_ascend._kernel import Aclnn, backend_of
+from aclnn_array_ascend._kernel import Aclnn, Spare, backend_of
 from aclnn_array_ascend._routes.generated import FromIr
 from aclnn_array_ascend._routes.rows import as_they_are
 
@@ -36,13 +36,25 @@ def _int8_arguments(call: Call) -> list[Any]:
     return [left, right, scale, offset, bias, *transposes, out]
 
 
+def _int8_arguments_v5(call: Call) -> list[Any]:
+    left, right, scale, _, bias, *transposes, out = _int8_arguments(call)
+    left_scale, out_scale, offsets, group_size = ffi.NULL, ffi.NULL, [ffi.NULL] * 3, 0
+    return [left, right, left_scale, scale, out_scale, *offsets, bias, *transposes, group_size, out]
+
+
+def _is_retired(call: Call) -> Refusal | None:
+    """CANN means to drop V3 for V5. A release that has done so is not at fault."""
+    find = backend_of(call).cann.operator
+    return NOT_APPLICABLE if not find("aclnnQuantMatmulV3") and find("aclnnQuantMatmulV5") else None
+
+
 def _is_dense(call: Call) -> bool:
     return all(x.dense for x in call.operands)
 
 
 def _beyond_int8_matmul(call: Call) -> Refusal | None:
     if max(call.result.shape[1:]) > MAX_LENGTH:
-        return f"aclnnQuantMatmulV3 takes at most {MAX_LENGTH} rows and columns"
+        return f"aclnnQuantMatmul takes at most {MAX_LENGTH} rows and columns"
     return None if _is_dense(call) else NOT_APPLICABLE
 
 
@@ -68,7 +80,8 @@ TABLE: Table = {
     ops.MERGE: [_ByLanes("merge", count) for count in SLICE_COUNTS],
     ops.REDO_PRODUCT: [FromIr("redo_product", lambda call: slice_kernels.redo(call), guard=1)],
     ops.INT8_MATMUL: [
-        Aclnn("QuantMatmulV3", _int8_arguments, _beyond_int8_matmul, row=_INT32_ROW),
+        Aclnn("QuantMatmulV3", _int8_arguments, _is_retired, _beyond_int8_matmul, row=_INT32_ROW),
+        Spare("QuantMatmulV5", _int8_arguments_v5, _beyond_int8_matmul, row=_INT32_ROW),
         Composition(
             lambda *operands: ops.INT8_MATMUL(*map(dense, operands)),
             lambda call: not _is_dense(call),

@@ -30,7 +30,10 @@ PHASE_1_SUFFIX = "GetWorkspaceSize"
 
 _MAX_RANK = 8
 _DTYPE_UNDEFINED = -1
-_OPTIONAL = frozenset({"clipValueMin", "clipValueMax", "sorter", "offset", "bias"})
+_OPTIONAL = frozenset(
+    {"clipValueMin", "clipValueMax", "sorter", "offset", "bias"}
+    | {"x1Scale", "yScale", "x1Offset", "x2Offset", "yOffset"}
+)
 _DESCRIPTOR_TYPES: dict[str, type[Descriptor]] = {
     f"acl{kind.__name__}*": kind for kind in (Tensor, Scalar, IntArray, TensorList)
 }

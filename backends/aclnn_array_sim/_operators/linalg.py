@@ -151,3 +151,12 @@ def _quantised_matmul(call: Call, x: Tensor, y: Tensor, scale: Tensor, *rest: An
         )
 
     return OperatorPlan(kernel, (x, y), (out,), compute)
+
+
+@operator("QuantMatmulV5")
+def _quantised_matmul_v5(call: Call, x: Tensor, y: Tensor, *rest: Any) -> OperatorPlan:
+    x_scale, y_scale, *others, bias, transpose_x, transpose_y, group_size, out = rest
+    unwanted = (x_scale, *others)
+    require(all(one is None for one in unwanted), "an int32 result takes only x2Scale")
+    require(group_size == 0, "an int32 result has no groups")
+    return _quantised_matmul(call, x, y, y_scale, None, bias, transpose_x, transpose_y, out)
