@@ -10,26 +10,20 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
-
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import ASSIGN, complex_parts, dense, from_parts
 from aclnn_array._core.op import Cost, Kind, Op
-from aclnn_array._core.scalars import sized_table
 from aclnn_array._core.shapes import Shape
 from aclnn_array._ops.complex_numbers import CONJ, on_both_parts
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.fourier import FFTN, IFFTN, IRFFTN, RFFTN, Norm, complex_for
+from aclnn_array._ops.fourier_tables import Transform, chirp_of, chirp_spectrum, twiddles
 from aclnn_array._ops.sliced_products import SLICED_MATMUL
 from aclnn_array._ops.slices import SLICE_COUNTS
 from aclnn_array._ops.views import reshape
-
-# Transforms each row of a complex matrix, with no scaling. Its flag asks for the inverse.
-_Transform = Callable[[Array, bool], Array]
 
 
 def _infer(x: Given, *params: object) -> Signature:
@@ -49,38 +43,6 @@ FFT_IN_STEPS = Op(
 )
 
 
-def _roots(powers: NDArray[np.int64], n: int, inverse: bool) -> NDArray[np.complex128]:
-    """`exp(-2j * pi * powers / n)`, or its conjugate.
-
-    The angle is brought within an eighth of a turn of an axis in integers. So the roots are exact
-    on the axes, symmetric, and as accurate for a large power as for a small one.
-    """
-    powers = powers % n
-    quarters = (8 * powers + n) // (2 * n)
-    rest = 4 * powers - quarters * n
-    angles = rest * (math.pi / 2 / n)
-    cosines, sines = np.cos(angles), np.sin(angles)
-    sines[2 * abs(rest) == n], cosines[2 * abs(rest) == n] = -math.sqrt(0.5), math.sqrt(0.5)
-    roots: NDArray[np.complex128] = (cosines + 1j * sines) * np.array([1, 1j, -1, -1j, 1])[quarters]
-    return roots if inverse else roots.conj()
-
-
-def _twiddles(shape: Shape, n: int, inverse: bool) -> NDArray[np.complex128]:
-    return _roots(np.outer(*map(np.arange, shape)), n, inverse)
-
-
-def _chirp(shape: Shape, inverse: bool) -> NDArray[np.complex128]:
-    return _roots(np.arange(*shape) ** 2, 2 * shape[0], inverse)
-
-
-def _chirp_spectrum(shape: Shape, n: int, inverse: bool) -> NDArray[np.complex128]:
-    """With the scale of the inverse transform that follows it."""
-    wrapped = np.zeros(shape, complex)
-    wrapped[:n] = _chirp((n,), not inverse)
-    wrapped[:-n:-1] = wrapped[1:n]
-    return np.fft.fft(wrapped, norm="forward")
-
-
 def _by_fft(x: Array, inverse: bool) -> Array:
     return (
         IFFTN(x, x.shape[1:], (1,), "forward")
@@ -92,16 +54,14 @@ def _by_fft(x: Array, inverse: bool) -> Array:
 def _by_product(x: Array, inverse: bool) -> Array:
     """A transform's error counts against its largest element, so the fewest slices always serve."""
     n = x.shape[1]
-    matrix = sized_table(_twiddles, x.device, x.dtype, (n, n), n, inverse)
-    return SLICED_MATMUL(x, matrix, SLICE_COUNTS[0])
+    return SLICED_MATMUL(x, twiddles(x, (n, n), n, inverse), SLICE_COUNTS[0])
 
 
-def _in_two_steps(transform: _Transform, x: Array, first: int, inverse: bool) -> Array:
+def _in_two_steps(transform: Transform, x: Array, first: int, inverse: bool) -> Array:
     count, n = x.shape
     second = n // first
     x = transform(reshape(reshape(x, (count, first, second)).mT, (-1, first)), inverse)
-    twiddles = sized_table(_twiddles, x.device, x.dtype, (second, first), n, inverse)
-    x = reshape(x, (count, second, first)) * twiddles
+    x = reshape(x, (count, second, first)) * twiddles(x, (second, first), n, inverse)
     x = transform(reshape(x.mT, (-1, second)), inverse)
     return dense(reshape(reshape(x, (count, first, second)).mT, (count, n)))
 
@@ -116,12 +76,12 @@ def _fitted(x: Array, n: int) -> Array:
     return padded
 
 
-def _by_convolution(transform: _Transform, x: Array, inverse: bool) -> Array:
+def _by_convolution(transform: Transform, x: Array, inverse: bool) -> Array:
     n = x.shape[1]
     length = 1 << (2 * n - 2).bit_length()
-    chirp = sized_table(_chirp, x.device, x.dtype, (n,), inverse)
+    chirp = chirp_of(x, n, inverse)
     spectrum = transform(_fitted(dense(x) * chirp, length), False)
-    spectrum *= sized_table(_chirp_spectrum, x.device, x.dtype, (length,), n, inverse)
+    spectrum *= chirp_spectrum(transform, chirp, length, inverse)
     return dense(transform(spectrum, True)[:, :n]) * chirp
 
 

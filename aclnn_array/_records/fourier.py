@@ -31,9 +31,8 @@ def _of_rows(x: Values, inverse: bool, *limits: int) -> Any:
 
 
 def _cases_in_steps(samples: Samples) -> Iterator[tuple[Any, ...]]:
-    """With such short steps, 12 is split in two, and 5 is a convolution of length 16."""
-    yield samples.signed(3, 12), True, 4, 4
-    yield samples.signed(2, 5), False, 4, 16
+    """With such short steps, 15 is 3 by 5, and 5 is a convolution, which goes both ways."""
+    yield samples.signed(2, 15), True, 4, 16
 
 
 RECORDS = {
