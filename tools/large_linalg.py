@@ -1,6 +1,8 @@
 """Measures the errors, launches and memory of large linear algebra on the simulated A2.
 
-ACLNN_ARRAY_OWN_KERNELS=1 python -m tools.large_linalg [products] [systems] [shares] [transforms]
+ACLNN_ARRAY_OWN_KERNELS=1 python -m tools.large_linalg [PART ...]
+
+The parts are products, systems, launches, shares and transforms.
 """
 
 from __future__ import annotations
@@ -16,7 +18,9 @@ from numpy.typing import NDArray
 
 import aclnn_array as xp
 from aclnn_array._core import dry_run
-from aclnn_array._core.call import Call
+from aclnn_array._core.array import new_array
+from aclnn_array._core.call import Call, describe
+from aclnn_array._core.layout import layout_of
 from aclnn_array._core.profiling import Profile
 from aclnn_array._core.registry import forget_plans
 from aclnn_array._core.router import choose
@@ -51,6 +55,12 @@ def product_error(product: Values, a: Values, b: Values) -> float:
     a, b = whole(a), whole(b)
     errors = abs(whole(product) * 2**1074 - a @ b)
     return float((errors * 2**52 / (abs(a) @ abs(b) + 2 ** (2 * 1074 - 1022))).max())
+
+
+def launches_of(op: Any, device: xp.Device, dtype: str, *shapes: tuple[int, ...]) -> list[str]:
+    """By a dry run."""
+    operands = [new_array(None, layout_of(device, np.dtype(dtype), shape)) for shape in shapes]
+    return [launch.name for launch in choose(describe(op, device, operands, ())).launches]
 
 
 def matrix_unit_share(op: Any, device: xp.Device, dtype: str, *shapes: tuple[int, ...]) -> float:
@@ -131,6 +141,15 @@ def _systems() -> Iterator[str]:
             yield f"{name} {dtype} {n}: residual {scaled_residual(*system):.2f}, {counts}"
 
 
+def _launches() -> Iterator[str]:
+    device = xp.Device("sim:a2")
+    for dtype in ("float32", "float64"):
+        for n in (200, 512, 1024, 2048):
+            for op, sides in {ops.INV: [], ops.SOLVE: [(n, 1)], ops.CHOLESKY: []}.items():
+                count = len(launches_of(op, device, dtype, (n, n), *sides))
+                yield f"{op.name} {dtype} {n}: {count / n:.1f} launches for each column"
+
+
 def _shares() -> Iterator[str]:
     n, device = 1024, xp.Device("sim:a2")
     runs: dict[str, tuple[Any, ...]] = {
@@ -158,6 +177,7 @@ if __name__ == "__main__":
     parts = {
         "products": _products,
         "systems": _systems,
+        "launches": _launches,
         "shares": _shares,
         "transforms": _transforms,
     }

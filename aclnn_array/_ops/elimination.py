@@ -1,9 +1,6 @@
-"""Blocked LU and Cholesky factorisations, for a device whose strength is the matrix product.
+"""Blocked LU with partial pivoting, for systems and determinants.
 
-A *panel* of `width` columns is eliminated a column at a time, in a few small operations each. All
-other work is matrix products. Nothing waits, and no data can make an index invalid.
-
-A panel is held as (column, matrix, row), so that each column is dense.
+Nothing waits, and no data can make an index invalid.
 """
 
 from __future__ import annotations
@@ -15,22 +12,22 @@ from typing import Any, NamedTuple
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
 from aclnn_array._core.call import Given, Signature
-from aclnn_array._core.deferred import never_waiting
-from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, part, reinterpret
-from aclnn_array._core.op import Op
+from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, reinterpret
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.classification import ISFINITE, magnitude_bits
-from aclnn_array._ops.complex_numbers import on_both_parts
 from aclnn_array._ops.creation import TRIL, diagonal_view, iota
 from aclnn_array._ops.elementwise import filled
-from aclnn_array._ops.exponentials import EXP, LOG, SQRT
-from aclnn_array._ops.extremes import ARGMAX, MAX, MIN
-from aclnn_array._ops.factorisations import CHOLESKY
+from aclnn_array._ops.exponentials import EXP, LOG
+from aclnn_array._ops.extremes import ARGMAX, MAX, MIN_OF_NUMBERS
 from aclnn_array._ops.gathering import GATHER, SCATTER_UNORDERED
 from aclnn_array._ops.joining import CONCAT, stack_arrays
 from aclnn_array._ops.linear_systems import SLOGDET
 from aclnn_array._ops.logic import WHERE
-from aclnn_array._ops.matrices import conjugated, factorisation_op, not_a_number
+from aclnn_array._ops.matrices import (
+    divided_by_real,
+    not_a_number,
+)
+from aclnn_array._ops.panels import blocked_op, minus_product, panel_of
 from aclnn_array._ops.reductions import ALL, ANY
 from aclnn_array._ops.screened import screen
 from aclnn_array._ops.sorting import ARGSORT
@@ -47,36 +44,9 @@ def _infer_determinant(x: Given) -> Signature:
     return Signature(dtypes, (sign, log, sign))
 
 
-def _blocked(name: str, infer: Any) -> Op:
-    return factorisation_op(f"blocked {name}", lambda *args: infer(*args[:-1]), ["width"])
-
-
-# These take stacks with one leading axis, and give what `SOLVE` and `CHOLESKY` give.
-BLOCKED_SOLVE = _blocked("solve", _infer_solve)
-BLOCKED_CHOLESKY = _blocked("cholesky", CHOLESKY.infer)
+BLOCKED_SOLVE = blocked_op("solve", _infer_solve)
 # Gives the sign, the log of the magnitude, and the determinant, of finite matrices.
-BLOCKED_DETERMINANT = _blocked("determinant", _infer_determinant)
-
-
-def _minus_product(x: Array, left: Array, right: Array) -> Array:
-    """As in compiled code, the product does not wait to look at its operands."""
-    if not left.size or not right.size:
-        return x
-    with never_waiting():
-        return x - left @ right
-
-
-def _panel_of(lines: Array) -> Array:
-    """A copy of (matrix, line, place) as (line, matrix, place).
-
-    Zeros round long lines up to one of a few lengths, so that panels share their cached plans.
-    """
-    count, width, length = lines.shape
-    grain = 1 << (length.bit_length() - 3) if length > 64 else 1
-    shape = (width, count, -(-length // grain) * grain)
-    panel = filled(lines, 0, lines.dtype, shape) if length % grain else empty_as(lines, shape)
-    ASSIGN(panel[..., :length], permuted(lines, (1, 0, 2)))
-    return panel
+BLOCKED_DETERMINANT = blocked_op("determinant", _infer_determinant)
 
 
 def _flat(rows: Array, starts: Array | None) -> Array:
@@ -116,7 +86,8 @@ def _eliminate(panel: Array) -> tuple[Array, Array]:
         rows.append(GATHER(reshape(panel, (width, -1)), chosen, 1)[..., None])
         if j + 1 < width:
             factors, later = panel[j] / rows[j][j], panel[j + 1 :]
-            SCATTER_UNORDERED(reshape(factors, (-1, 1)), ones, chosen)  # x / x may not be 1.
+            if panel.dtype != dt.float64:  # Only a correctly rounded x / x is sure to be 1.
+                SCATTER_UNORDERED(reshape(factors, (-1, 1)), ones, chosen)
             later -= rows[j][j + 1 :] * factors
     return permuted(stack_arrays(rows, 0)[..., 0], (2, 0, 1)), CONCAT(*numbers, 1)
 
@@ -126,14 +97,13 @@ def _pivots_first(numbers: Array, length: int) -> Array:
     width = numbers.shape[1]
     places = cast(iota(length, numbers.device), dt.float32)  # Accelerators sort floats fastest.
     is_pivot = cast(numbers, dt.float32)[..., None] == places
-    return ARGSORT(
-        MIN(WHERE(is_pivot, places[:width, None] - width, places), (1,), False), 1, False
-    )
+    ranks = WHERE(is_pivot, places[:width, None] - width, places)
+    return ARGSORT(MIN_OF_NUMBERS(ranks, (1,), False), 1, False)
 
 
 def _forward_substitution(lower: Array, sides: Array) -> Array:
     """Reads only what is below the diagonal of `lower`, and takes the diagonal for ones."""
-    work, columns = _panel_of(sides), copy(permuted(lower, (2, 1, 0)))[..., None]
+    work, columns = panel_of(sides), copy(permuted(lower, (2, 1, 0)))[..., None]
     for j in range(len(work) - 1):
         later = work[j + 1 :]
         later -= columns[j, j + 1 :] * work[j]
@@ -165,7 +135,7 @@ def _block_rows(rest: Array, width: int) -> Iterator[_BlockRow]:
     """LU, from the top. Columns beyond the square are right sides, so L need not be kept."""
     while length := rest.shape[1]:
         width = min(width, length)
-        panel = _panel_of(rest[..., :width].mT)
+        panel = panel_of(rest[..., :width].mT)
         block, numbers = _eliminate(panel)
         if rest.shape[2] == width:
             yield _BlockRow(block, rest[..., :0], numbers)
@@ -177,7 +147,7 @@ def _block_rows(rest: Array, width: int) -> Iterator[_BlockRow]:
         if length == width:
             return
         below = _take_rows(permuted(panel, (1, 2, 0)), order[:, width:]) / pivots
-        rest = _minus_product(moved[:, width:], below, beside)
+        rest = minus_product(moved[:, width:], below, beside)
 
 
 def _pivots(rows: list[_BlockRow]) -> Array:
@@ -192,10 +162,12 @@ def _solve(a: Array, b: Array, width: int) -> tuple[Array, Array]:
     solution, sides = empty_as(b), b.shape[2]
     for number, (block, beside, _) in reversed(list(enumerate(rows))):
         start, end = number * width, (number + 1) * width
-        known = _minus_product(beside[..., -sides:], beside[..., :-sides], solution[:, end:])
+        known = minus_product(beside[..., -sides:], beside[..., :-sides], solution[:, end:])
         ASSIGN(solution[:, start:end], _back_substitution(block, known))
-    singular = ANY(_pivots(rows) == 0, (1,), False)
-    solved = finite & ~singular[:, None, None]
+    pivots = _pivots(rows)
+    singular = ANY(pivots == 0, (1,), False)
+    # A pivot that has overflowed would give zeros, which look like an answer.
+    solved = finite & (ALL(ISFINITE(pivots), (1,), False) & ~singular)[:, None, None]
     return safe.restore(WHERE(solved, solution, not_a_number(a.dtype))), singular
 
 
@@ -225,53 +197,9 @@ def _determinant(x: Array, width: int) -> tuple[Array, Array, Array]:
     pivots = cast(_pivots(rows), dt.promote(x.dtype, dt.float64))
     sizes, singular = abs(pivots), ANY(pivots == 0, (1,), False)
     first, *others = (_exchanges(row.numbers) for row in rows)
-    sign = PROD(_divided(pivots, sizes), (1,), False, None)
-    sign = _divided(sign, abs(sign))
+    sign = PROD(divided_by_real(pivots, sizes), (1,), False, None)
+    sign = divided_by_real(sign, abs(sign))
     sign = WHERE(singular, 0, WHERE(sum(others, first) & 1 == 1, -sign, sign))
     log = WHERE(singular, -math.inf, SUM(LOG(sizes), (1,), False, None))
     value = cast(sign * EXP(log), x.dtype)
     return cast(sign, x.dtype), cast(log, dt.real_part(x.dtype)), value
-
-
-def _real(x: Array) -> Array:
-    return part(x, dt.real_part(x.dtype), 0)
-
-
-def _divided(x: Array, divisor: Array) -> Array:
-    """By a real divisor. A complex division might square it, and overflow."""
-    if x.dtype.kind != "c":
-        return x / divisor
-    return on_both_parts(lambda parts: parts / divisor[..., None], x)
-
-
-def _cholesky_panel(columns: Array) -> tuple[Array, Array]:
-    """These columns of the factor, with junk above the diagonal, and whether they exist."""
-    panel, (length, width) = _panel_of(columns.mT), columns.shape[1:]
-    for j in range(width - 1):
-        factors = _divided(conjugated(panel[j, :, j + 1 : width]), _real(panel[j, :, j : j + 1]))
-        later = panel[j + 1 :]
-        later -= factors.mT[..., None] * panel[j]
-    columns = permuted(panel, (1, 2, 0))[:, :length]
-    pivots = _real(diagonal_view(columns))
-    roots = SQRT(pivots)
-    factor = _divided(columns, roots[:, None])
-    ASSIGN(diagonal_view(factor), roots)
-    return factor, ALL(pivots > 0, (1,), False)
-
-
-@BLOCKED_CHOLESKY.composition()
-def _cholesky(x: Array, width: int) -> tuple[Array, Array]:
-    factor, definite = _cholesky_panel(x[..., :width])
-    if x.shape[1] > width:
-        first, factor = factor, empty_as(x)
-        ASSIGN(factor, 0)
-        ASSIGN(factor[..., :width], first)
-    for start in range(width, x.shape[1], width):
-        here, done = (slice(None), slice(start, None), slice(start, start + width)), slice(start)
-        left = factor[:, start:, done]
-        columns, exist = _cholesky_panel(
-            _minus_product(x[here], left, conjugated(left[:, :width]).mT)
-        )
-        ASSIGN(factor[here], columns)
-        definite &= exist
-    return TRIL(WHERE(definite[:, None, None], dense(factor), not_a_number(x.dtype)), 0), ~definite

@@ -17,7 +17,7 @@ from aclnn_array._core.movement import dense
 from aclnn_array._core.profiling import unrecorded
 from aclnn_array._core.transfer import from_host, read
 from aclnn_array._ops.clipping import MAXIMUM, MINIMUM
-from aclnn_array._ops.extremes import MAX
+from aclnn_array._ops.extremes import MAX_OF_NUMBERS
 from aclnn_array._ops.joining import CONCAT, along, stack_arrays
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.rounding import FLOOR
@@ -29,6 +29,8 @@ from aclnn_array._ops.statistics import SUM
 _ERROR = 1.5 * 2.0**-52
 _BEYOND_ANY_DEPTH = 10_000
 _ELEMENTS_AT_ONCE = 1 << 24
+# Beyond this, float32 miscounts the zeros of a line, and may miss its few other elements.
+_MOST_COUNTED = 1 << 24
 
 
 class Survey(NamedTuple):
@@ -50,7 +52,7 @@ def _lines(x: Array, thorough: bool) -> Array:
         halves = (x[along(axis, half)] for half in (slice(middle), slice(middle, None)))
         return CONCAT(*(_lines(half, thorough) for half in halves), axis + 1)
     keys = SLICE_KEYS(dense(x))
-    extremes = MAX(keys[:2], (2,), True)
+    extremes = MAX_OF_NUMBERS(keys[:2], (2,), True)
     return CONCAT(extremes, SUM(keys[2:], (2,), True, None), 0) if thorough else extremes
 
 
@@ -71,15 +73,16 @@ def _worst(left: Survey, right: Survey) -> Array:
     # A line of zeros has no error at all.
     measures = stack_arrays([top, WHERE(top > ZERO_KEY, zeros, 0), roof + lowest, depths], 0)
     rows = left.lines.shape[3]
-    both = (MAX(x, (1, 2, 3), False) for x in (measures[..., :rows], measures[..., rows:]))
-    return stack_arrays([*both], 1)
+    both = (measures[..., :rows], measures[..., rows:])
+    return stack_arrays([MAX_OF_NUMBERS(x, (1, 2, 3), False) for x in both], 1)
 
 
 def depth_of(left: Survey, right: Survey) -> Array:
     """At least the mean depth of the non-zero terms of any sum. Huge if a value is not finite."""
     top, zeros, deepest, depths = _worst(left, right)
-    fewest_terms = MAXIMUM(left.values.shape[1] - SUM(zeros, None, False, None), 1)
-    means = MINIMUM(deepest, depths / fewest_terms)
+    length = left.values.shape[1]
+    fewest_terms = MAXIMUM(length - SUM(zeros, None, False, None), 1)
+    means = MINIMUM(deepest, depths / fewest_terms) if length <= _MOST_COUNTED else deepest
     return SUM(WHERE(top < NOT_FINITE_KEY, means, _BEYOND_ANY_DEPTH), None, False, None)
 
 

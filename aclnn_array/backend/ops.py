@@ -9,6 +9,7 @@ from aclnn_array._core.movement import ASSIGN, ASTYPE
 from aclnn_array._ops.arithmetic import (
     ABS, ADD, DIVIDE, FLOOR_DIVIDE, FMOD, MULTIPLY, NEGATIVE, POSITIVE, POW, REMAINDER, SUBTRACT,
 )
+from aclnn_array._ops.blocked_cholesky import BLOCKED_CHOLESKY
 from aclnn_array._ops.classification import ISFINITE, ISINF, ISNAN, ISNEGINF, ISPOSINF
 from aclnn_array._ops.clipping import CLIP, FMAX, FMIN, MAXIMUM, MINIMUM
 from aclnn_array._ops.comparison import (
@@ -19,7 +20,7 @@ from aclnn_array._ops.convolution import CONVOLVE
 from aclnn_array._ops.counting import HISTOGRAM, NARROW_TALLY, TALLY
 from aclnn_array._ops.creation import IOTA, RAMP, TRIL, TRIU
 from aclnn_array._ops.division import DIV
-from aclnn_array._ops.elimination import BLOCKED_CHOLESKY, BLOCKED_DETERMINANT, BLOCKED_SOLVE
+from aclnn_array._ops.elimination import BLOCKED_DETERMINANT, BLOCKED_SOLVE
 from aclnn_array._ops.exponentials import (
     CBRT, EXP, EXP2, EXPM1, HYPOT, LOG, LOG1P, LOG2, LOG10, LOGADDEXP, SQRT,
 )

@@ -1,16 +1,16 @@
 """Large factorisations and Fourier transforms stay on the card, unless the host is faster."""
 
+import math
+
 import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._core import router, scalars
-from aclnn_array._core.array import new_array
-from aclnn_array._core.call import describe
-from aclnn_array._core.layout import layout_of
+from aclnn_array._core import scalars
+from aclnn_array._ops import fourier_tables
 from aclnn_array.backend import ops
 from tests.support import assert_same, placed
-from tools.large_linalg import conditioned, matrix_unit_share, normal, scaled_residual
+from tools.large_linalg import conditioned, launches_of, matrix_unit_share, normal, scaled_residual
 
 la = xp.linalg
 INEXACT = ["float32", "float64", "complex64", "complex128"]
@@ -22,17 +22,16 @@ def in_blocks(limits):
 
 
 @pytest.mark.parametrize("dtype", INEXACT)
-def test_ill_conditioned_matrices_have_small_residuals(in_blocks, dtype):
-    a, b, definite = (
-        conditioned(dtype, 70),
-        normal(dtype, 70, 2),
-        conditioned(dtype, 70, definite=True),
-    )
+def test_ill_conditioned_matrices_have_small_residuals(limits, dtype):
+    limits(**{"factorisations in blocks": 0, "float64 products in slices": 0})
+    a, definite = (conditioned(dtype, 44, definite=definite) for definite in (False, True))
+    b = normal(dtype, 44, 2)
     with xp.options(fallback="error"), xp.profile() as seen:
         solution = la.solve(xp.asarray(a), xp.asarray(b))
         factor = la.cholesky(xp.asarray(definite))
     assert seen.syncs <= 2
     assert not {"aclnnLinalgQr", "aclnnSlogdet"} & set(seen.launches)
+    assert ("aclnnQuantMatmulV3" in seen.launches) is (dtype in ("float64", "complex128"))
     factor = xp.asnumpy(factor)
     assert scaled_residual(a, xp.asnumpy(solution), b) < 30
     assert scaled_residual(factor, factor.conj().T, definite) < 30
@@ -60,7 +59,7 @@ def test_bad_matrices_in_a_stack_spoil_only_themselves(in_blocks, dtype):
 def test_badly_scaled_systems_keep_their_small_elements(limits):
     """Any fixed number of slices would lose the terms that matter here."""
     limits(**{"factorisations in blocks": 0, "float64 products in slices": 0})
-    order, scales = 64, 10.0 ** np.random.default_rng(0).uniform(-40, 40, 64)
+    order, scales = 44, 10.0 ** np.random.default_rng(0).uniform(-40, 40, 44)
     matrix = 4 * np.eye(order) - np.eye(order, k=1) - np.eye(order, k=-1)
     with xp.options(fallback="error"), xp.profile() as seen:
         inverse = la.inv(xp.asarray(matrix * scales))
@@ -68,6 +67,12 @@ def test_badly_scaled_systems_keep_their_small_elements(limits):
     np.testing.assert_allclose(
         xp.asnumpy(inverse), np.linalg.inv(matrix) / scales[:, None], rtol=1e-13
     )
+
+
+def test_an_elimination_that_overflows_gives_nan_and_not_zeros(in_blocks):
+    a = np.eye(9, dtype="float32")
+    a[-2:, -2:] = [[3e38, 3e38], [-3e38, 3e38]]
+    assert np.isnan(xp.asnumpy(la.solve(xp.asarray(a), xp.ones(9, dtype=xp.float32)))).all()
 
 
 def test_errors_name_the_matrix(in_blocks):
@@ -101,15 +106,18 @@ def test_a_compiled_factorisation_is_one_step_and_never_waits(in_blocks):
     assert "blocked solve" in str(solve.explain(x))
 
 
-def dry_run(op, device, dtype, *shapes):
-    operands = [new_array(None, layout_of(device, np.dtype(dtype), shape)) for shape in shapes]
-    return router.choose(describe(op, device, operands, ()))
-
-
 def test_launches_grow_no_faster_than_the_order(own):
-    small, large = (len(dry_run(ops.INV, own, "float32", (n, n)).launches) for n in (160, 320))
+    small, large = (len(launches_of(ops.INV, own, "float32", (n, n))) for n in (160, 320))
     assert 160 < small < 20 * 160
     assert large < 2.05 * small
+
+
+def test_a_product_inside_a_factorisation_adds_few_launches_to_its_panel(own):
+    """An inverse has two for each 32 columns, which take some 380 launches themselves."""
+    with xp.options(checks="deferred"):
+        launches = launches_of(ops.MATMUL, own, "float64", (500, 32), (32, 500))
+    assert launches[-1] == "redo_product"
+    assert len(launches) <= 55
 
 
 def test_nine_tenths_of_the_work_is_on_the_matrix_unit(own):
@@ -186,6 +194,28 @@ def test_a_signal_that_is_not_finite_spoils_only_itself(own):
     np.testing.assert_allclose(result[1], np.fft.fft(values[1]), rtol=1e-14)
 
 
+@pytest.mark.parametrize(("dtype", "n"), [("complex64", 4099), ("complex128", 2 * 257)])
+def test_the_card_makes_large_tables_from_small_ones(own, monkeypatch, dtype, n):
+    monkeypatch.setattr(fourier_tables, "_MOST_FROM_HOST", 256 if n < 4096 else 4096)
+    values = normal(dtype, n)
+    with xp.options(fallback="error"):
+        result = xp.fft.ifft(xp.asarray(values))
+    assert_same(result, np.fft.ifft(values.astype("G")).astype(dtype), ulp=8, normwise=True)
+
+
+def test_the_host_makes_only_small_tables_for_a_long_transform(own, monkeypatch):
+    sizes = []
+
+    def noted(make, device, dtype, shape, *args):
+        sizes.append(math.prod(shape))
+        return scalars.sized_table(make, device, dtype, shape, *args)
+
+    monkeypatch.setattr(fourier_tables, "sized_table", noted)
+    for dtype in ("complex64", "complex128"):
+        assert xp.route("fft.fft", dtype, shape=(10_000_019,)).kind == "composed"
+    assert 0 < max(sizes) < 500_000
+
+
 def test_tables_are_kept_within_their_limit(a2, monkeypatch):
     monkeypatch.setattr(scalars, "_MAX_TABLE_BYTES", 100_000)
     x = xp.ones(5004, dtype=xp.complex64)
@@ -197,7 +227,7 @@ def test_tables_are_kept_within_their_limit(a2, monkeypatch):
     assert seen.bytes_to_device == 0
 
 
-@pytest.mark.parametrize("shape", [(256, 256), (1000,), (4099,), (2**24 + 1,)])
+@pytest.mark.parametrize("shape", [(256, 256), (1000,), (4099,)])
 def test_large_transforms_have_no_host_route(own, shape):
     for dtype in ("complex64", "complex128"):
         assert xp.route("fft.fftn", dtype, shape=shape).kind == "composed"

@@ -7,6 +7,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._ops import sliced_products
+from aclnn_array._ops.slice_counts import Survey, depth_of
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import ops
 from tests.support import INTEGERS, assert_same, placed, simulator_of
@@ -101,6 +102,18 @@ def test_products_that_need_no_rounding_or_one_match_numpy_to_the_bit(sliced):
     assert_same(huge @ -huge, np.full((M, M), -np.inf))
 
 
+def test_a_few_small_terms_among_millions_of_zeros_are_not_overlooked():
+    """The count of zeros has been rounded up to the length, so the depths seem to add up to 0."""
+    length = 2**26
+    values = xp.broadcast_to(xp.zeros((), device="cpu"), (1, length, 1))
+    largest, smallest = 100, 0
+    lines = xp.asarray(
+        [largest, -smallest, largest + smallest, length - 2], xp.float32, device="cpu"
+    )
+    survey = Survey(values, xp.reshape(lines, (4, 1, 1, 1)))
+    assert depth_of(survey, survey) >= 2 * 50
+
+
 def unfit_operands():
     yield UNFIT["steeply graded"](np.random.default_rng(0))
     a, b = FITTING["normal"](np.random.default_rng(0))
@@ -192,8 +205,19 @@ def test_a_full_card_leaves_the_operands_as_they_were(new_card):
     assert_same(x, values)
 
 
+def test_a_cann_that_has_retired_the_older_quantised_product_uses_the_newer(new_card):
+    values = Samples(xp.int8).signed(130, 130)
+    with (
+        xp.use_device(new_card(missing={"QuantMatmulV3"})),
+        warnings.catch_warnings(action="error"),
+    ):
+        product, seen = multiplied(values, values)
+    np.testing.assert_array_equal(product, values @ values, strict=True)
+    assert "aclnnQuantMatmulV5" in seen.launches
+
+
 def test_without_the_quantised_product_there_is_a_next_route(new_card):
     values = Samples(xp.int32).signed(130, 130)
-    x = xp.asarray(values, device=new_card(missing={"QuantMatmulV3"}))
+    x = xp.asarray(values, device=new_card(missing={"QuantMatmulV3", "QuantMatmulV5"}))
     with xp.options(fallback="error"), pytest.warns(xp.DeviceWarning, match="missing"):
         assert_same(x @ x, values @ values)

@@ -10,13 +10,11 @@ from aclnn_array import Array
 from aclnn_array.backend import Call, Composition, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import not_a_number
+from aclnn_array.backend.linalg import conjugated, divided_by_real, real_view
 from aclnn_array.backend.movement import (
     cast,
-    complex_parts,
     copy,
     dense,
-    from_parts,
-    part,
     reinterpret,
 )
 from aclnn_array.backend.routes import Op, Table
@@ -85,22 +83,6 @@ def _back_substitution_arguments(call: Call) -> list[Any]:
     return [b, triangle, upper, transpose, unit_diagonal, *outputs]
 
 
-def _real(x: Array) -> Array:
-    return part(x, dt.real_part(x.dtype), 0)
-
-
-def _conjugated(x: Array) -> Array:
-    return xp.conj(x) if x.dtype.kind == "c" else x
-
-
-def _divided(x: Array, divisor: Array) -> Array:
-    """By a real divisor. A complex division might square it, and overflow."""
-    if x.dtype.kind != "c":
-        return x / divisor
-    real, imag = complex_parts(x)
-    return from_parts(real / divisor, imag / divisor)
-
-
 def _row_scales(stack: Array) -> Array:
     """The largest part in each row, but never a subnormal, which the AI Core may take for zero."""
     parts = xp.reshape(reinterpret(stack, dt.real_part(stack.dtype)), (*stack.shape[:2], -1))
@@ -121,7 +103,7 @@ def _as_one_stack(op: Op) -> Composition:
 
 def _slogdet(x: Array) -> tuple[Array, Array]:
     sign, log = ops.FINITE_SLOGDET.results(as_stack(x))
-    log = dense(_real(log))
+    log = dense(real_view(log))
     # CANN promises only the -inf of a singular matrix, not its sign.
     sign = xp.where(log > -math.inf, sign, 0)
     return xp.reshape(sign, x.shape[:-2]), xp.reshape(log, x.shape[:-2])
@@ -137,7 +119,7 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     """By QR, since CANN has no LU. Rows are scaled alike first, as QR does not pivot."""
     safe, good, singular = screened(as_stack(a))
     scale = _row_scales(safe)
-    q, r = ops.QR.results(_divided(safe, scale), False)
+    q, r = ops.QR.results(divided_by_real(safe, scale), False)
     # Rounding can leave a zero here where the screen's LU met none.
     diagonal = xp.linalg.diagonal(r)
     zeros = diagonal == 0
@@ -147,7 +129,7 @@ def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     def unstacked(x: Array) -> Array:
         return xp.reshape(x, a.shape[:-2] + x.shape[1:])
 
-    rotated = _conjugated(unstacked(q)).mT @ _divided(b, unstacked(scale))
+    rotated = conjugated(unstacked(q)).mT @ divided_by_real(b, unstacked(scale))
     finite = xp.all(xp.isfinite(rotated), axis=-2, keepdims=True)
     triangles = xp.broadcast_to(unstacked(r), broadcast(a.shape[:-2], b.shape[:-2]) + a.shape[-2:])
     solution = ops.BACK_SUBSTITUTION(as_stack(triangles), as_stack(xp.where(finite, rotated, 0)))
@@ -167,7 +149,7 @@ def _too_many_columns(call: Call) -> str | None:
 
 
 def _real_svdvals(x: Array) -> Array:
-    return copy(_real(ops.COMPLEX_SVDVALS(x)))
+    return copy(real_view(ops.COMPLEX_SVDVALS(x)))
 
 
 TABLE: Table = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aclnn_array.backend import Call, ops
+from aclnn_array.backend import Call, Composition, ops
 from aclnn_array.backend.dtypes import accumulator
 from aclnn_array.backend.routes import Table, is_long_scan
 from aclnn_array_numpy._kernels import Condition, Function, is_half
@@ -76,6 +76,8 @@ TABLE: Table = {
     ops.STD: [_variance("std", np.ndarray.std)],
     ops.MAX: [_along_axes("max", np.maximum.reduce)],
     ops.MIN: [_along_axes("min", np.minimum.reduce)],
+    ops.MAX_OF_NUMBERS: [Composition(ops.MAX)],
+    ops.MIN_OF_NUMBERS: [Composition(ops.MIN)],
     ops.ARGMAX: [_position("argmax", np.ndarray.argmax)],
     ops.ARGMIN: [_position("argmin", np.ndarray.argmin)],
     ops.COUNT_NONZERO: [_along_axes("count_nonzero", np.count_nonzero)],

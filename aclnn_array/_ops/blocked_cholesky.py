@@ -1,0 +1,54 @@
+"""Blocked Cholesky factorisation, from the left. Nothing waits."""
+
+from __future__ import annotations
+
+from aclnn_array._core.array import Array
+from aclnn_array._core.movement import ASSIGN, dense, empty_as
+from aclnn_array._ops.creation import TRIL, diagonal_view
+from aclnn_array._ops.exponentials import SQRT
+from aclnn_array._ops.factorisations import CHOLESKY
+from aclnn_array._ops.logic import WHERE
+from aclnn_array._ops.matrices import (
+    conjugated,
+    divided_by_real,
+    not_a_number,
+    real_view,
+)
+from aclnn_array._ops.panels import blocked_op, minus_product, panel_of
+from aclnn_array._ops.reductions import ALL
+from aclnn_array._ops.views import permuted
+
+BLOCKED_CHOLESKY = blocked_op("cholesky", CHOLESKY.infer)
+
+
+def _cholesky_panel(columns: Array) -> tuple[Array, Array]:
+    """These columns of the factor, with junk above the diagonal, and whether they exist."""
+    panel, (length, width) = panel_of(columns.mT), columns.shape[1:]
+    for j in range(width - 1):
+        pivot, later = real_view(panel[j, :, j : j + 1]), panel[j + 1 :]
+        factors = divided_by_real(conjugated(panel[j, :, j + 1 : width]), pivot)
+        later -= factors.mT[..., None] * panel[j]
+    columns = permuted(panel, (1, 2, 0))[:, :length]
+    pivots = real_view(diagonal_view(columns))
+    roots = SQRT(pivots)
+    factor = divided_by_real(columns, roots[:, None])
+    ASSIGN(diagonal_view(factor), roots)
+    return factor, ALL(pivots > 0, (1,), False)
+
+
+@BLOCKED_CHOLESKY.composition()
+def _cholesky(x: Array, width: int) -> tuple[Array, Array]:
+    factor, definite = _cholesky_panel(x[..., :width])
+    if x.shape[1] > width:
+        first, factor = factor, empty_as(x)
+        ASSIGN(factor, 0)
+        ASSIGN(factor[..., :width], first)
+    for start in range(width, x.shape[1], width):
+        here, done = (slice(None), slice(start, None), slice(start, start + width)), slice(start)
+        left = factor[:, start:, done]
+        columns, exist = _cholesky_panel(
+            minus_product(x[here], left, conjugated(left[:, :width]).mT)
+        )
+        ASSIGN(factor[here], columns)
+        definite &= exist
+    return TRIL(WHERE(definite[:, None, None], dense(factor), not_a_number(x.dtype)), 0), ~definite
