@@ -21,6 +21,8 @@ def _infer_tally(totals: Given, weights: Given, bins: Given) -> Signature:
 
 
 def _infer_histogram(x: Given, edges: Given) -> Signature:
+    if len(x.shape) != 1:
+        raise ValueError(f"histogram counts a vector, not an array of shape {x.shape}")
     dtype = dt.promote(x.dtype, edges.dtype)
     return Signature((dtype, dtype), (((edges.shape[0] - 1,), dt.int64),))
 

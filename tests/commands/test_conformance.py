@@ -47,6 +47,11 @@ def test_a_clean_run(conformance, tmp_path):
     assert not re.search(r"/\w+/", (tmp_path / "run.json").read_text())
 
 
+def test_an_operation_of_vectors_is_not_given_stacks(conformance):
+    status, _, run = conformance("--devices sim:a2 --ops histogram --dtypes float32 --quick")
+    assert (status, statuses(run)) == (0, {"histogram": "pass"})
+
+
 def test_a_planted_kernel_is_named_and_reproduced(conformance, plant, run_python):
     plant("Mul:lose_sign:float32")
     status, output, run = conformance("--devices sim:a2 --ops multiply,add --dtypes float32")
