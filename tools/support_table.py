@@ -5,6 +5,7 @@ python -m tools.support_table
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,15 +25,11 @@ from aclnn_array_sim._simulator import Simulator
 from tools import tolerances
 
 TARGET = Path(__file__).parent.parent / "docs" / "support.md"
-OWN = "a2 with our own kernels"
-CHIPS = {
-    "a2": "Atlas A2",
-    OWN: "Atlas A2 with our own kernels",
-    "a3": "Atlas A3",
-    "910": "910",
-    "310p": "310P",
-}
+OWN = "A2-own"
+CHIPS = ("A2", OWN, "A3", "910", "310P")
 DTYPES = (*dt.STANDARD[:9], dt.float16, dt.bfloat16(), *dt.STANDARD[9:])
+#: Each function's marks, with one for each dtype.
+Rows = dict[str, tuple[str, ...]]
 
 _INTRODUCTION = """\
 # Support on Ascend
@@ -40,7 +37,7 @@ _INTRODUCTION = """\
 How each function runs on small input with CANN 9.1, if every kernel passes its first-use check.
 The router produced this on the simulator (`make support-table`); none of it was seen on an NPU.
 Routes can change with size, arguments and the CANN release. `xp.route(name, dtype, shape=...)`
-gives the route on your card, with its reason.
+gives the route on your card, with its reason. [Tolerances](#tolerances) follow the table.
 
 | Mark | Meaning |
 |---|---|
@@ -51,9 +48,12 @@ gives the route on your card, with its reason.
 | · | The function is not defined for this dtype |
 
 Columns are dtypes, by kind and bits: `i8` is int8, `bf16` is bfloat16 and `c64` is complex64.
+An empty cell needs no kernel.
 
-The A2 is shown both ways. The table [with our own kernels](ascend.md#our-own-kernels) is for arrays
-above their size limit, 32,768 elements, and matrices of order 8 or less. They serve the A3 alike.
+A function has one row for all the chips on which its marks are the same. **A2-own** is an Atlas A2
+with [our own kernels](ascend.md#our-own-kernels) on, for arrays above their size limit of 32,768
+elements and matrices of order 8 or less. They serve the A3 alike. On the site (`make docs`) the
+table has filters.
 """
 
 
@@ -86,28 +86,41 @@ def _mark(name: str, dtype: DType, device: xp.Device) -> str:
     return route.kind[0].upper() + "+" * (route.unit == AI_CPU) if route.kernels else ""
 
 
-def marks_of(chip: str, names: Iterable[str]) -> dict[str, list[str]]:
-    device = _with_own_kernels() if chip == OWN else xp.Device(f"sim:{chip}")
-    return {name: [_mark(name, dtype, device) for dtype in DTYPES] for name in names}
+def rows_of(chip: str, names: Iterable[str] = ()) -> Rows:
+    """For these functions, or else for all."""
+    device = _with_own_kernels() if chip == OWN else xp.Device(f"sim:{chip.lower()}")
+    return {
+        name: tuple(_mark(name, dtype, device) for dtype in DTYPES)
+        for name in names or public_functions()
+    }
 
 
-def line(*cells: str) -> str:
+def _line(*cells: str) -> str:
     return f"|{'|'.join(cells)}|"
 
 
-def section(chip: str) -> str:
-    marks = marks_of(chip, sorted(public_functions()))
-    idle = [name for name, row in marks.items() if set(row) <= {"", "·"}]
-    rows = [["function", *map(_short, DTYPES)], ["---"] * (len(DTYPES) + 1)]
-    rows += [[f"`{name}`", *row] for name, row in marks.items() if name not in idle]
-    table = "\n".join(line(*row) for row in rows)
-    names = ", ".join(f"`{name}`" for name in idle)
-    return f"## {CHIPS[chip]}\n\n{table}\n\nThese, and empty cells, need no kernel: {names}.\n"
+def _table(marks: dict[str, Rows]) -> str:
+    lines = [_line("function", "chips", *map(_short, DTYPES)), _line(*["---"] * (len(DTYPES) + 2))]
+    for name in sorted(marks[CHIPS[0]]):
+        alike: dict[tuple[str, ...], list[str]] = {}
+        for chip in CHIPS:
+            alike.setdefault(marks[chip][name], []).append(chip)
+        lines += (_line(f"`{name}`", ", ".join(chips), *row) for row, chips in alike.items())
+    return "## Routes\n\n" + "\n".join(lines) + "\n"
 
 
-def document(sections: list[str]) -> str:
-    return "\n".join([_INTRODUCTION, tolerances.section(), *sections])
+def marks_in(page: str) -> dict[str, Rows]:
+    """What a page says of each chip."""
+    marks: dict[str, Rows] = {chip: {} for chip in CHIPS}
+    for name, chips, row in re.findall(r"^\|`(.*?)`\|(.*?)\|(.*)\|$", page, re.M):
+        for chip in chips.split(", "):
+            marks[chip][name] = tuple(row.split("|"))
+    return marks
+
+
+def document(marks: dict[str, Rows]) -> str:
+    return "\n".join([_INTRODUCTION, _table(marks), tolerances.section()])
 
 
 if __name__ == "__main__":
-    TARGET.write_text(document([section(chip) for chip in CHIPS]), encoding="utf-8")
+    TARGET.write_text(document({chip: rows_of(chip) for chip in CHIPS}), encoding="utf-8")

@@ -92,3 +92,23 @@ def test_search_works_offline(visit):
     page.locator(".md-search__button").click()
     page.get_by_role("combobox").fill("saturates")
     page.locator("[role=option][href*='ascend.html']").first.wait_for()
+
+
+def test_the_table_of_routes_is_filtered(visit):
+    page = visit("support.html")
+
+    def shown():
+        rows = page.locator(".routes tr:not([hidden])").all_inner_texts()
+        return [row.split("\t") for row in rows]
+
+    page.get_by_label("Function").fill("LINALG.inv, isposinf")
+    assert {row[0] for row in shown()[1:]} == {"isposinf", "linalg.inv"}
+    page.get_by_label("Dtype").select_option("f64")
+    page.get_by_label("Route").select_option("on the AI CPU (+)")
+    page.get_by_label("Chip").select_option("A2, own kernels off")
+    heading, *rows = shown()
+    assert heading == ["function", "chips", "f64"]
+    assert [(row[0], row[2]) for row in rows if row[0] != "isposinf"] == [("linalg.inv", "C+")]
+    page.get_by_label("Chip").select_option("A2, own kernels on")
+    assert shown() == [heading]
+    assert page.locator("output").inner_text().startswith("0 of ")
