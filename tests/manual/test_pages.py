@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tools import tutorial
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,6 +26,12 @@ def test_samples_run(page, run_python, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("ACLNN_ARRAY_IMPLICIT_TRANSFER")
     run_python("\n".join(_programs(page)))
+
+
+def test_the_tutorial_shows_its_real_output(tmp_path):
+    page = tutorial.PAGE.read_text(encoding="utf-8")
+    assert tutorial.followed(page, tmp_path) == page, "run `make tutorial`"
+    assert all((tmp_path / name).stat().st_size for name in ("ripples.png", "report.html"))
 
 
 def _anchors(page):
