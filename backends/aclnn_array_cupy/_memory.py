@@ -30,32 +30,27 @@ class Memory:
 
     def reserve(self, nbytes: int) -> Any:
         """A buffer: CuPy's own object for an allocation, which all its views of it share."""
-        allocate = self._current_allocator()
         try:
-            pointer = allocate(nbytes)
+            pointer = self.with_room(self._current_allocator(), nbytes)
         except Exception as error:
             if not is_out_of_memory(error):  # With no pool, it is the runtime's own error.
                 raise
-            pointer = self._after_releasing(allocate, nbytes)
+            raise self._no_room(nbytes) from None
         self.note_peak()
         buffer = pointer.mem
         if pointer.ptr == buffer.ptr:
             return buffer
         return self._cupy.cuda.UnownedMemory(pointer.ptr, nbytes, pointer, self._index)
 
-    def _after_releasing(self, allocate: Any, nbytes: int) -> Any:
-        self.release()
-        try:
-            return allocate(nbytes)
-        except MemoryError:
-            (free, total), pool = self._cupy.cuda.runtime.memGetInfo(), self._pool()
-            held = f"arrays hold {pool.used_bytes():,}, and " if pool else ""
-            limit = pool and pool.get_limit()
-            raise OutOfMemoryError(
-                f"cuda:{self._index} has no room for {nbytes:,} bytes: "
-                f"{held}{free:,} of its {total:,} are free"
-                + (f". CuPy's pool is limited to {limit:,}" if limit else "")
-            ) from None
+    def _no_room(self, nbytes: int) -> OutOfMemoryError:
+        (free, total), pool = self._cupy.cuda.runtime.memGetInfo(), self._pool()
+        held = f"arrays hold {pool.used_bytes():,}, and " if pool else ""
+        limit = pool and pool.get_limit()
+        return OutOfMemoryError(
+            f"cuda:{self._index} has no room for {nbytes:,} bytes: "
+            f"{held}{free:,} of its {total:,} are free"
+            + (f". CuPy's pool is limited to {limit:,}" if limit else "")
+        )
 
     def with_room(self, work: Callable[..., Any], *args: Any) -> Any:
         """Runs `work`, and once more with the caches released if it may have lacked memory.
@@ -71,11 +66,7 @@ class Memory:
         return work(*args)
 
     def note_peak(self) -> None:
-        try:
-            used = self._current_allocator().__self__.used_bytes()
-        except AttributeError:
-            return
-        if used > self._peak:
+        if (pool := self._pool()) is not None and (used := pool.used_bytes()) > self._peak:
             self._peak = used
 
     def note_plan_cache(self) -> None:

@@ -1,13 +1,11 @@
 // Convolution and interpolation, with a thread for each result.
 // It follows search.cu. Interpolation is of double.
 
-DEVICE i64 thread_number() { return i64(blockIdx.x) * THREADS + threadIdx.x; }
-
 // `skipped` results of the full convolution come before the first of these.
 extern "C" __global__ void __launch_bounds__(THREADS)
 convolve(Element* out, const Element* signal, const Element* kernel,
          i64 length, i64 width, i64 skipped, i64 size) {
-  const i64 index = thread_number(), place = index + skipped;
+  const i64 index = THREAD_NUMBER, place = index + skipped;
   if (index >= size) return;
   Working total = convert<Working>(0);
   for (i64 tap = place < length ? 0 : place - length + 1; tap < width && tap <= place; ++tap)
@@ -26,7 +24,7 @@ DEVICE double on_segment(double x, double x0, double x1, double y0, double y1) {
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 interp(double* out, const double* points, const Element* knots, const double* values, i64 length, i64 size) {
-  const i64 index = thread_number();
+  const i64 index = THREAD_NUMBER;
   if (index >= size) return;
   const double x = points[index];
   const i64 at = insertion_point(knots + 1, length - 2, convert<Working>(x), true);

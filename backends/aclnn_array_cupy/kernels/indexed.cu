@@ -20,13 +20,11 @@ DEVICE Place place_of(i64 number, const Indices& indices, const Steps& steps, co
   return place;
 }
 
-DEVICE i64 thread_number() { return i64(blockIdx.x) * THREADS + threadIdx.x; }
-
 extern "C" __global__ void __launch_bounds__(THREADS)
 gather(Element* __restrict__ out, const Element* __restrict__ x, const Indices indices,
        i64 size, const Steps steps, const Route walk) {
-  if (thread_number() >= size) return;
-  const Place place = place_of(thread_number(), indices, steps, walk);
+  if (THREAD_NUMBER >= size) return;
+  const Place place = place_of(THREAD_NUMBER, indices, steps, walk);
   out[place.plain] = x[place.indexed];
 }
 
@@ -34,16 +32,16 @@ gather(Element* __restrict__ out, const Element* __restrict__ x, const Indices i
 extern "C" __global__ void __launch_bounds__(THREADS)
 scatter(Element* target, const Element* values, const i64* winners, i64 row, const Indices indices,
         i64 size, const Steps steps, const Route walk) {
-  if (thread_number() >= size) return;
-  const Place place = place_of(thread_number(), indices, steps, walk);
-  if (!winners || winners[place.table] == thread_number() / row) target[place.indexed] = values[place.plain];
+  if (THREAD_NUMBER >= size) return;
+  const Place place = place_of(THREAD_NUMBER, indices, steps, walk);
+  if (!winners || winners[place.table] == THREAD_NUMBER / row) target[place.indexed] = values[place.plain];
 }
 
 // Enters the number of the last row that names each place. The first round leaves any of them
 // there, so the table needs no clearing, and only repeated indices cost an atomic in the second.
 extern "C" __global__ void __launch_bounds__(THREADS)
 claim(i64* winners, i64 round, const Indices indices, i64 size, const Steps steps, const Route walk) {
-  const i64 number = thread_number();
+  const i64 number = THREAD_NUMBER;
   if (number >= size) return;
   i64* const winner = winners + place_of(number, indices, steps, walk).table;
   if (round == 0) *winner = number;

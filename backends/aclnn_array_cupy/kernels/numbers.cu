@@ -3,6 +3,8 @@
 
 #define DEVICE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+// In the whole grid. A macro, since each program defines its THREADS after this file.
+#define THREAD_NUMBER (i64(blockIdx.x) * THREADS + threadIdx.x)
 
 typedef long long i64;
 typedef unsigned long long u64;

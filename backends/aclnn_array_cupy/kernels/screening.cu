@@ -13,7 +13,7 @@ struct Share {
   bool exists;
 
   DEVICE explicit Share(const Split& split) {
-    const i64 thread = i64(blockIdx.x) * THREADS + threadIdx.x;
+    const i64 thread = THREAD_NUMBER;
     team = 1 << split.team_bits;
     lane = thread & (team - 1);
     part = thread >> split.team_bits;

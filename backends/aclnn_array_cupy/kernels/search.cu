@@ -22,13 +22,13 @@ DEVICE i64 insertion_point(const Element* sorted, i64 length, Working value, boo
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 searchsorted(i64* out, const Element* sorted, const Element* values, i64 length, i64 size, bool right) {
-  const i64 index = i64(blockIdx.x) * THREADS + threadIdx.x;
+  const i64 index = THREAD_NUMBER;
   if (index < size) out[index] = insertion_point(sorted, length, convert<Working>(values[index]), right);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 isin(bool* out, const Element* sorted, const Element* values, i64 length, i64 size) {
-  const i64 index = i64(blockIdx.x) * THREADS + threadIdx.x;
+  const i64 index = THREAD_NUMBER;
   if (index >= size) return;
   const Working value = convert<Working>(values[index]);
   out[index] = convert<Working>(sorted[insertion_point(sorted, length - 1, value, false)]) == value;
