@@ -104,7 +104,7 @@ def reduce(
 def accumulate(function: Binary, x: Array, axis: int) -> Array:
     if function.__name__ in _SCANS:
         return _SCANS[function.__name__](x, axis, x.dtype)
-    result = astype(x, dt.float32 if dt.is_half(x.dtype) else x.dtype)
+    result = astype(x, dt.widened(x.dtype))
     lines = moveaxis(result, axis, 0)
     if function.__name__ == "subtract":
         lines[1:] = lines[:1] - statistics.cumulative_sum(lines[1:], 0, result.dtype)

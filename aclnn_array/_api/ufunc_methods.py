@@ -129,7 +129,7 @@ def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
     terms = moveaxis(terms, range(axis, axis + rank), range(rank))
     places = [reshape(broadcast_to(index, terms.shape[:rank]), -1) for index in indices]
     working = x.dtype if x.dtype.kind in "iu" else dt.promote(x.dtype, terms.dtype)
-    terms = cast(terms, dt.float32 if dt.is_half(working) else working)
+    terms = cast(terms, dt.widened(working))
     terms = reshape(terms, (math.prod(terms.shape[:rank]), *terms.shape[rank:]))
     if (memory := host_memory(base)) is not None and not dt.is_half(x.dtype):
         if not any(read(index.clamped) for index in trusted if index.clamped is not None):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias, final
 
@@ -209,6 +209,12 @@ def view(x: Array, shape: Shape, strides: Shape, shift: int = 0) -> Array:
     layout = x._layout
     fields = (layout.device, layout.dtype, shape, strides)
     return view_with(x, known_layout(fields) or layout_of(*fields), x._offset + shift)
+
+
+def permuted(x: Array, order: Sequence[int]) -> Array:
+    """`permute_dims`, for an order that is known to be valid."""
+    shape, strides = x.shape, x._layout.strides
+    return view(x, tuple([shape[i] for i in order]), tuple([strides[i] for i in order]))
 
 
 def as_scalar(x: Array) -> Array:

@@ -66,6 +66,11 @@ def is_half(dtype: object) -> bool:
     return dtype is float16 or (id(dtype) not in _CANONICAL_IDS and is_bfloat16(dtype))
 
 
+def widened(dtype: DType) -> DType:
+    """The dtype that arithmetic on this one is done in: float32 for a 16-bit float."""
+    return float32 if is_half(dtype) else dtype
+
+
 @cache
 def name_of(dtype: DType) -> str:
     """`dtype.name`, which NumPy works out in Python each time."""

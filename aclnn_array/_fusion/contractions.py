@@ -12,7 +12,7 @@ from aclnn_array._fusion.body import Body, points
 from aclnn_array._fusion.indices import Point, linear
 from aclnn_array._fusion.ir import Function, Node
 from aclnn_array._fusion.reductions import Element, Reduction, add
-from aclnn_array._fusion.values import Value, View, widened
+from aclnn_array._fusion.values import Value, View
 
 # A reduction of more terms is a loop, which lanes may share.
 _MAX_UNROLLED_TERMS = 16
@@ -50,7 +50,7 @@ class Reduced(Value):
         def position() -> Node:
             return body.index(linear(0, within, row_major(self.reduced))).convert(self.counter)
 
-        x = body.read(terms, at + within).convert(self.taken).convert(widened(self.taken))
+        x = body.read(terms, at + within).convert(self.taken).convert(dt.widened(self.taken))
         centre = body.read(centres[0], at) if centres else None
         return [*self.reduction.terms(Element(x, position, self.counter, centre))]
 
@@ -82,7 +82,7 @@ class Product(Value):
         self.cost = left.shape[-1]
 
     def element(self, body: Body, at: Point) -> Node:
-        working = widened(self.dtype)
+        working = dt.widened(self.dtype)
         total = body.constant(0, working)
         for within in _all_points((self.cost,)):
             pair = (body.read(view, at + within).convert(self.dtype) for view in self.reads)

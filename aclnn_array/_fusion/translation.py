@@ -7,6 +7,7 @@ from itertools import product
 from typing import TypeAlias
 
 from aclnn_array._compile.graph import Step
+from aclnn_array._core import dtypes as dt
 from aclnn_array._core.call import Call
 from aclnn_array._core.dtypes import DType, bool_, kind
 from aclnn_array._core.layout import layout_of
@@ -28,7 +29,6 @@ from aclnn_array._fusion.values import (
     Triangle,
     Value,
     View,
-    widened,
 )
 from aclnn_array._ops.arithmetic import ADD, MULTIPLY
 from aclnn_array._ops.classification import ISNAN
@@ -69,7 +69,7 @@ def _reduced(
     assert reduction is not None
     if correction is None:
         return Reduced(shape, (taken, result), reduction, terms)
-    means = _reduced(MEAN, x, axes, shape, taken, widened(taken))
+    means = _reduced(MEAN, x, axes, shape, taken, dt.widened(taken))
     return Reduced(shape, (taken, result), reduction, terms, means.whole, correction=correction)
 
 
@@ -86,7 +86,7 @@ def _trace(call: Call, x: View) -> Value:
 
 
 def _dot(call: Call, *pair: View) -> Value:
-    shape, dtype = broadcast(*(x.shape for x in pair)), widened(call.dtype)
+    shape, dtype = broadcast(*(x.shape for x in pair)), dt.widened(call.dtype)
     results = (layout_of(call.device, dtype, shape),)
     products = _elementwise(call._replace(op=MULTIPLY, results=results), *pair)
     return _reduced(SUM, products.whole, [len(shape) - 1], shape[:-1], dtype, call.dtype)

@@ -25,11 +25,6 @@ SHORT_AXIS = 8
 _serials = itertools.count()
 
 
-def widened(dtype: DType) -> DType:
-    """The dtype that arithmetic on this one is done in."""
-    return dt.float32 if dt.is_half(dtype) else dtype
-
-
 class View(NamedTuple):
     """Elements of a value, as a `Ref` is of a buffer."""
 
@@ -174,7 +169,9 @@ class Elementwise(Value):
 
     def element(self, body: Body, at: Point) -> Node:
         operands = [
-            body.read(view, at).convert(taken).convert(widened(taken) if self.op.widens else taken)
+            body.read(view, at)
+            .convert(taken)
+            .convert(dt.widened(taken) if self.op.widens else taken)
             for view, taken in zip(self.reads, self.taken, strict=True)
         ]
         return body.apply(self.opcode, *operands).convert(self.dtype)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, permuted
 from aclnn_array._core.movement import ASSIGN, dense, empty_as
 from aclnn_array._ops.creation import TRIL, diagonal_view
 from aclnn_array._ops.exponentials import SQRT
@@ -16,7 +16,6 @@ from aclnn_array._ops.matrices import (
 )
 from aclnn_array._ops.panels import blocked_op, minus_product, panel_of
 from aclnn_array._ops.reductions import ALL
-from aclnn_array._ops.views import permuted
 
 BLOCKED_CHOLESKY = blocked_op("cholesky", CHOLESKY.infer)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, permuted
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, reinterpret
 from aclnn_array._core.shapes import broadcast
@@ -32,7 +32,7 @@ from aclnn_array._ops.reductions import ALL, ANY
 from aclnn_array._ops.screened import screen
 from aclnn_array._ops.sorting import ARGSORT
 from aclnn_array._ops.statistics import PROD, SUM
-from aclnn_array._ops.views import broadcast_to, permuted, reshape
+from aclnn_array._ops.views import broadcast_to, reshape
 
 
 def _infer_solve(a: Given, b: Given) -> Signature:

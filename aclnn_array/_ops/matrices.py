@@ -45,7 +45,7 @@ def divided_by_real(x: Array, divisor: Array) -> Array:
 
 def widened(x: Array) -> Array:
     """`x` in the dtype that it is computed in."""
-    return cast(x, dt.float32 if dt.is_half(x.dtype) else floating(x.dtype))
+    return cast(x, dt.widened(floating(x.dtype)))
 
 
 factorisation_op = partial(Op, kind=Kind.FACTORISATION, dtypes=WIDE_INEXACT, cost=Cost.EXPENSIVE)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from aclnn_array._core.array import Array, new_array, view
+from aclnn_array._core.array import Array, new_array, permuted
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import copy
 from aclnn_array._core.shapes import Shape, row_major
@@ -43,11 +43,6 @@ def axes_in(order: str, model: Layout) -> Shape:
     return tuple(axes if order == "C" else reversed(axes))
 
 
-def transposed(x: Array, axes: Shape) -> Array:
-    shape, strides = x.shape, x._layout.strides
-    return view(x, tuple([shape[i] for i in axes]), tuple([strides[i] for i in axes]))
-
-
 def restrided(x: Array, shape: Shape, axes: Shape) -> Array:
     """The memory of a new row-major array, as one of `shape` whose `axes` lie in this order."""
     steps = dict(zip(axes, row_major(tuple([shape[i] for i in axes])), strict=True))
@@ -57,7 +52,7 @@ def restrided(x: Array, shape: Shape, axes: Shape) -> Array:
 
 def laid_out(x: Array, axes: Shape) -> Array:
     """`x` if it has no gaps and its `axes` lie in this order, else such a copy."""
-    lines = transposed(x, axes)
+    lines = permuted(x, axes)
     return x if lines._layout.dense else restrided(copy(lines), x.shape, axes)
 
 
@@ -77,4 +72,4 @@ def in_reading_order(x: Array, order: object) -> Array:
                 break
             place = position if steps[inner_first[position]] else place
         inner_first.insert(place, axis)
-    return transposed(x, tuple(reversed(inner_first)))
+    return permuted(x, tuple(reversed(inner_first)))

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, permuted
 from aclnn_array._core.deferred import never_waiting
 from aclnn_array._core.movement import ASSIGN, empty_as
 from aclnn_array._core.op import Op
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.matrices import factorisation_op
-from aclnn_array._ops.views import permuted
 
 
 def blocked_op(name: str, infer: Any) -> Op:

@@ -6,14 +6,14 @@ import math
 from collections.abc import Callable
 
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, permuted
 from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import dense
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.shapes import Shape, broadcast
 from aclnn_array._ops.complex_numbers import CONJ
 from aclnn_array._ops.statistics import SUM
-from aclnn_array._ops.views import permuted, reshape
+from aclnn_array._ops.views import reshape
 
 # The temporary that holds the products has at most this many elements, or an operand's size.
 _PRODUCTS_AT_ONCE = 1 << 22

@@ -83,9 +83,3 @@ def broadcast_to(x: Operand, /, shape: Sequence[int]) -> Array:
 def _repeated(old: Layout, shape: Shape) -> Layout:
     strides = broadcast_strides(old.shape, old.strides, as_shape(shape))
     return layout_of(old.device, old.dtype, shape, strides)
-
-
-def permuted(x: Array, order: Sequence[int]) -> Array:
-    """`permute_dims`, for an order that is known to be valid."""
-    shape, strides = x.shape, x._layout.strides
-    return view(x, tuple([shape[i] for i in order]), tuple([strides[i] for i in order]))

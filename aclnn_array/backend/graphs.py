@@ -3,9 +3,7 @@
 It loads much of `compile`, so reach the modules that use it through `runtime.lazy_module`.
 """
 
-from aclnn_array._compile.floats import FloatTrace
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
-from aclnn_array._compile.passes import simplified
 from aclnn_array._compile.replay import (
     HostValue,
     Script,
@@ -18,10 +16,8 @@ from aclnn_array._compile.replay import (
     replay,
     under_errstate,
 )
-from aclnn_array._compile.tracer import TraceAborted, Tracer
 
 __all__ = [
-    "FloatTrace", "Graph", "HostValue", "Program", "Ref", "Script", "Step", "Task", "TraceAborted",
-    "Tracer", "bare_task", "call_eagerly", "describe_step", "eager_task", "planned", "planned_task",
-    "replay", "simplified", "under_errstate",
+    "Graph", "HostValue", "Program", "Ref", "Script", "Step", "Task", "bare_task", "call_eagerly",
+    "describe_step", "eager_task", "planned", "planned_task", "replay", "under_errstate",
 ]  # fmt: skip

@@ -3,7 +3,6 @@
 from aclnn_array._core.shapes import (
     Shape,
     as_axes,
-    as_axis,
     broadcast,
     broadcast_strides,
     merge_axes,
@@ -14,6 +13,6 @@ from aclnn_array._ops.convolution import overhang
 from aclnn_array._ops.joining import along, resized
 
 __all__ = [
-    "Shape", "along", "as_axes", "as_axis", "broadcast", "broadcast_strides", "merge_axes",
+    "Shape", "along", "as_axes", "broadcast", "broadcast_strides", "merge_axes",
     "overhang", "reduced", "resized", "row_major",
 ]  # fmt: skip

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 def _of_power(base: NDArray[Any], exponent: NDArray[Any]) -> NDArray[Any]:
     """Trap 16: exp(y * log(x)) turns the rounding of its argument into a relative error."""
     power = (base**exponent).astype(np.float32)
-    return 16 + np.minimum(np.nan_to_num(np.abs(np.log(np.abs(power))), posinf=0), 88)
+    growth = np.nan_to_num(np.abs(np.log(np.abs(power))), posinf=0)
+    return np.asarray(16 + np.minimum(growth, 88))
 
 
 def _of_tail(x: NDArray[Any], start: float, most: float) -> NDArray[Any]:

@@ -22,7 +22,6 @@ from aclnn_array_cupy._programs import (
     OwnKernel,
     c_type,
     passes_check,
-    widened,
     wrapping,
 )
 from aclnn_array_cupy._through_cupy import Condition, scalar_converter
@@ -37,7 +36,7 @@ def working_dtype(call: Call, taken: DType) -> DType:
     """The dtype that an expression computes in, for an operand that the call casts to `taken`."""
     if call.op in _WRAPPING and taken.kind in "iu":
         return wrapping(taken)
-    return widened(taken) if call.op.widens else taken
+    return dt.widened(taken) if call.op.widens else taken
 
 
 def _by_value(dtype: DType) -> tuple[DType, Callable[[Any], Any]]:

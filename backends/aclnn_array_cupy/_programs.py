@@ -59,11 +59,6 @@ def c_type(dtype: DType) -> str:
     return _C_TYPES[dtype.name]
 
 
-def widened(dtype: DType) -> DType:
-    """The dtype that arithmetic on this one is done in."""
-    return dt.float32 if dt.is_half(dtype) else dtype
-
-
 def wrapping(dtype: DType) -> DType:
     """The unsigned type in which an integer's arithmetic wraps by definition."""
     return dt.uint64 if dtype.itemsize == 8 else dt.uint32
@@ -71,7 +66,7 @@ def wrapping(dtype: DType) -> DType:
 
 def accumulating(dtype: DType) -> DType:
     """The dtype in which terms of this one are added and multiplied."""
-    return wrapping(dtype) if dtype.kind in "iu" else widened(dtype)
+    return wrapping(dtype) if dtype.kind in "iu" else dt.widened(dtype)
 
 
 def power_of_two_within(n: int) -> int:

@@ -28,7 +28,6 @@ from aclnn_array_cupy._programs import (
     passes_check,
     power_of_two_within,
     resident_threads,
-    widened,
 )
 from aclnn_array_cupy._walk import Indexing, Walk
 
@@ -71,7 +70,7 @@ class Reduction(NamedTuple):
     @property
     def working(self) -> DType:
         is_total = self.name in ("Sum", "Subtotal", "Product")
-        return accumulating(self.taken) if is_total else widened(self.taken)
+        return accumulating(self.taken) if is_total else dt.widened(self.taken)
 
     @property
     def has_positions(self) -> bool:

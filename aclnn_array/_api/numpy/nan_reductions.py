@@ -132,7 +132,7 @@ def _in_floats(name: str, a: Operand, dtype: DTypeLike | None) -> tuple[Array, D
     result = floating(x.dtype) if dtype is None else dt.as_dtype(dtype)
     if dt.kind(result) not in ("c" if x.dtype.kind == "c" else "fc"):
         raise TypeError(f"{name} of {x.dtype} cannot be computed in {result}")
-    return cast(x, dt.float32 if dt.is_half(result) else result), result
+    return cast(x, dt.widened(result)), result
 
 
 @public

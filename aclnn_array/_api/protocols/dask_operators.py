@@ -103,7 +103,7 @@ def trace(
     _require_lengths("trace", *x.shape)
     model = empty((0,) * x.ndim, dtype=x.dtype, device="cpu")
     result = function(model, offset, axis1, axis2, dtype).dtype
-    wide = dt.float32 if dt.is_half(result) else result  # So that the sum is rounded once.
+    wide = dt.widened(result)  # So that the sum is rounded once.
     diagonal = da.diagonal(x, operator.index(offset), axis1, axis2)
     terms = diagonal.map_blocks(_widened, result, wide, meta=astype(model, wide))
     return _with_meta(terms.sum(axis=-1, dtype=wide).astype(result), result, x)

@@ -8,10 +8,10 @@ import numpy as np
 
 from aclnn_array._api.protocols.numpy_request import Request
 from aclnn_array._api.ufuncs import in_order
-from aclnn_array._core.array import SCALAR_TYPES, Array
+from aclnn_array._core.array import SCALAR_TYPES, Array, permuted
 from aclnn_array._core.layout import Layout, layout_of
 from aclnn_array._core.movement import dense
-from aclnn_array._ops.order import as_order, axes_in, laid_out, resolved, restrided, transposed
+from aclnn_array._ops.order import as_order, axes_in, laid_out, resolved, restrided
 
 _NEW = ("empty", "zeros", "ones", "full", "eye")
 _LIKE = ("empty_like", "zeros_like", "ones_like", "full_like")
@@ -63,7 +63,7 @@ def _converted(request: Request, letter: str) -> Array:
     else:
         # The function's results are row-major, so it converts the transpose.
         axes = axes_in(letter, source._layout)
-        request.args[0] = lines = transposed(source, axes)
+        request.args[0] = lines = permuted(source, axes)
         result = request.run()
         if result is lines and (letter == "K" or lines._layout.dense):
             return source

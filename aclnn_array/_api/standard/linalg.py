@@ -350,7 +350,7 @@ def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Array:
         raise TypeError("cross is not defined for bool")
     shape.insert(as_axis(axis, len(shape) + 1), 3)
     result = empty_as(a, tuple(shape), dtype)
-    a, b = (cast(x, dt.float32 if dt.is_half(dtype) else dtype) for x in (a, b))
+    a, b = (cast(x, dt.widened(dtype)) for x in (a, b))
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         component = a[..., j] * b[..., k]
         component -= a[..., k] * b[..., j]

@@ -11,7 +11,7 @@ from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.movement import dense
 from aclnn_array.backend.routes import Table
 from aclnn_array_cupy._card import address, card_of
-from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, widened
+from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher
 
 # So many fit a multiprocessor's shared memory. More would only add to the merging.
 _BLOCKS_PER_MULTIPROCESSOR = 6
@@ -25,7 +25,7 @@ def _launcher(
     program = Program.of(
         *("search", "counting"),
         Element=call.dtype,
-        Working=widened(call.dtype),
+        Working=dt.widened(call.dtype),
         Total=totals.dtype,
         Count=count,
         THREADS=THREADS,

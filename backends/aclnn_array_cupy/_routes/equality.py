@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from aclnn_array import Array
 from aclnn_array.backend import Call, Plan, new_array, ops
+from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table
 from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import (
@@ -13,7 +14,6 @@ from aclnn_array_cupy._programs import (
     Program,
     ceil_div,
     launcher,
-    widened,
 )
 from aclnn_array_cupy._walk import Indexing, Walk
 
@@ -34,7 +34,7 @@ class ArrayEqual(OwnKernel):
         card, layout, dtype, size = card_of(call), call.result, call.dtype, call.size
         walk = Walk.over(call.operands[0].shape, call.operands)
         indexing, width = Indexing.of(walk), PACK_BYTES // dtype.itemsize
-        types = {"Element": dtype, "Working": widened(dtype)}
+        types = {"Element": dtype, "Working": dt.widened(dtype)}
         program = Program.of(
             "walk",
             "equality",

@@ -11,7 +11,7 @@ from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.movement import cast, copy
 from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Refusal, Table, of_kind, reduced_axes
 from aclnn_array_cupy._card import address, card_of
-from aclnn_array_cupy._programs import OwnKernel, widened
+from aclnn_array_cupy._programs import OwnKernel
 from aclnn_array_cupy._reduction import Axis, Division, Reduction, reducer
 from aclnn_array_cupy._routes.elementwise import in_double
 from aclnn_array_cupy._through_cupy import Condition, Function, has_narrow
@@ -61,7 +61,7 @@ class Reduce(OwnKernel):
             reduce = reducer(call.device, self.name, reduction, work)
             return card.entered(lambda x: new_array(reduce(address(x)), layout))
         mean = reducer(
-            call.device, self.name, reduction._replace(name="Mean", result=widened(taken)), work
+            call.device, self.name, reduction._replace(name="Mean", result=dt.widened(taken)), work
         )
         divisor = work.terms - call.param("correction")
         variance = reducer(call.device, self.name, reduction._replace(divisor=divisor), work)

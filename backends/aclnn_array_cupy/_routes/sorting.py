@@ -13,7 +13,7 @@ from aclnn_array.backend.ops import ARGSORT, ASSIGN
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, describe, gather_along
 from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._expression import Expression
-from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher, widened
+from aclnn_array_cupy._programs import THREADS, OwnKernel, Program, ceil_div, launcher
 from aclnn_array_cupy._through_cupy import cupy_plan
 
 # CuPy sorts a vector by its bits, which puts a NaN whose sign bit is set first.
@@ -74,7 +74,7 @@ class Search(OwnKernel):
     def bind(self, call: Call) -> Plan:
         card, layout, is_membership = card_of(call), call.result, self.entry == "isin"
         program = Program.of(
-            "search", Element=call.dtype, Working=widened(call.dtype), THREADS=THREADS
+            "search", Element=call.dtype, Working=dt.widened(call.dtype), THREADS=THREADS
         )
         last = call.operands[is_membership].size, layout.size, *(s == "right" for s in call.params)
         blocks = ceil_div(layout.size, THREADS)
