@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aclnn_array import OutOfMemoryError
+
 #: The bytes of a cache line.
 LINE = 64
 #: The least block that is kept, and the most that all of them hold together.
@@ -41,13 +43,21 @@ def _keep(block: NDArray[np.uint8]) -> None:
             _kept.popleft()
 
 
+def _fresh(size: int) -> NDArray[np.uint8]:
+    for _ in range(2):
+        with suppress(MemoryError):
+            return np.empty(size, np.uint8)
+        release()
+    raise OutOfMemoryError(f"cpu has no room for {size - LINE:,} bytes")
+
+
 def aligned_empty(nbytes: int) -> Any:
     """Bytes that start on a cache line."""
     size = nbytes + LINE
     is_kept = MIN_KEPT <= size <= MAX_KEPT
     block = _unused(size) if is_kept else None
     if block is None:
-        block = np.empty(size, np.uint8)
+        block = _fresh(size)
     if is_kept:
         _keep(block)
     start = -block.ctypes.data % LINE

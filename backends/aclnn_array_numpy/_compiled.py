@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aclnn_array import Array
 from aclnn_array.backend.graphs import Graph, Program
 from aclnn_array.backend.runtime import lazy_module
 from aclnn_array_numpy._codegen import jit
@@ -37,12 +39,45 @@ def _objection(graph: Graph) -> str | None:
     return jit.unavailable()
 
 
+def _owner(buffer: Any) -> int | None:
+    """The id of the array that allocated this memory. None if NumPy did not allocate it."""
+    owner = buffer if buffer.base is None else buffer.base
+    return id(owner) if type(owner) is np.ndarray and owner.flags.owndata else None
+
+
+def _write_guard(graph: Graph) -> Callable[[Sequence[Any]], bool] | None:
+    """Tests a call's inputs: what is written must be writable, and share memory with nothing.
+
+    A trace knows neither, since each `asarray` of a NumPy array makes a buffer of its own.
+    """
+    changed, count = graph.written, len(graph.arguments)
+    written = [n for n, buffer in enumerate((*graph.arguments, *graph.held)) if buffer in changed]
+    held = [x._buffer for x in graph.held.values()]
+
+    def holds(inputs: Sequence[Any]) -> bool:
+        buffers = [x._buffer for x in inputs[:count]] + held
+        for n in written:
+            if not buffers[n].flags.writeable:
+                return False
+        owners = {*map(_owner, buffers)}
+        if len(owners) == len(buffers) and None not in owners:
+            return True
+        pairs = ((buffers[n], x) for n in written for m, x in enumerate(buffers) if m != n)
+        return not any(np.may_share_memory(*pair) for pair in pairs)
+
+    return holds if written else None
+
+
 def compile_graph(graph: Graph) -> Program:
     if reason := _objection(graph):
         return replayed(graph, reason)
     fused, plain = cache(partial(target.program, graph)), cache(partial(replayed, graph, _LOUD))
+    guard = _write_guard(graph)
 
     def chosen() -> Program:
         return fused() if _QUIET.issuperset(np.geterr().items()) else plain()
 
-    return Program(lambda *inputs: chosen().run(*inputs), lambda: chosen().describe())
+    def run(*inputs: Any) -> Sequence[Array]:
+        return (chosen() if guard is None or guard(inputs) else plain()).run(*inputs)
+
+    return Program(run, lambda: chosen().describe())

@@ -43,3 +43,9 @@ def test_what_is_kept_is_bounded_and_can_be_released(monkeypatch):
     left = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert (kept // SIZE, left // SIZE) == (4, 0)
+
+
+def test_a_result_that_does_not_fit():
+    outer = xp.compile(lambda x: x[:, None] + x)
+    with pytest.raises(xp.OutOfMemoryError, match="no room for 1,125,899,906,842,624 bytes"):
+        outer(xp.broadcast_to(xp.ones(1, dtype=xp.int8), (1 << 25,)))

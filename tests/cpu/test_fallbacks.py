@@ -124,3 +124,31 @@ def test_blas_keeps_a_large_matrix_unless_fusing_saves_a_temporary():
     a, x = xp.ones((1024, 1024)), xp.ones(1024)
     assert launches(xp.compile(lambda a, x: a @ x), a, x) == ["numpy.matmul"]
     assert launches(xp.compile(lambda a, x: 2 * a @ x), a, x) == ["fused kernel"]
+
+
+def double_into(x, y):
+    y[...] = x * 2 + 1
+    return x + 1
+
+
+@pytest.mark.parametrize("wrap", [xp.asarray, xp.from_dlpack])
+@pytest.mark.parametrize("is_captured", [False, True])
+def test_arrays_that_share_numpys_memory(wrap, is_captured):
+    memory, expected = whole_numbers(300), whole_numbers(300)
+    x = wrap(memory[:100])
+    f = xp.compile(lambda given, y: double_into(x if is_captured else given, y), strict=True)
+    for start in (100, 1, 0, 99, 200):
+        with xp.profile() as seen:
+            result = f(None if is_captured else x, wrap(memory[start:][:100]))
+        assert_same(result, double_into(expected[:100], expected[start:][:100]))
+        assert_same(xp.asarray(memory), expected)
+        assert ("fused kernel" in seen.launches) == (start >= 100)
+
+
+def test_read_only_memory_is_not_written():
+    f, text = xp.compile(double_into, strict=True), bytes(400)
+    frozen = xp.asarray(np.frombuffer(text, np.float32), copy=False)
+    assert launches(f, frozen, xp.asarray(X.copy())) == ["fused kernel"]
+    with pytest.raises(ValueError, match="read-only"):
+        f(xp.asarray(X), frozen)
+    assert not any(text)

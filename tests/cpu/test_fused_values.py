@@ -144,6 +144,20 @@ def test_each_step_is_rounded_as_in_eager_code(dtype):
         assert xp.asnumpy(ours).tobytes() == xp.asnumpy(eager).tobytes()
 
 
+@pytest.mark.skipif(not jit.host().has("avx2"), reason="NumPy's choices depend on the processor")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_tied_zeros_and_complex_products_are_as_in_eager_code(dtype):
+    def formula(x, y, z):
+        extremes = [f(*pair) for f in (xp.maximum, xp.minimum) for pair in ((x, y), (x, 0), (0, x))]
+        return *extremes, xp.maximum(x, 1), z * z + z * (z + 1)
+
+    x, y = np.array([*product([0.0, -0.0, 1, -1, np.inf, np.nan], repeat=2)] * 8, dtype).T.copy()
+    z = np.random.default_rng(0).normal(size=(2, 256)).astype(dtype)
+    operands = [*map(xp.asarray, (x, y, z[0] + 1j * z[1]))]
+    for ours, eager in zip(fused(formula, *operands), formula(*operands), strict=True):
+        assert xp.asnumpy(ours).tobytes() == xp.asnumpy(eager).tobytes()
+
+
 @pytest.mark.parametrize(
     ("shape", "axis"), [((1 << 22,), 0), ((1 << 20, 3), 0), ((1 << 15, 70), 0), ((70, 1 << 15), 1)]
 )

@@ -1,6 +1,7 @@
 """The workers, and callers in several threads and processes."""
 
 import os
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -100,3 +101,36 @@ def test_the_gil_is_released():
     is_over.set()
     watcher.join()
     assert is_seen.is_set()
+
+
+def test_threads_that_race_to_compile_first_share_one_runtime(monkeypatch):
+    """A chain would otherwise wait for ever for workers that another runtime starts."""
+    both = threading.Barrier(2)
+    monkeypatch.setattr(runtime, "_runtimes", [])
+    monkeypatch.setattr(runtime, "_Runtime", lambda: [both.wait(60)])
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(lambda _: runtime._runtime(), range(2))
+    assert first is second
+
+
+def test_a_signal_is_handled_between_the_kernels_of_a_long_chain(monkeypatch):
+    def count(x):
+        for _ in range(30):
+            x[1:] = x[:-1] + 1
+
+    monkeypatch.setattr(runtime, "_CALL_WORK", 1 << 16)
+    compiled, x, seen = xp.compile(count, strict=True), np.zeros(1 << 18), set()
+    compiled(xp.asarray(x))
+    before = signal.signal(signal.SIGVTALRM, lambda *_: seen.add(x[-1] % 30))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 1e-3, 1e-3)
+    try:
+        for _ in range(300):
+            x[:] = 0
+            compiled(xp.asarray(x))
+            if any(seen):
+                break
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert any(seen)
+    assert x[-1] == 30

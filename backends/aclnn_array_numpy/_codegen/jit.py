@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import threading
+import weakref
 from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any
@@ -88,6 +89,11 @@ def object_code(source: str, processor: Processor) -> bytes:
             return bytes(machine.emit_object(module))
 
 
+def _unload(loaded: Any) -> None:
+    with _lock:
+        loaded.close()
+
+
 class Library:
     """Loaded code, which is unloaded when this object goes."""
 
@@ -106,6 +112,7 @@ class Library:
                 self._loaded = builder.link(_linker(), f"library{next(_serials)}")
         except RuntimeError as error:
             raise KernelRefusedError(f"LLVM refused it: {str(error).strip()[:300]}") from error
+        weakref.finalize(self, _unload, self._loaded).atexit = False
 
     def address(self, name: str) -> int:
         return int(self._loaded[name])

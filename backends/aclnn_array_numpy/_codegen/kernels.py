@@ -102,7 +102,7 @@ class Compiled:
         for source, arguments, tiling in passes:
             library = _libraries.get((processor, source)) or Library(source, processor, ENTRY)
             _libraries[processor, source] = library
-            self._passes.append((library, tiling.tasks, arguments))
+            self._passes.append((library, tiling, arguments))
 
     def launches(self, addresses: Sequence[tuple[int, int]]) -> list[Launch]:
         """Takes an array's position and bytes to add, for each parameter and then `scratch`."""
@@ -112,6 +112,6 @@ class Compiled:
             return position, start + amount
 
         return [
-            Launch(library.address(ENTRY), tasks, [resolved(*pair) for pair in arguments])
-            for library, tasks, arguments in self._passes
+            Launch(library.address(ENTRY), tiling.tasks, [resolved(*x) for x in given], tiling.work)
+            for library, tiling, given in self._passes
         ]

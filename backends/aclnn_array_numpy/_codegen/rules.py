@@ -103,12 +103,25 @@ def _shift(opcode: str, x: Node, count: Node) -> Any:
     return b.where(count & -bits == 0, shifted, x >> bits - 1 if keeps_sign else 0)
 
 
-def _against_constant(opcode: str, x: Node, y: Node) -> Any:
-    """One instruction on x86-64, which gives its second operand if either is NaN."""
-    for limit, other in ((y, x), (x, y)):
-        if x.dtype.kind == "f" and limit.number is not None and limit.number == limit.number:
-            return x.builder.apply(opcode, limit, other)
-    return None
+def _extreme(opcode: str, x: Node, y: Node) -> Any:
+    """Of 0.0 and -0.0 it gives the second, as NumPy does on x86-64.
+
+    `opcode` is one instruction there, which also gives its second operand if either is NaN.
+    """
+    b = x.builder
+    if x.dtype not in (dt.float32, dt.float64):
+        return None
+    if y.number is not None and abs(y.number) > 0:
+        return b.apply(opcode, y, x)
+    return b.where(x != x, x, b.apply(opcode, x, y))
+
+
+def _complex_product(z: Node, w: Node) -> Any:
+    """With the roundings of NumPy's vector code, so that an iteration follows eager code's."""
+    if z.dtype.kind != "c":
+        return None
+    (a, b), (c, d), add = z.parts, w.parts, partial(z.builder.apply, "multiply_add")
+    return z.builder.join(z.dtype, add(a, c, -(b * d)), add(a, d, b * c))
 
 
 _OWN: Expansions = {
@@ -116,8 +129,9 @@ _OWN: Expansions = {
     "div_trunc": _div_trunc,
     "bitwise_left_shift": partial(_shift, "unchecked_left_shift"),
     "bitwise_right_shift": partial(_shift, "unchecked_right_shift"),
-    "minimum": partial(_against_constant, "quick_min"),
-    "maximum": partial(_against_constant, "quick_max"),
+    "minimum": partial(_extreme, "quick_min"),
+    "maximum": partial(_extreme, "quick_max"),
+    "multiply": _complex_product,
 }
 
 

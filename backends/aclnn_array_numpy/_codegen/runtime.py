@@ -9,7 +9,6 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
@@ -28,6 +27,8 @@ _POLLS = 400
 _WORDS = 16
 _THREADS, _LOCK, _POOL, _NUMBER = 1, 2, 3, 4
 _METH_FASTCALL = 0x80
+# Python handles signals between native calls, so one ends after about a tenth of a second's work.
+_CALL_WORK = 1 << 27
 _IMPORTS = (
     "PyEval_SaveThread",
     "PyEval_RestoreThread",
@@ -43,6 +44,8 @@ class Launch(NamedTuple):
     tasks: int
     #: Each is an array's position in the call and bytes to add to its address, or NUMBER and one.
     arguments: Sequence[tuple[int, int]]
+    #: As `Tiling.work`.
+    work: int
 
 
 class _Method(ctypes.Structure):
@@ -109,7 +112,16 @@ class _Runtime:
             header[_THREADS] = number + 1
 
 
-_runtime = cache(_Runtime)
+_runtimes: list[_Runtime] = []
+
+
+def _runtime() -> _Runtime:
+    """Threads that race here may each make one, but all use the first."""
+    if not _runtimes:
+        _runtimes.append(_Runtime())
+    return _runtimes[0]
+
+
 _new_function = _python(
     "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
 )
@@ -121,15 +133,10 @@ class _Table(np.ndarray[Any, Any]):
     owners: object
 
 
-def chain(launches: Sequence[Launch], owners: object, *, is_long: bool) -> Callable[..., bool]:
-    """A function of NumPy arrays that makes the launches. It checks nothing about the arrays.
-
-    A long chain releases the GIL. It gives False and does nothing if `start_workers` is due first,
-    which it is once in each process.
-    """
+def _native(launches: Sequence[Launch], owners: object, is_long: bool) -> Callable[..., bool]:
     runtime = _runtime()
     words = [runtime.pool.ctypes.data, is_long]
-    for kernel, tasks, arguments in launches:
+    for kernel, tasks, arguments, _ in launches:
         assert tasks > 0
         assert 0 < len(arguments) <= MAX_ARGUMENTS
         words += [kernel, tasks, len(arguments), *(word for pair in arguments for word in pair)]
@@ -141,3 +148,25 @@ def chain(launches: Sequence[Launch], owners: object, *, is_long: bool) -> Calla
 
 def start_workers() -> None:
     _runtime().start_workers()
+
+
+def chain(launches: Sequence[Launch], owners: object, *, is_long: bool) -> Callable[..., bool]:
+    """A function of NumPy arrays that makes the launches. It checks nothing about the arrays.
+
+    A long chain releases the GIL. It gives False and does nothing if `start_workers` is due first,
+    which it is once in each process.
+    """
+    groups: dict[int, list[Launch]] = {}
+    done = 0
+    for launch in launches:
+        groups.setdefault(done // _CALL_WORK, []).append(launch)
+        done += launch.work
+    calls = [_native(group, owners, is_long) for group in groups.values()]
+
+    def in_turn(*arrays: Any) -> bool:
+        for call in calls:
+            while not call(*arrays):
+                start_workers()
+        return True
+
+    return calls[0] if len(calls) == 1 else in_turn
