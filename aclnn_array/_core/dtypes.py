@@ -42,6 +42,7 @@ STANDARD = (
 )
 _CANONICAL = {dtype: dtype for dtype in (*STANDARD, float16)}
 _CANONICAL_IDS = frozenset(map(id, _CANONICAL))
+_USUAL_IDS = _CANONICAL_IDS.union(map(id, (bool, int, float, *(x.type for x in _CANONICAL))))
 _WEAK_VALUES: dict[type, Any] = {int: 0, float: 0.0, complex: 0j}
 
 
@@ -117,6 +118,14 @@ def as_dtype(like: Any) -> DType:
         f"dtype {dtype} is not supported: arrays hold booleans, integers, floats of 16 to 64 bits "
         "and complex numbers of 64 or 128 bits"
     )
+
+
+def can_hold(like: Any) -> bool:
+    """Text, objects or another byte order, say, can only stay in NumPy."""
+    if id(like) in _USUAL_IDS or (type(like) is str and like == "bfloat16"):
+        return True
+    dtype = np.dtype(like)
+    return dtype in _CANONICAL or (dtype.isnative and is_bfloat16(dtype))
 
 
 def optional_dtype(like: Any) -> DType | None:

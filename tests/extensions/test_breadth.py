@@ -143,6 +143,30 @@ def test_vectorize_takes_the_host_unless_each_element_is_treated_alone(place, fu
     assert seen.host_fallbacks == ([] if str(place) == "cpu" else ["vectorize"])
 
 
+def _inverse_or_zero(x):
+    try:
+        return 1 / (x - 2)
+    except ZeroDivisionError:
+        return 0.0
+
+
+def _log_or_nan(x):
+    try:
+        return math.log(x)
+    except Exception:
+        return math.nan
+
+
+@pytest.mark.parametrize(
+    "function",
+    [_inverse_or_zero, _log_or_nan, lambda x: _log_or_nan(x), lambda x: (x > 0) + (x < 3)],
+    ids=["handler", "any error", "handler in a helper", "sum of booleans"],
+)
+def test_vectorize_follows_pythons_numbers_between_the_ends(function, a2):
+    values = np.array([-1.0, 2, 5, -3])
+    assert_like(xp.vectorize(function)(xp.asarray(values)), np.vectorize(function)(values), a2)
+
+
 def test_vectorize_draws_for_each_element_and_keeps_its_operand(a2):
     x = xp.zeros(9)
     draw = random.Random(0).random

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._api.arguments import on_one_device
-from aclnn_array._api.protocols.on_host import call_on_host, can_hold, with_arrays_replaced
+from aclnn_array._api.protocols.on_host import call_on_host, with_arrays_replaced
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.standard.manipulation import broadcast_arrays, concat
 from aclnn_array._api.standard.searching import argmax, argmin
@@ -29,10 +30,15 @@ from aclnn_array._ops.views import broadcast_to, reshape
 
 # NumPy hands the function Python's numbers, which are this wide.
 _AS_PYTHON = {"b": dt.int64, "i": dt.int64, "u": dt.int64, "f": dt.float64, "c": dt.complex128}
+_OTHER_FOR_BOOLS = ("add", "bitwise_invert")
 
 
-class _MixesElementsError(Exception):
+class _NotElementwiseError(Exception):
     pass
+
+
+def _is_bool(x: Any) -> bool:
+    return isinstance(x, bool) or getattr(x, "dtype", None) == dt.bool_
 
 
 class _ElementwiseOnly:
@@ -52,11 +58,13 @@ class _ElementwiseOnly:
     def require_own_element(self, x: Array) -> None:
         is_constant = not x.ndim and id(x._buffer) not in self._varying
         if not is_constant and (x.shape != self._shape or not x._layout.forward):
-            raise _MixesElementsError("the function rearranges its argument")
+            raise _NotElementwiseError("the function rearranges its argument")
 
     def call(self, op: Op, operands: Sequence[Any], params: Any, out: Array | None = None) -> Any:
         if not op.elementwise and op is not ASTYPE:
-            raise _MixesElementsError(f"the function calls {op.name}, which is not elementwise")
+            raise _NotElementwiseError(f"the function calls {op.name}, which is not elementwise")
+        if op.name in _OTHER_FOR_BOOLS and all(map(_is_bool, operands)):
+            raise _NotElementwiseError(f"{op.name} of Python's booleans is that of integers")
         for x in arrays_within([*operands, out]):
             self.require_own_element(x)
         thread, self._thread = self._thread, None  # The operation's own steps are its business.
@@ -90,10 +98,20 @@ def _working_dtype(dtype: dt.DType) -> dt.DType:
 
 
 def _trial_places(vectors: Sequence[Array]) -> Array:
-    """The ends, and the extremes of integers, where 64 bits would first fall short of Python's."""
-    ends = as_operand(np.array([0, vectors[0].size - 1]), vectors[0].device)
-    whole = [x for x in vectors if x.dtype.kind in "iu"]
-    return concat([ends, *(find(x, keepdims=True) for x in whole for find in (argmin, argmax))])
+    """The ends, the extremes, and the first zero: there Python's numbers raise, or outgrow ours."""
+    places = [as_operand(np.array([0, vectors[0].size - 1]), vectors[0].device)]
+    for x in vectors:
+        places.append(argmax(x == 0, keepdims=True))
+        if x.dtype.kind in "iuf":
+            places += [argmin(x, keepdims=True), argmax(x, keepdims=True)]
+    return concat(places)
+
+
+def _handles_errors(function: Any) -> bool:
+    """Whether it has an `except`. Arrays do not raise where numbers do, as for `1 / 0`."""
+    code = getattr(function, "__code__", None)
+    names = [step.opname for step in dis.get_instructions(code)] if code else []
+    return names.count("PUSH_EXC_INFO") > names.count("WITH_EXCEPT_START")
 
 
 def _agree(ours: Any, theirs: Any) -> bool:
@@ -152,7 +170,10 @@ class vectorize:
             arrays = on_one_device("vectorize", operands)
         except UnsupportedDtypeError:  # Text or objects.
             return theirs(*with_arrays_replaced(operands, asnumpy))
-        found = "it has a signature" if self.signature else _on_device(function, theirs, arrays)
+        if self.signature or _handles_errors(pyfunc):
+            found = "it has a signature" if self.signature else "the function handles exceptions"
+        else:
+            found = _on_device(function, theirs, arrays)
         if not isinstance(found, str):
             return found
         return call_on_host("vectorize", found, arrays[0], theirs, arrays, {})
@@ -170,7 +191,7 @@ def _on_device(function: Callable[..., Any], theirs: Any, arrays: list[Array]) -
         return [asnumpy(gather(x, places)) for x in arrays]
 
     expected = _in_tuple(theirs(*samples(vectors)))
-    if not all(can_hold(x.dtype) for x in expected):
+    if not all(dt.can_hold(x.dtype) for x in expected):
         return "the function gives other things than numbers"
     try:
         wide = _on_whole_arrays(function, vectors)
