@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import aclnn_array as xp
+from aclnn_array._api.array.absent import INSTEAD
 from aclnn_array._api.cupy.modules import OWN
 from aclnn_array_conformance._cli import _COMMANDS
 
@@ -22,6 +23,7 @@ MODULES = {
 def _members(kind):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("aclnn_array")]
     names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
+    names -= INSTEAD.keys() if kind is xp.Array else set()
     return [f"{kind.__name__}.{name}" for name in names if not name.startswith("_")]
 
 

@@ -4,6 +4,7 @@ from inspect import isfunction
 from typing import TYPE_CHECKING
 
 from aclnn_array._api import ufunc_methods  # noqa: F401 - gives `add` and its kin their methods
+from aclnn_array._api.array.absent import INSTEAD, Absent
 from aclnn_array._api.array.methods import Methods
 from aclnn_array._api.array.operators import Operators
 from aclnn_array._api.array.subscripts import Subscripts
@@ -30,6 +31,8 @@ def _add_to_array(methods: type) -> None:
 _add_to_array(Methods)
 _add_to_array(Operators)
 _add_to_array(Subscripts)
+for _name, _advice in INSTEAD.items():
+    setattr(Array, _name, Absent(_name, _advice))
 hooks.checks = verdicts
 hooks.keywords = numpy_keywords
 hooks.asarray = asarray

@@ -148,6 +148,10 @@ def test_streams_and_events_wait(a2):
         assert profile.syncs == 1
     assert cp.cuda.get_current_stream() is cp.cuda.Stream.null
     assert cp.cuda.get_elapsed_time(start, end) > 0
+    with xp.profile() as profile:
+        x += x
+        stream.launch_host_func(lambda seen: seen.append(profile.syncs), waited := [])
+    assert waited == [1]
 
 
 def test_the_pool_is_the_device_s(new_card):
@@ -185,6 +189,11 @@ def test_fuse_compiles(card):
         ("cupyx.jit.rawkernel()", xp.UnsupportedError, "CUDA C"),
         ("cp.get_default_memory_pool().set_limit(size=1)", xp.UnsupportedError, "no limit"),
         ("cp.cuda.set_allocator(None)", xp.UnsupportedError, "own pool"),
+        ("cp.cuda.Device().compute_capability", AttributeError, "needs CUDA itself"),
+        ("cp.cuda.Stream().ptr", AttributeError, "needs CUDA itself"),
+        ("cp.cuda.Event(interprocess=True)", xp.UnsupportedError, "multiprocessing.Event"),
+        ("cp.empty(1).data.ptr", AttributeError, "DLPack"),
+        ("cp.memoize", AttributeError, "functools.cache"),
         ("cp.cuda.cublas", AttributeError, "needs CUDA itself"),
         ("from aclnn_array.cupy.cuda import nccl", ImportError, "needs CUDA itself"),
         ("from aclnn_array.cupy.cupyx.scipy import sparse", ImportError, "Use SciPy itself"),
@@ -200,7 +209,7 @@ def test_cupyx_is_on_the_device_or_counted(a2):
     x = cp.asarray(HOST)
     with xp.profile() as profile:
         blurred = cupyx.scipy.ndimage.gaussian_filter(x, 1)
-        spectrum, errors = cupyx.scipy.fft.fft(x, axis=0), cupyx.scipy.special.erf(x)
+        spectrum, errors = cupyx.scipy.fft.fft(x, axis=0, workers=2), cupyx.scipy.special.erf(x)
         cupyx.scatter_add(x[0], cp.array([1, 1]), 2)
     assert profile.host_fallbacks == ["scipy.ndimage.gaussian_filter"]
     np.testing.assert_array_equal(blurred.get(), scipy.ndimage.gaussian_filter(HOST, 1))

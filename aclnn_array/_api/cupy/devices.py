@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, Self
 
+from aclnn_array._api.cupy.lacking import PartOfCuda
 from aclnn_array._core import controls, device
 from aclnn_array._core.device import opened, provider_of
 from aclnn_array._core.errors import DeviceError, UnsupportedError
@@ -54,7 +55,7 @@ def _leave(*_: object) -> None:
     device.set_scoped_default(default)
 
 
-class Device:
+class Device(PartOfCuda):
     """A card by its number, by default the current one. `with` makes it current in this thread."""
 
     def __init__(self, device: Any = None) -> None:
@@ -87,7 +88,7 @@ class Device:
         return self.id
 
     def __eq__(self, other: object) -> bool:
-        return self._card is getattr(other, "_card", other)
+        return self._card is (other._card if isinstance(other, Device) else other)
 
     def __hash__(self) -> int:
         return hash(self._card)

@@ -21,6 +21,7 @@ from aclnn_array._core.lazy import imported
 
 #: The parts of SciPy that are functions of arrays.
 SCIPY = ("fft", "fftpack", "linalg", "ndimage", "signal", "special", "stats")
+_FFT_HINTS = ("overwrite_x", "workers")
 
 
 def from_scipy(part: str, name: str) -> Any:
@@ -31,6 +32,8 @@ def from_scipy(part: str, name: str) -> Any:
     ours = our_function(f"{part}.{name}") if part in ("fft", "special") else None
 
     def function(*args: Any, **keywords: Any) -> Any:
+        if part == "fft":  # These only permit a short cut.
+            keywords = {key: x for key, x in keywords.items() if key not in _FFT_HINTS}
         # Beyond these, SciPy's parameters are not ours.
         is_plain = len(args) <= (3 if part == "fft" else getattr(theirs, "nin", 1))
         if ours and is_plain and keywords.keys() <= inspect.signature(ours).parameters.keys():

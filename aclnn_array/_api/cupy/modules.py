@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._api.cupy import arrays, devices, extensions, pools, sampling, streams
+from aclnn_array._api.cupy.lacking import advice
 from aclnn_array._api.mirror import modules as mirror
 from aclnn_array._core.errors import OutOfMemoryError
 from aclnn_array._core.lazy import imported
@@ -73,20 +74,6 @@ _FROM_SCIPY = {f"cupyx.scipy.{part}": part for part in extensions.SCIPY}
 _PATHS = frozenset((*OWN, *mirror.MIRRORED, *_FROM_SCIPY))
 
 
-def _advice(path: str) -> str:
-    if path.startswith("cupyx.scipy"):
-        return (
-            f"Of cupyx.scipy there are only {', '.join(extensions.SCIPY)}. Use SciPy itself on "
-            "x.get(), and cupy.asarray on its result"
-        )
-    if path.startswith("cuda"):
-        return (
-            "Of cupy.cuda there are devices, streams, events and memory pools, but nothing that "
-            "needs CUDA itself. Use array operations, under cupy.fuse for speed"
-        )
-    return "Use the function of NumPy's that does this, which aclnn_array.cupy has too"
-
-
 def _from_numpy(path: str, name: str) -> Any:
     if path == "random" and (function := sampling.function_named(name)):
         return function
@@ -115,7 +102,7 @@ def _lookup(path: str, name: str) -> Any:
         if path in mirror.MIRRORED and hasattr(mirror.in_numpy(path), name):
             return _from_numpy(path, name)
     module = f"{PACKAGE}.{path}".rstrip(".")
-    raise AttributeError(f"module {module!r} has no attribute {name!r}. {_advice(full)}")
+    raise AttributeError(f"module {module!r} has no attribute {name!r}. {advice(full)}")
 
 
 def fill(namespace: dict[str, Any]) -> Callable[[str], Any]:
@@ -143,7 +130,7 @@ class SubmoduleFinder:
         own = fullname.removeprefix(f"{PACKAGE}.")
         if own not in _PATHS:
             # With no `name`, `from ... import` passes this message on instead of making its own.
-            raise ModuleNotFoundError(f"No module named {fullname!r}. {_advice(own)}")
+            raise ModuleNotFoundError(f"No module named {fullname!r}. {advice(own)}")
         loader: Any = self
         return ModuleSpec(fullname, loader, is_package=True)
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from aclnn_array._api.cupy.lacking import PartOfCuda
 from aclnn_array._core.controls import empty_cache, memory_info
 from aclnn_array._core.errors import UnsupportedError
 
 
-class _Pool:
+class _Pool(PartOfCuda):
     def malloc(self, size: int) -> NoReturn:
         raise UnsupportedError("there are no pointers to raw memory: use empty(size, uint8)")
 

@@ -7,17 +7,24 @@ already, and nothing overlaps.
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+from aclnn_array._api.cupy.lacking import PartOfCuda
 from aclnn_array._core.controls import synchronize
 from aclnn_array._core.device import Device, opened
+from aclnn_array._core.errors import UnsupportedError
 
 
-class Event:
+class Event(PartOfCuda):
     """A point in a device's queue. Recording one waits for the device, unless it is not timed."""
 
-    def __init__(self, block: bool = False, disable_timing: bool = False) -> None:
+    def __init__(
+        self, block: bool = False, disable_timing: bool = False, interprocess: bool = False
+    ) -> None:
+        if interprocess:
+            raise UnsupportedError("processes cannot share an event: use multiprocessing.Event")
         self._is_timed = not disable_timing
         self._device: Device | None = None
         self._seconds: float | None = None
@@ -46,7 +53,7 @@ def get_elapsed_time(start_event: Event, end_event: Event) -> float:
     return 1000 * (end_event._seconds - start_event._seconds)
 
 
-class Stream:
+class Stream(PartOfCuda):
     """The queue of the device that is current when this is made."""
 
     null: ClassVar[Stream]
@@ -77,6 +84,11 @@ class Stream:
         """True, after a wait."""
         self.synchronize()
         return True
+
+    def launch_host_func(self, callback: Callable[[Any], object], arg: Any) -> None:
+        """Wait, and then call it in this thread."""
+        self.synchronize()
+        callback(arg)
 
     def record(self, event: Event | None = None) -> Event:
         event = event or Event(disable_timing=True)
