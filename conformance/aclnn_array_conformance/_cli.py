@@ -73,10 +73,12 @@ def _console(stderr: bool = False) -> Console:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a character.
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    # Its encoding may lack a character. Under `run` it is the script's, and stays as it is.
+    if isinstance(sys.stdout, io.TextIOWrapper) and words[:1] != ["run"]:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else list(arguments))
+        return _dispatch(words)
     except KeyboardInterrupt:
         print(_INTERRUPTED, file=sys.stderr)
         return INTERRUPTED
