@@ -184,7 +184,12 @@ class ArrayInterface:
         self, axis: int | None = None, dtype: DTypeLike | None = None, *rest: Any, **more: Any
     ) -> Array: ...
     def argsort(
-        self, axis: int | None = -1, kind: Kind = None, *, stable: bool | None = None
+        self,
+        axis: int | None = -1,
+        kind: Kind = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
     ) -> Array: ...
     def searchsorted(
         self,
@@ -244,10 +249,12 @@ class ArrayInterface:
     def tobytes(self, order: str | None = "C") -> bytes:
         """The elements' bytes, by default in row-major order. It waits."""
 
-    def view(self, dtype: DTypeLike | None = None) -> Array:
+    def view(self, dtype: DTypeLike | None = None, type: Any = None) -> Array:
         """The same memory, read as `dtype`. Another width changes the length of the last axis."""
 
-    def sort(self, axis: int = -1, kind: Kind = None, *, stable: bool | None = None) -> None:
+    def sort(
+        self, axis: int = -1, kind: Kind = None, order: None = None, *, stable: bool | None = None
+    ) -> None:
         """Sort in place."""
 
     def __dask_tokenize__(self) -> str:

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,9 @@ ON_DEVICE = {
         ns.geomspace(-x[0], [-2], 4, axis=1),
     ],
     "memory": lambda ns, x: ns.shares_memory(x, ns.meshgrid(x[0], [1], copy=False)[0], max_work=9),
+    "views as ndarray": lambda ns, x: (x.view(ns.ndarray), x.view("i8", np.ndarray)),
+    "no fields to sort by": lambda ns, x: x.argsort(0, None, None),
+    "a grid between arrays": lambda ns, x: ns.mgrid[x[:, :1] : 1 : 3j, x[:, :1] : 2 : 3j],
     "submodules": lambda ns, x: (ns.linalg.norm(x), ns.fft.fftshift(x)),
 }
 ON_HOST = {
@@ -62,6 +66,12 @@ LEFT_TO_NUMPY = {
     "matrix": lambda ns: ns.multiply(ns.matrix([[1.0]]), 2),
     "Series": lambda ns: ns.exp(pd.Series([1.0])),
     "numbers": lambda ns: ns.sqrt(2),
+    "astype to text": lambda ns: ns.arange(2).astype(str),
+    "astype to another byte order": lambda ns: ns.arange(2).astype(">f4"),
+    "a view in another byte order": lambda ns: ns.arange(2).view(">i8"),
+    "a view of records": lambda ns: ns.arange(2).view("i8,i8").view(ns.recarray),
+    "a view as a subclass": lambda ns: ns.ones((1, 1)).view(ns.matrix),
+    "an operator with dates": lambda ns: ns.arange(2) * ns.timedelta64(3, "D"),
     "a file of text": lambda ns: ns.loadtxt(io.StringIO("a b"), str),
 }
 
@@ -88,6 +98,37 @@ def test_what_our_arrays_cannot_hold_is_left_to_numpy(job, device):
         assert_like(actual, expected, device)
     else:
         assert (type(actual), repr(actual)) == (type(expected), repr(expected))
+
+
+def test_a_write_through_numpy_arrives_or_raises(device):
+    shared = bytearray(2)
+    anp.frombuffer(shared, "u1")[0] = 3
+    assert shared == b"\3\0"
+    assert_like(anp.frombuffer(b"\3", "u1"), np.uint8([3]), device)
+
+    def through_a_view(x):
+        x.view("i8,")["f0"] = 1
+
+    def through_nditer(x):
+        for _, element in anp.nditer([0, x], op_flags=[["readonly"], ["writeonly"]]):
+            element[...] = 1
+
+    for write in (through_a_view, through_nditer):
+        x = anp.zeros(2, int)
+        if str(device) == "cpu":
+            write(x)
+            assert x.tolist() == [1, 1]
+        else:
+            with pytest.raises((ValueError, xp.UnsupportedError), match=r"read-only|cannot write"):
+                write(x)
+
+
+def test_a_card_says_that_it_will_not_raise_floating_point_errors(device):
+    with anp.errstate(all="ignore"), warnings.catch_warnings(record=True, action="always") as seen:
+        anp.seterr(over="raise")
+        with anp.errstate(divide="raise"):
+            assert (np.geterr()["divide"], np.geterr()["over"]) == ("raise", "raise")
+    assert [x.category for x in seen] == [xp.DeviceWarning] * 2 * (str(device) != "cpu")
 
 
 def test_ndarray(device):
@@ -123,5 +164,7 @@ def test_a_bad_name_or_keyword_raises_and_copies_nothing(device):
                 function(x, axsi=0)
     with pytest.raises(AttributeError, match=r"Use `np\.inf` instead"):
         anp.Inf  # noqa: B018
+    with pytest.raises(AttributeError, match=r"use x\.reshape"):
+        x.resize(1, 2)
     with pytest.raises(ModuleNotFoundError):
         importlib.import_module("aclnn_array.numpy.nothing")

@@ -37,7 +37,7 @@ from aclnn_array._core import movement
 from aclnn_array._core.array import Array, Operand, marked_like
 from aclnn_array._core.conversion import asnumpy, item, keep_strides, only_value, to_numpy
 from aclnn_array._core.device import Device, DeviceLike
-from aclnn_array._core.dtypes import DTypeLike
+from aclnn_array._core.dtypes import DTypeLike, can_hold
 from aclnn_array._core.lazy import lazy_module
 from aclnn_array._core.shapes import Axes, axis_of_0d
 from aclnn_array._ops.order import in_reading_order
@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from aclnn_array._api.numpy import manipulation as numpy_manipulation
     from aclnn_array._api.numpy import mathematical as numpy_mathematical
     from aclnn_array._api.numpy import sorting as numpy_sorting
-    from aclnn_array._api.protocols import numpy_dispatch, numpy_semantics
+    from aclnn_array._api.protocols import numpy_dispatch, numpy_semantics, on_host
     from aclnn_array._core.interface import Flat
 else:
     pathlib, pickle = lazy_module("pathlib"), lazy_module("pickle")
@@ -74,6 +74,7 @@ else:
     memory = lazy_module("aclnn_array._api.numpy.memory")
     numpy_dispatch = lazy_module("aclnn_array._api.protocols.numpy_dispatch")
     numpy_semantics = lazy_module("aclnn_array._api.protocols.numpy_semantics")
+    on_host = lazy_module("aclnn_array._api.protocols.on_host")
 
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _WEAK_BOUNDS = frozenset((int, float, type(None)))
@@ -82,6 +83,11 @@ _WEAK_BOUNDS = frozenset((int, float, type(None)))
 def _unpacked(values: tuple[Any, ...]) -> Any:
     """NumPy's methods take a shape or axes as one sequence, or as several integers."""
     return values[0] if len(values) == 1 else values
+
+
+def _refuse_fields(order: object) -> None:
+    if order is not None:
+        raise ValueError("order names fields, and our arrays have none: use lexsort")
 
 
 class Methods(Array):  # type: ignore[misc]
@@ -245,14 +251,16 @@ class Methods(Array):  # type: ignore[misc]
         """The elements' bytes, by default in row-major order. It waits."""
         return asnumpy(self if order in ("C", "K") else in_reading_order(self, order)).tobytes()
 
-    def view(self, dtype: DTypeLike | None = None) -> Array:
+    def view(self, dtype: DTypeLike | None = None, type: Any = None) -> Array:
         """The same memory, read as `dtype`. Another width changes the length of the last axis."""
-        return memory.view_as(self, dtype)
+        return memory.view_as(self, dtype, type)
 
     def fill(self, value: Operand) -> None:
         self[...] = reshape(value, ()) if getattr(value, "ndim", 0) else value
 
     def astype(self, dtype: DTypeLike, *rest: Any, copy: bool = True, **more: Any) -> Array:
+        if not can_hold(dtype):
+            return on_host.astype_in_numpy(self, dtype, *rest, copy=copy, **more)  # type: ignore[no-any-return]
         if rest or more:
             return with_keywords(data_types.astype, locals())
         return data_types.astype(self, dtype, copy=copy)
@@ -449,13 +457,22 @@ class Methods(Array):  # type: ignore[misc]
             return with_keywords(numpy_mathematical.cumprod, locals())
         return numpy_mathematical.cumprod(self, axis, dtype)
 
-    def sort(self, axis: int = -1, kind: Kind = None, *, stable: bool | None = None) -> None:
+    def sort(
+        self, axis: int = -1, kind: Kind = None, order: None = None, *, stable: bool | None = None
+    ) -> None:
         """Sort in place."""
+        _refuse_fields(order)
         self[...] = sorting.sort(self, operator.index(axis), kind)
 
     def argsort(
-        self, axis: int | None = -1, kind: Kind = None, *, stable: bool | None = None
+        self,
+        axis: int | None = -1,
+        kind: Kind = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
     ) -> Array:
+        _refuse_fields(order)
         return sorting.argsort(self, axis if self._layout.ndim else axis_of_0d(axis), kind)
 
     def searchsorted(

@@ -12,7 +12,7 @@ import numpy as np
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.standard.creation import full_like
 from aclnn_array._core.array import HOST_TYPES, Array, Operand, as_scalar, may_overlap
-from aclnn_array._core.errors import KernelRefusedError
+from aclnn_array._core.errors import KernelRefusedError, UnsupportedDtypeError
 from aclnn_array._core.op import Op
 from aclnn_array._core.scalar_results import (
     CHANGED_IN_PLACE,
@@ -91,7 +91,13 @@ def _forward(op: Op) -> _Operator:
             return _compared_with_other_type(op, self, other)
         if _may_repeat(op, self, other) and acts_as_numpy(MULTIPLIES_SEQUENCE):
             return NotImplemented
-        return op(self, operand)
+        try:
+            return op(self, operand)
+        except UnsupportedDtypeError:
+            if not isinstance(other, np.ndarray | np.generic):
+                raise
+        # Dates, objects or a masked array. NumPy takes the call, as it does for `other + self`.
+        return getattr(np, op.name)(self, other)
 
     return _named(operator, op.name)
 

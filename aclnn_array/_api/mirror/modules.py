@@ -30,7 +30,7 @@ _LEFT_TO_NUMPY = frozenset(
     """asmatrix base_repr binary_repr bmat busday_count busday_offset datetime_as_string
     datetime_data get_include get_printoptions getbufsize geterr geterrcall info is_busday isdtype
     isnat issubdtype mintypecode nested_iters printoptions promote_types set_printoptions setbufsize
-    seterr seterrcall show_config show_runtime test typename lib.add_docstring lib.add_newdoc
+    seterrcall show_config show_runtime test typename lib.add_docstring lib.add_newdoc
     polynomial.set_default_printstyle random.get_bit_generator random.set_bit_generator""".split()  # noqa: SIM905
 )
 

@@ -6,6 +6,7 @@ from abc import ABCMeta
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
+from itertools import repeat
 from types import GenericAlias
 from typing import Any
 
@@ -14,15 +15,21 @@ import numpy as np
 from aclnn_array._api.io.npy import Archive
 from aclnn_array._api.io.storage import from_stored
 from aclnn_array._api.numpy import indexing, memory, vectorizing
-from aclnn_array._api.protocols.numpy_dispatch import is_our_dtype, on_host
+from aclnn_array._api.protocols.numpy_dispatch import NO_SUCH_FUNCTION, on_host
 from aclnn_array._api.protocols.on_host import with_arrays_replaced
 from aclnn_array._api.random import generators
 from aclnn_array._api.standard import data_types, inspection
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array
+from aclnn_array._core.callers import warn
 from aclnn_array._core.conversion import asnumpy
-from aclnn_array._core.device import Device, opened
-from aclnn_array._core.errors import UnsupportedDtypeError, UnsupportedFormError
+from aclnn_array._core.device import Device, host_device, opened
+from aclnn_array._core.errors import (
+    DeviceWarning,
+    UnsupportedDtypeError,
+    UnsupportedError,
+    UnsupportedFormError,
+)
 from aclnn_array._core.scalar_results import ScalarLayout
 
 #: The functions of `numpy.testing` that compare values.
@@ -70,7 +77,7 @@ class ndarray(metaclass=_EitherArray):
         strides: Any = None,
         order: Any = None,
     ) -> Any:
-        is_ours = cls is ndarray and is_our_dtype(dtype)
+        is_ours = cls is ndarray and dt.can_hold(dtype)
         if is_ours and (buffer is None or type(buffer) is Array):
             return memory.over_memory(shape, dtype, buffer, offset, strides, order)
         # Other memory, such as a shared block, is of use only where it is.
@@ -172,7 +179,55 @@ def load(file: Any, *args: Any, **keywords: Any) -> Any:
     return _loaded(contents, device)
 
 
-for _function in (isscalar, finfo, iinfo, result_type, load):
+def frombuffer(buffer: Any, *args: Any, **keywords: Any) -> Any:
+    """`numpy.frombuffer`. Writable memory, such as a shared block, stays NumPy's on a card."""
+    if type(buffer) is Array:
+        buffer = buffer.tobytes()
+    result = np.frombuffer(buffer, *args, **keywords)
+    if result.flags.writeable and opened(None) is not host_device():
+        return result
+    return on_host("numpy.frombuffer", NO_SUCH_FUNCTION, lambda: result, [], {})
+
+
+def nditer(op: Any, flags: Any = None, op_flags: Any = None, *args: Any, **keywords: Any) -> Any:
+    """`numpy.nditer`. On a card it walks over a copy, so it refuses to write."""
+    operands = op if isinstance(op, list | tuple) else [op]
+    is_shared = not op_flags or isinstance(op_flags[0], str)
+    for x, own in zip(operands, repeat(op_flags or ()) if is_shared else op_flags, strict=False):
+        is_written = "readwrite" in own or "writeonly" in own
+        if is_written and type(x) is Array and x.device is not host_device():
+            raise UnsupportedError(
+                f"nditer cannot write to an array on {x.device}: assign to the whole array, or to "
+                "x[index] for each index of ndindex(x.shape)"
+            )
+    return np.nditer(op, flags, op_flags, *args, **keywords)
+
+
+def _warn_if_unheeded(settings: Any) -> None:
+    device = opened(None)
+    if device is not host_device() and any(x in ("raise", "call") for x in settings):
+        warn(
+            f"{device} reports no floating-point errors, so only work on the host will raise or "
+            "call. Test the results with isfinite instead",
+            DeviceWarning,
+        )
+
+
+class errstate(np.errstate):
+    """`numpy.errstate`, which warns that a card never raises."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        _warn_if_unheeded(settings.values())
+
+
+def seterr(*args: Any, **settings: Any) -> Any:
+    """`numpy.seterr`, which warns that a card never raises."""
+    _warn_if_unheeded((*args, *settings.values()))
+    return np.seterr(*args, **settings)
+
+
+for _function in (isscalar, finfo, iinfo, result_type, load, frombuffer, nditer, errstate, seterr):
     _function.__module__ = "aclnn_array.numpy"
 
 #: By the name under `numpy`.
@@ -189,6 +244,6 @@ ON_DEVICE: dict[str, Any] = {
     **{name: _Subscripted(name) for name in ("c_", "mgrid", "ogrid", "r_")},
 }
 ON_HOST: dict[str, Any] = {
-    "load": load,
+    **{x.__name__: x for x in (errstate, frombuffer, load, nditer, seterr)},
     **{f"random.{x}": getattr(generators, x) for x in ("Generator", "RandomState", "default_rng")},
 }

@@ -83,7 +83,11 @@ def _open_grid(key: Any) -> Any:
 @public(module="_pickles")
 def _dense_grid(key: Any) -> Any:
     lines = _open_grid(key)
-    return stack(broadcast_arrays(*lines)) if isinstance(key, tuple) else lines
+    if not isinstance(key, tuple):
+        return lines
+    if any(np.ndim(bound) for part in key for bound in (part.start, part.stop)):
+        return asarray(np.mgrid[_on_host(key)])  # NumPy's is then no broadcast of its open grid.
+    return stack(broadcast_arrays(*lines))
 
 
 def _pieces(name: str, key: Any) -> list[Array]:

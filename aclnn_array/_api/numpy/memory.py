@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from aclnn_array._api.array.basic_indexing import as_value
+from aclnn_array._api.protocols.on_host import view_in_numpy
 from aclnn_array._api.standard.manipulation import tile
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import (
@@ -28,7 +29,6 @@ from aclnn_array._core.array import (
 )
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device, opened
-from aclnn_array._core.dtypes import DTypeLike
 from aclnn_array._core.layout import layout_of
 from aclnn_array._core.movement import copy, reinterpret
 from aclnn_array._core.public import public
@@ -39,7 +39,14 @@ from aclnn_array._ops.order import as_order
 from aclnn_array._ops.views import reshape
 
 
-def view_as(x: Array, dtype: DTypeLike | None) -> Array:
+def view_as(x: Array, dtype: Any, kind: Any) -> Array:
+    # The `ndarray` of our NumPy-like namespaces equals `Array`.
+    is_class = isinstance(dtype, type) and (issubclass(dtype, np.ndarray) or dtype in (Array,))
+    if is_class and kind is None:
+        dtype, kind = None, dtype
+    if kind not in (None, np.ndarray, Array) or not dt.can_hold(dtype):
+        given = [part for part in (dtype, kind) if part is not None]
+        return view_in_numpy(x, *given)  # type: ignore[no-any-return]
     chosen = x.dtype if dtype is None else dt.as_dtype(dtype)
     shape, strides, offset = x.shape, x._layout.strides, x._offset
     old, new = x.itemsize, chosen.itemsize

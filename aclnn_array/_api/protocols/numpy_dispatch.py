@@ -24,12 +24,11 @@ from aclnn_array._api.protocols.numpy_signatures import (
 from aclnn_array._api.protocols.on_host import (
     call_on_host,
     call_without_arrays,
-    can_hold,
     with_arrays_replaced,
 )
 from aclnn_array._core.array import Array, arrays_within
 from aclnn_array._core.device import use_device
-from aclnn_array._core.dtypes import STANDARD
+from aclnn_array._core.dtypes import STANDARD, can_hold
 from aclnn_array._core.errors import UnsupportedDtypeError, UnsupportedFormError
 from aclnn_array._core.shapes import axis_of_0d
 from aclnn_array._core.tracing import StandsForNumber, plain
@@ -118,7 +117,7 @@ def dispatched(
     if _writes_to_numpy(target) or _has_subclass(args):
         return _in_numpy(theirs, args, keywords)
     reason, call = _lack(ours, named), ours and fitted(path, ours, positional, named)
-    if not keeps_dtype_errors and not is_our_dtype(named.get("dtype")):
+    if not keeps_dtype_errors and not can_hold(named.get("dtype")):
         reason = f"our arrays cannot hold {np.dtype(named['dtype'])}"
     elif call:
         try:
@@ -134,12 +133,6 @@ def dispatched(
     elif signature_of(function) and bound(function, len(args), tuple(keywords)) is None:
         return theirs(*args, **keywords)  # NumPy's own TypeError, before anything is copied.
     return on_host(name, reason, theirs, args, keywords)
-
-
-def is_our_dtype(like: Any) -> bool:
-    if like is None or (type(like) is str and like == "bfloat16"):
-        return True
-    return can_hold(np.dtype(like))
 
 
 def _holds_objects(operand: Any) -> bool:

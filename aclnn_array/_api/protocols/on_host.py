@@ -13,20 +13,10 @@ from aclnn_array._core.array import Array, arrays_within, as_scalar, view
 from aclnn_array._core.call import common_device
 from aclnn_array._core.conversion import asnumpy, strided_copy
 from aclnn_array._core.device import Device, host_device, opened
-from aclnn_array._core.errors import UnsupportedDtypeError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.nesting import mapped
 from aclnn_array._core.scalar_results import ScalarLayout
 from aclnn_array._core.transfer import from_host
-
-
-def can_hold(dtype: np.dtype[Any]) -> bool:
-    """Text, objects or another byte order, say, can only stay in NumPy."""
-    try:
-        dt.as_dtype(dtype)
-    except UnsupportedDtypeError:
-        return False
-    return dtype.isnative
 
 
 def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -88,7 +78,7 @@ class _HostCopies:
             return view(x, result.shape, tuple(strides), shift)
         if type(result) is not np.ndarray and not isinstance(result, np.generic):
             return result
-        if not can_hold(result.dtype):
+        if not dt.can_hold(result.dtype):
             return result
         data = np.asarray(result, dt.as_dtype(result.dtype))
         x = from_host(data, device, share=data.flags.owndata and data.flags.writeable)
@@ -126,6 +116,24 @@ def call_on_host(
     return _mapped(result, lambda part: copies.result_on(x.device, part))
 
 
+def astype_in_numpy(x: Array, dtype: Any, *args: Any, **keywords: Any) -> Any:
+    """`x.astype`, for a dtype that only NumPy's arrays hold."""
+    reason = f"our arrays cannot hold {np.dtype(dtype)}"
+    return call_on_host("astype", reason, x, lambda a: a.astype(dtype, *args, **keywords), [x], {})
+
+
+def view_in_numpy(x: Array, *args: Any) -> Any:
+    """`x.view`, for such a dtype or a subclass. On a card it views a copy, and so is read-only."""
+
+    def viewed(values: Any) -> Any:
+        result = np.asarray(values).view(*args)
+        if x.device is not host_device():
+            result.flags.writeable = False
+        return result
+
+    return call_on_host("view", "only NumPy's arrays have such a view", x, viewed, [x], {})
+
+
 def call_without_arrays(
     name: str,
     reason: str,
@@ -137,7 +145,7 @@ def call_without_arrays(
     result, made = function(*args, **keywords), list[np.dtype[Any]]()
 
     def uploaded(part: Any) -> Any:
-        if type(part) is not np.ndarray or not can_hold(part.dtype):
+        if type(part) is not np.ndarray or not dt.can_hold(part.dtype):
             return part
         if not made and opened(None) is not host_device():
             note_fallback(name, part.dtype, opened(None), reason)
