@@ -11,7 +11,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from aclnn_array import backend
+from aclnn_array import Device, backend
+from aclnn_array._api.cupy.devices import ADDED_TO_DEVICE
 from aclnn_array._compile.function import CompiledFunction
 from aclnn_array._core.signatures import declared
 from tools.public_names import PACKAGE, ROOT
@@ -128,12 +129,14 @@ def _comments(kind: type) -> dict[str, str]:
 
 def _members(kind: type) -> Iterator[str]:
     """A table of its attributes, then its methods."""
-    comments = _comments(kind)
+    comments, members = _comments(kind), dict(vars(kind))
+    if kind is Device:  # These are there only in a CuPy program, and that page has them.
+        members = {name: x for name, x in members.items() if name not in ADDED_TO_DEVICE}
     fields = {
         name: (getattr(annotation, "__forward_arg__", annotation), comments.get(name, ""))
         for name, annotation in inspect.get_annotations(kind).items()
     }
-    for name, member in vars(kind).items():
+    for name, member in members.items():
         if isinstance(member, property) and member.fget:
             fields[name] = declared(member.fget).return_annotation, member.__doc__ or ""
     if issubclass(kind, Enum):
@@ -145,7 +148,7 @@ def _members(kind: type) -> Iterator[str]:
     ]
     if rows:
         yield "\n".join(["| Attribute | Type | Meaning |", "|---|---|---|", *rows])
-    for name, member in vars(kind).items():
+    for name, member in members.items():
         if inspect.isfunction(member) and not name.startswith("_"):
             yield _signature(f"{kind.__name__}.{name}", member)
             yield from _paragraphs(member)

@@ -132,12 +132,13 @@ RUNTIME = {
     "setDevice": _set_device,
 }
 
-# CuPy programs use `x.device` as one of their own.
-for _name, _member in {
+#: What importing this adds to our `Device`, since CuPy programs use `x.device` as one of their own.
+ADDED_TO_DEVICE = {
     "id": property(number_of),
     "use": _use,
     "synchronize": controls.synchronize,
     "__enter__": _enter,
     "__exit__": _leave,
-}.items():
+}
+for _name, _member in ADDED_TO_DEVICE.items():
     setattr(device.Device, _name, _member)
