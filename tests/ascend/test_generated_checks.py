@@ -5,6 +5,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array_ascend._codegen import generation, source
+from aclnn_array_ascend._codegen.reference import Reference
 from tests import support
 from tests.ascend.generated import always_fused
 
@@ -58,6 +59,28 @@ def test_a_check_allows_a_rough_quotient_but_not_a_wrong_one(own, rewritten):
     rewritten("Div(f32", "Mul(f32")
     with pytest.warns(xp.DeviceWarning, match="where the host gives"):
         xp.compile(lambda x: xp.tanh(x / 64))(x)
+
+
+def _many_rough_steps(x):
+    return xp.tanh(x) + xp.asinh(x) * xp.atan(x)
+
+
+@pytest.mark.parametrize("function", [xp.tanh, _many_rough_steps])
+def test_rough_steps_do_not_excuse_one_lost_element(own, rewritten, function):
+    rewritten("size0 - at0)", "size0 - at0) - (size0 - at0 == 3)")
+    with pytest.warns(xp.DeviceWarning, match="where the host gives"):
+        xp.compile(function)(xp.asarray(VALUES))
+
+
+def test_a_single_function_is_allowed_no_error_but_the_chips(own, monkeypatch):
+    objection = Reference.objection
+
+    def a_few_places_off(self, stored):
+        return objection(self, [x * np.float32(1 + 2**-20) for x in stored])
+
+    monkeypatch.setattr(Reference, "objection", a_few_places_off)
+    with pytest.warns(xp.DeviceWarning, match="where the host gives"):
+        xp.compile(xp.tanh)(xp.asarray(VALUES))
 
 
 def test_an_eager_call_takes_the_next_route(own, rewritten):

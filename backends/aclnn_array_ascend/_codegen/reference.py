@@ -6,7 +6,8 @@ other choices, and a result may be as far off as those make it.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -26,8 +27,13 @@ _ROUGH = ("quick_divide", "quick_sqrt")
 _EITHER = ("quick_min", "quick_max", "minimum", "maximum")
 # The directions in which rough results are moved by one place. 0 picks one for each lane.
 _LEANINGS = (1, -1, 0, 0)
-# With several rough steps, those runs do not try every combination.
-_SPREADS, _EPSILONS, _OUTLIERS = 8, 16, 0.02
+# Up to this many rough steps, every combination of their errors is tried.
+_FEW_STEPS = 3
+# With more, the runs only estimate how far a result can move, and may miss a rounding that flips.
+_SPREADS, _EPSILONS = 8, 16
+# A later cancellation magnifies such a flip. This share of the results may show one, if it is no
+# more than this part of a typical result.
+_OUTLIERS, _OUTLIER_ERROR = 0.02, 2.0**-10
 
 
 def as_word(values: Values) -> Values:
@@ -53,10 +59,12 @@ class Reference:
         self._late = dict(zip(late, loaded[len(early) :], strict=True))
         self._random = np.random.default_rng(0)
         self._leaning: int | None = None
-        self._is_rough = False
+        self._moves: Iterator[int] = iter(())
+        self._rough_steps = 0
 
     def _evaluate(self, node: Node, *operands: Values) -> Values:
         if self._leaning is None:
+            self._rough_steps += node.opcode in _ROUGH
             return evaluate(node, *operands)
         result = evaluate(node, *(operands[::-1] if node.opcode in _EITHER else operands))
         if (
@@ -71,9 +79,8 @@ class Reference:
         if node.dtype != dt.float32 or node.opcode in ("constant", "bitcast", "where"):
             return result
         sign = self._leaning or self._random.choice([-1, 1], result.shape)
-        if node.opcode in _ROUGH:
-            self._is_rough = True
-            moved = np.nextafter(result, np.float32(np.inf) * np.float32(sign))
+        if node.opcode in _ROUGH and np.any(move := next(self._moves, sign)):
+            moved = np.nextafter(result, np.float32(np.inf) * np.float32(move))
             result = np.where(np.isfinite(result) & (result != 0), moved, result)
         return np.where(np.isnan(result), np.copysign(np.float32(np.nan), np.float32(sign)), result)
 
@@ -132,10 +139,13 @@ class Reference:
                 lanes = self._combine(total, *([x.take(h, axis) for x in lanes] for h in halves))
         return lanes
 
-    def _results(self, leaning: int | None) -> list[Values]:
-        """For each element that is stored."""
-        self._leaning, work, arrangement = leaning, self._work, self._arrangement
+    def _results(self, leaning: int | None, moves: Sequence[int] = ()) -> list[Values]:
+        """For each element that is stored. `moves` has the error of each rough step, in places."""
+        self._leaning, self._moves = leaning, iter(moves)
+        work, arrangement = self._work, self._arrangement
         terms = self._run(arrangement.term_nodes, arrangement.term_loads, self._early, {})
+        if leaning is None and work.totals:  # Each term has rough steps of its own.
+            self._rough_steps *= math.prod(self._trial.sizes[work.kept :])
         totals = {
             node: value
             for total in work.totals
@@ -144,33 +154,66 @@ class Reference:
         values = self._run(arrangement.final_nodes, arrangement.final_loads, self._late, totals)
         return [values[work.stores[window]] for window in arrangement.stores]
 
+    def _other_results(self) -> Iterator[list[Values]]:
+        yield from map(self._results, _LEANINGS)
+        if 1 < self._rough_steps <= _FEW_STEPS:
+            for moves in product((1, -1, 0), repeat=self._rough_steps):
+                yield self._results(0, moves)
+
     def objection(self, stored: Sequence[Values]) -> str | None:
         """Takes the elements of each stored window."""
         arrangement = self._arrangement
         memory = dict(zip(arrangement.stagings[-1], stored, strict=True))
         with np.errstate(all="ignore"):
-            expected, others = self._results(None), list[list[Values]]()
-            for number, (staging, element) in enumerate(arrangement.stores.values()):
-                right = expected[number]
-                got = _from_word(memory[staging][..., element], right.dtype)
-                wrong = ~((got == right) | ((got != got) & (right != right)))
-                if wrong.any():
-                    others = others or [*map(self._results, _LEANINGS)]
-                    wrong &= ~self._is_excused(got, right, [x[number] for x in others])
-                if wrong.mean() > _OUTLIERS * self._is_rough:
-                    pair = got[wrong][0], np.broadcast_to(right, got.shape)[wrong][0]
-                    return "it gave {} where the host gives {}".format(*pair)
-        return None
+            expected, others = self._results(None), self._other_results()
+            is_estimate = self._rough_steps > _FEW_STEPS
+            outputs = [
+                _Output(_from_word(memory[staging][..., element], right.dtype), right, is_estimate)
+                for (staging, element), right in zip(
+                    arrangement.stores.values(), expected, strict=True
+                )
+            ]
+            while any(x.wrong.any() for x in outputs) and (other := next(others, None)):
+                for output, values in zip(outputs, other, strict=True):
+                    output.excuse(values)
+            return next(filter(None, (x.objection() for x in outputs)), None)
 
-    def _is_excused(self, got: Values, right: Values, others: list[Values]) -> Any:
-        if dt.kind(right.dtype) != "f":
-            return np.logical_or.reduce([np.broadcast_to(x != right, got.shape) for x in others])
-        slack = _EPSILONS * self._is_rough * float(dt.float_limits(right.dtype).eps)
-        got, right, *others = (
-            x.astype(np.float64) for x in np.broadcast_arrays(got, right, *others)
-        )
-        differs = [(x != right) & ~(np.isnan(x) & np.isnan(right)) for x in others]
-        spread = np.where(differs, np.nan_to_num(abs(np.array(others) - right), nan=np.inf), 0).max(
-            0
-        )
-        return (spread > 1e300) | (abs(got - right) <= _SPREADS * spread + slack * abs(right))
+
+def _differ(a: Values, b: Values) -> Values:
+    return np.asarray((a != b) & ((a == a) | (b == b)))
+
+
+class _Output:
+    """The lanes of one result, and which of them no choice of the chip's has explained yet."""
+
+    def __init__(self, got: Values, right: Values, is_estimate: bool) -> None:
+        self._got, self._right = np.broadcast_arrays(got, right)
+        self._is_float = dt.kind(right.dtype) == "f"
+        self._is_estimate = is_estimate and self._is_float
+        self.wrong = _differ(self._got, self._right)
+
+    def _distance(self, values: Values) -> Values:
+        gap = abs(values.astype(np.float64) - self._right.astype(np.float64))
+        return np.where(_differ(values, self._right), np.where(np.isnan(gap), np.inf, gap), 0)
+
+    def excuse(self, other: Values) -> None:
+        """Allow what is no further off than the result of another choice."""
+        if not self._is_float:
+            self.wrong = self.wrong & (other == self._right)
+            return
+        allowed = self._distance(other)
+        if self._is_estimate:
+            eps = float(dt.float_limits(self._right.dtype).eps)
+            size = np.nan_to_num(abs(self._right.astype(np.float64)), posinf=0)
+            allowed = _SPREADS * allowed + _EPSILONS * eps * size
+        self.wrong = self.wrong & (self._distance(self._got) > allowed)
+
+    def objection(self) -> str | None:
+        wrong = self.wrong
+        if self._is_estimate and wrong.any() and wrong.mean() <= _OUTLIERS:
+            sizes = abs(self._right[np.isfinite(self._right)].astype(np.float64))
+            typical = np.median(sizes) if sizes.size else 0
+            wrong = wrong & (self._distance(self._got) > _OUTLIER_ERROR * typical)
+        if not wrong.any():
+            return None
+        return f"it gave {self._got[wrong][0]} where the host gives {self._right[wrong][0]}"
