@@ -8,13 +8,14 @@ from aclnn_array._ops.creation import TRIL, diagonal_view
 from aclnn_array._ops.exponentials import SQRT
 from aclnn_array._ops.factorisations import CHOLESKY
 from aclnn_array._ops.logic import WHERE
-from aclnn_array._ops.matrices import (
-    conjugated,
-    divided_by_real,
-    not_a_number,
-    real_view,
+from aclnn_array._ops.matrices import conjugated, divided_by_real, not_a_number, real_view
+from aclnn_array._ops.panels import (
+    blocked_op,
+    later_lines,
+    minus_product,
+    panel_of,
+    with_spare_lines,
 )
-from aclnn_array._ops.panels import blocked_op, minus_product, panel_of
 from aclnn_array._ops.reductions import ALL
 
 BLOCKED_CHOLESKY = blocked_op("cholesky", CHOLESKY.infer)
@@ -22,12 +23,14 @@ BLOCKED_CHOLESKY = blocked_op("cholesky", CHOLESKY.infer)
 
 def _cholesky_panel(columns: Array) -> tuple[Array, Array]:
     """These columns of the factor, with junk above the diagonal, and whether they exist."""
-    panel, (length, width) = panel_of(columns.mT), columns.shape[1:]
+    length, width = columns.shape[1:]
+    panel = panel_of(columns.mT, with_spare_lines(width))
     for j in range(width - 1):
-        pivot, later = real_view(panel[j, :, j : j + 1]), panel[j + 1 :]
-        factors = divided_by_real(conjugated(panel[j, :, j + 1 : width]), pivot)
+        lines = later_lines(j, width)
+        pivot, later = real_view(panel[j, :, j : j + 1]), panel[lines]
+        factors = divided_by_real(conjugated(panel[j, :, lines]), pivot)
         later -= factors.mT[..., None] * panel[j]
-    columns = permuted(panel, (1, 2, 0))[:, :length]
+    columns = permuted(panel, (1, 2, 0))[:, :length, :width]
     pivots = real_view(diagonal_view(columns))
     roots = SQRT(pivots)
     factor = divided_by_real(columns, roots[:, None])

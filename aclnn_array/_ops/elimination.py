@@ -23,11 +23,8 @@ from aclnn_array._ops.gathering import GATHER, SCATTER_UNORDERED
 from aclnn_array._ops.joining import CONCAT, stack_arrays
 from aclnn_array._ops.linear_systems import SLOGDET
 from aclnn_array._ops.logic import WHERE
-from aclnn_array._ops.matrices import (
-    divided_by_real,
-    not_a_number,
-)
-from aclnn_array._ops.panels import blocked_op, minus_product, panel_of
+from aclnn_array._ops.matrices import divided_by_real, not_a_number
+from aclnn_array._ops.panels import blocked_op, later_lines, minus_product, padded, panel_of
 from aclnn_array._ops.reductions import ALL, ANY
 from aclnn_array._ops.screened import screen
 from aclnn_array._ops.sorting import ARGSORT
@@ -71,25 +68,26 @@ def _sizes(column: Array) -> Array:
     return MAX(magnitude_bits(reinterpret(column, dt.real_part(column.dtype))), (2,), False)
 
 
-def _eliminate(panel: Array) -> tuple[Array, Array]:
+def _eliminate(panel: Array, width: int) -> tuple[Array, Array]:
     """Elimination with partial pivoting. Gives the pivot rows, and their numbers.
 
     No row moves. A pivot row is subtracted from itself too, and as a row of zeros it is not chosen
     again, unless the matrix is singular. Each column is left as it was when its turn came.
     """
-    width, count, length = panel.shape
+    height, count, length = panel.shape
     starts, ones = _starts(panel, count, length), filled(panel, 1, panel.dtype, (count, 1))
     rows, numbers = [], []
     for j in range(width):
         numbers.append(ARGMAX(_sizes(panel[j]), (1,), True))
         chosen = _flat(numbers[j], starts)
-        rows.append(GATHER(reshape(panel, (width, -1)), chosen, 1)[..., None])
+        rows.append(GATHER(reshape(panel, (height, -1)), chosen, 1)[..., None])
         if j + 1 < width:
-            factors, later = panel[j] / rows[j][j], panel[j + 1 :]
+            lines = later_lines(j, width)
+            factors, later = panel[j] / rows[j][j], panel[lines]
             if panel.dtype != dt.float64:  # Only a correctly rounded x / x is sure to be 1.
                 SCATTER_UNORDERED(reshape(factors, (-1, 1)), ones, chosen)
-            later -= rows[j][j + 1 :] * factors
-    return permuted(stack_arrays(rows, 0)[..., 0], (2, 0, 1)), CONCAT(*numbers, 1)
+            later -= rows[j][lines] * factors
+    return permuted(stack_arrays(rows, 0)[:, :width, :, 0], (2, 0, 1)), CONCAT(*numbers, 1)
 
 
 def _pivots_first(numbers: Array, length: int) -> Array:
@@ -103,11 +101,13 @@ def _pivots_first(numbers: Array, length: int) -> Array:
 
 def _forward_substitution(lower: Array, sides: Array) -> Array:
     """Reads only what is below the diagonal of `lower`, and takes the diagonal for ones."""
-    work, columns = panel_of(sides), copy(permuted(lower, (2, 1, 0)))[..., None]
-    for j in range(len(work) - 1):
-        later = work[j + 1 :]
-        later -= columns[j, j + 1 :] * work[j]
-    return permuted(work, (1, 0, 2))[..., : sides.shape[2]]
+    (count, width, length), work = sides.shape, panel_of(sides)
+    columns = padded(permuted(lower, (2, 1, 0)), (width, len(work), count))[..., None]
+    for j in range(width - 1):
+        lines = later_lines(j, width)
+        later = work[lines]
+        later -= columns[j, lines] * work[j]
+    return permuted(work, (1, 0, 2))[:, :width, :length]
 
 
 def _back_substitution(upper: Array, sides: Array) -> Array:
@@ -136,7 +136,7 @@ def _block_rows(rest: Array, width: int) -> Iterator[_BlockRow]:
     while length := rest.shape[1]:
         width = min(width, length)
         panel = panel_of(rest[..., :width].mT)
-        block, numbers = _eliminate(panel)
+        block, numbers = _eliminate(panel, width)
         if rest.shape[2] == width:
             yield _BlockRow(block, rest[..., :0], numbers)
             return
@@ -146,7 +146,7 @@ def _block_rows(rest: Array, width: int) -> Iterator[_BlockRow]:
         yield _BlockRow(block, beside, numbers)
         if length == width:
             return
-        below = _take_rows(permuted(panel, (1, 2, 0)), order[:, width:]) / pivots
+        below = _take_rows(permuted(panel[:width], (1, 2, 0)), order[:, width:]) / pivots
         rest = minus_product(moved[:, width:], below, beside)
 
 
