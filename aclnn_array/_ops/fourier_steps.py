@@ -108,14 +108,19 @@ def _along(axis: int, function: Callable[[Array], Array], x: Array) -> Array:
     return reshape(reshape(rows, (x.shape[0], x.shape[2], -1)).mT, (*before, -1, *after))
 
 
+def _with_real_ends(spectrum: Array, n: int) -> Array:
+    """A real signal's spectrum is real at frequencies 0 and `n / 2`. This writes that in place."""
+    ASSIGN(complex_parts(spectrum)[1][:, :: n if n % 2 else n // 2], 0)
+    return spectrum
+
+
 def _mirrored(half: Array, n: int) -> Array:
     """All `n` points of a real signal's spectrum. The imaginary parts that it cannot have go."""
     whole, bins = filled(half, 0, half.dtype, (len(half), n)), n // 2 + 1
     ASSIGN(whole[:, : min(bins, half.shape[1])], half[:, :bins])
     if n > 2:
         ASSIGN(whole[:, bins:], CONJ(whole[:, (n - 1) // 2 : 0 : -1]))
-    ASSIGN(complex_parts(whole)[1][:, :: n if n % 2 else n // 2], 0)
-    return whole
+    return _with_real_ends(whole, n)
 
 
 def transform_in_steps(
@@ -128,7 +133,7 @@ def transform_in_steps(
         return FFT_IN_STEPS(_fitted(_as_complex(rows[:, :n], dtype), n), inverse, *limits)
 
     def from_real(n: int, rows: Array) -> Array:
-        return whole(n, rows)[:, : n // 2 + 1]
+        return _with_real_ends(whole(n, rows), n)[:, : n // 2 + 1]
 
     def to_real(n: int, rows: Array) -> Array:
         return complex_parts(whole(n, _mirrored(_as_complex(rows, dtype), n)))[0]

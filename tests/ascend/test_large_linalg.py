@@ -7,7 +7,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array._core import scalars
-from aclnn_array._ops import fourier_tables
+from aclnn_array._ops import fourier_tables, panels
 from aclnn_array.backend import ops
 from tests.support import assert_same, placed
 from tools.large_linalg import conditioned, launches_of, matrix_unit_share, normal, scaled_residual
@@ -120,6 +120,14 @@ def test_a_product_inside_a_factorisation_adds_few_launches_to_its_panel(own):
     assert len(launches) <= 55
 
 
+def test_the_steps_of_the_widest_panel_take_few_shapes():
+    """With a shape for each column, an order of 4,096 would not keep its plans between calls."""
+    for width in (5, 32, 100, 128):
+        steps = [panels.later_lines(line, width) for line in range(width - 1)]
+        assert len({step.stop - step.start for step in steps}) <= 16
+        assert all(width <= step.stop <= panels.with_spare_lines(width) for step in steps)
+
+
 def test_nine_tenths_of_the_work_is_on_the_matrix_unit(own):
     assert matrix_unit_share(ops.BLOCKED_SOLVE, own, "float32", (1024, 1024), (1024, 1)) > 0.9
     assert matrix_unit_share(ops.BLOCKED_CHOLESKY, own, "float32", (1024, 1024)) > 0.9
@@ -184,6 +192,12 @@ def test_transforms_of_any_length_stay_on_the_card(own, name, dtype, shape, keyw
     assert result._layout.dense
     exact = getattr(np.fft, name)(values.astype(np.result_type(dtype, np.longdouble)), **keywords)
     assert_same(result, exact.astype(result.dtype), ulp=8, normwise=True)
+
+
+@pytest.mark.parametrize(("dtype", "n"), [("float32", 4099), ("float64", 2 * 257)])
+def test_a_real_signal_has_an_exactly_real_spectrum_at_its_ends(own, dtype, n):
+    spectrum = xp.asnumpy(xp.fft.rfft(xp.asarray(normal(dtype, n))))
+    assert np.flatnonzero(spectrum.imag == 0).tolist() == ([0] if n % 2 else [0, n // 2])
 
 
 def test_a_signal_that_is_not_finite_spoils_only_itself(own):
