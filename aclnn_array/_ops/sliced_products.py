@@ -29,6 +29,7 @@ from aclnn_array._core.movement import (
 )
 from aclnn_array._core.op import Cost, Kind, Op
 from aclnn_array._core.scalars import constants_of
+from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.joining import CONCAT
 from aclnn_array._ops.products import MATMUL, as_one_stack
 from aclnn_array._ops.slice_counts import Survey, allowed_depth, depth_of, depth_on_host, survey
@@ -230,3 +231,14 @@ def accurate_sliced_matmul(x1: Array, x2: Array) -> Array | None:
         return as_one_stack(partial(_of_parts, _with_enough_slices), x1, x2)
     except _DoesNotFitError:
         return None
+
+
+def _without_slices(left: Array, right: Array) -> Array:
+    result = filled(left, 0, left.dtype, (len(left), left.shape[2], right.shape[2]))
+    needed = constants_of(left.device, dt.bool_)(True)
+    return REDO_PRODUCT(result, needed, dense(left), dense(right))
+
+
+def summed_matmul(x1: Array, x2: Array) -> Array:
+    """A float64 or complex128 product of any values, by the sums that compiled code turns to."""
+    return as_one_stack(partial(_of_parts, _without_slices), x1, x2)

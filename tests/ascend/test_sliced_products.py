@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
+from aclnn_array._core import router
 from aclnn_array._ops import sliced_products
 from aclnn_array._ops.slice_counts import Survey, depth_of
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import ops
+from aclnn_array_ascend._routes import slices
 from tests.support import INTEGERS, assert_same, placed, simulator_of
-from tools.large_linalg import product_error
+from tools.large_linalg import launches_of, product_error
 
 EPS = 2.0**-52
 M, K = 17, 96
@@ -132,6 +134,7 @@ def test_what_does_not_fit_takes_another_route(sliced):
     for a, b in unfit_operands():
         product, seen = multiplied(a, b)
         assert "aclnnQuantMatmulV3" not in seen.launches
+        assert seen.launches[-1] == "redo_product"
         assert_like_blas(product, a, b)
         with (
             xp.options(fallback="warn"),
@@ -152,6 +155,20 @@ def test_compiled_code_never_waits_and_is_right_for_any_data(sliced):
         product, seen = multiplied(a, b, compiled)
         assert (seen.syncs, seen.bytes_to_host) == (0, 0)
         assert_like_blas(product, a, b)
+
+
+def test_a_large_product_is_summed_in_blocks_of_rows(sliced, monkeypatch):
+    """The partial sums of the whole would take 16 GiB."""
+    device = xp.zeros(1).device
+    with xp.options(checks="deferred"):
+        launches = launches_of(ops.MATMUL, device, "float64", *[(8192, 8192)] * 2)
+    assert launches.count("redo_product") == 32
+    a, b = UNFIT["steeply graded"](np.random.default_rng(0))
+    monkeypatch.setattr(slices, "_MOST_SCRATCH_BYTES", 9 * b.nbytes // 256)
+    router.forget_choices(device)
+    product, seen = multiplied(a, b)
+    assert seen.launches.count("redo_product") == 2
+    assert_like_blas(product, a, b)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from aclnn_array import Array, matmul, permute_dims, reshape
 from aclnn_array.backend import Call, Composition, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
-from aclnn_array.backend.linalg import accurate_sliced_matmul, as_matrices
+from aclnn_array.backend.linalg import accurate_sliced_matmul, as_matrices, summed_matmul
 from aclnn_array.backend.movement import bits, cast, complex_parts, dense, from_parts, reinterpret
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal, Table, summed_products
 from aclnn_array.backend.shapes import broadcast, row_major
@@ -202,5 +202,5 @@ TABLE: Table = {
         *composed(_by_other_operations, _needs_merging, half_floats, _too_large_for_sums),
         Composition(_by_sums, _is_double_with_own_kernels, slower_than_host=_large_sums_lose),
     ],
-    _OF_ANY_VALUES: [Composition(_by_sums, slower_than_host=lambda call: _UNFIT)],
+    _OF_ANY_VALUES: [Composition(summed_matmul, slower_than_host=lambda call: _UNFIT)],
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from aclnn_array import Array
 from aclnn_array.backend import Call, Composition, Trust, ops
 from aclnn_array.backend.linalg import MAX_LENGTH, SLICE_COUNTS
 from aclnn_array.backend.movement import dense
@@ -22,6 +23,8 @@ else:
     slice_kernels = lazy_module("aclnn_array_ascend._codegen.slice_kernels")
 
 _INT32_ROW = "out=int32"
+# A generated sum keeps a partial total for about every 256 terms, in scratch memory.
+_TERMS_IN_A_PART, _MOST_SCRATCH_BYTES = 256, 512 << 20
 
 
 def has_int8_products(call: Call) -> bool:
@@ -58,6 +61,23 @@ def _beyond_int8_matmul(call: Call) -> Refusal | None:
     return None if _is_dense(call) else NOT_APPLICABLE
 
 
+def _rows_to_redo_at_once(right_bytes: int) -> int:
+    return max(1, _MOST_SCRATCH_BYTES * _TERMS_IN_A_PART // right_bytes)
+
+
+def _is_too_large_to_redo(call: Call) -> bool:
+    return call.result.shape[1] > _rows_to_redo_at_once(call.operands[3].nbytes)
+
+
+def _redo_by_rows(product: Array, needed: Array, left: Array, right: Array) -> Array:
+    """The scratch memory is taken whether or not it is needed, and grows as the work does."""
+    step = _rows_to_redo_at_once(right.nbytes)
+    for start in range(0, product.shape[1], step):
+        rows = slice(start, start + step)
+        ops.REDO_PRODUCT(product[:, rows], needed, left[..., rows], right)
+    return product
+
+
 class _ByLanes(FromIr):
     """Beside the check that all our kernels get, it meets the hard values of its record."""
 
@@ -78,7 +98,10 @@ TABLE: Table = {
     ops.SLICE_KEYS: [_ByLanes("slice_keys")],
     ops.SPLIT: [_ByLanes("split", count) for count in SLICE_COUNTS],
     ops.MERGE: [_ByLanes("merge", count) for count in SLICE_COUNTS],
-    ops.REDO_PRODUCT: [FromIr("redo_product", lambda call: slice_kernels.redo(call), guard=1)],
+    ops.REDO_PRODUCT: [
+        Composition(_redo_by_rows, _is_too_large_to_redo),
+        FromIr("redo_product", lambda call: slice_kernels.redo(call), guard=1),
+    ],
     ops.INT8_MATMUL: [
         Aclnn("QuantMatmulV3", _int8_arguments, _is_retired, _beyond_int8_matmul, row=_INT32_ROW),
         Spare("QuantMatmulV5", _int8_arguments_v5, _beyond_int8_matmul, row=_INT32_ROW),
