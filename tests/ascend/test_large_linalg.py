@@ -169,6 +169,12 @@ def test_a_tuned_limit_sends_work_to_the_host_only_if_it_may_go(limits):
         assert_same(xp.fft.fft(x), np.fft.fft(np.ones(16)), ulp=1, normwise=True)
 
 
+def test_each_precision_has_its_own_limit_for_the_host(limits):
+    limits(**{"factorisations in blocks": 0, "large float64 inv": 9**3})
+    kinds = [xp.route("linalg.inv", dtype, shape=(9, 9)).kind for dtype in INEXACT]
+    assert kinds == ["composed", "host"] * 2
+
+
 @pytest.mark.parametrize(
     ("name", "dtype", "shape", "keywords"),
     [

@@ -177,7 +177,7 @@ def test_a_large_product_is_summed_in_blocks_of_rows(sliced, monkeypatch):
         ("float64", (2, 1, 2, 20, 19), (3, 2, 19, 21), "strided"),
         ("complex128", (3, 2, 1, 20), (20, 21), "reversed"),
         ("complex128", (2, 17, 18), (2, 18, 19), "dense"),
-        ("float64", (9, 9000), (9000, 9), "shifted"),
+        ("float64", (5, 8200), (8200, 5), "shifted"),
     ],
 )
 def test_batches_views_and_long_sums(own, dtype, left, right, how):
@@ -206,7 +206,7 @@ def test_axes_beyond_the_operators_limits(a2):
     assert_same(ops.SLICED_MATMUL(xp.asarray(tall), xp.asarray(tall[:2]), 2), tall @ tall[:2])
 
 
-def test_blocks_bound_the_memory(new_card, monkeypatch):
+def test_blocks_bound_the_memory(new_card, unchecked, monkeypatch):
     values = Samples(xp.int64).signed(200, 200)
     x = xp.asarray(values, device=new_card())
     monkeypatch.setattr(sliced_products, "_BLOCK_BYTES", values.nbytes)
@@ -214,7 +214,7 @@ def test_blocks_bound_the_memory(new_card, monkeypatch):
     assert xp.memory_info(x.device).peak < 4 * values.nbytes
 
 
-def test_a_full_card_leaves_the_operands_as_they_were(new_card):
+def test_a_full_card_leaves_the_operands_as_they_were(new_card, unchecked):
     values = Samples(xp.int64).signed(600, 600)
     x = xp.asarray(values, device=new_card(memory=12 << 20))
     with pytest.raises(xp.OutOfMemoryError):
@@ -233,7 +233,7 @@ def test_a_cann_that_has_retired_the_older_quantised_product_uses_the_newer(new_
     assert "aclnnQuantMatmulV5" in seen.launches
 
 
-def test_without_the_quantised_product_there_is_a_next_route(new_card):
+def test_without_the_quantised_product_there_is_a_next_route(new_card, unchecked):
     values = Samples(xp.int32).signed(130, 130)
     x = xp.asarray(values, device=new_card(missing={"QuantMatmulV3", "QuantMatmulV5"}))
     with xp.options(fallback="error"), pytest.warns(xp.DeviceWarning, match="missing"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import aclnn_array as xp
-from aclnn_array import Array
+from aclnn_array import Array, Device
 from aclnn_array.backend import Call, Composition, Kernel, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.linalg import as_one_system
@@ -21,7 +21,16 @@ from aclnn_array_ascend._routes.limits import (
     on_samples,
 )
 
-_SOLVING = on_samples(lambda a, b: xp.linalg.solve(a, b), "float32", lambda n: [(n, n), (n,)])
+
+def _solving(dtype: str) -> Callable[[Device, int], Callable[[], Any]]:
+    return on_samples(lambda a, b: xp.linalg.solve(a, b), dtype, lambda n: [(n, n), (n,)])
+
+
+def _inverting(dtype: str) -> Callable[[Device, int], Callable[[], Any]]:
+    return on_samples(lambda a: xp.linalg.inv(a), dtype, lambda n: [(n, n)])
+
+
+_SOLVING = _solving("float32")
 _ON_AI_CPU = host_limit("factorisations", AI_CPU_WORK, (12, 32, 64, 128, 256, 512), _SOLVING)
 _IN_BLOCKS = Limit(
     "factorisations in blocks",
@@ -35,10 +44,12 @@ _IN_BLOCKS = Limit(
     own=True,
 )
 _ORDERS = (130, 256, 512, 1024, 2048, 4096)
-_SOLVE_ON_HOST = host_first("large solve", _ORDERS, _SOLVING)
-_INVERSE_ON_HOST = host_first(
-    "large inv", _ORDERS, on_samples(lambda a: xp.linalg.inv(a), "float32", lambda n: [(n, n)])
-)
+# Double precision costs the card far more than single, and the host's LAPACK the same.
+_ON_HOST = {
+    (name, dtype): host_first(f"large {dtype} {name}", _ORDERS, work(dtype))
+    for name, work in (("solve", _solving), ("inv", _inverting))
+    for dtype in ("float32", "float64")
+}
 # A panel is this share of the columns, which leaves 5% of the work to the vector cores.
 _PANELS, _WIDTHS = 32, (32, 64, 128)
 _BLOCKED = (ops.BLOCKED_SOLVE, ops.BLOCKED_CHOLESKY, ops.BLOCKED_DETERMINANT)
@@ -99,9 +110,8 @@ def _is_possible(call: Call) -> bool:
 
 
 def _loses_to_host(call: Call) -> str | None:
-    return host_is_faster(
-        _INVERSE_ON_HOST if call.op is ops.INV else _SOLVE_ON_HOST, call, _work(call)
-    )
+    limit = _ON_HOST["inv" if call.op is ops.INV else "solve", dt.real_part(call.dtype).name]
+    return host_is_faster(limit, call, _work(call))
 
 
 def at_any_size(function: Callable[..., Any]) -> Composition:
