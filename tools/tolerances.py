@@ -38,7 +38,7 @@ those that it is built on: `fft.fft` those of `fft.fftn`, and `tensordot` those 
   is a multiple of 1/2 below 16 in size, if the dtype can hold the answer.
 - Where `logaddexp`, `logaddexp2` and `special.gammaln` are below 1 in size, their errors are
   relative to 1.
-- `floor_divide`, and `div` with a rounding mode, round as NumPy does.
+- `floor_divide`, `div` with a rounding mode, and `round` with decimals, round as NumPy does.
 - The distributions of `special`, and its complex `erf`, `erfc` and `ndtr`, are SciPy's own results
   on every device. We state no bound for them.
 - A card may flush subnormals, which adds an error of up to the dtype's smallest normal number.

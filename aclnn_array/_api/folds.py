@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._api.arguments import unhalved
 from aclnn_array._api.standard import statistics, utility
 from aclnn_array._api.standard.creation import full
 from aclnn_array._api.standard.data_types import astype
@@ -63,7 +64,7 @@ def _constant(x: Array, value: Any, shape: Shape = ()) -> Array:
 
 def _in_pairs(function: Binary, x: Array, axes: Shape) -> Array:
     lines = reshape(moveaxis(x, axes, range(len(axes))), (-1, *reduced(x.shape, axes, False)))
-    lines = cast(lines, dt.float32) if dt.is_half(x.dtype) else lines
+    lines = unhalved(lines)
     while (half := len(lines) // 2) > 0:
         paired = function(lines[:half], lines[half : 2 * half])
         lines = concat([paired, lines[-1:]]) if len(lines) % 2 else paired
@@ -126,7 +127,7 @@ def reduceat(function: Binary, x: Array, indices: Any, axis: int) -> Array:
     starts, length = indices.astype(dt.int64), x.shape[axis]
     if ((starts < 0) | (starts >= length)).any():
         raise IndexError(f"an index of reduceat is outside [0, {length})")
-    runs = moveaxis(cast(x, dt.float32) if dt.is_half(x.dtype) else x, axis, 0)
+    runs = moveaxis(unhalved(x), axis, 0)
 
     def picked(places: Any) -> Array:
         return gather(runs, from_host(places, x.device))

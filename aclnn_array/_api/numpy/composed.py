@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from aclnn_array._api.arguments import weak_together
+from aclnn_array._api.arguments import unhalved, weak_together
 from aclnn_array._api.conversion import asarray
 from aclnn_array._api.standard.data_types import astype
 from aclnn_array._api.ufuncs import delivered, require_cast, require_keywords
@@ -92,7 +92,7 @@ def composed(
         elif keywords or x._layout.dtype is not dtype:
             require_cast(name, x.dtype, dtype, casting)
             x = astype(x, dtype, copy=False)
-        arrays.append(cast(x, dt.float32) if dt.is_half(dtype) else x)
+        arrays.append(unhalved(x))
     memories = [host_memory(x) for x in arrays] if is_exact else [None]
     on_host = all(memory is not None for memory in memories)
     with np.errstate(all="ignore"):

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from aclnn_array._api.arguments import unhalved
 from aclnn_array._api.ufuncs import Keywords, Out, apply, as_array_for, stored, with_methods
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar, marked_like
@@ -236,7 +237,7 @@ def _to_decimals(x: Array, decimals: int) -> Array:
         return on_both_parts(lambda parts: _to_decimals(parts, decimals), x)
     if x.dtype.kind in "biu" and decimals > 0:
         return copy(x)
-    wide, scale = cast(x, dt.float32) if dt.is_half(x.dtype) else x, 10.0 ** builtins.abs(decimals)
+    wide, scale = unhalved(x), 10.0 ** builtins.abs(decimals)
     return cast(
         ROUND(wide * scale) / scale if decimals > 0 else ROUND(wide / scale) * scale, x.dtype
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from aclnn_array._api.arguments import strong_beside
+from aclnn_array._api.arguments import strong_beside, unhalved
 from aclnn_array._api.keywords import with_keywords
 from aclnn_array._api.standard.manipulation import concat
 from aclnn_array._core import dtypes as dt
@@ -63,7 +63,7 @@ def diff(
     if n >= source.shape[axis]:
         return copy(source[along(axis, slice(n, None))])
     # A single subtraction is rounded only once anyway, so only higher orders are widened.
-    result = cast(source, dt.float32) if n > 1 and dt.is_half(source.dtype) else source
+    result = unhalved(source) if n > 1 else source
     differ = operator.ne if source.dtype == dt.bool_ else operator.sub
     for _ in range(n):
         result = differ(result[along(axis, slice(1, None))], result[along(axis, slice(-1))])

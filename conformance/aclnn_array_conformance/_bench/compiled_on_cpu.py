@@ -11,7 +11,7 @@ import numpy as np
 import aclnn_array as xp
 from aclnn_array_conformance._bench import compiled
 from aclnn_array_conformance._bench.answers import Values, agrees, agrees_closely
-from aclnn_array_conformance._bench.libraries import OURS, Library
+from aclnn_array_conformance._bench.libraries import OURS, Library, in_library
 from aclnn_array_conformance._bench.targets import LEVEL, LEVEL_WITH_PEERS, Target, faster
 from aclnn_array_conformance._bench.work import Generator, Work, uniform
 
@@ -65,10 +65,6 @@ _OTHERS: dict[Callable[..., Any], int] = {
     _softmax: 1,
     _layer_norm: 1,
 }
-
-
-def _in_library(program: Callable[..., Any], library: Library) -> Callable[..., Any]:
-    return partial(program, library.namespace)
 
 
 def _operator(operation: str, library: Library) -> Callable[..., Any]:
@@ -126,6 +122,6 @@ def workloads(dtype: str, quick: bool) -> Iterator[Work]:
     yield operator("array_equal", equal)
     yield operator("trace", drawn(1, size // 16, 4, 4))._replace(streams=False)
     for other, count in _OTHERS.items():
-        name, function = other.__name__.lstrip("_"), partial(_in_library, other)
+        name, function = other.__name__.lstrip("_"), partial(in_library, other)
         operands = drawn(count, side, side)
         yield Work("compiled", name, "", dtype, operands, function, agrees, LEVEL_WITH_PEERS)

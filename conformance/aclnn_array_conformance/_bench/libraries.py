@@ -63,6 +63,11 @@ class Library(NamedTuple):
         return None
 
 
+def in_library(program: Callable[..., Any], library: Library) -> Callable[..., Any]:
+    """`program` with the library's namespace as its first argument."""
+    return partial(program, library.namespace)
+
+
 def _numpy_like(module: Any) -> dict[str, Callable[..., Any]]:
     return {
         "inv": module.linalg.inv,

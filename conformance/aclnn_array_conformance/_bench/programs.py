@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from aclnn_array_conformance._bench.answers import Values
-from aclnn_array_conformance._bench.libraries import Library
+from aclnn_array_conformance._bench.libraries import in_library
 from aclnn_array_conformance._bench.work import Generator, Work, uniform
 
 _STEPS = 10
@@ -42,10 +42,6 @@ def _drawn(shapes: list[tuple[int, ...]], dtype: str, generator: Generator) -> t
     return tuple(uniform(generator, -1, 1, shape, dtype) for shape in shapes)
 
 
-def _in_library(program: Callable[..., Any], library: Library) -> Callable[..., Any]:
-    return partial(program, library.namespace)
-
-
 def workloads(dtype: str, sizes: tuple[int, ...]) -> Iterator[Work]:
     for size in sizes if dtype in ("float32", "float64") else ():
         side, rows = math.isqrt(size), size // _FEATURES
@@ -56,7 +52,7 @@ def workloads(dtype: str, sizes: tuple[int, ...]) -> Iterator[Work]:
             (_logistic_regression, [(rows, _FEATURES), (rows,), (_FEATURES,)], 4 * _STEPS * size),
         ]
         for program, shapes, flops in programs:
-            operands, function = partial(_drawn, shapes, dtype), partial(_in_library, program)
+            operands, function = partial(_drawn, shapes, dtype), partial(in_library, program)
             name = program.__name__.lstrip("_")
             yield Work("program", name, "", dtype, operands, function, flops=flops, streams=False)
 
