@@ -57,7 +57,7 @@ def _patterns(random: np.random.Generator, count: int) -> Lanes:
         return random.integers(0, 2**64, count, np.uint64)
 
     def run() -> Lanes:
-        return np.full(count, 2**64 - 1, np.uint64) >> random.integers(0, 65, count, np.uint64)
+        return np.asarray(np.uint64(2**64 - 1) >> random.integers(0, 65, count, np.uint64))
 
     kinds = [bits(), bits() & bits() & bits(), bits() | bits() | bits(), bits() & run()]
     kinds += [bits() & ~run(), run() ^ run(), run() ^ run() ^ run(), ~(run() ^ run()), run() + 1]

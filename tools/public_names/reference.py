@@ -132,7 +132,7 @@ def _members(kind: type) -> Iterator[str]:
     comments, members = _comments(kind), dict(vars(kind))
     if kind is Device:  # These are there only in a CuPy program, and that page has them.
         members = {name: x for name, x in members.items() if name not in ADDED_TO_DEVICE}
-    fields = {
+    fields: dict[str, tuple[Any, str]] = {
         name: (getattr(annotation, "__forward_arg__", annotation), comments.get(name, ""))
         for name, annotation in inspect.get_annotations(kind).items()
     }
