@@ -50,7 +50,7 @@ def _whole_axes(body: Body) -> set[int]:
     return whole
 
 
-def _minimal_body(flow: Dataflow, stores: Sequence[Store], *, is_limited: bool = True) -> Body:
+def _minimal_body(flow: Dataflow, stores: Sequence[Store], max_cost: float | None = None) -> Body:
     """The least that a lane has to do for these stores. A target may give it a multiple.
 
     A store with fewer axes than another lacks only short ones, at the end.
@@ -61,11 +61,11 @@ def _minimal_body(flow: Dataflow, stores: Sequence[Store], *, is_limited: bool =
         raise CannotFuseError
     if max(extra, default=0) > SHORT_AXIS or math.prod(extra) > _MATRIX_POINTS:
         raise CannotFuseError
-    max_cost = flow.target.limits.cost if is_limited else math.inf
+    max_cost = max_cost or flow.target.limits.cost
     body = Body(flow, stores, shape, (), max_cost)
     if whole := _whole_axes(body):
         body = Body(flow, stores, shape, whole, max_cost)
-    if is_limited and not body.fits_parameters():
+    if max_cost < math.inf and not body.fits_parameters():
         raise CannotFuseError
     return body
 
@@ -88,7 +88,7 @@ def _alone(flow: Dataflow, store: Store) -> Body:
                 continue
             inner = [value for value in computed_for([source]) if is_computed(value)]
             if not inner:
-                return _minimal_body(flow, [store], is_limited=False)
+                return _minimal_body(flow, [store], math.inf)
             flow.materialise(inner[len(inner) // 2], TOO_LARGE)
             continue
         if repeated := _repeated_loop(body):
@@ -145,8 +145,11 @@ def _joined(kernel: Body, new: Body) -> Body | None:
         return None  # One of the two would read memory out of order.
     if (kernel.shape, set(kernel.whole)) == (new.shape, set(new.whole)):
         return kernel if kernel.absorb(new.stores) else None
+    # One step may be too large by itself, such as an inverse. Its flag still adds next to nothing.
+    largest = max(kernel.cost, new.cost)
+    max_cost = largest + _LIGHT_COST if largest > limits.cost else None
     try:
-        body = _minimal_body(kernel.flow, [*kernel.stores, *new.stores])
+        body = _minimal_body(kernel.flow, [*kernel.stores, *new.stores], max_cost)
     except CannotFuseError:
         return None
     return body if body.is_sound() else None
