@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,8 +14,10 @@ from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._installation import COMPILER_LIBRARY, Installation
 from aclnn_array_ascend._own.runtime import backend_on
 
-# As in the vendor's samples, which leave the optimisation level alone (K2, K7).
-OPTIONS = ("--npu-arch=dav-2201",)
+_ARCHITECTURE = "--npu-arch=dav-2201"
+# The default level is not documented (K7). Unoptimised, the tensors of a long kernel would each
+# take room on a core's stack, which has 32 KiB.
+OPTIONS = (_ARCHITECTURE, "-O2")
 _ENTRY = re.compile(r"__vector__([^{]*\{)")
 _MAX_LOG = 600
 
@@ -53,8 +55,8 @@ class _Compiler:
         finally:
             self._status("aclrtcDestroyProg", handle)
 
-    def compile(self, source: str) -> bytes:
-        options = [ffi.new("char[]", option.encode()) for option in OPTIONS]
+    def compile(self, source: str, flags: Sequence[str]) -> bytes:
+        options = [ffi.new("char[]", flag.encode()) for flag in flags]
         with self.program(source) as program:
             status = self._status("aclrtcCompileProg", program, len(options), options)
             if not status:
@@ -75,12 +77,14 @@ def start(device: Device) -> None:
 
 
 def compile_kernel(source: str, device: Device) -> bytes:
-    """The binary. If the entry's newer form is refused, the older one is tried (K15)."""
+    """The binary. If it is refused, the entry's older form is tried (K15), and then both forms
+    with only the option that the vendor's samples give (K2)."""
     compiler = _Compiler(backend_on(device).cann.installation)
     try:
-        return compiler.compile(source)
+        return compiler.compile(source, OPTIONS)
     except KernelRefusedError:
-        older = r"__aicore__\1 KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);"
-        with suppress(KernelRefusedError):
-            return compiler.compile(_ENTRY.sub(older, source))
+        older = _ENTRY.sub(r"__aicore__\1 KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);", source)
+        for attempt in ((older, OPTIONS), (source, [_ARCHITECTURE]), (older, [_ARCHITECTURE])):
+            with suppress(KernelRefusedError):
+                return compiler.compile(*attempt)
         raise
