@@ -94,8 +94,7 @@ def _source(name: str, arrangement: Arrangement, numbers: tuple[str, ...]) -> So
     work = arrangement.work
     guarded = work.guard is not None
     pointers = ["guard"] * guarded + [f"p{number}" for number in range(len(arrangement.windows))]
-    parameters = [f"__gm__ uint8_t *{pointer}" for pointer in pointers]
-    parameters += (f"int64_t {number}" for number in numbers)
+    parameters = dict.fromkeys(pointers, "__gm__ uint8_t*") | dict.fromkeys(numbers, "int64_t")
     if len(parameters) > _MAX_ARGUMENTS:
         raise KernelRefusedError(f"it needs more than {_MAX_ARGUMENTS} arguments")
     unit = FOLDED_LANES if work.totals else BLOCK

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from aclnn_array.backend import KernelRefusedError
@@ -19,6 +21,7 @@ from aclnn_array_ascend._codegen.tiles import (
     Block,
     Instruction,
     Node,
+    Pipe,
     Routine,
     Tile,
     instructions_in,
@@ -28,10 +31,15 @@ from aclnn_array_ascend._codegen.tiling import MAX_LANES
 # The buffer below the part that CANN reserves (K19).
 _BUFFER_BYTES = 188_416
 _MAX_GATHERED = 255 * 64
+# Each call of Ascend C expands to some 16 scalar instructions, so this many fill the instruction
+# cache (K22). A longer kernel calls one function for each form of instruction that recurs, which
+# also spares the compiler most of its time.
+_MAX_EXPANDED, _RECURRING = 512, 4
+_VARIABLE = re.compile(r"(?<![\w.])[a-z]\w*\b(?!\()")
 _KINDS = {
     "i8": "int8_t",
     "u8": "uint8_t",
-    "s16": "int16_t",  # The vendor's headers define an `i16`.
+    "i16": "int16_t",
     "u16": "uint16_t",
     "i32": "int32_t",
     "u32": "uint32_t",
@@ -89,9 +97,28 @@ class Source(NamedTuple):
     capacity: int
 
 
+def _outlined(instructions: Iterable[Instruction]) -> list[str]:
+    """The forms of instruction that get a function. They use no variable but `n`."""
+    uses = Counter(x.text for x in instructions if x.pipe is Pipe.VECTOR and not x.callee)
+    if uses.total() <= _MAX_EXPANDED:
+        return []
+    return [x for x, n in uses.items() if n >= _RECURRING and set(_VARIABLE.findall(x)) == {"n"}]
+
+
+def _function(name: str, addresses: Iterable[str]) -> str:
+    parameters = "".join(f", uint32_t {address}" for address in addresses)
+    return f"__aicore__ static __attribute__((noinline)) void {name}(int32_t n{parameters})"
+
+
 class _Printer:
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, outlined: Iterable[str]) -> None:
         self._capacity = capacity
+        self._names = {x: f"{x.partition('(')[0]}_{number}" for number, x in enumerate(outlined)}
+
+    def outlined(self) -> Iterator[str]:
+        for text, name in self._names.items():
+            addresses = [f"a{number}" for number in range(text.count("{}"))]
+            yield f"{_function(name, addresses)} {{ {text.format(*addresses)} }}"
 
     def _address(self, tile: Tile) -> str:
         base, shifts = tile.root.within, [tile.shift]
@@ -108,7 +135,10 @@ class _Printer:
                     self._address(x) + f" + {x.start * self._capacity}" * bool(x.start)
                     for x in node.tiles
                 )
-                yield indent + node.text.format(*addresses)
+                if name := self._names.get(node.text):
+                    yield f"{indent}{name}(n, {', '.join(addresses)});"
+                else:
+                    yield indent + node.text.format(*addresses)
             elif node.body:
                 assert isinstance(node, Block)
                 yield f"{indent}{node.header} {{"
@@ -116,9 +146,7 @@ class _Printer:
                 yield f"{indent}}}"
 
     def routine(self, routine: Routine) -> Iterator[str]:
-        addresses = ", ".join(f"uint32_t {name}" for name in ("frame", *routine.parameters))
-        name = f"{routine.name}(int32_t n, {addresses})"
-        yield f"__aicore__ static __attribute__((noinline)) void {name} {{"
+        yield f"{_function(routine.name, ['frame', *routine.parameters])} {{"
         yield from self.lines(synchronised_routine(routine.body))
         yield "}"
 
@@ -132,11 +160,12 @@ def _called(nodes: list[Node], found: dict[Routine, None]) -> dict[Routine, None
 
 
 def source_of(
-    code: Lanes, entry: str, parameters: Sequence[str], lane_unit: int, *, guarded: bool
+    code: Lanes, entry: str, parameters: Mapping[str, str], lane_unit: int, *, guarded: bool
 ) -> Source:
     """Its tiles get as many lanes as the buffer has room for, in multiples of `lane_unit`.
 
-    A `guarded` kernel does nothing unless the boolean at its parameter `guard` is true.
+    `parameters` has the C++ type for each name. A `guarded` kernel does nothing unless the boolean
+    at its parameter `guard` is true.
     """
     remove_dead_code(code.work, needed := set[Tile]())
     remove_dead_code(code.setup, needed)
@@ -155,19 +184,31 @@ def source_of(
         "STORED_BYTES": stored,
         "FRAME": constants + 2 * (loaded + stored),
     }
-    printer, body = _Printer(capacity), synchronised_kernel(code.setup, code.work)
-    lines = [line for routine in _called(body, {}) for line in printer.routine(routine)]
-    lines += [f'extern "C" __global__ __vector__ void {entry}({", ".join(parameters)}) {{']
+    body = synchronised_kernel(code.setup, code.work)
+    routines = _called(body, {})
+    every = instructions_in([*body, *(node for routine in routines for node in routine.body)])
+    printer = _Printer(capacity, _outlined(every))
+    lines = [*printer.outlined(), *(line for x in routines for line in printer.routine(x))]
+    declared = ", ".join(f"{kind} {name}" for name, kind in parameters.items())
+    lines += [f"__aicore__ static inline void run({declared}) {{"]
     lines += ["  InitSocState();", "  const uint32_t frame = FRAME;", "  const int32_t n = lanes;"]
     lines += printer.lines(guard_code() if guarded else [])
-    text = "\n".join([*lines, *printer.lines(body), "}\n"])
+    text = "\n".join([*lines, *printer.lines(body), "}"])
     text = "\n".join(
         [*(x for name, x in _HELPERS.items() if name in text or name == "least"), text]
     )
     prelude = [
         '#include "kernel_operator.h"',
+        # In a namespace, our short names hide any that the compiler's own headers have taken.
+        "namespace aclnn_array {",
         "using namespace AscendC;",
         *(f"constexpr uint32_t {name} = {size * capacity};" for name, size in places.items()),
         *(_TENSOR.format(*kind, _BUFFER_BYTES) for kind in _KINDS.items() if f"{kind[0]}(" in text),
     ]
-    return Source(entry, "\n".join([*prelude, text]), capacity)
+    ending = [
+        "}  // namespace aclnn_array",
+        f'extern "C" __global__ __vector__ void {entry}({declared}) {{',
+        f"  aclnn_array::run({', '.join(parameters)});",
+        "}\n",
+    ]
+    return Source(entry, "\n".join([*prelude, text, *ending]), capacity)

@@ -140,7 +140,7 @@ class Words(Emitter):
 
     def cast(self, target: str, source: str, mode: str, a: Word, scale: int = 1) -> Tile:
         """Between the kinds that the prelude names, of `scale` elements for each lane."""
-        sizes = [int(kind.lstrip("siufb")) // 8 for kind in (target, source)]
+        sizes = [int(kind.lstrip("iufb")) // 8 for kind in (target, source)]
         count = "n" if scale == 1 else f"{scale} * n"
         text = f"Cast({target}({{}}), {source}({{}}), RoundMode::CAST_{mode}, {count});"
         return self.define(text, self.tile(a), width=sizes[0] * scale, in_place=False)

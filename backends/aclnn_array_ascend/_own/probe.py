@@ -1,4 +1,4 @@
-"""A small kernel that tests what all the others take for granted (K28, K31, K32)."""
+"""A small kernel that tests what all the others take for granted (K21, K28, K31, K32)."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ RESULTS = ("sum", "product", "quotient", "square root", "int32 product")
 # Each block takes a row of `x` and of `y`, and gives a row for each of the results.
 _SOURCE = """
 #include "kernel_operator.h"
+namespace aclnn_array {
 using namespace AscendC;
 
 template <typename T> __aicore__ inline LocalTensor<T> row(uint32_t first, uint32_t count = 1) {
@@ -29,8 +30,7 @@ __aicore__ inline GlobalTensor<float> at(__gm__ uint8_t *array, int64_t rows) {
   return tensor;
 }
 
-extern "C" __global__ __vector__ void probe(__gm__ uint8_t *x, __gm__ uint8_t *y,
-                                            __gm__ uint8_t *results) {
+__aicore__ inline void run(__gm__ uint8_t *x, __gm__ uint8_t *y, __gm__ uint8_t *results) {
   InitSocState();
   int64_t block = GetBlockIdx();
   DataCopyExtParams one{1, 256, 0, 0, 0}, five{1, 1280, 0, 0, 0};
@@ -49,6 +49,12 @@ extern "C" __global__ __vector__ void probe(__gm__ uint8_t *x, __gm__ uint8_t *y
   WaitFlag<HardEvent::V_MTE3>(EVENT_ID0);
   DataCopyPad(at(results, 5 * block), row<float>(0, 5), five);
   PipeBarrier<PIPE_ALL>();
+}
+}  // namespace aclnn_array
+
+extern "C" __global__ __vector__ void probe(__gm__ uint8_t *x, __gm__ uint8_t *y,
+                                            __gm__ uint8_t *results) {
+  aclnn_array::run(x, y, results);
 }
 """
 _EDGES = (0.0, -0.0, 1e-45, 1e-39, 1.5, 3e38, np.inf, np.nan)
@@ -88,7 +94,13 @@ def load(device: Device) -> Function:
     def trials() -> list[trust.Trial]:
         blocks = backend_on(device).own.cores
         x, y = operands(blocks, 0)
-        arguments = x, y, blank_results(blocks)
-        return [trust.Trial(blocks, arguments, lambda arrays: problem(x, y, arrays[2]))]
+        results = blank_results(blocks)
+        # One element further on, neighbouring cores store to the same 32 bytes, as tiles often do.
+        shifted = np.zeros(1 + results.size, results.dtype), results.itemsize
+
+        def judge(arrays: list[NDArray[Any]]) -> str | None:
+            return problem(x, y, arrays[2][1:].reshape(results.shape))
+
+        return [trust.Trial(blocks, (x, y, shifted), judge)]
 
     return trust.load(device, NAME, _SOURCE, trials)
