@@ -36,7 +36,7 @@ class FailedInChildError(Exception):
         self.verdict = verdict
 
 
-def _check_seconds() -> float:
+def check_seconds() -> float:
     text = os.environ.get("ACLNN_ARRAY_CHECK_TIMEOUT")
     with suppress(ValueError):
         if 0 < (seconds := float(text or _DEFAULT_CHECK_SECONDS)) < 1e6:
@@ -76,7 +76,7 @@ def _outcome(device: Device, job: Callable[[Device], object]) -> Outcome:
 
     if device._backend.reopen is None:
         return failed("its backend cannot check it in a child process", lasting=False)
-    seconds, waiting = _check_seconds(), _children[device]
+    seconds, waiting = check_seconds(), _children[device]
     child = waiting.pop(os.getpid(), None)
     try:
         if child is not None and _hand_over(child, job, seconds) is not None:

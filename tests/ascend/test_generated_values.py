@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array.backend import new_array
+from aclnn_array._core.call import describe
+from aclnn_array.backend import new_array, ops
+from aclnn_array.backend.fusion import Schedule, graph_of
 from aclnn_array_ascend._abi import ffi
+from aclnn_array_ascend._codegen.target import target_of
 from aclnn_array_ascend._pool import sized
 from tests import support
 from tests.ascend.generated import always_fused, check_briefly, fused_launches
@@ -107,6 +110,15 @@ def test_an_inverse_of_order_8_pivots_and_flags(fused):
     support.assert_same(xp.linalg.inv(x, check=False), expected, ulp=16, normwise=True)
     with pytest.raises(np.linalg.LinAlgError, match="5"):
         xp.linalg.inv(x)
+    # Each call of Ascend C expands in place, so the thousands here must share a few (K22).
+    longest = max(fused._backend.own.functions, key=len)
+    assert longest.count("\n") > 10_000
+    assert longest.count(", n);") + longest.count(" * n);") < 512
+
+
+def test_a_large_inverse_and_its_flag_are_planned_as_one_kernel(own):
+    call = describe(ops.INV, own, [xp.empty((40, 8, 8), "float64")], ())
+    assert len(Schedule(target_of(own), graph_of(call), may_decline=False).stages) == 1
 
 
 def test_eager_calls_write_in_place_and_take_scalars(fused):

@@ -1,6 +1,7 @@
 """`aclnn-array tune`: its checks on the simulator, its timing under a made-up clock, its file."""
 
 import json
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from aclnn_array_ascend._own import probe
 from aclnn_array_ascend._routes import limits
 from aclnn_array_conformance import _doctor, _tune
 from aclnn_array_conformance._cli import main
-from aclnn_array_conformance._tune import measuring
+from aclnn_array_conformance._tune import measuring, watchdog
 from aclnn_array_sim._config import Fault
 from tests import support
 
@@ -154,6 +155,36 @@ def test_routes_that_disagree_fail_and_set_no_limit(new_card, tune, declare, unc
     status, output = tune(card)
     assert (status, "FAILED: the two routes disagree at 4,913" in output) == (1, True)
     assert store.read(card._backend.fingerprint).limits == {}
+
+
+def test_a_hang_while_timing_ends_the_command_with_our_kernels_off(
+    new_card, tune, declare, monkeypatch, capsys
+):
+    card, left = new_card(), threading.Event()
+    file_of(card).parent.mkdir(parents=True)
+    file_of(card).write_bytes(store.encoded(store.Tuning(True, {PRODUCTS: 7})))
+    monkeypatch.setattr(probe, "load", lambda device: None)
+    monkeypatch.setattr(watchdog, "patience", lambda: 0.01)
+    monkeypatch.setattr(watchdog, "leave", lambda status: status == 1 and left.set())
+
+    def hang(device, size):
+        assert left.wait(60)
+        raise SystemExit
+
+    declare(own=True, work=hang)
+    with pytest.raises(SystemExit):
+        tune(card)
+    assert "gave no answer for 0.01 s" in capsys.readouterr().out
+    assert store.read(card._backend.fingerprint) == (False, {PRODUCTS: 7})
+
+
+def test_svd_has_a_limit_of_its_own(new_card):
+    card = new_card()
+    card._backend.tuning.limits["factorisations"] = 0
+    qr, svd = (
+        xp.route(f"linalg.{x}", "float32", device=card, shape=(20, 20)) for x in ("qr", "svd")
+    )
+    assert (list(qr.kernels), list(svd.kernels)) == ([], ["aclnnSvd"])
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,15 @@ def _inverting(dtype: str) -> Callable[[Device, int], Callable[[], Any]]:
 
 
 _SOLVING = _solving("float32")
-_ON_AI_CPU = host_limit("factorisations", AI_CPU_WORK, (12, 32, 64, 128, 256, 512), _SOLVING)
+_SMALL_ORDERS = (12, 32, 64, 128, 256, 512)
+# On the AI CPU, `solve` is an LU and a QR factorisation, so its limit stands for both.
+_ON_AI_CPU = host_limit("factorisations", AI_CPU_WORK, _SMALL_ORDERS, _SOLVING)
+_SVD_ON_AI_CPU = host_limit(
+    "svd",
+    AI_CPU_WORK,
+    _SMALL_ORDERS,
+    on_samples(lambda a: xp.linalg.svdvals(a), "float32", lambda n: [(n, n)]),
+)
 _IN_BLOCKS = Limit(
     "factorisations in blocks",
     AI_CPU_WORK,
@@ -60,7 +68,7 @@ def _work(call: Call) -> int:
 
 
 def too_large_for_ai_cpu(call: Call) -> str | None:
-    limit = _ON_AI_CPU.of(call.device)
+    limit = (_SVD_ON_AI_CPU if call.op in (ops.SVD, ops.SVDVALS) else _ON_AI_CPU).of(call.device)
     if not exceeds(call, _work(call), limit):
         return None
     return f"matrices are factorised on the AI CPU only up to {limit:,} multiply-adds"

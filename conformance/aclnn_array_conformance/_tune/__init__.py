@@ -23,7 +23,7 @@ from aclnn_array_ascend._routes.limits import LIMITS, Limit
 from aclnn_array_conformance._choices import choose_devices, choose_names, printable
 from aclnn_array_conformance._errors import UsageError
 from aclnn_array_conformance._results import require_writable, write_atomically
-from aclnn_array_conformance._tune import measuring
+from aclnn_array_conformance._tune import measuring, watchdog
 
 _Say = Callable[[str], None]
 
@@ -93,8 +93,14 @@ def _time(seconds: float | None) -> str:
 def _tune_limit(device: xp.Device, limit: Limit, say: _Say) -> bool:
     """Puts what it measures in force, and says whether the two routes agree."""
     say(f"\n{limit.name}")
+
+    def report_hang(seconds: float) -> None:
+        rest = "Our own kernels stay off" if limit.own else "Nothing new was stored"
+        say(f"  FAILED: {device} gave no answer for {seconds:g} s, and may need a reset. {rest}.")
+
     try:
-        timings = measuring.measure(device, limit)
+        with watchdog.watched(device, report_hang):
+            timings = measuring.measure(device, limit)
     except measuring.DisagreementError as error:
         say(f"  FAILED: {error}")
         return False
@@ -136,15 +142,16 @@ def _tune(device: xp.Device, limits: list[Limit], say: _Say) -> bool:
     say(f"{device}: {', '.join(f'{key} {value}' for key, value in backend.describe().items())}")
     if backend.simulated:
         say("This is a simulator: routes are checked at one size, and nothing is timed.")
-    backend.tuning = _stored(backend, say)
+    backend.tuning, path = _stored(backend, say), store.path_of(str(backend.fingerprint))
     with _own_kernels(device, on=False):
         sound = [_tune_limit(device, limit, say) for limit in limits if not limit.own]
     if reason := backend.own.lack or (None if switch(SWITCH, default=True) else f"{SWITCH}=0"):
         say(f"\nOur own kernels were not tried: {reason}.")
     else:
+        # If they end this process, an earlier pass must not leave them on.
+        write_atomically(path, store.encoded(backend.tuning._replace(passed=False)))
         sound.append(_tune_own_kernels(device, [limit for limit in limits if limit.own], say))
         backend.tuning = backend.tuning._replace(passed=sound[-1])
-    path = store.path_of(str(backend.fingerprint))
     write_atomically(path, store.encoded(backend.tuning))
     say(f"Stored in {path}")
     return all(sound)
