@@ -12,6 +12,7 @@ import numpy as np
 from aclnn_array import Array
 from aclnn_array.backend import Call, Kernel, Layout, Plan, layout_of, new_array, record
 from aclnn_array.backend import dtypes as dt
+from aclnn_array.backend.movement import scalar_layout
 from aclnn_array.backend.routes import NOT_APPLICABLE, Refusal
 from aclnn_array.backend.runtime import profiles
 from aclnn_array_numpy import _plans as plans
@@ -154,4 +155,9 @@ def _operator_for(ufunc: np.ufunc, call: Call) -> Callable[[Any, Any], Any] | No
     """The operator that gives the same value for NumPy's scalars, in a tenth of the time."""
     function, kinds = _OPERATORS.get(ufunc, (None, ""))
     is_plain = not call.needs_cast and call.dtypes[0] == call.dtypes[1] and not is_half(call)
-    return function if is_plain and call.dtype.kind in kinds else None
+    if not is_plain or call.dtype.kind not in kinds:
+        return None
+    # Its warnings say "scalar add", which NumPy's do not for a 0-d array that is no scalar.
+    scalar = scalar_layout(call.device, call.dtype)
+    are_scalars = all(x is scalar or n for x, n in zip(call.operands, call.scalars, strict=True))
+    return function if are_scalars else None

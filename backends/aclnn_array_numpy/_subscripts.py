@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from aclnn_array import Array
+from aclnn_array.backend import allocate, layout_of
 from aclnn_array.backend import dtypes as dt
-from aclnn_array.backend import layout_of
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.movement import Subscripter, scalar_layout
 from aclnn_array_numpy._arrays import native
@@ -57,8 +57,9 @@ class NumpySubscripter(Subscripter):
         except _ERRORS:
             return None
         shape = data.shape
-        if 0 in shape:  # NumPy skips some of its checks then.
-            return None
+        if 0 in shape:  # NumPy then skips its checks, which only an empty index can do without.
+            is_checked = given is not None and not given.size
+            return allocate(layout_of(layout.device, layout.dtype, shape)) if is_checked else None
         if len(shape) > 1:
             data = np.ascontiguousarray(data)
         result = _blank(Array)
@@ -123,8 +124,10 @@ def _is_quiet(value: Any, dtype: DType) -> bool:
     """Whether it is a number that NumPy stores in `dtype` with no warning."""
     if type(value) not in _NUMBERS:
         return type(value) is dtype.type
-    if dtype.kind != "f":
+    if dtype.kind in "biu":
         return type(value) is int or type(value) is bool
+    if dtype.kind == "V":
+        return type(value) in (int, bool) and -_FITS_ANY_FLOAT < value < _FITS_ANY_FLOAT
     return dtype is dt.float64 or bool(-_FITS_ANY_FLOAT < value < _FITS_ANY_FLOAT)
 
 

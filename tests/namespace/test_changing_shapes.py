@@ -188,3 +188,20 @@ def test_a_long_sum_stays_accurate_after_short_ones(name):
     a = xp.full((40_000, 2), 0.1, dtype=xp.float32, device=name)
     for n in (5, 6, 40_000):
         assert_same(xp.sum(a[:n], axis=0), np.full(2, n * float(np.float32(0.1)), "f"), ulp=20)
+
+
+@pytest.mark.parametrize("dtype", [xp.float32, xp.complex64, xp.bfloat16], ids=str)
+def test_a_huge_integer_is_stored_quietly_as_infinity(dtype):
+    x = xp.zeros(2, dtype, device="cpu")
+    x[0] = x[xp.asarray([1], device="cpu")] = 10**40
+    assert xp.all(xp.isinf(x))
+
+
+@pytest.mark.parametrize("key", [0, (0, ...)], ids=["scalar", "0-d array"])
+def test_an_overflow_is_worded_as_in_numpy(key):
+    messages = []
+    for x in (np.full(1, 1e308), xp.full(1, 1e308, device="cpu")):
+        with pytest.warns(RuntimeWarning) as caught:
+            x[key] + x[key]
+        messages.append([str(warning.message) for warning in caught])
+    assert messages[0] == messages[1]
