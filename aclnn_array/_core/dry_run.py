@@ -28,6 +28,8 @@ class Choice(NamedTuple):
     tentative: bool = False
     #: Why the call goes to the host after all, with the options now in force. Only if it explains.
     detour: str | None = None
+    #: In a dry run, the buffer that the step writes to, unless that is new.
+    written: Any = None
 
 
 class _NoMemory(Backend):
@@ -85,10 +87,10 @@ def steps_of(function: Callable[[], object], *, explains: bool = True) -> list[C
 def step(call: Call, choose: Callable[[bool], Choice], *args: Any) -> Any:
     """The plan of every operation on a stand-in device."""
     steps, explains = _runs.open[-1]
+    if call.out is not None or call.op.mutates:
+        target = args[0 if call.out is None else -1]
+        steps.append(choose(explains)._replace(written=target._buffer))
+        return target
     steps.append(choose(explains))
-    if call.out is not None:
-        return args[-1]
-    if call.op.mutates:
-        return args[0]
     results = tuple(map(allocate, call.results))
     return results[0] if len(results) == 1 else results

@@ -25,7 +25,9 @@ def _infer_assign(target: Given, source: Given) -> Signature:
     return Signature((target.dtype, target.dtype), ((target.shape, target.dtype),))
 
 
-ASSIGN = Op("assign", _infer_assign, kind=Kind.ELEMENTWISE, widens=False, mutates=True)
+ASSIGN = Op(
+    "assign", _infer_assign, kind=Kind.ELEMENTWISE, widens=False, mutates=True, idempotent=True
+)
 ASTYPE = Op(
     "astype",
     lambda x, dtype: Signature((x.dtype,), ((x.shape, dtype),)),

@@ -86,6 +86,7 @@ class Op:
         widens: bool = True,
         identity: Any = None,
         mutates: bool = False,
+        idempotent: bool = False,
         sized_by_data: bool = False,
         variadic: bool = False,
         shortcut: Callable[[Call], Plan | None] | None = None,
@@ -110,6 +111,8 @@ class Op:
         self.identity = identity
         #: Writes to its first operand and returns it. The caller copies operands that overlap it.
         self.mutates = mutates
+        #: It mutates, and may be begun and then run again from the start, as a store may.
+        self.idempotent = idempotent
         #: The shapes of its results depend on the data.
         self.sized_by_data = sized_by_data
         #: Takes any number of operands. One check of a kernel serves for every number.
@@ -265,6 +268,7 @@ class Op:
             widens=self.widens,
             identity=self.identity,
             mutates=self.mutates,
+            idempotent=self.idempotent,
             sized_by_data=self.sized_by_data,
             variadic=self.variadic,
         )

@@ -55,7 +55,7 @@ class Shortlist:
     one for the call without sizes. A route that reads a size is asked again for every new shape.
     """
 
-    __slots__ = ("_answers", "_explains", "_routes", "_settled")
+    __slots__ = ("_answers", "_explains", "_open", "_routes", "_settled")
 
     def __init__(self, call: Call, *, explains: bool = False) -> None:
         """With `explains` it serves one call, and lists the kernels that this would launch."""
@@ -63,6 +63,8 @@ class Shortlist:
         self._explains = explains
         # By a route's position and the question: the answer, and whether it holds at any size.
         self._answers: dict[tuple[int, _Question], tuple[Refusal | None, bool]] = {}
+        # The positions of the routes that have not said, for every size, that they do not apply.
+        self._open = tuple(range(len(self._routes)))
         self._settled: Choice | None = None
 
     def choose(self, call: Call, hopeful: bool = False) -> Choice:
@@ -89,9 +91,12 @@ class Shortlist:
     def _first_route(self, call: Call, hopeful: bool) -> Choice:
         reasons: list[Refusal] = []
         is_settled = True
-        for position, route in enumerate(self._routes):
+        for position in self._open:
+            route = self._routes[position]
             objection, any_size = self._ask(_objection, position, call)
             is_settled &= any_size
+            if objection is NOT_APPLICABLE and any_size:
+                self._open = tuple([other for other in self._open if other != position])
             if objection is None and isinstance(route, Kernel):
                 objection, any_size = self._ask(_failed_check, position, call)
                 is_settled &= any_size
@@ -191,15 +196,18 @@ def _try_composition(call: Call, composition: Composition, explains: bool) -> _O
         stand_in = call.moved_to(dry_run.stand_in_for(call.device))
         part = composition._replace(function=composition.device_part or composition.function)
         run = bind_composition(stand_in, part)
-        steps = dry_run.steps_of(lambda: run(*dry_run.operands_for(stand_in)), explains=explains)
+        operands = dry_run.operands_for(stand_in)
+        steps = dry_run.steps_of(lambda: run(*operands), explains=explains)
     finally:
         _trying.keys.discard((call.device, key))
     stuck = next((step.reason for step in steps if step.route is None), None)
     outcome = _Outcome(stuck, tuple([launch for step in steps for launch in step.launches]))
     remember(_dry_runs[call.device], (*key, explains), outcome)
     reliable, use = _reliable[call.device], _use(call, composition)
-    # A write cannot be undone, but an assignment that is one step has not begun if it backs out.
-    is_harmless = not call.op.mutates or (call.op.elementwise and len(steps) == 1)
+    # A write cannot be undone, but one that is the last step has not begun if the run backs out.
+    is_harmless = not call.op.mutates or (
+        call.op.idempotent and all(step.written is not operands[0]._buffer for step in steps[:-1])
+    )
     remember(reliable, use, stuck is None and is_harmless and reliable.get(use, True))
     return outcome
 

@@ -103,14 +103,14 @@ def with_constants(call: Call, run: Plan) -> Plan:
     """`run`, which takes only arrays, as a plan for `call`. It must not write to or return them."""
     if True not in call.scalars:
         return run
+    if call.scalars == (False, True):  # The common `x * 2.0`, without a loop.
+        constant = constants_of(call.device, call.dtypes[1])
+        return lambda x, y, *out: run(x, constant(y), *out)
     converters = [
         (position, constants_of(call.device, dtype))
         for position, dtype in enumerate(call.dtypes)
         if call.scalars[position]
     ]
-    if call.scalars == (False, True):  # The common `x * 2.0`, without a loop.
-        constant = converters[0][1]
-        return lambda x, y, *out: run(x, constant(y), *out)
 
     def converting(*args: Any) -> Any:
         arrays = list(args)

@@ -61,12 +61,20 @@ GATHER = Op("gather", _infer_gather, ["axis"], kind=Kind.INDEXING, widens=False,
 GATHER_ALONG = Op("gather_along", _infer_gather_along, ["axis"], kind=Kind.INDEXING, widens=False)
 # `target[*indices] = values`, which have the full shape. Among repeated indices the last wins.
 SCATTER = Op(
-    "scatter", _infer_scatter, kind=Kind.INDEXING, widens=False, mutates=True, variadic=True
+    "scatter",
+    _infer_scatter,
+    kind=Kind.INDEXING,
+    widens=False,
+    mutates=True,
+    idempotent=True,
+    variadic=True,
 )
 # The same where order cannot matter: indices are distinct, or repeated ones have equal values.
 SCATTER_UNORDERED = SCATTER.restricted("scatter_unordered", _made_to_agree)
 # `target[...] = where(mask, values, target)`.
-FILL_WHERE = Op("fill_where", _infer_fill_where, kind=Kind.INDEXING, widens=False, mutates=True)
+FILL_WHERE = Op(
+    "fill_where", _infer_fill_where, kind=Kind.INDEXING, widens=False, mutates=True, idempotent=True
+)
 
 
 def gather(x: Array, *indices: Array, axis: int = 0) -> Array:

@@ -22,7 +22,7 @@ from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._launch import AclScalar, IntArray, Launch, Tensor, TensorList
 from aclnn_array_ascend._pool import block_size
 
-_INT64_ARRAY, _INT64_POINTER = ffi.typeof("int64_t[]"), ffi.typeof("int64_t*")
+_INT64_ARRAY = ffi.typeof("int64_t[]")
 _ND, _ONES = repeat(abi.FORMAT_ND), repeat(1)
 # The role of an argument that is no tensor, in the order of their values. A tensor's is its number.
 _MADE, _LIST, _PLAIN = -3, -2, -1
@@ -94,15 +94,15 @@ class Descriptors:
                 roles.append(_PLAIN)
         tensors.sort()
         count = len(tensors)
-        shapes, ranks, codes, strides, storage = [], [], [], [], []
+        shapes, ranks, codes, strides = [], [], [], []
         for _, dtype, shape, steps, _ in tensors:
             shapes.append(_integers(shape or (1,)))
             ranks.append(len(shape))
             codes.append(_code(dtype))
             strides.append(_integers(steps or (1,)))
-            storage.append(newp(_INT64_POINTER))
         assert not tensors or tensors[-1].array == count - 1
-        self._cann, self._tensors, self._storage = cann, tensors, storage
+        self._cann, self._tensors = cann, tensors
+        self._storage = storage = [None] * count
         self._offsets = [0] * count
         self.launch = launch
         self.details: dict[str, Any] | None = None
@@ -125,10 +125,10 @@ class Descriptors:
         The pointer and the storage are the allocation's, whatever the view (R25, R26).
         """
         self.placed_for = []
-        allocated = places[len(places) // 2 :]
-        for position, tensor in enumerate(self._tensors):
-            self._offsets[position] = places[position] + tensor.shift
-            self._storage[position][0] = allocated[position] // tensor.dtype.itemsize
+        offsets, storage, allocated = self._offsets, self._storage, len(places) // 2
+        for position, dtype, _, _, shift in self._tensors:
+            offsets[position] = places[position] + shift
+            storage[position] = _integers((places[allocated + position] // dtype.itemsize,))
         self.placed_for = places
 
     def enlist(self, handles: list[Any]) -> None:

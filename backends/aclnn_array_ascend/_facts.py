@@ -47,8 +47,16 @@ def parameters(operator: str) -> str:
     return str(_operators()[operator]["parameters"])
 
 
+@cache
 def is_in_every_release(operator: str) -> bool:
     return bool(_operators()[operator]["since"] == "8.1")
+
+
+@cache
+def rows_agree(operator: str, chip: str | None, dtype: str) -> bool:
+    """Whether the operator's variants differ at most in the unit that runs this dtype."""
+    found = [support(operator, row, chip, dtype) for row in _operators()[operator]["support"]]
+    return "" in _operators()[operator]["support"] and len({x and x[1:] for x in found}) == 1
 
 
 @cache

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from aclnn_array import PerformanceWarning
@@ -35,6 +35,7 @@ _DOUBLES = frozenset((dt.float64, dt.complex128))
 _SLOW_WORK_ELEMENTS = 1 << 16
 # No descriptor has more axes than this beyond those of the call's arrays.
 _ADDED_AXES = 3
+_is_forward, _rank_of, _array_of = map(attrgetter, ("forward", "ndim", "array"))
 
 
 def backend_of(call: Call) -> AscendBackend:
@@ -61,7 +62,7 @@ def _scratch(call: Call, arguments: Sequence[Any]) -> list[Layout]:
     tensors = tensors_among(arguments)
     if len(tensors) <= len(call.operands) + len(call.results):
         return []
-    unwanted = sorted(tensors, key=attrgetter("array"))[len(call.operands) : -len(call.results)]
+    unwanted = sorted(tensors, key=_array_of)[len(call.operands) : -len(call.results)]
     return [layout_of(call.device, tensor.dtype, tensor.shape) for tensor in unwanted]
 
 
@@ -69,7 +70,7 @@ def _written(call: Call, arguments: Sequence[Any]) -> list[Tensor]:
     """The outputs that may be strided: the others are new arrays."""
     if call.out is None and not call.op.mutates:
         return []
-    tensors = sorted(tensors_among(arguments), key=attrgetter("array"))
+    tensors = sorted(tensors_among(arguments), key=_array_of)
     # An in-place operator is not given `out` a second time.
     return [tensors[0 if call.op.mutates or len(tensors) == len(call.operands) else -1]]
 
@@ -80,15 +81,19 @@ def _along_output(arguments: Sequence[Any], out: Tensor) -> list[Any]:
     CANN leaves a strided write to the AI CPU if an axis has length 1 or is out of order.
     """
     tensors = tensors_among(arguments)
-    order = sorted(range(len(out.shape)), key=out.strides.__getitem__, reverse=True)
-    rows = (out.shape, *(broadcast_strides(x.shape, x.strides, out.shape) for x in tensors))
-    shape, strides = merge_axes(*(tuple(row[axis] for axis in order) for row in rows))
+    rows = [out.shape, *[broadcast_strides(x.shape, x.strides, out.shape) for x in tensors]]
+    if len(out.shape) > 1:
+        order = sorted(range(len(out.shape)), key=out.strides.__getitem__, reverse=True)
+        rows = [*map(itemgetter(*order), rows)]
+    shape, strides = merge_axes(*rows)
     merged = {}
     for tensor, steps in zip(tensors, strides, strict=True):
         # What the operator was to broadcast itself, it still does: that needs no hidden copy.
-        lengths = tuple(n if step else 1 for n, step in zip(shape, steps, strict=True))
-        repeats = 0 in merge_axes(tensor.shape, tensor.strides)[1][0]
-        merged[tensor.array] = tensor._replace(shape=shape if repeats else lengths, strides=steps)
+        array, dtype, own_shape, own_strides, shift = tensor
+        lengths = shape
+        if 0 in steps and not (0 in own_strides and 0 in merge_axes(own_shape, own_strides)[1][0]):
+            lengths = tuple([n if step else 1 for n, step in zip(shape, steps, strict=True)])
+        merged[array] = Tensor(array, dtype, lengths, steps, shift)
     return [merged[x.array] if isinstance(x, Tensor) else x for x in arguments]
 
 
@@ -135,6 +140,14 @@ class Aclnn(LaneKernel):
         row = self._row if isinstance(self._row, str) else self._row(call)
         return facts.support(self.name, row, backend_of(call).chip, dt.name_of(call.dtype))
 
+    def _acceptance(self, call: Call) -> facts.Support | None:
+        """`_support`, but for its unit. Picking a row may read sizes, so it is not done in vain."""
+        if not isinstance(self._row, str):
+            chip, dtype = backend_of(call).chip, dt.name_of(call.dtype)
+            if facts.rows_agree(self.name, chip, dtype):
+                return facts.support(self.name, "", chip, dtype)
+        return self._support(call)
+
     def _described(self, call: Call) -> Sequence[Any]:
         arguments = self._arguments(call)
         target = call.operands[0] if call.op.mutates else call.out
@@ -144,16 +157,16 @@ class Aclnn(LaneKernel):
         return _along_output(arguments, *strided) if strided else arguments
 
     def refuses(self, call: Call) -> Refusal | None:
-        layouts = [*call.operands, *filter(None, [call.out])]
-        if not self._reads_reversed and not all(layout.forward for layout in layouts):
+        layouts = (*call.operands, call.out) if call.out else call.operands
+        if not self._reads_reversed and not all(map(_is_forward, layouts)):
             return NOT_APPLICABLE
         if (reason := first_objection(self._unless, call)) is not None:
             return reason
-        support = self._support(call)
+        support, dtype = self._acceptance(call), call.dtype
         if support is None:
-            return f"{self.name} refuses {call.dtype} on this chip"
-        if not _holds(support.computes_as, call.dtype):
-            return f"{self.name} would compute {call.dtype} in {support.computes_as}"
+            return f"{self.name} refuses {dt.name_of(dtype)} on this chip"
+        if not _holds(support.computes_as, dtype):
+            return f"{self.name} would compute {dt.name_of(dtype)} in {support.computes_as}"
         if call.out and not call.out.dense and call.out.dtype in WIDE_UNSIGNED:
             return NOT_APPLICABLE  # R41
         if self._has_too_many_axes(call):
@@ -164,14 +177,14 @@ class Aclnn(LaneKernel):
 
     def _has_too_many_axes(self, call: Call) -> bool:
         # Low ranks are not described, so that the answer reads no size and serves every shape.
-        if max(x.ndim for x in (*call.operands, *call.results)) + _ADDED_AXES <= abi.MAX_RANK:
+        if max(map(_rank_of, call.operands + call.results)) + _ADDED_AXES <= abi.MAX_RANK:
             return False
         return max(len(x.shape) for x in tensors_among(self._described(call))) > abi.MAX_RANK
 
     def trust(self, call: Call) -> Trust:
         if backend_of(call).cann.operator(self.name) is None:
             return Trust.MISSING
-        support = self._support(call)
+        support = self._acceptance(call)
         return Trust.DOUBTFUL if support and support.doubtful else Trust.CHECKED
 
     def unit(self, call: Call) -> str | None:

@@ -7,6 +7,7 @@ import aclnn_array as xp
 from aclnn_array._core import dry_run
 from aclnn_array._core.device import unlisted_device
 from aclnn_array._core.shapes import merge_axes
+from aclnn_array._core.transfer import write
 from aclnn_array.backend import Backend, Composition, Kernel, KernelRefusedError, layout_of, ops
 from aclnn_array.backend.movement import from_host, read
 from aclnn_array.backend.routes import forget_choices
@@ -163,6 +164,49 @@ def test_a_new_shape_needs_no_dry_run(monkeypatch):
     monkeypatch.delattr(dry_run, "steps_of")
     for n in range(2, 39):
         assert (v[1 : n + 1] - v[:n]).tolist() == [1] * n
+
+
+class Store(Row):
+    def bind(self, call):
+        def run(target, source):
+            self.ran.append(target.size)
+            write(target, read(source))
+            return target
+
+        return run
+
+
+def strided_stores(composition):
+    """A device that stores only dense vectors, and negates only short ones."""
+    store = Store(None, lambda call: call.operands[1].dense)
+    negative = Row(np.negative, lambda call: call.size < 10)
+    routes = [store, Composition(composition, lambda call: not call.operands[1].dense)]
+    return store, vector_on({ops.ASSIGN: routes, ops.NEGATIVE: [negative]})
+
+
+def test_a_write_that_is_the_last_step_needs_no_dry_run(monkeypatch):
+    _, v = strided_stores(lambda target, x: ops.ASSIGN(target, xp.negative(-x)))
+    w = xp.asarray(np.zeros(40), device=v.device)
+    w[:3] = v[:6:2]
+    with monkeypatch.context() as patch:
+        patch.delattr(dry_run, "steps_of")
+        w[:5] = v[:10:2]
+    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"^assign"):
+        w[:12] = v[1:25:2]
+    assert w.tolist() == [0, 2, 4, 6, 8] + [0] * 35
+
+
+def test_a_write_of_several_steps_is_not_begun_unless_it_can_end():
+    def clear_first(target, x):
+        ops.ASSIGN(target, from_host(np.zeros(target.size), x.device))
+        return ops.ASSIGN(target, xp.negative(-x))
+
+    store, v = strided_stores(clear_first)
+    w = xp.asarray(np.ones(40), device=v.device)
+    w[:3] = v[:6:2]
+    with xp.options(fallback="error"), pytest.raises(xp.UnsupportedError, match=r"^assign"):
+        w[:12] = v[:24:2]
+    assert store.ran == [3, 3]
 
 
 def test_a_refusal_at_a_later_size_withdraws_the_kernel():

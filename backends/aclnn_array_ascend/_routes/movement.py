@@ -120,16 +120,20 @@ def _inexact_cast(call: Call) -> Refusal | None:
     return None
 
 
+def _cast_row(call: Call) -> str:
+    return f"to={dt.name_of(call.result.dtype)}"
+
+
 def _cast_arguments(call: Call) -> list[Any]:
     x, out = broadcast_together(call)
-    return [x, DATA_TYPES[out.dtype.name], out]
+    return [x, DATA_TYPES[dt.name_of(out.dtype)], out]
 
 
 def _copy_by_cast_arguments(call: Call) -> list[Any]:
     target, source = broadcast_together(call)
     strides = broadcast_strides(source.shape, source.strides, target.shape)
     source = source._replace(shape=target.shape, strides=strides)
-    return [source, DATA_TYPES[target.dtype.name], target]
+    return [source, DATA_TYPES[dt.name_of(target.dtype)], target]
 
 
 def _copy_by_cast(dtype: DType) -> Spare:
@@ -141,8 +145,7 @@ class _CastByCopy(Spare):
     """aclnnInplaceCopy converts as aclnnCast does, so the facts of that operator hold."""
 
     def _support(self, call: Call) -> facts.Support | None:
-        row = f"to={call.result.dtype}"
-        return facts.support("aclnnCast", row, backend_of(call).chip, call.dtype.name)
+        return facts.support("aclnnCast", _cast_row(call), backend_of(call).chip, call.dtype.name)
 
 
 def _count_by_doubling(out: Array) -> Array:
@@ -184,7 +187,7 @@ TABLE: Table = {
         Composition(_assign_as_integers, lambda call: call.dtype == dt.bool_),
     ],
     ops.ASTYPE: [
-        Aclnn("Cast", _cast_arguments, _inexact_cast, row=lambda call: f"to={call.result.dtype}"),
+        Aclnn("Cast", _cast_arguments, _inexact_cast, row=_cast_row),
         Composition(lambda x, dtype: cast(copy(x), dtype), _needs_dense_input),
         Composition(
             lambda x, dtype: copy(part(x, dtype, 0)),

@@ -36,12 +36,12 @@ def _cumsum_arguments(call: Call) -> list[Any]:
     if large and axis == len(x.shape) - 1 and call.dtype == dt.float32:
         # No first-use check reaches that kernel. One more axis keeps to the one that was checked.
         x, out = (t._replace(shape=(*t.shape, 1), strides=(*t.strides, 1)) for t in (x, out))
-    return [x, axis, DATA_TYPES[out.dtype.name], out]
+    return [x, axis, DATA_TYPES[dt.name_of(out.dtype)], out]
 
 
 def _cumprod_arguments(call: Call) -> list[Any]:
     axis, (x, out) = along_axis(call)
-    return [x, AclScalar(axis, dt.int64), DATA_TYPES[out.dtype.name], out]
+    return [x, AclScalar(axis, dt.int64), DATA_TYPES[dt.name_of(out.dtype)], out]
 
 
 def _long_scan(call: Call) -> str | None:
