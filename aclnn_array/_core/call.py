@@ -110,19 +110,21 @@ def promotable(operand: Any) -> Promotable:
 
 def common_device(name: str, operands: Sequence[Any]) -> Device | None:
     """The one device of all the arrays among `operands` and in their lists; None without any."""
-    devices = []
+    device, nested = None, []
     for x in operands:
-        if type(x) is Array and x._layout.device not in devices:
-            devices.append(x._layout.device)
-    for x in operands:
-        if isinstance(x, _SEQUENCES):
-            devices = [*dict.fromkeys(devices + [y._layout.device for y in arrays_within(x)])]
-    if len(devices) > 1:
-        raise ValueError(
-            f"{name} got arrays on two devices, {devices[0]} and {devices[1]}: "
-            "move one with x.to_device(...)"
-        )
-    return devices[0] if devices else None
+        if type(x) is not Array:
+            if isinstance(x, _SEQUENCES):
+                nested += arrays_within(x)
+        elif device is None:
+            device = x._layout.device
+        elif x._layout.device is not device:
+            raise ValueError(
+                f"{name} got arrays on two devices, {device} and {x._layout.device}: "
+                "move one with x.to_device(...)"
+            )
+    if nested:
+        return common_device(name, [x for x in operands if type(x) is Array] + nested)
+    return device
 
 
 def describe(op: Op, device: Device, operands: Sequence[Any], params: Sequence[Any]) -> Call:

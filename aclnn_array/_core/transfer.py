@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from aclnn_array._core.profiling import record
 
 
 def default_float() -> DType:
-    return dt.as_dtype(option("default_float"))
+    return dt.float32 if option("default_float") == "float32" else dt.float64
 
 
 def default_dtype(natural: DType) -> DType:
@@ -130,6 +131,22 @@ def host_memory(x: Array) -> NDArray[Any] | None:
     if tracing.tracers and tracing.current():
         return None
     return x._layout.device._backend.host_view(x)
+
+
+def in_one_pass(function: Callable[..., Any], *arrays: Array) -> tuple[Array, ...] | None:
+    """The results of a NumPy function of checked operands, if those are in host memory.
+
+    It serves where NumPy has one loop for what a card does in several operations.
+    """
+    if (first := host_memory(arrays[0])) is None:
+        return None
+    device = arrays[0]._layout.device
+    backend = device._backend
+    found = function(first, *map(backend.host_view, arrays[1:]))
+    results: Any = ()
+    for values in found if type(found) is tuple else () if found is None else (found,):
+        results += (backend.adopt(np.asarray(values, order="C"), device),)
+    return results  # type: ignore[no-any-return]
 
 
 def read(x: Array, share: bool = False) -> NDArray[Any]:

@@ -22,13 +22,16 @@ def native(x: Any) -> Any:
     if type(x) is not Array:
         return x
     if x._native is None:
-        layout = x._layout
+        layout, memory = x._layout, x._buffer
         if not layout.size:
             return np.empty(layout.shape, layout.dtype)
+        if layout.dense and layout.size == memory.size and layout.dtype is memory.dtype:
+            x._native = memory.reshape(layout.shape)
+            return x._native
         width = layout.dtype.itemsize
         strides = [stride * width for stride in layout.strides]
         # NumPy's own buffer protocol does not know bfloat16, so the memory goes as bytes.
-        memory = as_bytes(x._buffer) if x._buffer.dtype.kind == "V" else x._buffer
+        memory = as_bytes(memory) if memory.dtype.kind == "V" else memory
         x._native = np.ndarray(layout.shape, layout.dtype, memory, x._offset * width, strides)
     return x._native
 

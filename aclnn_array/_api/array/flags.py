@@ -21,7 +21,6 @@ _KEYS = {
 }
 
 
-@cache
 def _named(rows: bool, columns: bool, writable: bool, owns: bool) -> dict[str, bool]:
     return {
         "c_contiguous": rows,
@@ -43,10 +42,8 @@ def _named(rows: bool, columns: bool, writable: bool, owns: bool) -> dict[str, b
 class Flags:
     """The flags can be read as attributes or keys. None can be changed."""
 
-    def __init__(self, x: Array) -> None:
-        layout = x._layout
-        writable = not layout.overlaps and not is_immutable(layout)
-        vars(self).update(_named(layout.dense, is_column_major(layout), writable, x.base is None))
+    def __init__(self, rows: bool, columns: bool, writable: bool, owns: bool) -> None:
+        vars(self).update(_named(rows, columns, writable, owns))
 
     def __getitem__(self, key: str) -> bool:
         return bool(vars(self)[_KEYS[key]])
@@ -66,3 +63,12 @@ class Flags:
 
     def __repr__(self) -> str:
         return "".join(f"  {name.upper()} : {getattr(self, name)}\n" for name in _SHOWN)
+
+
+_shared = cache(Flags)
+
+
+def flags_of(x: Array) -> Flags:
+    layout = x._layout
+    writable = not layout.overlaps and not is_immutable(layout)
+    return _shared(layout.dense, is_column_major(layout), writable, x.base is None)

@@ -502,7 +502,7 @@ class Methods(Array):  # type: ignore[misc]
     @property
     def flags(self) -> Any:
         """How it lies in memory, under NumPy's names, such as `c_contiguous`."""
-        return flags.Flags(self)
+        return flags.flags_of(self)
 
     def setflags(
         self, write: bool | None = None, align: bool | None = None, uic: bool | None = None
@@ -513,11 +513,15 @@ class Methods(Array):  # type: ignore[misc]
                 self.flags[key] = value
 
     def choose(self, choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
+        if out is None:
+            return selection.choose(self, choices, mode=mode)
         return selection.choose(self, choices, out=out, mode=mode)
 
     def compress(
         self, condition: Operand, axis: int | None = None, out: Array | None = None
     ) -> Array:
+        if out is None:
+            return selection.compress(condition, self, axis)
         return selection.compress(condition, self, axis, out=out)
 
     def put(self, indices: Operand, values: Operand, mode: str = "raise") -> None:

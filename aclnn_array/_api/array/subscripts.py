@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
@@ -32,7 +31,7 @@ from aclnn_array._core.array import (
 )
 from aclnn_array._core.conversion import only_value
 from aclnn_array._core.deferred import checked_devices, may_be_pending
-from aclnn_array._core.layout import known_layout, layout_of
+from aclnn_array._core.layout import Layout, known_layout, layout_of
 from aclnn_array._core.movement import ASSIGN, copy
 from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalar_results import (
@@ -49,6 +48,7 @@ from aclnn_array._core.subscripter import Subscripter
 from aclnn_array._core.tracing import tracers
 
 _blank = object.__new__
+_INTEGERS = (int, np.integer)
 _KNOWN_PARTS = (*ARRAY_PARTS, *BASIC_PARTS, np.generic)
 
 
@@ -167,8 +167,8 @@ def _get_other(x: Array, parts: tuple[Any, ...], own: Subscripter | None) -> Arr
     own = None if checked_devices and may_be_pending() else own
     if own is not None and (picked := own.picked(x, parts)) is not None:
         return picked
-    if len(parts) == 1 and type(parts[0]) is Array and parts[0]._layout.ndim:
-        return get_by_array(x, parts[0])
+    if len(parts) == 1 and type(index := parts[0]) is Array:
+        return get_by_array(x, index) if index._layout.ndim else _picked(x, parts, own)
     if not _has_arrays(parts):
         try:
             plain = as_basic(parts)
@@ -188,37 +188,50 @@ def _set_other(x: Array, parts: tuple[Any, ...], value: Any, own: Subscripter | 
 
 
 def _picked(x: Array, parts: tuple[Any, ...], own: Subscripter | None = None) -> Array:
-    arrays: list[Any] = [part for part in parts if isinstance(part, ARRAY_PARTS)]
-    gives_element = len(parts) == x._layout.ndim and all(map(_is_integer, parts))
-    numpy_gives_view = not gives_element and all(map(_stands_for_int, arrays))
+    scalar = _scalar_for_view(x, parts)
     picked = None
-    if numpy_gives_view and is_immutable(arrays[0]._layout):
+    if scalar is not None and is_immutable(scalar):
         # NumPy's scalars are basic indices, so wait for their values in order to give a view.
         return _at_integers(x, parts)
-    if numpy_gives_view and own is not None and all(i.device is x.device for i in arrays):
-        with suppress(IndexError):  # On the host, reading the integers is quicker than a gather.
+    if scalar is not None and own is not None and scalar.device is x._layout.device:
+        try:  # On the host, reading the integers is quicker than a gather.
             picked = copy(_at_integers(x, parts))
+        except IndexError:
+            picked = None
     if picked is None:
         picked = get_picked(x, parts)
     if not picked._layout.ndim:
         has_ellipsis = any(part is Ellipsis for part in parts)
         picked = not_scalar(picked) if has_ellipsis else as_scalar(picked)
-    if numpy_gives_view:
+    if scalar is not None:
         note_copy_for_view(picked)
     return picked
 
 
+def _scalar_for_view(x: Array, parts: tuple[Any, ...]) -> Layout | None:
+    """If NumPy would give a view, since the key's arrays are integer scalars: the layout of one.
+
+    That is one on another device than `x`, if any is.
+    """
+    found, integers = None, 0
+    for part in parts:
+        if type(part) is Array:
+            layout = part._layout
+            is_integer = type(layout) is ScalarLayout and layout.dtype.kind in "iu"
+            if not is_integer or layout.device._real:
+                return None
+            if found is None or layout.device is not x._layout.device:
+                found = layout
+            integers += 1
+        elif type(part) is not int and isinstance(part, ARRAY_PARTS):
+            return None
+        elif isinstance(part, _INTEGERS):
+            integers += 1
+    return None if integers == len(parts) == x._layout.ndim else found
+
+
 def _at_integers(x: Array, parts: tuple[Any, ...]) -> Array:
-    return basic_view(x, tuple([only_value(i) if type(i) is Array else i for i in parts]))
-
-
-def _is_integer(part: Any) -> bool:
-    return type(part) is Array or isinstance(part, int | np.integer)
-
-
-def _stands_for_int(part: Any) -> bool:
-    layout = part._layout if type(part) is Array else None
-    return type(layout) is ScalarLayout and layout.dtype.kind in "iu" and not layout.device._real
+    return x[tuple([only_value(i) if type(i) is Array else i for i in parts])]
 
 
 def _has_arrays(parts: tuple[Any, ...]) -> bool:

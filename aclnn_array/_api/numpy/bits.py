@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from functools import partial
 
 import numpy as np
 
@@ -14,18 +15,21 @@ from aclnn_array._core.array import Array, Operand
 from aclnn_array._core.movement import as_array, cast, dense
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
-from aclnn_array._core.transfer import from_host
+from aclnn_array._core.transfer import from_host, in_one_pass
 from aclnn_array._ops.views import reshape
 
 
-def _lines(x: Array, axis: int | None, bitorder: str) -> tuple[Array, int, Array]:
-    """`x` with the axis last, that axis, and the weight of each bit of a byte."""
+def _with_axis(x: Array, axis: int | None, bitorder: str) -> tuple[Array, int]:
     if bitorder not in ("big", "little"):
         raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
     x = reshape(x, -1) if axis is None or not x.ndim else x
-    axis = as_axis(axis or 0, x.ndim)
+    return x, as_axis(axis or 0, x.ndim)
+
+
+def _lines(x: Array, axis: int, bitorder: str) -> tuple[Array, Array]:
+    """`x` with the axis last, and the weight of each bit of a byte."""
     weights = 1 << np.arange(8, dtype=dt.int32)[:: -1 if bitorder == "big" else 1]
-    return moveaxis(x, axis, -1), axis, from_host(weights, x.device)
+    return moveaxis(x, axis, -1), from_host(weights, x.device)
 
 
 def _padded(lines: Array, length: int) -> Array:
@@ -42,7 +46,11 @@ def packbits(a: Operand, /, axis: int | None = None, bitorder: str = "big") -> A
     source = as_array(a)
     if source.dtype.kind not in "biu":
         raise TypeError(f"packbits needs integers or booleans, not {source.dtype}")
-    lines, axis, weights = _lines(cast(source, dt.bool_), axis, bitorder)
+    source, axis = _with_axis(source, axis, bitorder)
+    pack = partial(np.packbits, axis=axis, bitorder="big" if bitorder == "big" else "little")
+    if source.size and (found := in_one_pass(pack, source)):
+        return found[0]
+    lines, weights = _lines(cast(source, dt.bool_), axis, bitorder)
     count = -(-lines.shape[-1] // 8)
     octets = reshape(_padded(lines, count * 8), (*lines.shape[:-1], count, 8))
     packed = cast(statistics.sum(octets * weights, -1, dt.int32), dt.uint8)
@@ -57,7 +65,8 @@ def unpackbits(
     source = as_array(a)
     if source.dtype != dt.uint8:
         raise TypeError(f"unpackbits needs uint8, not {source.dtype}")
-    lines, axis, weights = _lines(source, axis, bitorder)
+    source, axis = _with_axis(source, axis, bitorder)
+    lines, weights = _lines(source, axis, bitorder)
     length = lines.shape[-1] * 8
     flags = reshape((lines[..., None] & weights) != 0, (*lines.shape[:-1], length))
     wanted = length if count is None else operator.index(count) + length * (count < 0)

@@ -19,7 +19,7 @@ from aclnn_array._core.device import Device, opened
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.movement import cast
 from aclnn_array._core.tracing import plain
-from aclnn_array._core.transfer import as_operand, from_host, host_memory
+from aclnn_array._core.transfer import as_operand, in_one_pass
 
 _Results = TypeVar("_Results", bound=Array | tuple[Array, Array])
 _ONLY_ARRAYS = frozenset((Array,))
@@ -67,11 +67,11 @@ def composed(
     out: Any,
     keywords: Mapping[str, Any],
     *operands: Any,
-    is_exact: bool = False,
+    one_pass: bool = False,
 ) -> _Results:
     """The body of an elementwise function. `body` gets arrays, with 16-bit floats in float32.
 
-    If it `is_exact`, NumPy's one pass gives the same, and serves for arrays in host memory.
+    With `one_pass`, the ufunc itself serves for arrays in host memory.
     """
     name = ufunc.__name__
     if keywords:
@@ -93,13 +93,10 @@ def composed(
             require_cast(name, x.dtype, dtype, casting)
             x = astype(x, dtype, copy=False)
         arrays.append(unhalved(x))
-    memories = [host_memory(x) for x in arrays] if is_exact else [None]
-    on_host = all(memory is not None for memory in memories)
     with np.errstate(all="ignore"):
-        results: Any = ufunc(*memories) if on_host else body(*arrays)
-        results = results if ufunc.nout > 1 else (results,)
-        if on_host:
-            results = [from_host(np.asarray(x, order="C"), device, share=True) for x in results]
+        results: Any = in_one_pass(ufunc, *arrays) if one_pass else None
+        if results is None:
+            results = body(*arrays) if ufunc.nout > 1 else (body(*arrays),)
         finished = [*map(cast, results, loop[ufunc.nin :])]
         for position, target in enumerate(outs):
             finished[position] = delivered(finished[position], target, keywords, *given)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.host_route import note_fallback
 from aclnn_array._core.movement import cast
 from aclnn_array._core.public import public
-from aclnn_array._core.transfer import from_host, host_memory
+from aclnn_array._core.transfer import in_one_pass
 from aclnn_array._ops.counting import HISTOGRAM, binned, tally
 from aclnn_array._ops.views import reshape
 
@@ -66,8 +67,9 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     if lowest < 0:
         raise ValueError(f"bincount cannot count the negative value {lowest}")
     length = max(highest + 1, operator.index(minlength))
-    if weights is None and bins.size and (memory := host_memory(bins)) is not None:
-        return from_host(np.bincount(memory, minlength=length), bins.device, share=True)
+    count = partial(np.bincount, minlength=length)
+    if weights is None and bins.size and (found := in_one_pass(count, bins)):
+        return found[0]
     return tally(bins, terms if weights is None else cast(terms, dt.float64), length)
 
 
@@ -105,6 +107,20 @@ def _host_edges(x: Array, bins: Any, span: Any, *, weighted: bool) -> np.ndarray
     return np.histogram_bin_edges(sample, bins, span)
 
 
+def _evenly_binned(
+    x: Array, edges: np.ndarray[Any, Any], weights: Array | None
+) -> tuple[Array, ...] | None:
+    """Bins of one width are found by arithmetic, not by search. Only float64 rounds alike."""
+    arrays = [x] if weights is None else [x, reshape(weights, -1)]
+    if not x.size or any(one.dtype != dt.float64 for one in arrays) or edges.dtype != dt.float64:
+        return None
+
+    def count(values: Any, terms: Any = None) -> Any:
+        return np.histogram(values, edges.size - 1, (edges[0], edges[-1]), weights=terms)[0]
+
+    return in_one_pass(count, *arrays)
+
+
 @public
 def histogram(
     a: Operand,
@@ -120,6 +136,7 @@ def histogram(
     """
     x, terms, _ = _with_weights("histogram", a, weights, bins if type(bins) is Array else None)
     x = reshape(cast(x, dt.uint8) if x.dtype == dt.bool_ else x, -1)
+    is_even = type(bins) is int
     if type(bins) is Array and bins.ndim:
         edges = limits = _checked_edges(bins)
     else:
@@ -127,7 +144,9 @@ def histogram(
         edges = limits = asarray(known, device=x.device)
         if x.dtype == dt.float32 != known.dtype and (narrow := _in_float32(known)) is not None:
             limits = asarray(narrow, device=x.device)
-    if weights is None:
+    if is_even and (found := _evenly_binned(x, known, terms)):
+        counts = found[0]
+    elif weights is None:
         counts = HISTOGRAM(x, limits)
     else:
         counts = cast(binned(x, limits, terms), terms.dtype)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aclnn_array._api.arguments import together
-from aclnn_array._api.array.basic_indexing import as_value, fill_where
+from aclnn_array._api.array.basic_indexing import as_value, fill_where, unaliased
 from aclnn_array._api.array.indices import as_index_array, in_mode
 from aclnn_array._api.numpy.assembling import resize
 from aclnn_array._api.numpy.memory import Flat
@@ -16,12 +16,12 @@ from aclnn_array._api.ufuncs import as_mask, require_cast
 from aclnn_array._core import deferred
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import Array, Operand
-from aclnn_array._core.call import common_device
+from aclnn_array._core.call import common_device, require_writable
 from aclnn_array._core.movement import cast
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_axis
 from aclnn_array._core.tracing import plain
-from aclnn_array._core.transfer import as_operand
+from aclnn_array._core.transfer import as_operand, in_one_pass
 from aclnn_array._ops.creation import iota
 from aclnn_array._ops.gathering import gather
 from aclnn_array._ops.views import broadcast_to, reshape
@@ -61,8 +61,7 @@ def put(a: Array, ind: Operand, v: Operand, mode: str = "raise") -> None:
         raise TypeError(f"put takes integer indices, not {places.dtype}")
     if places.size and not a.size:
         raise IndexError("put cannot store in an empty array")
-    places, values = in_mode(places, a.size, mode), reshape(as_value(a, v), -1)
-    Flat(a)[places] = values
+    Flat(a)[in_mode(places, a.size, mode)] = v if type(v) in (int, float) else as_value(a, v)
 
 
 def _mask_and_values(name: str, a: Array, mask: Operand, values: Operand) -> tuple[Array, Array]:
@@ -72,7 +71,8 @@ def _mask_and_values(name: str, a: Array, mask: Operand, values: Operand) -> tup
         raise ValueError(f"{name} needs a mask of {a.size} elements, not {flags.size}")
     if isinstance(values, Array | np.ndarray) and values.ndim:
         require_cast(name, dt.as_dtype(values.dtype), a.dtype, "safe")
-    return reshape(flags, a.shape), reshape(as_value(a, values), -1)
+    flags = flags if flags.shape == a.shape else reshape(flags, a.shape)
+    return flags, reshape(as_value(a, values), -1)
 
 
 @public
@@ -88,13 +88,16 @@ def putmask(a: Array, /, mask: Operand, values: Operand) -> None:
 def place(arr: Array, mask: Operand, vals: Operand) -> None:
     """Store the values in turn where `mask` is true, repeated as needed. It does not wait."""
     flags, given = _mask_and_values("place", arr, mask, vals)
+    given = cast(given, arr.dtype)
     if not given.size:
         deferred.forbid(flags, lambda: ValueError("place has no values to store"))
     elif given.size == 1:
         fill_where(arr, flags, given[0])
     elif arr.size:
-        turns = (cumulative_sum(reshape(flags, -1)) - 1) % given.size
-        fill_where(arr, flags, reshape(gather(given, turns), arr.shape))
+        require_writable(arr._layout)
+        if in_one_pass(np.place, arr, unaliased(flags, arr), unaliased(given, arr)) is None:
+            turns = (cumulative_sum(reshape(flags, -1)) - 1) % given.size
+            fill_where(arr, flags, reshape(gather(given, turns), arr.shape))
 
 
 @public

@@ -30,7 +30,7 @@ from aclnn_array._core.array import (
 from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import host_device, opened
 from aclnn_array._core.layout import layout_of
-from aclnn_array._core.movement import copy, reinterpret
+from aclnn_array._core.movement import copy, dense
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_integers, as_shape, row_major
 from aclnn_array._core.tracing import interrupt
@@ -66,8 +66,10 @@ def view_as(x: Array, dtype: Any, kind: Any) -> Array:
 
 def byteswap(x: Array, inplace: bool) -> Array:
     width = dt.real_part(x.dtype).itemsize
-    octets = reshape(reinterpret(copy(x), dt.uint8), (-1, width))
-    swapped = new_array(copy(octets[:, ::-1])._buffer, layout_of(x.device, x.dtype, x.shape))
+    start = dense(x)
+    octets = layout_of(x.device, dt.uint8, (x.nbytes // width, width), (width, -1))
+    backwards = view_with(start, octets, start._offset * x.itemsize + width - 1)
+    swapped = new_array(copy(backwards)._buffer, layout_of(x.device, x.dtype, x.shape))
     if not inplace:
         return marked_like(x, swapped)
     x[...] = swapped

@@ -67,12 +67,15 @@ def choose(
     """For each element, that of the choice which `a` names. Indices may also "wrap" or "clip"."""
     if rest or more:
         return with_keywords(choose, locals())
-    indices, *parts = together("choose", a, *(x for x in choices if type(x) is Array))
+    indices, *parts = together("choose", a, *[x for x in choices if type(x) is Array])
     if not len(choices):
         raise ValueError("choose needs at least one choice")
-    # An array of booleans brings the device, and changes no promotion.
-    *parts, _ = weak_together("choose", *choices, cast(reshape(indices, -1)[:0], dt.bool_))
-    indices, *parts = broadcast_arrays(_bounded("choose", indices, len(parts), mode), *parts)
+    if len(parts) < len(choices):
+        # An array of booleans brings the device, and changes no promotion.
+        *parts, _ = weak_together("choose", *choices, cast(reshape(indices, -1)[:0], dt.bool_))
+    indices = _bounded("choose", indices, len(parts), mode)
+    if any(part.shape != indices.shape for part in parts):
+        indices, *parts = broadcast_arrays(indices, *parts)
     return as_scalar(gather_along(stack(parts), indices[None], 0)[0, ...])
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, reduce
-from inspect import Parameter
+from inspect import Parameter, Signature
 from typing import Any
 
 import numpy as np
@@ -201,14 +201,24 @@ def _astype_method(
     """The signature of `ndarray.astype`, which has more than the function."""
 
 
+@cache
+def _declared(function: Function) -> tuple[Mapping[str, Parameter], str]:
+    """The parameters of our function, and the name of its starred one, if any."""
+    parameters = declared(function).parameters
+    return parameters, next((p.name for p in parameters.values() if p.kind is p.VAR_POSITIONAL), "")
+
+
+def _takes_any(signature: Signature) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+
+
 def _unfolded(
     function: Function, theirs: Function, given: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """The operands by position and the options by name, from the local variables of a call."""
     label, own = function.__name__, positions(function)
-    parameters, signature = declared(function).parameters, signature_of(theirs)
+    (parameters, starred), signature = _declared(function), signature_of(theirs)
     rest, more = given.pop("rest", ()), given.pop("more")
-    starred = next((p.name for p in parameters.values() if p.kind is p.VAR_POSITIONAL), "")
     args, named = [*given.pop(starred, ())], {}
     for position, (key, value) in enumerate(given.items()):
         parameter = own[position] if position < len(own) else parameters.get(key)
@@ -222,11 +232,10 @@ def _unfolded(
     if len(rest) > len(later):
         raise TypeError(f"{label}() takes at most {len(own) + len(later)} positional arguments")
     known = signature.parameters if signature else {}
-    is_open = not signature or any(p.kind is p.VAR_KEYWORD for p in known.values())
-    for key, value in (*zip((p.name for p in later), rest, strict=False), *more.items()):
-        if key in named or any(p.name == key for p in positions(theirs)[: len(args)]):
+    for key, value in (*zip([p.name for p in later], rest, strict=False), *more.items()):
+        if key in named or key in [p.name for p in positions(theirs)[: len(args)]]:
             raise TypeError(f"{label}() got multiple values for argument {key!r}")
-        if key not in known and not is_open:
+        if signature and key not in known and not _takes_any(signature):
             raise TypeError(f"{label}() got an unexpected keyword argument {key!r}")
         if (
             key not in known
@@ -269,5 +278,4 @@ def spelt_out(function: Function, own: list[Parameter]) -> list[Parameter]:
             handled.discard(p.name)
     others = (p for key, p in signature.parameters.items() if key in handled)
     keywords = [p.replace(kind=p.KEYWORD_ONLY, annotation=p.empty) for p in others]
-    is_open = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
-    return [*shown, *by_name.values(), *keywords, *own[-1:] * is_open]
+    return [*shown, *by_name.values(), *keywords, *own[-1:] * _takes_any(signature)]
