@@ -8,7 +8,7 @@ DEMO_PACKAGES := $(if $(CUDA),'cupy-cuda$(CUDA)x[ctk]>=14.1')
 NVRTC := 'cupy-cuda12x>=14.1' nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
 TEST_PACKAGES := $(if $(CUDA),,$(if $(filter Linux,$(shell uname)),$(NVRTC)))
 
-.PHONY: demo test lint docs docs-serve names support-table tutorial array-api-tests library-suites
+.PHONY: demo test lint docs docs-serve names support-table samples array-api-tests library-suites
 
 demo: $(VENV)/.product
 	$(BIN)/aclnn-array demo
@@ -40,9 +40,10 @@ names: $(VENV)/.tools
 support-table: $(VENV)/.product
 	$(BIN)/python -m tools.support_table
 
-# After a change to what the commands print. FLAGS=--pictures draws its pictures again too.
-tutorial: $(VENV)/.tools
-	$(BIN)/python -m tools.tutorial $(FLAGS)
+# After a change to what the manual's samples print. FLAGS may name pages, and --pictures draws the
+# tutorial's again.
+samples: $(VENV)/.tools
+	$(BIN)/python -m tools.samples $(FLAGS)
 
 # make array-api-tests SUITE=/a/checkout/of/data-apis/array-api-tests [DEVICE=sim:a2]
 DEVICE ?= cpu

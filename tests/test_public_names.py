@@ -89,8 +89,8 @@ def test_pickles_name_only_modules_that_stay():
 
 
 def test_the_manual_has_every_function_and_variable():
-    pages = (ROOT / "docs" / f"{name}.md" for name in ("api", "reference", "backend-interface"))
-    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    pages = ("api", "options", "reference", "backend-interface")
+    text = "".join((ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8") for name in pages)
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", text))))
     names = {name for module in MODULES.values() for name in module.__all__}
     assert {*names, *variables()} - words == set()

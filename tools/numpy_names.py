@@ -35,7 +35,7 @@ Where each public name of NumPy {RELEASE} does its work in [`aclnn_array.numpy`]
 
 | Place | Meaning |
 |---|---|
-| {DEVICE} | Our own function. [Support on Ascend](support.md) has its route for each dtype. A form of call that it [lacks](porting.md#raises-or-warns) runs on the host. |
+| {DEVICE} | Our own function. [Support on Ascend](support.md) has its route for each dtype. A form of call that it [lacks](differences.md#raises-or-warns) runs on the host. |
 | {HOST} | NumPy computes, and the name takes and gives our arrays. On a card this is a counted fallback, except for random draws, files and assertions. |
 | {NUMPY} | A constant, a type, a module, or a function that has nothing to do with arrays of numbers |
 | {ABSENT} | An `AttributeError` |

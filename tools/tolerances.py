@@ -58,7 +58,7 @@ These cases have larger errors:
 | | `special.ndtr` below -5.66 | `x**2`, at most 160 |
 
 Ascend's were worked out from the formulas of its kernels, and a card's last digits may differ. On
-your card, a kernel's first-use check and [`conformance`](conformance.md#how-results-are-judged)
+your card, a kernel's first-use check and [`conformance`](checks.md#how-results-are-judged)
 allow each element these errors and no more, against NumPy's result or a more precise one. A
 generated kernel on Ascend is instead [held to its own instructions](compiler.md#the-ascend-target).
 """

@@ -1,4 +1,4 @@
-"""NVIDIA GPUs, through CuPy and kernels of our own. See docs/cuda.md.
+"""NVIDIA GPUs, through CuPy and kernels of our own. See docs/cuda-backend.md.
 
 PYTEST_DONT_REWRITE
 """

@@ -12,7 +12,7 @@ DOCTOR = """
     sys.modules["cupy"] = None  # It is slow to import, and has tests of its own.
     sys.exit(main(["doctor", "--json"]) or main(["doctor"]))
 """
-MANUAL = Path(__file__).parents[2] / "docs" / "ascend.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "troubleshooting.md"
 
 
 @pytest.fixture

@@ -1,36 +1,28 @@
-"""The manual's samples run, and its links lead somewhere."""
+"""The manual's samples print what it shows, and its links lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-from tools import tutorial
+from tools import samples
+from tools.samples import PAGES
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_PROGRAMS = [page for page in PAGES if samples.programs(page.read_text(encoding="utf-8"))]
 
 
 def _name(page):
     return page.name
 
 
-def _programs(page):
-    """The samples that are whole programs, and need no card."""
-    samples = re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-    return [s for s in samples if re.search("^import aclnn_array", s, re.M) and '"cuda:0"' not in s]
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if _programs(page)], ids=_name)
-def test_samples_run(page, run_python, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("ACLNN_ARRAY_IMPLICIT_TRANSFER")
-    run_python("\n".join(_programs(page)))
+@pytest.mark.parametrize("page", WITH_PROGRAMS, ids=_name)
+def test_programs_print_what_is_shown(page, tmp_path):
+    text = page.read_text(encoding="utf-8")
+    assert samples.with_programs_run(text, tmp_path) == text, "run `make samples`"
 
 
 def test_the_tutorial_shows_its_real_output(tmp_path):
-    page = tutorial.PAGE.read_text(encoding="utf-8")
-    assert tutorial.followed(page, tmp_path) == page, "run `make tutorial`"
+    text = (samples.DOCS / "tutorial.md").read_text(encoding="utf-8")
+    assert samples.with_commands_run(text, tmp_path) == text, "run `make samples`"
     assert all((tmp_path / name).stat().st_size for name in ("ripples.png", "report.html"))
 
 

@@ -55,6 +55,12 @@ def visit(site, browser):
     assert problems == []
 
 
+def _listed(entries):
+    for entry in entries:
+        (value,) = entry.values()
+        yield from [value] if isinstance(value, str) else _listed(value)
+
+
 def test_every_page_has_one_place_in_the_navigation():
     parts = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
     assert [name for part in parts for name in part] == [
@@ -63,9 +69,7 @@ def test_every_page_has_one_place_in_the_navigation():
         "Reference",
         "Internals",
     ]
-    entries = [entry for part in parts for entries in part.values() for entry in entries]
-    listed = [name for entry in entries for name in entry.values()]
-    assert sorted(listed) == [page.name for page in PAGES], "see `nav` in zensical.toml"
+    assert sorted(_listed(parts)) == [page.name for page in PAGES], "see `nav` in zensical.toml"
 
 
 def _structure(html):
@@ -91,7 +95,7 @@ def test_search_works_offline(visit):
     page = visit("index.html")
     page.locator(".md-search__button").click()
     page.get_by_role("combobox").fill("saturates")
-    page.locator("[role=option][href*='ascend.html']").first.wait_for()
+    page.locator("[role=option][href*='ascend']").first.wait_for()
 
 
 def test_the_table_of_routes_is_filtered(visit):

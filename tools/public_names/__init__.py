@@ -38,7 +38,7 @@ ROWS = {
     "numpy": (NUMPY, "NumPy's own objects"),
     "aclnn_array._api.io": (NUMPY, "[Files](files.md#files) and text"),
     "aclnn_array._api.random": (NUMPY, "[`random`](files.md#random-numbers)"),
-    "aclnn_array._api.special": (NUMPY, "[`special`](files.md#special-functions)"),
+    "aclnn_array._api.special": (NUMPY, "[`special`](libraries.md#special-functions)"),
 }
 
 

@@ -13,15 +13,15 @@ from tools.public_names import ROOT
 #: The page that explains each command.
 GUIDES = {
     "demo": "index.md#install",
-    "doctor": "ascend.md#what-doctor-finds",
-    "tune": "ascend.md#tune",
-    "conformance": "conformance.md",
+    "doctor": "troubleshooting.md#what-doctor-finds",
+    "tune": "ascend.md#our-own-kernels",
+    "conformance": "conformance.md#the-library-on-your-card",
     "bench": "studies.md#bench",
-    "run": "porting.md",
+    "run": "scripts.md#run",
     "compare": "scripts.md#compare",
     "profile": "scripts.md#profile",
     "report": "studies.md#report",
-    "worker": "dask.md",
+    "worker": "dask.md#several-machines",
 }
 _INTRODUCTION = """\
 # Commands

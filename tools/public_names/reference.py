@@ -21,7 +21,7 @@ from tools.public_names import PACKAGE, ROOT
 SECTIONS = (
     (
         "Arrays and devices",
-        "devices.md#devices",
+        "devices.md#choosing-a-device",
         "Array Device use_device set_default_device asnumpy synchronize",
     ),
     (
@@ -37,7 +37,7 @@ SECTIONS = (
     ("Many cards", "dask.md", "dask.LocalDeviceCluster"),
     (
         "Testing",
-        "conformance.md#your-own-tests",
+        "conformance.md#your-own-code",
         "testing.assert_allclose testing.assert_same_on_devices testing.devices_to_test",
     ),
     (
@@ -72,7 +72,7 @@ card, and are tested. `help(xp.name)` shows the same text.
 |---|---|
 | `Operand` | An array, or anything that `asarray` takes |
 | `DeviceLike`, `DTypeLike` | A device or a dtype, or its name |
-| `Policy`, `Checks`, `Scalars` | One of the [values of that option](devices.md#options) |
+| `Policy`, `Checks`, `Scalars` | One of the [values of that option](options.md#options) |
 """
 _BACKEND = f"""\
 # The backend interface

@@ -1,4 +1,4 @@
-"""The host time of every small call, on a repeated shape and on new ones. See docs/studies.md."""
+"""The host time of every small call, on a repeated shape and new ones. See docs/benchmarks.md."""
 
 from __future__ import annotations
 

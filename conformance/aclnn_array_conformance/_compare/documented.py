@@ -1,4 +1,4 @@
-"""Recognises the differences from NumPy that docs/porting.md lists."""
+"""Recognises the differences from NumPy that docs/differences.md lists."""
 
 from __future__ import annotations
 
@@ -121,7 +121,7 @@ def explanations(reference: Step, ours: Step, tolerance: Tolerance) -> Iterator[
         if name and all(known.fits(a, b, tolerance) for a, b in pairs_apart):
             yield (
                 f"This {'is' if known.is_sure else 'may be'} a documented difference in {name}: "
-                f'{known.text}. See "{known.heading}" in the porting guide.'
+                f'{known.text}. See "{known.heading}" in docs/differences.md.'
             )
             return
     if pairs_apart and all(precisions_differ(a, b) for a, b in pairs_apart):

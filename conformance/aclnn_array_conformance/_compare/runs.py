@@ -1,4 +1,4 @@
-"""One run of a script on one device, and its form in a result file. See docs/scripts.md."""
+"""One run of a script on one device, and its form in a result file. See docs/results.md."""
 
 from __future__ import annotations
 

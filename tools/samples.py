@@ -1,6 +1,7 @@
-"""Follows docs/tutorial.md, and writes its real output and pictures into it: `make tutorial`.
+"""Runs the manual's samples, and writes their real output into its pages: `make samples`.
 
-A `python` block is the file that its first line names, and a `diff` block edits that file. In a
+A `python` block that imports our package is a program, and a `text` block right after it holds what
+it prints. One whose first line names a file is that file, and a `diff` block edits it. In a
 `console` block, each `$` line is run. A last line of `...` keeps only as many lines as are shown.
 """
 
@@ -15,8 +16,11 @@ import tempfile
 from pathlib import Path
 
 DOCS = Path(__file__).parent.parent / "docs"
-PAGE = DOCS / "tutorial.md"
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 _BLOCK = re.compile(r"^```(python|diff|console)\n(.*?)^```", re.S | re.M)
+_PROGRAM = re.compile(r"^```python\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.S | re.M)
+_FILE = re.compile(r"# (\w+\.py)\n")
+_NEXT = "-- the next sample --"
 _CUT = "..."
 #: These would make the output depend on the terminal, or on the reader's own settings.
 _IGNORED = ("ACLNN_ARRAY_", "FORCE_COLOR", "PYTHONWARNINGS")
@@ -41,15 +45,41 @@ def _output(command: str, folder: Path) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
+def _cut(output: list[str], shown: list[str]) -> str:
+    if shown[-1:] == [_CUT] and len(output) >= len(shown):
+        output = [*output[: len(shown) - 1], _CUT]
+    return "".join(f"{line}\n" for line in output)
+
+
+def programs(page: str) -> list[re.Match[str]]:
+    """The samples that are whole programs, and need no card."""
+    return [
+        match
+        for match in _PROGRAM.finditer(page)
+        if re.search("^import aclnn_array", match[1], re.M)
+        and not re.search('^[^#]*"cuda:0"', match[1], re.M)
+    ]
+
+
+def with_programs_run(page: str, folder: Path) -> str:
+    """The page with what its programs print. They share one process, which saves time."""
+    found = programs(page)
+    source = f"print({_NEXT!r})\n".join(match[1] for match in found)
+    (folder / "samples.py").write_text(source, encoding="utf-8")
+    outputs = "\n".join(_output("python samples.py", folder)).split(_NEXT)
+    for match, output in reversed([*zip(found, outputs, strict=False)]):
+        if match[2] is not None:
+            text = _cut(output.strip("\n").splitlines(), match[2].splitlines())
+            page = page[: match.start(2)] + text + page[match.end(2) :]
+    return page
+
+
 def _session(block: str, folder: Path) -> str:
-    lines = []
+    text = ""
     for entry in re.split(r"^\$ ", block, flags=re.M)[1:]:
         command, *shown = entry.splitlines()
-        output = _output(command, folder)
-        if shown[-1:] == [_CUT] and len(output) >= len(shown):
-            output[len(shown) - 1 :] = [_CUT]
-        lines += [f"$ {command}", *output]
-    return "".join(f"{line}\n" for line in lines)
+        text += f"$ {command}\n{_cut(_output(command, folder), shown)}"
+    return text
 
 
 def _edit(block: str, folder: Path) -> None:
@@ -67,14 +97,14 @@ def _edit(block: str, folder: Path) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def followed(page: str, folder: Path) -> str:
+def with_commands_run(page: str, folder: Path) -> str:
     """The page with the output that its commands give in `folder`."""
 
     def follow(match: re.Match[str]) -> str:
         language, block = match.groups()
         if language == "python":
-            name = block.partition("\n")[0].removeprefix("# ")
-            (folder / name).write_text(block, encoding="utf-8")
+            if named := _FILE.match(block):
+                (folder / named[1]).write_text(block, encoding="utf-8")
         elif language == "diff":
             _edit(block, folder)
         else:
@@ -94,9 +124,17 @@ def _photograph(report: Path, picture: Path) -> None:
         page.screenshot(path=picture)
 
 
+def _rewrite(path: Path, folder: Path) -> None:
+    page = with_commands_run(path.read_text(encoding="utf-8"), folder)
+    if any(match[2] is not None for match in programs(page)):
+        page = with_programs_run(page, folder)
+    path.write_text(page, encoding="utf-8")
+    if "--pictures" in sys.argv and path.stem == "tutorial":
+        shutil.copy(folder / "ripples.png", DOCS / "assets")
+        _photograph(folder / "report.html", DOCS / "assets" / "ripples-report.png")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        PAGE.write_text(followed(PAGE.read_text(encoding="utf-8"), Path(name)), encoding="utf-8")
-        if "--pictures" in sys.argv:
-            shutil.copy(Path(name, "ripples.png"), DOCS / "assets")
-            _photograph(Path(name, "report.html"), DOCS / "assets" / "ripples-report.png")
+    for path in [Path(word) for word in sys.argv[1:] if word != "--pictures"] or PAGES:
+        with tempfile.TemporaryDirectory() as name:
+            _rewrite(path, Path(name))
