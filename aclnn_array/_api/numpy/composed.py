@@ -67,11 +67,11 @@ def composed(
     out: Any,
     keywords: Mapping[str, Any],
     *operands: Any,
-    one_pass: bool = False,
+    is_exact: bool = False,
 ) -> _Results:
     """The body of an elementwise function. `body` gets arrays, with 16-bit floats in float32.
 
-    With `one_pass`, the ufunc itself serves for arrays in host memory.
+    If it `is_exact`, the ufunc gives the same bits, and serves for arrays in host memory.
     """
     name = ufunc.__name__
     if keywords:
@@ -94,7 +94,7 @@ def composed(
             x = astype(x, dtype, copy=False)
         arrays.append(unhalved(x))
     with np.errstate(all="ignore"):
-        results: Any = in_one_pass(ufunc, *arrays) if one_pass else None
+        results: Any = in_one_pass(ufunc, *arrays) if is_exact else None
         if results is None:
             results = body(*arrays) if ufunc.nout > 1 else (body(*arrays),)
         finished = [*map(cast, results, loop[ufunc.nin :])]

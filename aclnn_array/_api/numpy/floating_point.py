@@ -54,7 +54,7 @@ def modf(
     **keywords: Unpack[Keywords],
 ) -> tuple[Array, Array]:
     """The fractional and the whole part of each element, both with its sign."""
-    return composed(np.modf, _modf, both_outs(out1, out2, out), keywords, x, one_pass=True)
+    return composed(np.modf, _modf, both_outs(out1, out2, out), keywords, x, is_exact=True)
 
 
 def _frexp(x: Array) -> tuple[Array, Array]:
@@ -80,7 +80,7 @@ def frexp(
     **keywords: Unpack[Keywords],
 ) -> tuple[Array, Array]:
     """A fraction from 0.5 up to 1 in size, and an int32 exponent: `x == fraction * 2**exponent`."""
-    return composed(np.frexp, _frexp, both_outs(out1, out2, out), keywords, x, one_pass=True)
+    return composed(np.frexp, _frexp, both_outs(out1, out2, out), keywords, x, is_exact=True)
 
 
 def _ldexp(x: Array, n: Array) -> Array:
@@ -102,7 +102,7 @@ def _ldexp(x: Array, n: Array) -> Array:
 def ldexp(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`x1 * 2**x2` for integers `x2`, rounded once."""
     power: Any = np.int64(x2) if type(x2) is int else x2
-    return composed(np.ldexp, _ldexp, out, keywords, x1, power, one_pass=True)
+    return composed(np.ldexp, _ldexp, out, keywords, x1, power, is_exact=True)
 
 
 def _step(x: Array, at_zero: Array) -> Array:
@@ -112,7 +112,7 @@ def _step(x: Array, at_zero: Array) -> Array:
 @public
 def heaviside(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
-    return composed(np.heaviside, _step, out, keywords, x1, x2, one_pass=True)
+    return composed(np.heaviside, _step, out, keywords, x1, x2, is_exact=True)
 
 
 @public
@@ -130,7 +130,7 @@ def _logaddexp2(x1: Array, x2: Array) -> Array:
 @public
 def logaddexp2(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """`log2(2**x1 + 2**x2)`, with no overflow on the way."""
-    return composed(np.logaddexp2, _logaddexp2, out, keywords, x1, x2, one_pass=True)
+    return composed(np.logaddexp2, _logaddexp2, out, keywords, x1, x2)
 
 
 def _gcd(a: Array, b: Array) -> Array:
@@ -145,7 +145,7 @@ def _gcd(a: Array, b: Array) -> Array:
 @public
 def gcd(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The greatest common divisor. On a card it waits, to stop early, unless it is compiled."""
-    return composed(np.gcd, _gcd, out, keywords, x1, x2, one_pass=True)
+    return composed(np.gcd, _gcd, out, keywords, x1, x2, is_exact=True)
 
 
 def _lcm(a: Array, b: Array) -> Array:
@@ -155,4 +155,4 @@ def _lcm(a: Array, b: Array) -> Array:
 @public
 def lcm(x1: Operand, x2: Operand, /, out: Out = None, **keywords: Unpack[Keywords]) -> Array:
     """The least common multiple, which wraps. It waits as `gcd` does."""
-    return composed(np.lcm, _lcm, out, keywords, x1, x2, one_pass=True)
+    return composed(np.lcm, _lcm, out, keywords, x1, x2, is_exact=True)
