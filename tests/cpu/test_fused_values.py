@@ -1,22 +1,18 @@
 """What generated code computes, against NumPy."""
 
 import math
-from itertools import cycle, product
+from itertools import product
 
 import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._core.call import describe
-from aclnn_array._core.registry import OPS
-from aclnn_array._records import records
-from aclnn_array._records.arrangements import ARRANGEMENTS
-from aclnn_array._records.samples import Samples
 from aclnn_array.backend.fusion import why_unfused
 from aclnn_array_numpy._codegen import jit, kernels, target
 from tests.compile import random_programs
 from tests.cpu.programs import ARM, CASES, assert_like_numpy, whole_numbers
-from tests.support import DTYPES, assert_meets_record, assert_same, placed
+from tests.fusion.fused_records import check_fused_records
+from tests.support import DTYPES, assert_same
 
 CPU = xp.Device("cpu")
 
@@ -28,45 +24,13 @@ def fused(function, *arguments):
     return results
 
 
-def check_records(dtype, wanted=lambda cases: cases):
-    layouts, cases = cycle([*ARRANGEMENTS, "dense"]), []
-    for name, record in records().items():
-        op, found = OPS[name], []
-        for case in record.cases(Samples(dtype)):
-            values = case[: len(case) - len(op.params)]
-            operands = [placed(x, CPU, next(layouts), seed) for seed, x in enumerate(values)]
-            try:
-                call = describe(op, CPU, operands, case[len(values) :])
-            except TypeError:
-                continue  # The operation is not defined for this dtype.
-            if not why_unfused(target.target_for(jit.host()), call):
-                found.append((call, values, operands))
-        cases += wanted(found)
-    cases.sort(key=lambda case: case[0].result.shape)
-    calls = [call for call, _, _ in cases]
-
-    def everything(operands):
-        pairs = zip(calls, operands, strict=True)
-        return [call.op(*arrays, *call.params) for call, arrays in pairs]
-
-    answers = xp.compile(everything, strict=True)([operands for _, _, operands in cases])
-    for (call, values, _), answer in zip(cases, answers, strict=True):
-        results = answer if isinstance(answer, tuple) else (answer,)
-        assert_meets_record(results, records()[call.op.name], call, values, CPU)
-    return {call.op.name for call in calls}
-
-
 # One of each kind, since every operation is a kernel to compile. Random programs take them all.
 @pytest.mark.parametrize(
     "dtype", [xp.bool, xp.int8, xp.uint64, xp.bfloat16, xp.float32, xp.complex128], ids=str
 )
 def test_each_operation_that_fuses_meets_its_record(dtype):
-    def one(cases):
-        """Each dtype takes another of an operation's cases."""
-        is_elementwise = cases and cases[0][0].op.elementwise
-        return cases[0 if is_elementwise else DTYPES.index(dtype) % (len(cases) or 1) :][:1]
-
-    assert check_records(dtype, one) >= {"add", "abs", "where", "astype", "sum", "argmax"}
+    host = target.target_for(jit.host())
+    check_fused_records(CPU, dtype, lambda call: not why_unfused(host, call))
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

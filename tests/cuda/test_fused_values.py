@@ -1,64 +1,22 @@
 """What generated kernels compute, against NumPy."""
 
 from functools import partial
-from itertools import cycle
 
 import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array._core.call import describe
-from aclnn_array._core.registry import OPS
-from aclnn_array._records import records
-from aclnn_array._records.arrangements import ARRANGEMENTS
-from aclnn_array._records.samples import Samples
 from aclnn_array.backend import layout_of, new_array
 from aclnn_array_cupy._codegen import tiling
 from tests.compile import random_programs
 from tests.cuda.emulation import fake_cuda
-from tests.support import DTYPES, assert_meets_record, assert_same, placed
-
-
-def fused_cases(device, dtype, wanted):
-    """The cases of the records that fuse: the call, its NumPy operands, and ours."""
-    layouts = cycle([*ARRANGEMENTS, "dense"])
-    for name, record in records().items():
-        op, found = OPS[name], []
-        for case in record.cases(Samples(dtype)):
-            values = case[: len(case) - len(op.params)]
-            operands = [placed(x, device, next(layouts), seed) for seed, x in enumerate(values)]
-            try:
-                call = describe(op, device, operands, case[len(values) :])
-            except TypeError:
-                continue  # The operation is not defined for this dtype.
-            if device._backend._fuses(call):
-                found.append((call, values, operands))
-        yield from wanted(op, found)
-
-
-def check_records(device, dtype, wanted=lambda op, cases: cases):
-    cases = sorted(fused_cases(device, dtype, wanted), key=lambda case: case[0].result.shape)
-    calls = [call for call, _, _ in cases]
-
-    def everything(operands):
-        pairs = zip(calls, operands, strict=True)
-        return [call.op(*arrays, *call.params) for call, arrays in pairs]
-
-    answers = xp.compile(everything, strict=True)([operands for _, _, operands in cases])
-    for (call, values, _), answer in zip(cases, answers, strict=True):
-        record = records()[call.op.name]
-        results = answer if isinstance(answer, tuple) else (answer,)
-        assert_meets_record(results, record, call, values, device)
-    return {call.op.name for call in calls}
+from tests.fusion.fused_records import check_fused_records
+from tests.support import DTYPES, assert_same
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_each_operation_that_fuses_meets_its_record(gpu, dtype):
-    def some(op, cases):
-        """Each dtype takes another of an operation's cases."""
-        return cases[:1] if op.elementwise else cases[DTYPES.index(dtype) % (len(cases) or 1) :][:1]
-
-    assert check_records(gpu, dtype, some) >= {"add", "abs", "where", "astype", "sum", "argmax"}
+    check_fused_records(gpu, dtype, gpu._backend._fuses)
 
 
 @pytest.mark.parametrize("seed", range(16))
