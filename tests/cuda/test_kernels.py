@@ -1,5 +1,7 @@
 """Our kernels at sizes that need several blocks, whole tiles and tails, which no record reaches."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from aclnn_array._records.arrangements import ARRANGEMENTS
 from aclnn_array._records.core_operators import quotient
 from aclnn_array._records.samples import Samples
 from aclnn_array.backend import layout_of, new_array
+from aclnn_array_cupy import _programs
 from tests.support import assert_same, placed
 
 # Two whole tiles and a tail, even at sixteen elements a load.
@@ -20,6 +23,13 @@ def test_only_aligned_rows_take_the_vector_loads(emulated):
     for view in (x, x[4:], x[1:], x[::2]):
         xp.isposinf(view)
     assert entries == ["packed", "packed", "strided", "strided"]
+
+
+def test_only_counting_adds_atomically():
+    """The manual promises that our other kernels, generated ones too, repeat their bits."""
+    sources = [x for x in _programs._FOLDER.parent.rglob("*") if x.suffix in (".cu", ".py")]
+    adding = re.compile(r"atomic(Add|Sub|Exch|CAS)|\b(atom|red)\.(global|shared|add)")
+    assert [x.name for x in sources if adding.search(x.read_text("utf-8"))] == ["counting.cu"]
 
 
 @pytest.mark.parametrize("how", ARRANGEMENTS)
