@@ -184,7 +184,10 @@ def test_svd_has_a_limit_of_its_own(new_card):
     qr, svd = (
         xp.route(f"linalg.{x}", "float32", device=card, shape=(20, 20)) for x in ("qr", "svd")
     )
-    assert (list(qr.kernels), list(svd.kernels)) == ([], ["aclnnSvd"])
+    assert (qr.kind, svd.kind, "aclnnSvd" in svd.kernels) == ("host", "composed", True)
+    card._backend.tuning.limits["svd"] = 0
+    measuring.replan(card)
+    assert xp.route("linalg.svd", "float32", device=card, shape=(20, 20)).kind == "host"
 
 
 @pytest.mark.parametrize(
