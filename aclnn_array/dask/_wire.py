@@ -13,7 +13,7 @@ from pickle import PickleBuffer, UnpicklingError
 from typing import Any, TypeAlias
 
 import numpy as np
-from distributed import Client, Scheduler, scheduler
+from distributed import Client, Scheduler, Status, scheduler
 from distributed.protocol import dask_deserialize, dask_serialize, pickle
 from numpy.typing import NDArray
 
@@ -45,7 +45,9 @@ def on_host(data: NDArray[Any]) -> Array:
 
 def _outside_a_worker(data: NDArray[Any]) -> Array:
     """A scheduler of its own imports this module in the middle of a graph, before any hook runs."""
-    only_schedules = Scheduler._instances and not Client._instances
+    # Dask lists a closed scheduler until it is collected.
+    schedules = any(one.status is not Status.closed for one in Scheduler._instances)
+    only_schedules = schedules and not Client._instances
     return on_host(data) if only_schedules else on_default_device(data)
 
 

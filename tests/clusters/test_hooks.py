@@ -79,7 +79,7 @@ def test_dask_applies_inv_with_no_dtype_and_no_import(run_python, imports, libra
     """)
 
 
-def test_a_scheduler_that_first_meets_us_in_a_graph_opens_no_card(a2, run_python):
+def test_a_scheduler_that_first_meets_us_in_a_graph_opens_no_card_until_it_closes(a2, run_python):
     message = protocol.pickle.dumps([xp.ones(2)])
     run_python(
         f"""
@@ -87,8 +87,10 @@ def test_a_scheduler_that_first_meets_us_in_a_graph_opens_no_card(a2, run_python
         from distributed import Scheduler, protocol
 
         async def receive():
-            async with Scheduler(host="127.0.0.1", port=0, dashboard_address="127.0.0.1:0"):
+            async with Scheduler(host="127.0.0.1", port=0, dashboard_address="127.0.0.1:0") as one:
                 assert str(protocol.pickle.loads({message!r})[0].device) == "cpu"
+            assert one in Scheduler._instances
+            assert str(protocol.pickle.loads({message!r})[0].device) == "sim:a2"
 
         asyncio.run(receive())
     """,
