@@ -16,7 +16,7 @@ CONJ = dtype_keeping_op("conj")
 def on_both_parts(function: Callable[[Array], Array], z: Array) -> Array:
     """An elementwise function of floats, applied to real and imaginary parts in one call."""
     pairs = function(reinterpret(z, dt.real_part(z.dtype)))
-    return new_array(pairs._buffer, layout_of(z.device, z.dtype, z.shape))
+    return new_array(pairs._buffer, layout_of(z.device, z.dtype, pairs.shape[:-1]))
 
 
 def times_i(z: Array) -> Array:
