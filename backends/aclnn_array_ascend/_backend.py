@@ -91,16 +91,19 @@ class AscendBackend(Backend):
         return sized(self.stream.within(self.pool.take, block_size(nbytes)), nbytes)
 
     def upload(self, buffer: Any, start: int, data: Bytes) -> None:
-        self.stream.within(self._staging.upload, ffi.cast("char*", buffer) + start, data)
+        self.stream.within(self._copy_in, buffer, start, data)
 
     def download(self, buffer: Any, start: int, nbytes: int) -> Bytes:
         data = np.empty(nbytes, np.uint8)
-        self.stream.within(self._copy_out, ffi.cast("char*", buffer) + start, data)
+        self.stream.within(self._copy_out, buffer, start, data)
         return data
 
-    def _copy_out(self, source: Any, data: Bytes) -> None:
+    def _copy_in(self, buffer: Any, start: int, data: Bytes) -> None:
+        self._staging.upload(ffi.cast("char*", buffer) + start, data)
+
+    def _copy_out(self, buffer: Any, start: int, data: Bytes) -> None:
         self.stream.wait()  # aclrtMemcpy waits for no stream (R19).
-        target, nbytes = ffi.from_buffer(data), data.size
+        source, target, nbytes = ffi.cast("char*", buffer) + start, ffi.from_buffer(data), data.size
         self.stream.call("aclrtMemcpy", target, nbytes, source, nbytes, abi.DEVICE_TO_HOST)
 
     def synchronize(self) -> None:

@@ -10,12 +10,16 @@ def test_a_forked_pool_reports_that_it_needs_spawn(run_python):
         def same(x):
             return x
 
+        def assign(x):
+            x[...] = [1.0, 2.0, 3.0]
+
         def inherited(_):
             return x
 
         x = xp.arange(3.0, device="sim:a2")
         with multiprocessing.get_context("fork").Pool(1) as pool:
-            for function, item in [(total, x), (total, x.sum()), (same, x), (inherited, 0)]:
+            tasks = [(total, x), (total, x.sum()), (same, x), (assign, x), (inherited, 0)]
+            for function, item in tasks:
                 try:
                     pool.map_async(function, [item]).get(60)
                 except Exception as error:
