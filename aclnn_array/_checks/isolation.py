@@ -101,14 +101,17 @@ def _outcome(device: Device, job: Callable[[Device], object]) -> Outcome:
             child.stop()
 
 
-def in_child(device: Device, job: Callable[[Device], _Result]) -> _Result:
+def in_child(device: Device, job: Callable[[Device], _Result], *, stage: str = "") -> _Result:
     """Call a picklable `job` in this device's child process, with the device as opened there.
 
     It is for the functions that are given to `vouched`, which makes a failure the verdict.
+    `stage`, such as "while compiling", is put before what went wrong.
     """
     outcome = _outcome(device, job)
-    if outcome.failure:
-        raise FailedInChildError(outcome.failure)
+    if failure := outcome.failure:
+        raise FailedInChildError(
+            failure._replace(problem=f"{stage}, {failure.problem}") if stage else failure
+        )
     return cast("_Result", outcome.result)
 
 

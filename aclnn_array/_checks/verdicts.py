@@ -94,6 +94,8 @@ def vouched(
             return Verdict(check())
         except isolation.FailedInChildError as failure:
             return failure.verdict
+        except KernelRefusedError as refusal:
+            return Verdict(str(refusal), refusal.lasting)
 
     with _lock(device), unrecorded():
         if anew and fingerprint and subject not in reached[device]:

@@ -1,6 +1,7 @@
 """Our own kernels on their way from source to launch, and what each kind of failure costs."""
 
 import os
+import pickle
 import shutil
 
 import numpy as np
@@ -54,7 +55,7 @@ def launcher(device, name="twice", trials=trials, source=SOURCE):
 def plant(card, name, source, builder):
     """Loads a kernel unchecked, which saves a child process."""
     own = card._backend.own
-    own.functions[source] = own.load(name, compiler.compile_kernel(source, builder))
+    own.functions[source] = own.load(name, compiler.attempt(source, compiler.OPTIONS, builder))
 
 
 def assert_doubles(device, run):
@@ -129,7 +130,7 @@ def test_one_child_serves_every_kernel_and_a_later_run_needs_none(new_card):
         ("kernel_fault", "it faulted in a child process"),
         ("crash", "it crashed a child process (Segmentation fault"),
         ("hang", "it hung a child process for 1 s"),
-        ("compile_hang", "it hung a child process for 1 s"),
+        ("compile_hang", "while compiling, it hung a child process for 1 s"),
     ],
 )
 def test_a_failure_costs_one_kernel_and_is_remembered(new_card, monkeypatch, defect, message):
@@ -147,6 +148,28 @@ def test_a_failure_costs_one_kernel_and_is_remembered(new_card, monkeypatch, def
     later = without_a_child(new_card, own_kernels=f"{defect}:broken")
     assert message in refusal(later, "broken")
     assert_doubles(later, launcher(later))
+
+
+@pytest.mark.parametrize("takes_source", [True, False])
+def test_a_compiler_that_lacks_our_option(own, monkeypatch, takes_source):
+    """Each attempt is a job with a time limit of its own, and a fault in the source is named."""
+    jobs = []
+
+    def here(device, job, stage):
+        jobs.append(job)
+        return pickle.loads(pickle.dumps(job(device)))
+
+    monkeypatch.setattr(compiler, "in_child", here)
+    monkeypatch.setattr(compiler, "OPTIONS", (*compiler.OPTIONS, "-Onew"))
+    source = SOURCE.replace("NAME", "twice")
+    if takes_source:
+        assert compiler.compile_kernel(source, own)
+    else:
+        with pytest.raises(KernelRefusedError, match="Adder") as refused:
+            compiler.compile_kernel(source.replace("Add(", "Adder("), own)
+        assert refused.value.lasting
+    assert len(jobs) == compiler.ATTEMPTS - takes_source
+    support.simulator_of(own).violations.clear()
 
 
 def test_a_toolkit_without_its_compiler_costs_one_warning_in_all(new_card):

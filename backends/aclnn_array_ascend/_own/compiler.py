@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import product
 from typing import Any
 
 from aclnn_array import Device
 from aclnn_array.backend import KernelRefusedError
+from aclnn_array.backend.checks import in_child
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend._abi import ffi
 from aclnn_array_ascend._installation import COMPILER_LIBRARY, Installation
@@ -20,6 +23,8 @@ _ARCHITECTURE = "--npu-arch=dav-2201"
 OPTIONS = (_ARCHITECTURE, "-O2")
 _ENTRY = re.compile(r"__vector__([^{]*\{)")
 _MAX_LOG = 600
+#: The most times that one kernel is compiled.
+ATTEMPTS = 4
 
 
 class _Compiler:
@@ -76,15 +81,27 @@ def start(device: Device) -> None:
         pass
 
 
-def compile_kernel(source: str, device: Device) -> bytes:
-    """The binary. If it is refused, the entry's older form is tried (K15), and then both forms
-    with only the option that the vendor's samples give (K2)."""
+def attempt(source: str, options: Sequence[str], device: Device) -> bytes | KernelRefusedError:
+    """What the child does: it gives the binary, or the compiler's refusal."""
     compiler = _Compiler(backend_on(device).cann.installation)
     try:
-        return compiler.compile(source, OPTIONS)
-    except KernelRefusedError:
-        older = _ENTRY.sub(r"__aicore__\1 KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);", source)
-        for attempt in ((older, OPTIONS), (source, [_ARCHITECTURE]), (older, [_ARCHITECTURE])):
-            with suppress(KernelRefusedError):
-                return compiler.compile(*attempt)
-        raise
+        return compiler.compile(source, options)
+    except KernelRefusedError as refusal:
+        return refusal
+
+
+def compile_kernel(source: str, device: Device) -> bytes:
+    """The binary. If it is refused, the entry's older form is tried (K15), and then both forms
+    with only the option that the vendor's samples give (K2).
+
+    Each attempt has the whole time limit, so that a slow compiler's message is not lost.
+    """
+    older = _ENTRY.sub(r"__aicore__\1 KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);", source)
+    refusals = []
+    for options, text in product((OPTIONS, [_ARCHITECTURE]), (source, older)):
+        outcome = in_child(device, partial(attempt, text, options), stage="while compiling")
+        if isinstance(outcome, bytes):
+            return outcome
+        refusals.append(outcome)
+    # The third cannot be about our own option, or the older form.
+    raise KernelRefusedError(str(refusals[2]), lasting=all(x.lasting for x in refusals))

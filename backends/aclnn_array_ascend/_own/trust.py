@@ -105,8 +105,7 @@ def load(
     @cache
     def binary() -> bytes:
         toolchain = f"aclrtc {compiler.OPTIONS} {backend.fingerprint}"
-        compile_it = partial(in_child, device, partial(compiler.compile_kernel, source))
-        return cached_binary(toolchain, source, compile_it)
+        return cached_binary(toolchain, source, partial(compiler.compile_kernel, source, device))
 
     def check() -> str | None:
         code = binary()

@@ -11,13 +11,14 @@ import aclnn_array as xp
 from aclnn_array._checks import verdicts
 from aclnn_array._checks.isolation import check_seconds
 from aclnn_array._checks.processes import OPEN_SECONDS
+from aclnn_array_ascend._own.compiler import ATTEMPTS
 
 leave = os._exit
 
 
 def patience() -> float:
-    """The longest that one kernel's check may take: a child's start, a compile and a run."""
-    return OPEN_SECONDS + 2 * check_seconds()
+    """The longest that one kernel's check may take: a child's start, its compiles and a run."""
+    return OPEN_SECONDS + (ATTEMPTS + 1) * check_seconds()
 
 
 @contextmanager
