@@ -1,6 +1,6 @@
 import pytest
 
-from tools import support_table
+from tools import support_table, tolerances
 
 PAGE = support_table.TARGET.read_text(encoding="utf-8")
 LISTED = support_table.marks_in(PAGE)
@@ -21,3 +21,4 @@ def test_a_sample_of_the_routes_with_our_own_kernels():
 
 def test_the_rest_of_the_page_is_up_to_date():
     assert support_table.document(LISTED) == PAGE, "run `make support-table`"
+    assert tolerances.document() == tolerances.TARGET.read_text("utf-8"), "run `make support-table`"

@@ -37,7 +37,7 @@ _INTRODUCTION = """\
 How each function runs on small input with CANN 9.1, if every kernel passes its first-use check.
 The router produced this on the simulator (`make support-table`); none of it was seen on an NPU.
 Routes can change with size, arguments and the CANN release. `xp.route(name, dtype, shape=...)`
-gives the route on your card, with its reason. [Tolerances](#tolerances) follow the table.
+gives the route on your card, with its reason. Another page has [the tolerances](tolerances.md).
 
 | Mark | Meaning |
 |---|---|
@@ -119,8 +119,9 @@ def marks_in(page: str) -> dict[str, Rows]:
 
 
 def document(marks: dict[str, Rows]) -> str:
-    return "\n".join([_INTRODUCTION, _table(marks), tolerances.section()])
+    return "\n".join([_INTRODUCTION, _table(marks)])
 
 
 if __name__ == "__main__":
     TARGET.write_text(document({chip: rows_of(chip) for chip in CHIPS}), encoding="utf-8")
+    tolerances.TARGET.write_text(tolerances.document(), encoding="utf-8")

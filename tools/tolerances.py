@@ -1,13 +1,15 @@
-"""The manual's section on tolerances, from the records."""
+"""The manual's page on tolerances, from the records."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from pathlib import Path
 
 from aclnn_array._api.examples import public_functions
 from aclnn_array._ops.special import SPECIAL
 from aclnn_array._records import records
 
+TARGET = Path(__file__).parent.parent / "docs" / "tolerances.md"
 #: Elementwise functions that round, but are written over other operations and have no record.
 COMPOSED = {
     "angle": 4,
@@ -21,11 +23,15 @@ COMPOSED = {
 }
 
 _TEXT = """\
-## Tolerances
+# Tolerances
 
-A result is within so many epsilons of its dtype, times the size of the exact answer. Elementwise
-functions are tested against mpmath, and the others against NumPy on short sums and well-conditioned
-matrices: their rounding grows with length and condition, as it does in NumPy.
+<!-- Written by `make support-table` from the records. -->
+
+On every device, a result is within so many epsilons of its dtype, times the size of the exact answer.
+An epsilon is about 1.2e-7 in float32, and 2.2e-16 in float64.
+
+Elementwise functions are tested against mpmath, and the others against NumPy on short sums and
+well-conditioned matrices: their rounding grows with length and condition, as it does in NumPy.
 
 | Epsilons | Relative to | Functions |
 |---|---|---|
@@ -75,7 +81,7 @@ def stated() -> dict[str, tuple[bool, float]]:
     return {name: every[name] for name in sorted(every.keys() & public_functions())}
 
 
-def section() -> str:
+def document() -> str:
     groups: defaultdict[tuple[bool, float], list[str]] = defaultdict(list)
     for name, tolerance in stated().items():
         groups[tolerance].append(f"`{name}`")
