@@ -23,7 +23,7 @@ _WITHOUT_A_CARD = (
     "If this machine has an Ascend NPU, check that `npu-smi info` lists it, install CANN, and "
     "source its set_env.sh before starting Python.",
     "If it has an NVIDIA GPU, check that `nvidia-smi` lists it, and install CuPy for your CUDA: "
-    "`pip install cupy-cuda12x` or `pip install cupy-cuda13x`.",
+    "`pip install 'cupy-cuda12x[ctk]'` or `pip install 'cupy-cuda13x[ctk]'`.",
 )
 
 
