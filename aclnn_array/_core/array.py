@@ -35,7 +35,15 @@ _SEQUENCES = (list, tuple)
 
 @final
 class Array(ArrayInterface):
-    """An n-dimensional array on one device. Make one with `asarray` or a creation function."""
+    """An n-dimensional array on one device. Make one with `asarray` or a creation function.
+
+    It has the standard's members, and NumPy's operators, indexing and methods. `to_device` moves
+    it, and `get` and `set` copy to and from NumPy, as in CuPy.
+
+    >>> x = xp.arange(6, device="sim:a2").reshape(2, 3)
+    >>> x[:, 1:].sum(axis=0).to_device("cpu")
+    Array([5, 7], dtype=int64, device='cpu')
+    """
 
     __slots__ = ("__weakref__", "_base", "_buffer", "_layout", "_native", "_offset")
 

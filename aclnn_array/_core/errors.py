@@ -18,7 +18,7 @@ class OutOfMemoryError(MemoryError):
 
 
 class UnsupportedError(RuntimeError):
-    """Work would leave the device, and the options forbid that."""
+    """An option forbids the only way to do the work, or `compile(strict=True)` cannot trace it."""
 
 
 class UnsupportedDtypeError(TypeError):
@@ -50,7 +50,7 @@ class HostFallbackWarning(RuntimeWarning):
 
 
 class PerformanceWarning(RuntimeWarning):
-    """Large work runs on a slow unit of the device."""
+    """Large work runs on a slow unit of the device, or a compiled function runs eagerly."""
 
 
 class DeviceWarning(RuntimeWarning):

@@ -90,7 +90,7 @@ class Profile:
 
     @property
     def kernels(self) -> list[KernelRun]:
-        """Every kernel that ran, in order, those inside a replayed graph too."""
+        """The `name` and `unit` of every kernel that ran, in order, inside a replayed graph too."""
         return [KernelRun(x.name, x.unit or None) for event in self._events for x in event.work]
 
     @property

@@ -1,8 +1,7 @@
 """What a backend is written against. See docs/extending.md.
 
-The names here are released. Those of the submodules are provisional, and may change in any release:
-`ops`, `routes`, `dtypes`, `shapes`, `movement`, `runtime` and `cache`, and for `compile`, `graphs`
-and `checks`. docs/backend-operations.md lists them.
+The names here are released. Those of the submodules are provisional, and may change in any release.
+docs/backend-operations.md lists them.
 """
 
 from aclnn_array._core.array import allocate, new_array, view

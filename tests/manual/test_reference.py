@@ -25,7 +25,7 @@ ENTRIES = {name: reference.named(name) for name in LISTED}
 ENTRIES |= {f"backend.{name}": getattr(backend, name) for name in backend.__all__}
 ENTRIES["explain"] = reference.CompiledFunction.explain
 FUNCTIONS = [name for name, thing in ENTRIES.items() if inspect.isfunction(thing)]
-WITH_EXAMPLES = [*FUNCTIONS, "Device", "random.DeviceGenerator", "dask.LocalDeviceCluster"]
+WITH_EXAMPLES = [*FUNCTIONS, "Array", "Device", "random.DeviceGenerator", "dask.LocalDeviceCluster"]
 
 
 def test_the_pages_are_up_to_date():

@@ -158,7 +158,7 @@ def _row(name: Name) -> tuple[str, str] | None:
         return ROWS.get(name.source) or ROWS.get(package)
     if name.name != name.original and not name.module:
         return NUMPY, "other spellings"
-    subject = f"`{name.module}`" if name.module else module.replace("_", " ")
+    subject = f"`{name.module}`" if name.module else module.replace("_", " ").replace("nan", "NaN")
     return (STANDARD if package.endswith("standard") else NUMPY), subject
 
 

@@ -33,7 +33,7 @@ SECTIONS = (
     ("Routes and profiles", "devices.md#routes", "route profile"),
     ("Memory", "devices.md#memory", "memory_info empty_cache"),
     ("Compiling", "compile.md", "compile"),
-    ("Random numbers", "files.md#random-numbers", "random.DeviceGenerator"),
+    ("Random numbers", "files.md#random-numbers", "random.default_rng random.DeviceGenerator"),
     ("Many cards", "dask.md", "dask.LocalDeviceCluster"),
     (
         "Testing",
@@ -56,6 +56,8 @@ RESULTS = {
 }
 #: Users call these classes.
 _CONSTRUCTED = ("Device", "dask.LocalDeviceCluster")
+#: Only Dask calls these.
+_HOOKS = ("new_worker_spec", "scale_up")
 _WIDTH = 88
 
 _WRITTEN = "<!-- Written by `make names` from the docstrings. -->"
@@ -65,13 +67,15 @@ _OWN = f"""\
 {_WRITTEN}
 
 These are the names that are neither the Array API standard's nor NumPy's, and the core operators.
-[The API](api.md) lists all the others. The examples start from `import aclnn_array as xp`, need no
-card, and are tested. `help(xp.name)` shows the same text.
+[Another page](api.md) lists all the others. The examples start from `import aclnn_array as xp`,
+need no card, and are tested. `help(xp.name)` shows the same text.
 
 | In a signature | Means |
 |---|---|
 | `Operand` | An array, or anything that `asarray` takes |
 | `DeviceLike`, `DTypeLike` | A device or a dtype, or its name |
+| `Out` | An array that takes the result, or `None` |
+| `Shape`, `Size` | A tuple of lengths. A size may also be an integer, or `None` for 0-d. |
 | `Policy`, `Checks`, `Scalars` | One of the [values of that option](options.md#options) |
 """
 _BACKEND = f"""\
@@ -95,6 +99,7 @@ def _signature(name: str, function: Any) -> str:
     result = "" if inspect.isclass(function) or result is shown.empty else f" -> {result}"
     listed = str(inspect.Signature(parameters))[1:-1]
     listed = re.sub(r": '([^']*)'", r": \1", listed)
+    listed = re.sub(r": _P\.\w+", "", listed)
     if len(line := f"{name}({listed}){result}") > _WIDTH:
         parts = re.split(r", (?![^\[(]*[\])])", listed)
         line = "\n".join([f"{name}(", *(f"    {part}," for part in parts), f"){result}"])
@@ -149,7 +154,7 @@ def _members(kind: type) -> Iterator[str]:
     if rows:
         yield "\n".join(["| Attribute | Type | Meaning |", "|---|---|---|", *rows])
     for name, member in members.items():
-        if inspect.isfunction(member) and not name.startswith("_"):
+        if inspect.isfunction(member) and not name.startswith("_") and name not in _HOOKS:
             yield _signature(f"{kind.__name__}.{name}", member)
             yield from _paragraphs(member)
 

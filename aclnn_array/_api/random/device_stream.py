@@ -80,10 +80,13 @@ class DeviceGenerator:
     A seed gives the same integers and `random` floats on every device, and other floats to within
     rounding. Every result is an array, 0-d if there is no size.
 
-    >>> generator = xp.random.default_rng(0, device="sim:a2", on_device=True)
-    >>> x = generator.random((2, 3), dtype=xp.float32)
-    >>> print(x.shape, x.device)
-    (2, 3) sim:a2
+    >>> rng = xp.random.default_rng(0, device="sim:a2", on_device=True)
+    >>> print(rng.integers(1, 7, size=5), rng.random(dtype=xp.float32).device)
+    [5 1 4 5 5] sim:a2
+    >>> draws = rng.uniform(2, 4, 999), rng.normal(5, 2, 999), rng.exponential(2, 999)
+    >>> draws += rng.standard_normal(999), rng.standard_exponential(999)
+    >>> [round(float(x.mean())) for x in draws]
+    [3, 5, 2, 0, 1]
     """
 
     def __init__(self, seed: Any, device: Device) -> None:

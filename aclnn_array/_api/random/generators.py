@@ -55,6 +55,10 @@ def default_rng(
     """A generator whose arrays go to `device`, or else to the default device.
 
     With `on_device=True` the numbers are made there, and their stream differs from NumPy's.
+
+    >>> x = xp.random.default_rng(0, device="sim:a2").random(2)  # NumPy's numbers
+    >>> print(x, x.device)
+    [0.63696169 0.26978671] sim:a2
     """
     if isinstance(seed, DeviceGenerator) and device is None:
         return seed
