@@ -40,8 +40,8 @@ names: $(VENV)/.tools
 support-table: $(VENV)/.product
 	$(BIN)/python -m tools.support_table
 
-# After a change to what the manual's samples print. FLAGS may name pages, and --pictures draws the
-# tutorial's again.
+# After a change to what the manual's samples print. FLAGS may name pages, and --pictures draws
+# theirs again.
 samples: $(VENV)/.tools
 	$(BIN)/python -m tools.samples $(FLAGS)
 

@@ -25,6 +25,12 @@ _CUT = "..."
 #: These would make the output depend on the terminal, or on the reader's own settings.
 _IGNORED = ("ACLNN_ARRAY_", "FORCE_COLOR", "PYTHONWARNINGS")
 _KEPT = ("ACLNN_ARRAY_CACHE_DIR", "ACLNN_ARRAY_SIM_BUILDS")
+#: What the README's picture shows.
+_STUDY = (
+    "aclnn-array conformance --devices cpu,sim:a2 --json laptop.json --ops array_equal,"
+    "cumulative_sum,div,exp,isposinf,linalg.inv,linalg.trace,matmul,sort,tanh"
+    " && aclnn-array report laptop.json"
+)
 
 
 def _output(command: str, folder: Path) -> list[str]:
@@ -114,14 +120,17 @@ def with_commands_run(page: str, folder: Path) -> str:
     return _BLOCK.sub(follow, page)
 
 
-def _photograph(report: Path, picture: Path) -> None:
+def _photograph(report: Path, picture: Path, width: int) -> None:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 900, "height": 650})
+        page = browser.new_page(viewport={"width": width, "height": 1200})
         page.goto(report.as_uri())
-        page.screenshot(path=picture)
+        last = page.get_by_text("Click a square").bounding_box()
+        assert last
+        height = last["y"] + 2 * last["height"]
+        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": width, "height": height})
 
 
 def _rewrite(path: Path, folder: Path) -> None:
@@ -131,7 +140,10 @@ def _rewrite(path: Path, folder: Path) -> None:
     path.write_text(page, encoding="utf-8")
     if "--pictures" in sys.argv and path.stem == "tutorial":
         shutil.copy(folder / "ripples.png", DOCS / "assets")
-        _photograph(folder / "report.html", DOCS / "assets" / "ripples-report.png")
+        _photograph(folder / "report.html", DOCS / "assets" / "ripples-report.png", 900)
+    if "--pictures" in sys.argv and path.stem == "studies":
+        _output(_STUDY, folder)
+        _photograph(folder / "report.html", DOCS / "assets" / "report.png", 1280)
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ _TEXT = """\
 
 <!-- Written by `make support-table` from the records. -->
 
-On every device, a result is within so many epsilons of its dtype, times the size of the exact answer.
-An epsilon is about 1.2e-7 in float32, and 2.2e-16 in float64.
+On every device, a result is within so many epsilons of its dtype, times the size of the exact
+answer. An epsilon is about 1.2e-7 in float32, and 2.2e-16 in float64.
 
 Elementwise functions are tested against mpmath, and the others against NumPy on short sums and
 well-conditioned matrices: their rounding grows with length and condition, as it does in NumPy.
