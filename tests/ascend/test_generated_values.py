@@ -100,6 +100,10 @@ def test_indices_and_joins(own):
     check(program, whole_numbers("int32", 20, 50))
 
 
+def test_a_kernel_with_several_positions(own):
+    check(lambda xp, x: (xp.triu(x, 1) - xp.tril(x, -2),), whole_numbers("int32", 20, 50))
+
+
 def test_an_inverse_of_order_8_pivots_and_flags(fused):
     values = np.random.default_rng(0).standard_normal((40, 8, 8), "float32")
     values += 9 * np.eye(8)[::-1]

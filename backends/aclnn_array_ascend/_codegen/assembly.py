@@ -112,10 +112,9 @@ class Assembly:
         for axis in (axis for axis in plane.axes if axis in moving):
             along = code.with_scalar("Mul", code.index_along(plane, axis), f"{name}_{axis}")
             word = code.integer("Add", word, along)
-        start = [
-            f"start{self._arrangement.positions.index(node)}",
-            *(f"at{a} * {name}_{a}" for a in moving),
-        ]
+        # Not `index`, since `==` of two nodes is an instruction.
+        number = next(n for n, x in enumerate(self._arrangement.positions) if x is node)
+        start = [f"start{number}", *(f"at{a} * {name}_{a}" for a in moving)]
         return code.with_scalar("Add", word, " + ".join(start))
 
     def _given(
