@@ -245,6 +245,10 @@ class Tracer:
         plan = planning.plan(op, operands, params, out)
         return plan(*operands) if out is None else plan(*operands, out)
 
+    def fuses(self, call: Call) -> bool:
+        """Whether the call is recorded as one step, whatever its eager route."""
+        return call.device._backend._fuses(call)
+
     def plan(self, call: Call) -> Plan:
         """What stands in for the route of a call. A composition's own steps are traced."""
         name, device = call.op.base.name, call.device
@@ -253,7 +257,7 @@ class Tracer:
             self.interrupt(f"it works on two devices, {self._device} and {device}")
         elif call.op.sized_by_data:
             self.interrupt(f"the shape that {name} gives depends on the data")
-        elif call.out is None and device._backend._fuses(call):
+        elif call.out is None and self.fuses(call):
             return partial(self._record, call, None)
         elif isinstance(route := (choice := router.choose(call)).route, Kernel):
             return partial(self._record, call, route)

@@ -144,8 +144,8 @@ def _may_write_out(call: Call) -> bool:
     out, device = call.out, call.device
     if out is None or not call.op.elementwise or out.dtype != call.result.dtype or not out.size:
         return False
-    is_traced = tracing.tracers and device._real is None and tracing.current()
-    return not (is_traced and device._backend._fuses(call))
+    tracer = tracing.current() if tracing.tracers and device._real is None else None
+    return not (tracer and tracer.fuses(call))
 
 
 def _compute_then_store(compute: Plan) -> Plan:

@@ -4,6 +4,7 @@ It loads much of `compile`, so reach the modules that use it through `runtime.la
 """
 
 from aclnn_array._compile.graph import Graph, Program, Ref, Step, describe_step
+from aclnn_array._compile.inlining import eager_body, inlined
 from aclnn_array._compile.replay import (
     HostValue,
     Script,
@@ -19,5 +20,6 @@ from aclnn_array._compile.replay import (
 
 __all__ = [
     "Graph", "HostValue", "Program", "Ref", "Script", "Step", "Task", "bare_task", "call_eagerly",
-    "describe_step", "eager_task", "planned", "planned_task", "replay", "under_errstate",
+    "describe_step", "eager_body", "eager_task", "inlined", "planned", "planned_task", "replay",
+    "under_errstate",
 ]  # fmt: skip

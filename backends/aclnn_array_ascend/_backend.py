@@ -152,7 +152,7 @@ class AscendBackend(Backend):
         return target.compiled(graph) if self.own.are_on else choice.program_for(self, graph)
 
     def _fuses(self, call: Call) -> bool:
-        return self.own.are_on and (blocked.is_too_long_to_trace(call) or target.fuses(call))
+        return self.own.are_on and (blocked.is_too_long_to_fuse(call) or target.fuses(call))
 
     def _routes_for(self, op: Op) -> Sequence[Kernel | Composition]:
         routes = super()._routes_for(op)

@@ -9,6 +9,7 @@ import aclnn_array as xp
 from aclnn_array._core import scalars
 from aclnn_array._ops import fourier_tables, panels
 from aclnn_array.backend import ops
+from aclnn_array_ascend._codegen import target
 from tests.support import assert_same, placed
 from tools.large_linalg import conditioned, launches_of, matrix_unit_share, normal, scaled_residual
 
@@ -95,15 +96,34 @@ def test_systems_broadcast_and_determinants_have_their_signs(in_blocks):
     assert_same(la.det(xp.asarray(shuffled)), np.linalg.det(shuffled))
 
 
-def test_a_compiled_factorisation_is_one_step_and_never_waits(in_blocks):
-    a = normal("float32", 40, 40)
-    x, solve = xp.asarray(a), xp.compile(lambda a: la.solve(a, a.mT), strict=True)
-    solve(x)
+def replayed(function, values):
+    """The profile of a compiled call, after one on other values. It must match the eager call."""
+    x, compiled = placed(values, xp.zeros(1).device, "reversed"), xp.compile(function, strict=True)
+    compiled(placed(values.mT * 2, x.device, "reversed"))
     with xp.profile() as seen:
-        solution = solve(x)
+        result = compiled(x)
     assert seen.syncs == 0
-    assert scaled_residual(a, xp.asnumpy(solution), a.T) < 30
-    assert "blocked solve" in str(solve.explain(x))
+    assert_same(result, xp.asnumpy(function(x)))
+    return seen
+
+
+def test_a_compiled_factorisation_is_captured_and_never_waits(in_blocks):
+    seen = replayed(lambda a: la.solve(a[1:, 1:], a[1:, :2]), normal("float32", 35, 35))
+    assert seen.launches.count("aclmdlRIExecuteAsync") == 1
+    assert len(seen.launches) < 10 < 300 < len(seen.kernels)
+
+
+def test_the_generated_kernels_of_a_factorisation_are_captured_too(limits):
+    limits(**{"factorisations in blocks": 0, "own kernels for the AI CPU": 700})
+    seen = replayed(lambda a: la.inv(a, check=False), normal("float64", 8, 9, 9))
+    assert len(seen.launches) < 10
+    assert "fused" in {kernel.name for kernel in seen.kernels}
+
+
+def test_a_factorisation_of_too_many_launches_stays_one_step(in_blocks, monkeypatch):
+    monkeypatch.setattr(target, "_MAX_UNROLLED", 50)
+    seen = replayed(lambda a: la.inv(a), normal("float32", 9, 9))
+    assert "aclmdlRIExecuteAsync" not in seen.launches
 
 
 def test_launches_grow_no_faster_than_the_order(own):

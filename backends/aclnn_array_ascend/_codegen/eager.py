@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aclnn_array import Array
-from aclnn_array.backend import Call, KernelRefusedError, Layout, Plan, fusion, new_array
-from aclnn_array.backend.fusion import Schedule, graph_of
+from aclnn_array.backend import Call, Layout, Plan, fusion, new_array
 from aclnn_array.backend.graphs import Step
 from aclnn_array_ascend._codegen.generation import launches_of
 from aclnn_array_ascend._codegen.steps import built, steps_for
-from aclnn_array_ascend._codegen.target import graph_for, target_of
+from aclnn_array_ascend._codegen.target import graph_of_call
 from aclnn_array_ascend._kernel import LaneKernel
 from aclnn_array_ascend._launch import Lane
 from aclnn_array_ascend._own.runtime import backend_on
@@ -47,11 +46,7 @@ def _plan(
 
 def fused_plan(call: Call, numbers: Mapping[int, Any]) -> Plan:
     """Scalars reach it as 0-d arrays. Those in `numbers`, by position, are constants instead."""
-    schedule = Schedule(target_of(call.device), graph_of(call, numbers))
-    schedule.build()
-    if schedule.reasons:
-        raise KernelRefusedError(schedule.reasons[0])
-    graph = graph_for(schedule)
+    graph = graph_of_call(call, numbers)
     return _plan(call, backend_on(call.device).lane, graph.buffers, graph.steps, graph.outputs)
 
 

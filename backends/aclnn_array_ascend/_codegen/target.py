@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 from aclnn_array import Device
 from aclnn_array.backend import Call, KernelRefusedError, fusion, ops
 from aclnn_array.backend.dtypes import DType
-from aclnn_array.backend.fusion import Launch, Limits, Schedule, Target, lines_of, why_unfused
-from aclnn_array.backend.graphs import Graph, Program, Step, eager_task, replay
-from aclnn_array.backend.routes import Cost, Op
+from aclnn_array.backend.fusion import (
+    Launch,
+    Limits,
+    Schedule,
+    Target,
+    graph_of,
+    lines_of,
+    why_unfused,
+)
+from aclnn_array.backend.graphs import Graph, Program, Step, eager_body, eager_task, inlined, replay
+from aclnn_array.backend.routes import Cost, Op, choose
 from aclnn_array_ascend._capture import choice
 from aclnn_array_ascend._capture.copies import alias_detector
 from aclnn_array_ascend._codegen.generation import Launches, launches_of
@@ -19,11 +28,14 @@ from aclnn_array_ascend._codegen.steps import Built, built, steps_for
 from aclnn_array_ascend._codegen.windows import MATRIX_BYTES
 from aclnn_array_ascend._kernel import LaneKernel
 from aclnn_array_ascend._own.runtime import FUSED, backend_on
+from aclnn_array_ascend._routes.blocked import is_too_long_to_fuse
 
 # What arithmetic on two words costs, beside that on one. It is far more, but a tile's trip through
 # memory costs tens of instructions too.
 _TWO_WORDS = 4
 _ARITHMETIC = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY)
+# Each launch in a graph costs time in the first call, and memory on the card.
+_MAX_UNROLLED = 8192
 
 
 class VectorCores(Target):
@@ -57,7 +69,7 @@ class VectorCores(Target):
         return [f"tiles of {first.tiling.lanes:,} lanes", *["in two launches"] * bool(more)]
 
     def runner(self, schedule: Schedule) -> fusion.Run:
-        program = choice.program_for(backend_on(self._device), graph_for(schedule))
+        program = choice.program_for(backend_on(self._device), _unrolled(graph_for(schedule)))
         schedule.notes.append(program.describe()[0].replace("not fused or", "not"))
         return program.run
 
@@ -87,6 +99,40 @@ def graph_for(schedule: Schedule) -> Graph:
         else:
             steps.append(_unfused(stage))
     return graph._replace(buffers=tuple(buffers), steps=tuple(steps))
+
+
+def graph_of_call(call: Call, numbers: Mapping[int, Any] | None = None) -> Graph:
+    """One call in generated kernels, with the buffers of `graph_of`. It may refuse."""
+    schedule = Schedule(target_of(call.device), graph_of(call, numbers))
+    schedule.build()
+    if schedule.reasons:
+        raise KernelRefusedError(schedule.reasons[0])
+    return graph_for(schedule)
+
+
+def _launches_in(call: Call) -> Graph | None:
+    """An eager call, as steps that can all be captured."""
+    if (body := eager_body(call)) is None:
+        return None
+    generated = cache(graph_of_call)
+
+    def if_generated(step: Step) -> Graph | None:
+        return generated(step.call) if step.kernel and step.kernel.name == FUSED else None
+
+    try:
+        body = inlined(body, if_generated)
+    except KernelRefusedError:
+        return None
+    return body if all(_unfused(step).kernel for step in body.steps) else None
+
+
+def _unrolled(graph: Graph) -> Graph:
+    """With the launches of each long factorisation in its place, so that they can be captured."""
+    long = [step.call for step in graph.steps if is_too_long_to_fuse(step.call)]
+    if not long or sum(len(choose(call).launches) for call in long) > _MAX_UNROLLED:
+        return graph
+    bodies = {call: _launches_in(call) for call in {*long}}
+    return inlined(graph, lambda step: bodies.get(step.call))
 
 
 def target_of(device: Device) -> Target:

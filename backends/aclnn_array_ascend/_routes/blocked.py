@@ -60,7 +60,6 @@ _ON_HOST = {
 }
 # A panel is this share of the columns, which leaves 5% of the work to the vector cores.
 _PANELS, _WIDTHS = 32, (32, 64, 128)
-_BLOCKED = (ops.BLOCKED_SOLVE, ops.BLOCKED_CHOLESKY, ops.BLOCKED_DETERMINANT)
 
 
 def _work(call: Call) -> int:
@@ -108,9 +107,11 @@ def det(x: Array) -> Array:
     return _determinant(x)[2]
 
 
-def is_too_long_to_trace(call: Call) -> bool:
-    """Thousands of steps would swamp a graph, so it holds such a factorisation as one step."""
-    return call.op in _BLOCKED and call.operands[0].shape[-1] > _WIDTHS[0]
+def is_too_long_to_fuse(call: Call) -> bool:
+    """Fusing the steps of these would take dozens of kernels, so a trace holds each as one step."""
+    if call.op is ops.BLOCKED_CHOLESKY:
+        return call.operands[0].shape[-1] > _WIDTHS[0]
+    return call.op in (ops.BLOCKED_SOLVE, ops.BLOCKED_DETERMINANT)
 
 
 def _is_possible(call: Call) -> bool:
