@@ -75,7 +75,7 @@ def test_what_has_axes_to_reduce_is_a_reduction():
 
 def test_the_guides_example_is_the_source_of_cbrt():
     guide = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
-    samples = re.findall(r"```python\n   # (\S+)\n(.*?)   ```", guide, re.S)
+    samples = re.findall(r"```python\n +# (\S+)\n(.*?) +```", guide, re.S)
     assert len(samples) == 4
     for path, code in samples:
         source = (ROOT / path).read_text(encoding="utf-8")
