@@ -84,9 +84,9 @@ class Lanes(Words):
         text = f"Gather(i32({{}}), i32({{}}, {size}), u32({{}}), {first}u, {count});"
         return self.define(text, source, offsets, width=scale * WORD, in_place=False)
 
-    def alternate(self, source: Tile, parity: int, count: str = "2 * n") -> Tile:
-        """The even or the odd words among the first `count`, which is a multiple of 64."""
-        return self.define(f"alternate({{}}, {{}}, {parity + 1}, {count});", source, in_place=False)
+    def alternate(self, source: Tile, parity: int) -> Tile:
+        """The even or the odd words among the first 2 * n, which is a multiple of 64."""
+        return self.define(f"alternate({{}}, {{}}, {parity + 1}, 2 * n);", source, in_place=False)
 
     def repeated(self, tile: Tile, period: str) -> Tile:
         """A tile whose first `period` lanes are those of `tile`, and then repeat."""

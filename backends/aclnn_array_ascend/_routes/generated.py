@@ -32,8 +32,8 @@ _PLAIN_EXPONENTS = (2, 3, 4, -1, 0.5)
 _NEVER_FUSED = (Kind.SCAN, Kind.INDEXING, Kind.SEARCH, Kind.TRANSFORM)
 
 
-def _limit(name: str, below: str, work: Any, amount: Callable[[int], int] = int) -> Limit:
-    return Limit(name, _ELEMENTS, "elements", below, "own kernel", _SIZES, work, amount, own=True)
+def _limit(name: str, below: str, work: Any) -> Limit:
+    return Limit(name, _ELEMENTS, "elements", below, "own kernel", _SIZES, work, own=True)
 
 
 OFF_THE_AI_CPU = _limit(

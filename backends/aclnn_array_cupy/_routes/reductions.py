@@ -8,7 +8,7 @@ from aclnn_array import Array
 from aclnn_array.backend import Call, Composition, Kernel, Plan, new_array, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
-from aclnn_array.backend.movement import cast, copy
+from aclnn_array.backend.movement import copy
 from aclnn_array.backend.routes import NOT_APPLICABLE, Op, Refusal, Table, of_kind, reduced_axes
 from aclnn_array_cupy._card import address, card_of
 from aclnn_array_cupy._programs import OwnKernel
@@ -117,10 +117,6 @@ def _extreme(op: Op, functor: str) -> list[Kernel | Composition]:
     ]
 
 
-def _count_by_sum(x: Array, axes: Any, keepdims: bool) -> Array:
-    return ops.SUM(cast(x, dt.bool_), axes, keepdims, None)
-
-
 _is_floating = of_kind("fc")
 
 TABLE: Table = {
@@ -137,7 +133,7 @@ TABLE: Table = {
     # Of several NaNs, CuPy need not find the first.
     ops.ARGMAX: [Reduce("argmax", "ArgMax")],
     ops.ARGMIN: [Reduce("argmin", "ArgMin")],
-    ops.COUNT_NONZERO: [Reduce("count_nonzero", "Count"), Composition(_count_by_sum)],
+    ops.COUNT_NONZERO: [Reduce("count_nonzero", "Count")],
     ops.ALL: [Reduce("all", "All"), _by_cupy("all"), _COPY],
     ops.ANY: [Reduce("any", "Any"), _by_cupy("any"), _COPY],
 }
