@@ -9,14 +9,12 @@ import aclnn_array as xp
 from tests import support
 
 PROGRAMS = {path.stem: path for path in sorted((Path(__file__).parent / "programs").glob("*.py"))}
-# The known differences that take one more edit: dtypes cannot be called, and polynomial fits are
-# NumPy's own.
+# The known differences that take one more edit: dtypes cannot be called, and there is no `poly1d`.
 EDITS = {
     "image_edges": {"np.uint8(np.dot(": "np.astype(np.dot(", "1e-9)": "1e-9, np.uint8)"},
     "neural_network": {"np.float32(0.5)": "numpy.float32(0.5)"},
-    "option_pricing": {"np.polyfit": "numpy.polyfit"},
     "seismogram": {
-        "np.poly1d(np.polyfit(t, trace, 1))(t)": "np.polyval(numpy.polyfit(t, trace, 1), t)"
+        "np.poly1d(np.polyfit(t, trace, 1))(t)": "np.polyval(np.polyfit(t, trace, 1), t)"
     },
 }
 # Eigenvectors have no fixed sign, and a partition has no fixed order.

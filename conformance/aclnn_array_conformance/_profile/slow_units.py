@@ -13,7 +13,7 @@ from aclnn_array_conformance._profile.counting import Origin
 _DOUBLE = ("float64", "complex128")
 _WHOLE = ("bool", "int", "uint")
 #: As in NumPy, these give float64 for float32 arrays too.
-ALWAYS_DOUBLE = ("corrcoef", "cov", "interp")
+ALWAYS_DOUBLE = ("corrcoef", "cov", "float_power", "interp", "polyder", "polyint", "vander")
 
 _FROM_INTEGERS = (
     "This line promotes an integer array to float64, which runs on the slow {unit}, as does all "
