@@ -4,6 +4,7 @@ import array
 import operator
 from collections import deque
 from fractions import Fraction
+from unittest.mock import ANY
 
 import numpy as np
 import pandas as pd
@@ -90,9 +91,11 @@ def test_pandas_objects_are_keys_and_values(a2):
 
 def test_what_is_no_number_is_compared_elementwise_or_refused(a2):
     ours, theirs = pair()
-    for other in (None, "auto"):
+    for other in (None, "auto", ..., object(), int, {}):
         assert_same(ours == other, theirs == other)
+        assert_same(other == ours, other == theirs)
         assert_same(ours[ours != other], theirs[theirs != other])
+    assert (ours == ANY) is True
     with pytest.raises(TypeError, match="Fraction"):
         operator.eq(ours, Fraction(1))
 

@@ -67,11 +67,15 @@ def _compared_with_other_type(op: Op, x: Array, other: Any) -> Any:
     """Python would answer `==` with one bool, which as a mask selects all or nothing."""
     if op not in (comparison.EQUAL, comparison.NOT_EQUAL):
         return NotImplemented
-    if other is None or isinstance(other, str | bytes):
-        return as_scalar(full_like(x, op is comparison.NOT_EQUAL, dtype=bool))
+    kind = type(other)
     if isinstance(other, Number):
-        raise TypeError(f"an array cannot be compared with a {type(other).__name__}: use float()")
-    return NotImplemented
+        raise TypeError(f"an array cannot be compared with a {kind.__name__}: use float()")
+    if hasattr(kind, "__array_ufunc__") or hasattr(kind, "__array_priority__"):
+        return NotImplemented
+    # An object with an answer of its own gives it, as it would if Python asked.
+    differs = op is comparison.NOT_EQUAL
+    answer = (kind.__ne__ if differs else kind.__eq__)(other, x)
+    return as_scalar(full_like(x, differs, dtype=bool)) if answer is NotImplemented else answer
 
 
 def _forward(op: Op) -> _Operator:
