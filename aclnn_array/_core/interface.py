@@ -269,7 +269,8 @@ class ArrayInterface:
     ) -> None:
         """The flags follow from the strides, so asking for a change is an error."""
 
-    def choose(self, choices: Any, out: Array | None = None, mode: str = "raise") -> Array: ...
+    def choose(self, *choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
+        """The choices are one sequence, or several arguments."""
 
     def compress(
         self, condition: Operand, axis: int | None = None, out: Array | None = None

@@ -102,6 +102,7 @@ ARRANGING = {
         ns.choose(positions(a, 2, 3) % 3, [a(3), a(2, 1), a()]),
         ns.choose(positions(a, 4), a(2, 4), None, "wrap"),
         positions(a, 4).choose([1, a(4)], mode="clip"),
+        positions(a, 4).choose(a(4), a(4), mode="wrap"),
     ],
     "compress": lambda ns, a: [
         ns.compress([0, 1, 1], a(2, 4), 1),

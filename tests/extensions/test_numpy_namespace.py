@@ -25,6 +25,10 @@ ON_DEVICE = {
         ns.arange(stop=3),
     ),
     "out by position": lambda ns, x: ns.add(x, 1, x * 0),
+    "an array for a scalar": lambda ns, x: [
+        (y, ns.isscalar(y))
+        for y in (*ns.modf(x[0, 0], out=...), ns.add.reduce(x[0], out=...), ns.sqrt(2, out=...))
+    ],
     "host data": lambda ns, x: (ns.mean([1, 2]), ns.sin([1, 2]), ns.dot(VALUES.T, VALUES)),
     "no values": lambda ns, x: (
         (ns.result_type(x, 1j), ns.can_cast(x, "f4", "same_kind"), ns.iterable(x[0, 0])),

@@ -512,10 +512,11 @@ class Methods(Array):  # type: ignore[misc]
             if value is not None:
                 self.flags[key] = value
 
-    def choose(self, choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
+    def choose(self, *choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
+        """The choices are one sequence, or several arguments."""
         if out is None:
-            return selection.choose(self, choices, mode=mode)
-        return selection.choose(self, choices, out=out, mode=mode)
+            return selection.choose(self, _unpacked(choices), mode=mode)
+        return selection.choose(self, _unpacked(choices), out=out, mode=mode)
 
     def compress(
         self, condition: Operand, axis: int | None = None, out: Array | None = None

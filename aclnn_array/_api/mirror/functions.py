@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.exceptions import AxisError
 
+from aclnn_array._api.conversion import asarray
 from aclnn_array._api.protocols.numpy_dispatch import call_ufunc, dispatched, our_function
 from aclnn_array._api.protocols.numpy_signatures import Function, means_the_same, positions
 from aclnn_array._api.ufuncs import Keywords
 from aclnn_array._core import dtypes as dt
-from aclnn_array._core.array import Array
+from aclnn_array._core.array import Array, not_scalar
+from aclnn_array._core.nesting import mapped
 from aclnn_array._core.tracing import StandsForNumber
 from aclnn_array._core.transfer import default_float
 
@@ -64,6 +66,9 @@ def _ufunc_call(ufunc: np.ufunc, method: str, /, *args: Any, **keywords: Any) ->
     theirs = getattr(ufunc, method)
     if any(map(_is_foreign, (*args, *keywords.values()))):
         return theirs(*args, **keywords)
+    if keywords.get("out") is ...:  # NumPy's way to ask for an array where it would give a scalar.
+        del keywords["out"]
+        return mapped(_ufunc_call(ufunc, method, *args, **keywords), _as_array)
     if method == "__call__":
         if not ufunc.nin <= len(args) <= ufunc.nargs or keywords.keys() - _UFUNC_KEYWORDS:
             return theirs(*args, **keywords)  # NumPy's own TypeError.
@@ -77,6 +82,12 @@ def _ufunc_call(ufunc: np.ufunc, method: str, /, *args: Any, **keywords: Any) ->
         out = keywords.pop("out")
         keywords |= {} if out is None else {"out": (out,)}
     return call_ufunc(ufunc, method, args, keywords)
+
+
+def _as_array(result: Any) -> Any:
+    if type(result) is Array:
+        return not_scalar(result)
+    return asarray(result) if isinstance(result, np.number | np.bool_) else result
 
 
 def _is_host_arithmetic(args: Sequence[Any]) -> bool:
