@@ -123,9 +123,13 @@ def apply(op: Op, out: Out, keywords: Mapping[str, Any], *operands: Any) -> Arra
     if out is None and not keywords:
         # As in the operators, a cached plan is tried first, which saves the costliest call.
         x, y = operands[0], operands[-1]
-        if type(x) is Array and not tracers:
+        if not tracers:
             try:
-                if len(operands) == 1:
+                if type(x) is not Array:  # As for a NumPy scalar times an array.
+                    is_pair = type(y) is Array and len(operands) == 2
+                    if is_pair and (plan := op._plans.get((type(x), y._layout))):
+                        return plan(x, y)  # type: ignore[no-any-return]
+                elif len(operands) == 1:
                     if plan := op._plans.get((x._layout,)):
                         return plan(x)  # type: ignore[no-any-return]
                 elif len(operands) == 2:

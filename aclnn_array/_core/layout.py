@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, final
 
 from aclnn_array._core.dtypes import DType
@@ -18,6 +19,8 @@ _layouts: dict[tuple[Any, ...], Layout] = {}
 #: Takes the four arguments of `layout_of` as a tuple, and gives None where that has work to do.
 known_layout = _layouts.get
 _kinds: dict[tuple[Any, ...], Layout] = {}
+# A layout stands here once for each entry of its `_cuts`, which bounds those too.
+_cut_from: list[Layout] = []
 
 _KIND_FIELDS = ("device", "dtype", "ndim", "dense", "forward", "repeats", "overlaps")
 _SIZE_FIELDS = ("shape", "strides", "size", "nbytes", "low", "high")
@@ -29,7 +32,7 @@ class Layout:
     Equal layouts are usually, but not always, one object: compare fields, never identity.
     """
 
-    __slots__ = (*_KIND_FIELDS, *_SIZE_FIELDS, "_kind", "_element")
+    __slots__ = (*_KIND_FIELDS, *_SIZE_FIELDS, "_kind", "_element", "_cuts")
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, strides: Shape) -> None:
         ndim = axis = len(shape)
@@ -82,6 +85,8 @@ class Layout:
         self._kind: Layout = (_kinds.get(fields) or _new_kind(fields)) if ndim else self
         # That of one element as a scalar result, once indexing has needed it.
         self._element: Layout | None = None
+        # What `cut` has made of it.
+        self._cuts: dict[Any, Layout] = {}
 
     def __repr__(self) -> str:
         return f"Layout({self.device}, {self.dtype}, shape={self.shape}, strides={self.strides})"
@@ -125,6 +130,9 @@ def without_sizes(layout: Layout) -> Layout:
 
 def forget_layouts() -> None:
     _layouts.clear()
+    with suppress(IndexError):  # Another thread may be emptying it too.
+        while _cut_from:
+            _cut_from.pop()._cuts.clear()
     if len(_kinds) >= _MAX_REMEMBERED // 8:
         _kinds.clear()
 
@@ -147,3 +155,23 @@ def layout_of(device: Device, dtype: DType, shape: Shape, strides: Shape | None 
             layout = Layout(device, dtype, shape, strides)
         _layouts[key] = layout
     return layout
+
+
+def cut(old: Layout, key: Any, axis: int, length: int | None, stride: int | None = None) -> Layout:
+    """What one part of a subscript makes of `old`, to be found again as `old._cuts[key]`.
+
+    The axis gets this length and stride. With no length it goes, and with no stride it is added.
+    """
+    shape, strides = [*old.shape], [*old.strides]
+    if length is None:
+        del shape[axis], strides[axis]
+    elif stride is None:
+        shape.insert(axis, length)
+        strides.insert(axis, 0)
+    else:
+        shape[axis], strides[axis] = length, stride
+    if len(_cut_from) >= _MAX_REMEMBERED:
+        forget_layouts()
+    new = old._cuts[key] = layout_of(old.device, old.dtype, tuple(shape), tuple(strides))
+    _cut_from.append(old)
+    return new

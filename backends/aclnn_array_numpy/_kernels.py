@@ -136,7 +136,7 @@ class Ufunc(Kernel):
         if call.out is None and layout.ndim != 1:  # NumPy makes any new vector row-major.
             if not layout.ndim:
                 keywords.update(out=...)
-            elif not all(operand.dense for operand in call.operands):
+            elif not all(map(_runs_by_rows, call.operands)):
                 keywords.update(order="C")
         return partial(self.ufunc, **keywords) if keywords else self.ufunc
 
@@ -149,6 +149,14 @@ class Ufunc(Kernel):
             writer = plans.in_place if call.in_place and count == 2 else plans.into_out
             return writer(self.name, ufunc)
         return _NEW_RESULT.get(count, plans.of_any_number)(self.name, ufunc, layout)
+
+
+def _runs_by_rows(layout: Layout) -> bool:
+    """Whether its strides fall in size, so that NumPy makes a result row-major unasked."""
+    if layout.dense:
+        return True
+    steps = [abs(step) for n, step in zip(layout.shape, layout.strides, strict=True) if n > 1]
+    return 0 not in steps and steps == sorted(steps, reverse=True)
 
 
 def _operator_for(ufunc: np.ufunc, call: Call) -> Callable[[Any, Any], Any] | None:

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import nullcontext
+from itertools import product
 
 import numpy as np
 import pytest
@@ -205,3 +206,27 @@ def test_an_overflow_is_worded_as_in_numpy(key):
             x[key] + x[key]
         messages.append([str(warning.message) for warning in caught])
     assert messages[0] == messages[1]
+
+
+def test_the_views_of_one_array_are_not_all_remembered():
+    v = xp.zeros(10_000, device="cpu")
+    assert [v[:n].size for n in range(10_000)] == [*range(10_000)]
+    assert 0 < len(v._layout._cuts) < 9000
+
+
+def test_a_bad_integer_is_named_by_its_axis_in_the_array():
+    with pytest.raises(IndexError, match="index -6 is out of bounds for axis 3 of size 5"):
+        xp.zeros((2, 3, 4, 5), device="cpu")[1, None, ..., 1:, -6]
+
+
+def test_a_result_is_row_major_whatever_the_strides_of_its_operands():
+    host = np.arange(64.0).reshape(4, 4, 4)
+    keys = [np.s_[1:, 1:, 1:], np.s_[:0:-1, :3, 2::-1], np.s_[1:, :1, 1:], np.s_[0, 1:, 1:]]
+    operands = [
+        (xp.asarray(host, device="cpu").transpose(axes)[key], host.transpose(axes)[key])
+        for axes in ((0, 1, 2), (1, 0, 2), (2, 1, 0))
+        for key in keys
+    ]
+    for (x, their_x), (y, their_y) in product(operands, repeat=2):
+        assert np.asarray(x - y).flags.c_contiguous
+        assert_same(x - y, their_x - their_y)

@@ -43,8 +43,14 @@ def as_basic(parts: tuple[Any, ...]) -> tuple[Any, ...]:
     return parts
 
 
-def out_of_bounds(index: int, axis: int, length: int) -> IndexError:
-    return IndexError(f"index {index} is out of bounds for axis {axis} of size {length}")
+def first_out_of_bounds(parts: tuple[Any, ...], shape: tuple[int, ...]) -> IndexError:
+    """The error for a key that has an integer out of bounds, with only basic parts before it."""
+    axis = 0
+    for part in parts:
+        if type(part) is int and not -shape[axis] <= part < shape[axis]:
+            break
+        axis += axes_under_ellipsis(parts, len(shape)) if part is Ellipsis else part is not None
+    return IndexError(f"index {part} is out of bounds for axis {axis} of size {shape[axis]}")
 
 
 def too_many_indices(count: int, ndim: int) -> IndexError:

@@ -15,7 +15,7 @@ from aclnn_array._api.array.basic_indexing import (
     as_basic,
     axes_under_ellipsis,
     basic_view,
-    out_of_bounds,
+    first_out_of_bounds,
     store,
     too_many_indices,
 )
@@ -31,7 +31,7 @@ from aclnn_array._core.array import (
 )
 from aclnn_array._core.conversion import only_value
 from aclnn_array._core.deferred import checked_devices, may_be_pending
-from aclnn_array._core.layout import Layout, known_layout, layout_of
+from aclnn_array._core.layout import MAX_RANK, Layout, cut
 from aclnn_array._core.movement import ASSIGN, copy
 from aclnn_array._core.profiling import profiles
 from aclnn_array._core.scalar_results import (
@@ -43,7 +43,6 @@ from aclnn_array._core.scalar_results import (
     note_copy_for_view,
     scalar_layout,
 )
-from aclnn_array._core.shapes import Shape
 from aclnn_array._core.subscripter import Subscripter
 from aclnn_array._core.tracing import tracers
 
@@ -76,50 +75,51 @@ class Subscripts(Array):  # type: ignore[misc]
             return _get_other(self, (key,), own)
         else:
             parts = (key,)
-        old_shape, old_strides = layout.shape, layout.strides
-        shape: Shape = ()
-        strides: Shape = ()
         offset, axis = self._offset, 0
+        # Each part cuts one axis. The key of a plain cut is an integer, which is quickest to find.
         for part in parts:
-            if type(part) is slice and axis < ndim:
-                start, stop, step = part.indices(old_shape[axis])
-                length = stop - start if step == 1 else -((start - stop) // step)
-                stride = old_strides[axis]
-                if length > 0:
+            if type(part) is slice and axis < layout.ndim:
+                start, stop, step = part.indices(layout.shape[axis])
+                stride = layout.strides[axis]
+                if step == 1 and start < stop:
                     offset += start * stride
-                shape += (length if length > 0 else 0,)
-                strides += (stride * step if length > 1 else stride,)
+                    length = stop - start
+                    how: Any = length * MAX_RANK + axis
+                else:
+                    length = -((start - stop) // step)
+                    if length > 0:
+                        offset += start * stride
+                        stride *= step if length > 1 else 1
+                    else:
+                        length = 0
+                    how = (axis, length, stride)
+                layout = layout._cuts.get(how) or cut(layout, how, axis, length, stride)
                 axis += 1
-            elif type(part) is int and axis < ndim:
-                length = old_shape[axis]
-                if part >= length or part < -length:
-                    return _get_bad(self, parts, out_of_bounds(part, axis, length))
-                offset += (part if part >= 0 else part + length) * old_strides[axis]
-                axis += 1
+            elif type(part) is int and axis < layout.ndim:
+                length = layout.shape[axis]
+                if part < 0:
+                    part += length
+                if part < 0 or part >= length:
+                    return _get_bad(self, parts, first_out_of_bounds(parts, self.shape))
+                offset += part * layout.strides[axis]
+                layout = layout._cuts.get(axis) or cut(layout, axis, axis, None)
             elif part is None:
-                shape += (1,)
-                strides += (0,)
+                layout = layout._cuts.get(~axis) or cut(layout, ~axis, axis, 1)
+                axis += 1
             elif part is Ellipsis and BASIC_PARTS.issuperset(map(type, parts)):
-                end = axis + axes_under_ellipsis(parts, ndim)
-                shape += old_shape[axis:end]
-                strides += old_strides[axis:end]
-                axis = end
+                axis += axes_under_ellipsis(parts, ndim)
             elif type(part) is int or type(part) is slice:
                 count = sum(one is not None and one is not Ellipsis for one in parts)
                 return _get_bad(self, parts, too_many_indices(count, ndim))
             else:
                 return _get_other(self, parts, own)
-        if axis < ndim:
-            shape += old_shape[axis:]
-            strides += old_strides[axis:]
-        elif not ndim:
-            return view(viewable(self), shape, strides)
-        fields = (layout.device, layout.dtype, shape, strides)
+        if not ndim:
+            return view(viewable(self), layout.shape, layout.strides)
         if tracers:
-            return view_with(self, layout_of(*fields), offset)
+            return view_with(self, layout, offset)
         result = _blank(Array)
         result._buffer = self._buffer
-        result._layout = known_layout(fields) or layout_of(*fields)
+        result._layout = layout
         result._offset = offset
         result._native = None if own is None or self._native is None else self._native[key]
         try:

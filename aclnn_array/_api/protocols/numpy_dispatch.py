@@ -172,24 +172,30 @@ def call_ufunc(
     ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: dict[str, Any]
 ) -> Any:
     """`x.__array_ufunc__`."""
-    theirs = getattr(ufunc, method)
+    ours, given = our_ufunc(ufunc), inputs
     # A NumPy scalar times an array comes this way, so plain calls skip the search for other types.
-    is_plain = not keywords and method == "__call__" and _PLAIN.issuperset(map(type, inputs))
-    if not is_plain:
-        if any(map(_overrides, (*inputs, *keywords.get("out", ()), keywords.get("where")))):
-            return NotImplemented
-        target = inputs[0] if method == "at" else keywords.get("out")
-        if _writes_to_numpy(target) or _has_subclass(inputs):
-            return _in_numpy(theirs, inputs, keywords)
-    name = ufunc.__name__
-    ours = our_ufunc(ufunc)
-    # NumPy turns its scalars into 0-d arrays on the way here, and those would be uploaded.
-    given = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in inputs]
-    named = keywords and {k: x for k, x in keywords.items() if k != "dtype" or x is not None}
-    reason = "" if is_plain and ours else _lack(ours, named)
-    try:
-        if is_plain and ours:
+    is_plain = not keywords and method == "__call__"
+    for x in inputs:
+        if type(x) is np.ndarray and not x.ndim:
+            # NumPy turns its scalars into 0-d arrays on the way here, and those would be uploaded.
+            given = [y[()] if type(y) is np.ndarray and not y.ndim else y for y in inputs]
+        elif type(x) not in _PLAIN:
+            is_plain = False
+    if is_plain and ours:
+        try:
             return ours(*given)
+        except (UnsupportedDtypeError, UnsupportedFormError) as error:
+            reason = error.args[0]
+        return on_host(ufunc.__name__, reason, ufunc.__call__, inputs, keywords)
+    name, theirs = ufunc.__name__, getattr(ufunc, method)
+    if any(map(_overrides, (*inputs, *keywords.get("out", ()), keywords.get("where")))):
+        return NotImplemented
+    target = inputs[0] if method == "at" else keywords.get("out")
+    if _writes_to_numpy(target) or _has_subclass(inputs):
+        return _in_numpy(theirs, inputs, keywords)
+    named = {k: x for k, x in keywords.items() if k != "dtype" or x is not None}
+    reason = _lack(ours, named)
+    try:
         if ours and method != "__call__":
             name, function = f"{name}.{method}", getattr(ufunc_methods, method)
             has_it = (
