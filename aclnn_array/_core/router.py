@@ -51,16 +51,18 @@ refusals: PerDevice[dict[tuple[Any, ...], str]] = PerDevice(dict)
 class Shortlist:
     """The routes for calls that differ only in sizes, and what each has said that holds for all.
 
-    No route declares whether sizes matter to it. Its first answer is kept only if it gives the same
-    one for the call without sizes. A route that reads a size is asked again for every new shape.
+    No route declares whether sizes matter to it. Its answer is kept only if it gives the same one
+    for the call without sizes. A route that reads a size is asked again for every new shape.
+    Many families have one call, so nothing is kept from the first.
     """
 
-    __slots__ = ("_answers", "_explains", "_open", "_routes", "_settled")
+    __slots__ = ("_answers", "_explains", "_is_first", "_open", "_routes", "_settled")
 
     def __init__(self, call: Call, *, explains: bool = False) -> None:
         """With `explains` it serves one call, and lists the kernels that this would launch."""
         self._routes = tuple(_candidates(call))
         self._explains = explains
+        self._is_first = True
         # By a route's position and the question: the answer, and whether it holds at any size.
         self._answers: dict[tuple[int, _Question], tuple[Refusal | None, bool]] = {}
         # The positions of the routes that have not said, for every size, that they do not apply.
@@ -71,10 +73,13 @@ class Shortlist:
         """If `hopeful`, a composition that has served other shapes is taken with no dry run."""
         if self._settled:
             return self._settled
-        if not tracers:
-            return self._first_route(call, hopeful)
-        with untraced():
-            return self._first_route(call, hopeful)
+        if tracers:
+            with untraced():
+                choice = self._first_route(call, hopeful)
+        else:
+            choice = self._first_route(call, hopeful)
+        self._is_first = False
+        return choice
 
     def _ask(self, question: _Question, position: int, call: Call) -> tuple[Refusal | None, bool]:
         known = self._answers.get((position, question))
@@ -82,7 +87,7 @@ class Shortlist:
             return known
         route = self._routes[position]
         answer = question(call, route)
-        if known or self._explains:
+        if known or self._is_first:
             return answer, False
         found = answer, answers_alike(lambda call: question(call, route), call, answer)
         self._answers[position, question] = found

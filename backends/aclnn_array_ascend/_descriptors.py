@@ -34,6 +34,12 @@ def _integers(values: tuple[int, ...]) -> Any:
     return newp(_INT64_ARRAY, values)
 
 
+@lru_cache(maxsize=1024)
+def _axes(values: tuple[int, ...]) -> Any:
+    """The same for a shape or strides, which have an element even if there is no axis."""
+    return newp(_INT64_ARRAY, values or (1,))
+
+
 _stored = lru_cache(maxsize=256)(ffi.from_buffer)
 
 
@@ -94,12 +100,7 @@ class Descriptors:
                 roles.append(_PLAIN)
         tensors.sort()
         count = len(tensors)
-        shapes, ranks, codes, strides = [], [], [], []
-        for _, dtype, shape, steps, _ in tensors:
-            shapes.append(_integers(shape or (1,)))
-            ranks.append(len(shape))
-            codes.append(_code(dtype))
-            strides.append(_integers(steps or (1,)))
+        _, dtypes, shapes, strides, _ = zip(*tensors) if tensors else [()] * 5  # noqa: B905
         assert not tensors or tensors[-1].array == count - 1
         self._cann, self._tensors = cann, tensors
         self._storage = storage = [None] * count
@@ -112,7 +113,16 @@ class Descriptors:
             (block_size(x.nbytes), x.nbytes, x) for x in (*launch.scratch, *launch.results)
         ]
         # All of aclCreateTensor's arguments but the last, which is the buffer.
-        self.columns = (shapes, ranks, codes, strides, self._offsets, _ND, storage, _ONES)
+        self.columns = (
+            [*map(_axes, shapes)],
+            [*map(len, shapes)],
+            [*map(_code, dtypes)],
+            [*map(_axes, strides)],
+            self._offsets,
+            _ND,
+            storage,
+            _ONES,
+        )
         self.destroyers = [cann.aclDestroyTensor] * count + destroyers
         if self.listed:
             self.destroyers.append(cann.aclDestroyTensorList)

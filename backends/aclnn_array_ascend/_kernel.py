@@ -17,7 +17,7 @@ from aclnn_array.backend.runtime import warn
 from aclnn_array.backend.shapes import broadcast_strides, merge_axes
 from aclnn_array_ascend import _abi as abi
 from aclnn_array_ascend import _facts as facts
-from aclnn_array_ascend._launch import Lane, Launch, Tensor, tensors_among
+from aclnn_array_ascend._launch import Lane, Launch, Tensor, TensorList, tensors_among
 from aclnn_array_ascend._launcher import launcher
 from aclnn_array_ascend._own.runtime import UNTUNED
 from aclnn_array_ascend._units import is_dense, moves_to_ai_cpu
@@ -59,9 +59,10 @@ def _holds(name: str, narrow: DType) -> bool:
 
 
 def _scratch(call: Call, arguments: Sequence[Any]) -> list[Layout]:
-    tensors = tensors_among(arguments)
-    if len(tensors) <= len(call.operands) + len(call.results):
+    kinds = [*map(type, arguments)]
+    if kinds.count(Tensor) <= len(call.operands) + len(call.results) and TensorList not in kinds:
         return []
+    tensors = tensors_among(arguments)
     unwanted = sorted(tensors, key=_array_of)[len(call.operands) : -len(call.results)]
     return [layout_of(call.device, tensor.dtype, tensor.shape) for tensor in unwanted]
 

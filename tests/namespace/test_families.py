@@ -52,7 +52,7 @@ def vector_on(table):
 def test_a_kernel_that_reads_no_size_is_not_asked_again():
     row = Row(np.add, lambda call: call.dtype == xp.float64 and call.operands[0].dense)
     v = vector_on({ops.ADD: [row]})
-    v[:2] + v[:2]
+    v[:1] + v[:1], v[:2] + v[:2]
     asked = row.asked
     for n in range(3, 40):
         assert (v[:n] + v[:n]).tolist() == list(range(0, 2 * n, 2))
