@@ -125,12 +125,16 @@ def at(function: Binary, x: Array, key: Any, values: Operand, /) -> None:
     if not terms.size:
         return
     rank = terms.ndim - base.ndim + len(indices)
-    base = moveaxis(base, range(axis, axis + len(indices)), range(len(indices)))
-    terms = moveaxis(terms, range(axis, axis + rank), range(rank))
-    places = [reshape(broadcast_to(index, terms.shape[:rank]), -1) for index in indices]
+    if axis:
+        base = moveaxis(base, range(axis, axis + len(indices)), range(len(indices)))
+        terms = moveaxis(terms, range(axis, axis + rank), range(rank))
+    picked = terms.shape[:rank]
+    places = [i if i.shape == picked else broadcast_to(i, picked) for i in indices]
     working = x.dtype if x.dtype.kind in "iu" else dt.promote(x.dtype, terms.dtype)
     terms = cast(terms, dt.widened(working))
-    terms = reshape(terms, (math.prod(terms.shape[:rank]), *terms.shape[rank:]))
+    if rank != 1:
+        places = [reshape(index, -1) for index in places]
+        terms = reshape(terms, (math.prod(picked), *terms.shape[rank:]))
     if (memory := host_memory(base)) is not None and not dt.is_half(x.dtype):
         if not any(read(index.clamped) for index in trusted if index.clamped is not None):
             key = tuple(map(np.asarray, places))

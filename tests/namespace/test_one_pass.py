@@ -40,6 +40,19 @@ def test_packbits_and_byteswap_of_a_view(place, shape):
         assert_same(xp.packbits(ours, 0, "little"), np.packbits(theirs, 0, bitorder="little"))
 
 
+@pytest.mark.parametrize("count", [None, 0, 5, 30, -3, -16])
+def test_unpackbits_of_a_view(place, count):
+    host = np.arange(6, dtype=np.uint8).reshape(3, 2) * 47
+    x = xp.asarray(host).T
+    assert_same(xp.unpackbits(x, 0, count, "little"), np.unpackbits(host.T, 0, count, "little"))
+
+
+@pytest.mark.parametrize("index", [-1, 2, -(2**63)])
+def test_choose_refuses_an_index_on_either_side(place, index):
+    with pytest.raises(ValueError, match=r"outside \[0, 2\)"):
+        xp.choose(xp.asarray([0, 9, index])[::2], [xp.zeros(2), xp.ones(2)])
+
+
 @pytest.mark.parametrize("span", [None, (0.1, 0.7)])
 def test_even_bins_hold_what_their_edges_do(span):
     edges = np.linspace(*(span or (0, 1)), 31)

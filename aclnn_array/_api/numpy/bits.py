@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def packbits(a: Operand, /, axis: int | None = None, bitorder: str = "big") -> A
     if source.dtype.kind not in "biu":
         raise TypeError(f"packbits needs integers or booleans, not {source.dtype}")
     source, axis = _with_axis(source, axis, bitorder)
-    pack = partial(np.packbits, axis=axis, bitorder="big" if bitorder == "big" else "little")
+    order: Any = bitorder
+    pack = partial(np.packbits, axis=axis, bitorder=order)
     if source.size and (found := in_one_pass(pack, source)):
         return found[0]
     lines, weights = _lines(cast(source, dt.bool_), axis, bitorder)
@@ -66,10 +68,14 @@ def unpackbits(
     if source.dtype != dt.uint8:
         raise TypeError(f"unpackbits needs uint8, not {source.dtype}")
     source, axis = _with_axis(source, axis, bitorder)
-    lines, weights = _lines(source, axis, bitorder)
-    length = lines.shape[-1] * 8
-    flags = reshape((lines[..., None] & weights) != 0, (*lines.shape[:-1], length))
+    length = source.shape[axis] * 8
     wanted = length if count is None else operator.index(count) + length * (count < 0)
     if wanted < 0:
         raise ValueError(f"unpackbits cannot leave out {-wanted + length} of {length} bits")
+    order: Any = bitorder
+    unpack = partial(np.unpackbits, axis=axis, count=wanted, bitorder=order)
+    if source.size and wanted and (found := in_one_pass(unpack, source)):
+        return found[0]
+    lines, weights = _lines(source, axis, bitorder)
+    flags = reshape((lines[..., None] & weights) != 0, (*lines.shape[:-1], length))
     return dense(moveaxis(cast(_padded(flags, wanted), dt.uint8), -1, axis))

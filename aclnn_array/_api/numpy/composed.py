@@ -81,7 +81,10 @@ def composed(
     )
     if len(outs) != ufunc.nout:
         raise TypeError(f"{name} needs an out for each of its {ufunc.nout} results, in a tuple")
-    device = opened(common_device(name, (*operands, *outs, keywords.get("where"))))
+    arguments = (
+        (*operands, *outs, keywords.get("where")) if out is not None or keywords else operands
+    )
+    device = opened(common_device(name, arguments))
     given = _as_given(name, operands, device)
     kinds: list[Any] = [x._layout.dtype if type(x) is Array else type(plain(x)) for x in given]
     loop = _loop(ufunc, dt.optional_dtype(keywords.get("dtype")), *kinds)
@@ -99,6 +102,7 @@ def composed(
             results = body(*arrays) if ufunc.nout > 1 else (body(*arrays),)
         finished = [*map(cast, results, loop[ufunc.nin :])]
         for position, target in enumerate(outs):
-            finished[position] = delivered(finished[position], target, keywords, *given)
+            if target is not None or keywords or not finished[position]._layout.ndim:
+                finished[position] = delivered(finished[position], target, keywords, *given)
     answer: Any = tuple(finished) if ufunc.nout > 1 else finished[0]
     return answer  # type: ignore[no-any-return]

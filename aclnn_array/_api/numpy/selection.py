@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from aclnn_array._api.arguments import together, weak_together
 from aclnn_array._api.array.indices import in_mode
 from aclnn_array._api.keywords import with_keywords
@@ -20,7 +22,7 @@ from aclnn_array._core.array import Array, Operand, as_scalar, not_scalar
 from aclnn_array._core.movement import as_array, cast
 from aclnn_array._core.public import public
 from aclnn_array._core.shapes import as_shape
-from aclnn_array._core.transfer import as_operand
+from aclnn_array._core.transfer import as_operand, host_memory
 from aclnn_array._ops.gathering import gather_along
 from aclnn_array._ops.logic import WHERE
 from aclnn_array._ops.order import as_order
@@ -53,6 +55,10 @@ def _bounded(name: str, indices: Array, length: int, mode: str) -> Array:
         raise TypeError(f"{name} takes integer indices, not {indices.dtype}")
     indices = cast(indices, dt.int64)
     if mode == "raise":
+        # Read as unsigned, a negative index is too large.
+        values = host_memory(indices)
+        if values is not None and not np.count_nonzero(values.view(dt.uint64) >= length):
+            return indices
         outside = (indices < 0) | (indices >= length)
         deferred.forbid(outside, lambda: ValueError(f"{name} got an index outside [0, {length})"))
         if not deferred.defers():

@@ -23,6 +23,7 @@ from aclnn_array._ops.gathering import gather
 # These return elements that they were given.
 _KEEP_THEIR_DTYPE = ("choice", "permutation", "permuted")
 _NOT_SAMPLES = ("seed", "get_state", "set_state", "bytes")
+_DTYPE_KINDS = (type, str, np.dtype)
 _BELOW_ONE = ("random", "random_sample", "rand")
 
 
@@ -51,7 +52,7 @@ class HostStream:
         return method(*map(_on_host, args), **{k: _on_host(v) for k, v in keywords.items()})
 
     def _draw(self, name: str, /, *args: Any, **keywords: Any) -> Any:
-        device = common_device(name, arrays_within([*args, *keywords.values()])) or self._device
+        device = common_device(name, (*args, *keywords.values())) or self._device
         drawn = self._on_host(name, args, keywords)
         if (out := keywords.get("out")) is not None:
             if type(out) is Array:
@@ -60,7 +61,7 @@ class HostStream:
         # Single numbers stay Python's, and choices among strings or objects NumPy's.
         if not isinstance(drawn, np.ndarray) or drawn.dtype.kind in "OSUTMm":
             return drawn
-        names_dtype = "dtype" in keywords or any(isinstance(a, type | str | np.dtype) for a in args)
+        names_dtype = "dtype" in keywords or any(isinstance(a, _DTYPE_KINDS) for a in args)
         if drawn.dtype == dt.float64 and not names_dtype and name not in _KEEP_THEIR_DTYPE:
             drawn = _in_default_float(drawn, name in _BELOW_ONE)
         return asarray(np.asarray(drawn, order="C"), device=opened(device))
