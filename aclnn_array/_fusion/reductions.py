@@ -84,12 +84,13 @@ def _position(*, largest: bool) -> Reduction:
         return (b == b) & ((a != a) | beyond) if a.dtype.kind in "fc" else beyond
 
     def first_extreme(a: Node, at: Node, b: Node, other: Node) -> list[Node]:
-        second = ~is_beyond(a, b) & (is_beyond(b, a) | (other < at))
+        second = is_beyond(b, a) | ((other < at) & ~is_beyond(a, b))
         return [a.builder.where(second, b, a), a.builder.where(second, other, at)]
 
     return Reduction(
         first_extreme,
-        lambda dtype, counter: [_loser(dtype, largest=largest), int(np.iinfo(counter).max)],
+        # It wins only if every element equals it, and the first of those is at 0.
+        lambda dtype, counter: [_loser(dtype, largest=largest), 0],
         lambda element: [element.x, element.position()],
         lambda divisor, value, position: position,
     )

@@ -1,4 +1,4 @@
-"""The same kernel over other axes: reordered, merged, or with several points in a lane."""
+"""The same kernel over other axes: reordered, merged, split, or with several points in a lane."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.dtypes import DType
-from aclnn_array._core.shapes import Shape
+from aclnn_array._core.shapes import Shape, row_major
 from aclnn_array._fusion.builder import Builder
 from aclnn_array._fusion.indices import Index, linear, variable
 from aclnn_array._fusion.ir import Node, live
@@ -80,6 +80,42 @@ def merged_axes(
     places = dict.fromkeys(names, Index(0))
     places |= {run[-1]: variable(f"{letter}{n}", merged[n]) for n, run in enumerate(runs)}
     return merged, places
+
+
+def _split_axis(kernel: Kernel, name: str, inner: int) -> Kernel:
+    """With two axes in place of one. `inner` divides its length, and is that of the second."""
+    builder, new, shapes, places = Reindexer(), dict[Node, Node](), [], {}
+    for letter, shape in (("i", kernel.shape), ("k", kernel.reduced)):
+        lengths: list[int] = []
+        for axis, length in enumerate(shape):
+            own = (length // inner, inner) if f"{letter}{axis}" == name else (length,)
+            parts = [variable(f"{letter}{n}", x) for n, x in enumerate(own, len(lengths))]
+            places[f"{letter}{axis}"] = linear(0, parts, row_major(own))
+            lengths += own
+        shapes.append(tuple(lengths))
+    builder.places = places
+    builder.copy(kernel.nodes, new)
+    writes, flags = (
+        [Write(builder.moved(x.access), new[x.value]) for x in stores]
+        for stores in (kernel.writes, kernel.flags)
+    )
+    return replace(kernel, shape=shapes[0], reduced=shapes[1]).with_stores(builder, writes, flags)
+
+
+def split_at_quotients(kernel: Kernel) -> Kernel:
+    """A kernel that is not unrolled, with each axis that a reshape has joined taken apart again.
+
+    Its indices then have steady steps in place of those quotients.
+    """
+    for unknown, _ in (term for index in kernel.indices for term in index.terms):
+        if (dividend := unknown.dividend) is None or len(dividend.terms) > 1:
+            continue
+        ((axis, step),), inner = dividend.terms, unknown.divisor
+        outer, rest = divmod(axis.high + 1, inner)
+        is_aligned = abs(step) == 1 and dividend.low % inner == 0
+        if axis.dividend is None and is_aligned and outer > 1 and not rest:
+            return split_at_quotients(_split_axis(kernel, axis.text, inner))
+    return kernel
 
 
 def _tile(

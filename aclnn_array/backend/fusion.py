@@ -24,7 +24,12 @@ from aclnn_array._fusion.lowering import COMPLEX_AS_PAIRS, Expansions, Lowering,
 from aclnn_array._fusion.maths import MATHS
 from aclnn_array._fusion.printer import listing
 from aclnn_array._fusion.program import fused_program
-from aclnn_array._fusion.reindexing import least_stride, reduces_columns, unrolled
+from aclnn_array._fusion.reindexing import (
+    least_stride,
+    reduces_columns,
+    split_at_quotients,
+    unrolled,
+)
 from aclnn_array._fusion.report import lines_of
 from aclnn_array._fusion.schedule import Launch, Schedule
 from aclnn_array._fusion.script import KernelScript, KernelTask, tasks_of
@@ -41,5 +46,6 @@ __all__ = [
     "Run", "Scalar", "Schedule", "Table", "Target", "Trial", "Write", "evaluate", "execute",
     "fused_program", "graph_of", "index_of", "interpret", "interpret_kernel", "least_stride",
     "linear", "lines_of", "listing", "live", "objection", "reduces_columns", "routines_of",
-    "subroutine", "tasks_of", "unrolled", "uses", "variable", "walk", "why_unfused",
+    "split_at_quotients", "subroutine", "tasks_of", "unrolled", "uses", "variable", "walk",
+    "why_unfused",
 ]  # fmt: skip

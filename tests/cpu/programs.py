@@ -37,6 +37,12 @@ def wrapping(xp, x, y):
     return padded, xp.concat([x, y[:, ::2]], axis=1) + 1, xp.reshape(x.T + 1, (-1,)) * 2
 
 
+def flattened(xp, x, y):
+    line = xp.reshape(xp.permute_dims(x, (2, 0, 1)) + 1, (-1,))
+    y[...] = xp.reshape(line[::-1], y.shape) * y
+    return line[1:] * 2, xp.argmax(xp.reshape(x.T * 2, (-1,)))
+
+
 def totals(xp, x):
     axes = [None, *range(x.ndim)]
     sums = [xp.sum(x * 2 + 1, axis=axis) - 1 for axis in axes]
@@ -58,6 +64,7 @@ CASES = [
     *((strides, [(n,)] * 2) for n in (5, 131)),
     *((stencil, [shape] * 2) for shape in [(4, 5), (37, 70), (48, 40)]),
     *((wrapping, [shape] * 2) for shape in [(3, 7), (19, 67)]),
+    (flattened, [(5, 6, 20)] * 2),
     *((totals, [shape]) for shape in [(67, 131), (300, 3), (5, 19, 37)]),
     *((matrices, [shape] * 2) for shape in [(37, 2, 2), (5, 3, 3), (35, 4, 4)]),
     (pairs, [(45, 3)]),

@@ -87,6 +87,11 @@ def test_the_edges_of_integers(dtype):
     assert_like_numpy(everything, x, y)
 
 
+@pytest.mark.parametrize("processor", ["SSE4"], indirect=True)
+def test_the_processors_own_division_never_traps(processor):
+    test_the_edges_of_integers(xp.int64)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_floats_that_an_integer_cannot_hold_convert_as_in_numpy(dtype):
     sizes = [0.9, 1.5, 200, 300, 7e4, 2**31, 3e9, 5e9, 2**63, 1e19, 1e30, np.inf, np.nan]
@@ -129,6 +134,18 @@ def test_the_error_of_a_sum_does_not_grow_with_its_length(shape, axis):
     x = np.full(shape, 0.1, np.float32)
     expected = x.sum(axis, np.float64).astype(np.float32)
     assert_same(fused(lambda x: xp.sum(x, axis=axis), xp.asarray(x)), expected, ulp=8)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "bool"])
+def test_the_first_of_equal_extremes_is_found(dtype, many_tasks):
+    low, high = {"float32": (-np.inf, np.nan), "int8": (-128, 127), "bool": (False, True)}[dtype]
+    x = np.full((5, 300), low, dtype)
+    x[1], x[2, 299], x[3, 70::33], x[4, [32, 31, 200]] = high, high, high, high
+
+    def positions(xp, x):
+        return xp.argmax(x, axis=1), xp.argmax(x[:, ::-1], axis=1), xp.argmin(x), xp.argmax(x[0])
+
+    assert_like_numpy(positions, x)
 
 
 @pytest.mark.parametrize("order", [2, 3, 8])

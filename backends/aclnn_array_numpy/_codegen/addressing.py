@@ -176,6 +176,11 @@ class Memory:
                 address = f"ptr {self.code.offset(first, 'i8', self.ahead + line)}"
                 self.code.call("void", "llvm.prefetch.p0", address, "i32 0", "i32 3", "i32 1")
 
+    @staticmethod
+    def _is_one_run(offsets: Sequence[int], stride: int, dtype: DType) -> bool:
+        """Whether each lane has 16 bytes to itself, which are quicker to transpose than to pick."""
+        return stride * dtype.itemsize == _RUN_BYTES and len(offsets) == stride
+
     def load_row(self, nodes: Sequence[Node], place: Place) -> Iterator[tuple[Node, Vector]]:
         """Regular loads that differ only in their constants."""
         dtype, by_offset = nodes[0].dtype, {x.attribute.at.constant: x for x in nodes}
@@ -187,7 +192,7 @@ class Memory:
             offsets: Sequence[int] = left[:1]
             if abs(stride) <= 1:
                 values: Vectors = [lanes.load()]
-            elif lanes.can_interleave:
+            elif lanes.can_interleave and not self._is_one_run(left, stride, dtype):
                 offsets = [at for at in left if at < left[0] + stride]
                 values = lanes.load_interleaved([at - left[0] for at in offsets])
             else:
@@ -264,7 +269,8 @@ class Memory:
         }
         offsets = sorted(accesses)
         first = self._strided(accesses[offsets[0]], dtype, place)
-        if first.can_interleave and offsets == [*range(offsets[0], offsets[0] + first.stride)]:
+        fills = first.can_interleave and offsets == [*range(offsets[0], offsets[0] + first.stride)]
+        if fills and not self._is_one_run(offsets, first.stride, dtype):
             first.store_interleaved([stored[at] for at in offsets])
         elif abs(first.stride) == 1:
             for at in offsets:

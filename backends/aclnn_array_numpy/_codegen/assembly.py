@@ -74,6 +74,8 @@ class Function:
         #: The lines of the first block that others may still add to.
         self.entry: list[str] = []
         self.lines: list[str] = []
+        #: For booleans that come from comparisons, the bytes of each element that was compared.
+        self.compared: dict[Vector, int] = {}
         self._block, self._count = "entry", 0
 
     def text(self, heading: str) -> str:

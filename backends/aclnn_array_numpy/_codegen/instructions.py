@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from typing import Any
 
@@ -91,16 +91,19 @@ class Lanes:
     def of(self, nodes: Iterable[Node]) -> list[Vector]:
         return [self.values[node] for node in nodes]
 
-    def run(self, block: Block, arguments: Vectors) -> Vectors:
-        """The block's results. Its instructions are written here."""
+    def run(self, block: Block, arguments: Vectors, false: Container[Node] = ()) -> Vectors:
+        """The block's results. Its instructions are written here, but for those known `false`."""
         self.values.update(zip(block.parameters, arguments, strict=True))
         for node in block.nodes:
-            self.compute(node)
+            if node in false:
+                self.values[node] = Vector("zeroinitializer", "i1", self.width)
+            else:
+                self.compute(node)
         return self.of(block.results)
 
-    def inline(self, routine: Routine, arguments: Vectors) -> Vectors:
+    def inline(self, routine: Routine, arguments: Vectors, false: Container[Node] = ()) -> Vectors:
         inner = Lanes(self.code, self.processor, arguments[0].width, inlines=self.inlines)
-        return inner.run(routine, arguments)
+        return inner.run(routine, arguments, false)
 
     def compute(self, node: Node) -> None:
         if node.opcode == "constant":
@@ -122,7 +125,9 @@ class Lanes:
             case "bitcast" | "mask":
                 return code.cast("sext" if opcode == "mask" else opcode, x, element)
             case "logical_not":
-                return code.like(x, f"xor {x}, splat (i1 true)")
+                return self._logic("xor", x, Vector("splat (i1 true)", "i1", x.width))
+            case "logical_and" | "logical_or" | "logical_xor":
+                return self._logic(DIRECT["b"][opcode], x, *others)
             case "lookup":
                 return self._lookup(node.attribute, x)
             case "shift_left" | "shift_right" | "shift_right_logical":
@@ -130,7 +135,21 @@ class Lanes:
         name = DIRECT[given.kind][opcode]
         if name.startswith("llvm."):
             return x._replace(name=code.call(x.type, f"{name}.{x.suffix}", x, *others))
-        return code.binary(name, x, *others) if others else code.like(x, f"{name} {x}")
+        result = code.binary(name, x, *others) if others else code.like(x, f"{name} {x}")
+        if node.dtype.kind == "b":
+            code.compared[result] = given.itemsize
+        return result
+
+    def _logic(self, name: str, x: Vector, y: Vector) -> Vector:
+        """Without mask registers, LLVM would pack long masks for this, and unpack the result."""
+        code, processor = self.code, self.processor
+        size, *others = {code.compared[z] for z in (x, y) if z in code.compared} or {0}
+        if others or size * x.width <= processor.vector_bytes or processor.has("avx512bw"):
+            return code.binary(name, x, y)
+        mask = code.binary(name, *(code.cast("sext", z, f"i{8 * size}") for z in (x, y)))
+        result = code.binary("icmp slt", mask, code.splat(0, mask.element, x.width))
+        code.compared[result] = size
+        return result
 
     def _convert(self, x: Vector, given: DType, wanted: DType) -> Vector:
         code, element, widens = self.code, element_of(wanted), wanted.itemsize > given.itemsize

@@ -18,6 +18,7 @@ from aclnn_array.backend.fusion import (
     Write,
     linear,
     live,
+    split_at_quotients,
     variable,
 )
 from aclnn_array.backend.shapes import row_major
@@ -78,7 +79,7 @@ def _split(kernel: Kernel, parts: int) -> tuple[Kernel, Kernel]:
 
 def passes_of(kernel: Kernel, processor: Processor) -> tuple[list[Pass], list[int]]:
     """For a lowered kernel. Also gives the bytes of scratch memory for each further parameter."""
-    kernel = in_squares(kernel, processor)
+    kernel = in_squares(split_at_quotients(kernel), processor)
     tiling = tiling_of(kernel, processor)
     tiled, scratch = [(kernel, tiling)], []
     if tiling.split:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -27,6 +27,27 @@ _Body: TypeAlias = Callable[[Place, Vectors], Vectors]
 
 def _row(access: Access, node: Node) -> object:
     return access.slot, access.at.terms, node.dtype
+
+
+def _never_true(kernel: Kernel) -> set[Node]:
+    """A reduction's tests of whether a term's position comes before that of a lane's total.
+
+    A lane takes the terms of one axis in order, so its total holds an earlier position.
+    """
+    found = set()
+    for node in kernel.nodes:
+        if node.opcode != "reduce" or len(kernel.reduced) > 1:
+            continue
+        routine, half = node.attribute, len(node.results)
+        for n, result in enumerate(routine.results):
+            identity, term = node.operands[n::half]
+            kept, new = routine.parameters[n::half]
+            rises = term.opcode == "index" and (term.attribute.step("k0") or 0) > 0
+            is_chosen = result.opcode == "where" and {*result.operands[1:]} == {kept, new}
+            if rises and is_chosen and identity.number == 0 <= term.attribute.low:
+                tests = (x for x in routine.nodes if x.opcode == "less")
+                found |= {x for x in tests if x.operands[0] is new and x.operands[1] is kept}
+    return found
 
 
 class _Task:
@@ -109,11 +130,13 @@ class _Task:
         for (*_, dtype), values in rows.items():
             self.memory.store_row(values, dtype, place)
 
-    def _combined(self, lanes: Lanes, first: Vectors, second: Vectors) -> Vectors:
+    def _combined(
+        self, lanes: Lanes, first: Vectors, second: Vectors, false: Container[Node] = ()
+    ) -> Vectors:
         totals: list[Vector] = []
         for node in self.reductions:
             own = slice(len(totals), len(totals) + len(node.results))
-            totals += lanes.inline(node.attribute, [*first[own], *second[own]])
+            totals += lanes.inline(node.attribute, [*first[own], *second[own]], false)
         return totals
 
     def _blocked(
@@ -184,7 +207,7 @@ class _Task:
     def _reduce(self, names: Sequence[str], lanes: Lanes, place: Place, totals: Vectors) -> Vectors:
         lanes = self._advance(lanes, self.for_terms, place)
         if not names:
-            return self._combined(lanes, totals, lanes.of(self.terms))
+            return self._combined(lanes, totals, lanes.of(self.terms), _never_true(self.kernel))
         body = partial(self._reduce, names[1:], lanes)
         if totals and not self.rounds:
             return self._along(names[0], lanes, place, body, totals)

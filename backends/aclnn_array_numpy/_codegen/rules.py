@@ -79,17 +79,21 @@ def _convert(x: Node, dtype: DType) -> Any:
     return x.builder.where(x >= float(half), large, x.convert(signed)).convert(dtype)
 
 
-def _div_trunc(x: Node, y: Node) -> Any:
+def _div_trunc(processor: Processor, x: Node, y: Node) -> Any:
     """Of integers. Division by zero gives 0, and the lowest over -1 wraps. Neither traps."""
     b, dtype = x.builder, x.dtype
     if dtype.kind not in "iu":
         return None
     if y.number is not None and y.number not in (0, -1):
         return b.emit("unchecked_quotient", dtype, (x, y))
-    if dtype.itemsize == 8 or dtype == dt.uint32:
-        return None
-    exact = dt.float64 if dtype.itemsize == 4 else dt.float32
-    quotient = (x.convert(exact) / y.convert(exact)).convert(dtype)
+    if dtype.itemsize < 8:
+        exact = dt.float64 if dtype.itemsize == 4 else dt.float32
+        quotient = (x.convert(exact) / y.convert(exact)).convert(dtype)
+    elif processor.has("avx512dq"):
+        return None  # Estimates in floats beat the divider only where whole vectors convert.
+    else:
+        would_trap = (y == 0) | (y == -1) if dtype.kind == "i" else y == 0
+        quotient = b.emit("unchecked_quotient", dtype, (x, b.where(would_trap, 1, y)))
     return b.where(y == 0, 0, b.where(y == -1, -x, quotient) if dtype.kind == "i" else quotient)
 
 
@@ -126,7 +130,6 @@ def _complex_product(z: Node, w: Node) -> Any:
 
 _OWN: Expansions = {
     "convert": _convert,
-    "div_trunc": _div_trunc,
     "bitwise_left_shift": partial(_shift, "unchecked_left_shift"),
     "bitwise_right_shift": partial(_shift, "unchecked_right_shift"),
     "minimum": partial(_extreme, "quick_min"),
@@ -137,6 +140,5 @@ _OWN: Expansions = {
 
 @cache
 def rules_for(processor: Processor) -> Rules:
-    return Rules(
-        partial(_takes, processor), (_OWN, *MATHS, *BASIC), COMPLEX_AS_PAIRS, processor.has_fma
-    )
+    tables = ({**_OWN, "div_trunc": partial(_div_trunc, processor)}, *MATHS, *BASIC)
+    return Rules(partial(_takes, processor), tables, COMPLEX_AS_PAIRS, processor.has_fma)

@@ -94,6 +94,9 @@ class _Costs:
         sizes = Counter(x.dtype.itemsize for x in hot if x.dtype.kind != "b")
         self.itemsize = max(sizes, key=sizes.__getitem__, default=1)
         self.vector = processor.vector_bytes // self.itemsize
+        # LLVM takes booleans apart, lane by lane, if they outnumber a register's bytes.
+        has_booleans = any(x.dtype.kind == "b" for x in walk(kernel.nodes))
+        self.widest = processor.vector_bytes if has_booleans else _MAX_WIDTH
 
     def is_inner(self, at: Index) -> bool:
         return self.terms == 1 or any(name[0] == "k" for name in at.variables)
@@ -140,12 +143,12 @@ class _Costs:
 def _width(costs: _Costs, lane: str) -> int:
     width, body = costs.width(lane), costs.inner if costs.terms > 1 else costs.outer
     strides = [abs(usual_stride(at, lane)) for _, at, _ in costs.rows if costs.is_inner(at)]
-    if max(strides, default=0) > MAX_INTERLEAVED:
-        return min(width, 16)
+    if (stride := max(strides, default=0)) > 1:  # Shuffles of several vectors compile badly.
+        return min(width, 16) if stride > MAX_INTERLEAVED else width
     times = next((times for most, times in _UNROLLING if body <= most), 1)
     # Short rows would waste their last vector. A column's sum has no other way to hide latency.
     room = costs.lengths[lane] // (1 if lane[0] == "i" and costs.terms > 1 else 8)
-    while times > 1 and width * times > min(room, _MAX_WIDTH):
+    while times > 1 and width * times > min(room, costs.widest):
         times //= 2
     return width * times
 
@@ -161,7 +164,7 @@ def in_squares(kernel: Kernel, processor: Processor) -> Kernel:
     lane, factors = costs.best_lane(), dict.fromkeys(costs.lengths, 1)
     for _, at, itemsize in costs.rows:
         for name, length in costs.lengths.items():
-            if abs(usual_stride(at, lane)) * itemsize > _FAR and at.step(name) in (1, -1):
+            if abs(usual_stride(at, lane)) * itemsize >= LINE and at.step(name) in (1, -1):
                 factor = (
                     math.gcd(length // 2, LINE // itemsize, _MOST_ROWS) if length % 2 == 0 else 1
                 )
