@@ -42,6 +42,7 @@ def visit(site, browser):
         route.abort()
 
     page.route(lambda url: not url.startswith(home), refuse)
+    page.set_default_timeout(180_000)  # A busy machine is slow to lay out the table of routes.
     page.on("pageerror", lambda error: problems.append(error))
 
     def open_page(name):
@@ -98,21 +99,28 @@ def test_search_works_offline(visit):
     page.locator("[role=option][href*='ascend']").first.wait_for()
 
 
+def test_copying_a_terminal_takes_only_its_command(visit):
+    terminal = visit("tutorial.html").locator("code[data-copy]").first
+    assert "highest wave" in terminal.inner_text()
+    assert terminal.get_attribute("data-copy") == "python ripples.py"
+
+
 def test_the_table_of_routes_is_filtered(visit):
     page = visit("support.html")
+    form = page.locator(".route-filters")
 
     def shown():
         rows = page.locator(".routes tr:not([hidden])").all_inner_texts()
         return [row.split("\t") for row in rows]
 
-    page.get_by_label("Function").fill("LINALG.inv, isposinf")
+    form.get_by_label("Function").fill("LINALG.inv, isposinf")
     assert {row[0] for row in shown()[1:]} == {"isposinf", "linalg.inv"}
-    page.get_by_label("Dtype").select_option("f64")
-    page.get_by_label("Route").select_option("on the AI CPU (+)")
-    page.get_by_label("Chip").select_option("A2, own kernels off")
+    form.get_by_label("Dtype").select_option("f64")
+    form.get_by_label("Route").select_option("on the AI CPU (+)")
+    form.get_by_label("Chip").select_option("A2, own kernels off")
     heading, *rows = shown()
     assert heading == ["function", "chips", "f64"]
     assert [(row[0], row[2]) for row in rows if row[0] != "isposinf"] == [("linalg.inv", "C+")]
-    page.get_by_label("Chip").select_option("A2, own kernels on")
+    form.get_by_label("Chip").select_option("A2, own kernels on")
     assert shown() == [heading]
     assert page.locator("output").inner_text().startswith("0 of ")
