@@ -1,5 +1,6 @@
 """The workers, and callers in several threads and processes."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 import aclnn_array as xp
-from aclnn_array_numpy._codegen import runtime
+from aclnn_array_numpy._codegen import jit, runtime
 from tests.cpu.programs import whole_numbers
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
@@ -59,6 +60,20 @@ def test_a_forked_child_has_its_own_workers_and_gets_the_same_bits_from_any_numb
     """
     done = run_python(script, OMP_NUM_THREADS="3", OPENBLAS_NUM_THREADS="1")
     assert done.stdout.splitlines() == ["True 1", "True 2", "True 7"]
+
+
+def test_the_workers_round_as_the_caller_does():
+    """Flushing subnormals, which some libraries turn on, is part of the same state."""
+    f, x = xp.compile(lambda x: x / 3 + 1), xp.linspace(1, 2, 1 << 21)
+    nearest, set_rounding = f(x), ctypes.CDLL(None).fesetround
+    assert set_rounding(0xC00 if jit.host().is_x86 else 0xC00000) == 0  # Toward zero.
+    try:
+        expected, results = x / 3 + 1, [f(x) for _ in range(5)]
+    finally:
+        set_rounding(0)
+    assert not xp.array_equal(expected, nearest)
+    assert all(xp.array_equal(result, expected) for result in results)
+    assert xp.array_equal(f(x), nearest)
 
 
 def test_several_threads_call_at_once(many_tasks):

@@ -4,7 +4,8 @@
 ; taken: a caller is using the workers. epoch: counts launches, so that workers notice a new one.
 ; state: bit 0 says that the launch is open, and the rest counts the workers that are inside it.
 %Pool = type { i64, i64, i64, i64, ptr, ptr, i64, i64, [8 x i64], [0 x %Seat] }
-;              taken, threads, epoch, state, kernel, arguments, tasks, shares, padding, seats
+;              taken, threads, epoch, state, kernel, arguments, tasks, shares, fenv_t, seats
+; Workers take the caller's fenv_t, or results would depend on which thread did a task.
 ; Seat 0 is the caller's. Each seat has a share of the tasks, and a cache line to itself.
 %Seat = type { i64, i64, ptr, ptr, i64, [11 x i64] }
 ;              next task, asleep, lock, pool, number, padding
@@ -15,6 +16,8 @@ declare ptr @PyBool_FromLong(i64)
 declare i32 @PyThread_acquire_lock(ptr, i32)
 declare void @PyThread_release_lock(ptr)
 declare i32 @sched_yield()
+declare i32 @fegetenv(ptr)
+declare i32 @fesetenv(ptr)
 
 ; Does the tasks of one share, then whatever is left of the others.
 define internal void @drain(ptr %pool, i64 %own) nounwind {
@@ -96,6 +99,8 @@ enter:
   %is.open = trunc i64 %state to i1
   br i1 %is.open, label %help, label %leave
 help:
+  %environment = getelementptr %Pool, ptr %pool, i64 0, i32 8
+  call i32 @fesetenv(ptr %environment)
   call void @drain(ptr %pool, i64 %number)
   br label %leave
 leave:
@@ -136,6 +141,8 @@ open:
   %arguments.at = getelementptr %Pool, ptr %pool, i64 0, i32 5
   %tasks.at = getelementptr %Pool, ptr %pool, i64 0, i32 6
   %shares.at = getelementptr %Pool, ptr %pool, i64 0, i32 7
+  %environment = getelementptr %Pool, ptr %pool, i64 0, i32 8
+  call i32 @fegetenv(ptr %environment)
   store ptr %kernel, ptr %kernel.at
   store ptr %arguments, ptr %arguments.at
   store i64 %tasks, ptr %tasks.at
