@@ -10,6 +10,7 @@ from aclnn_array._core import scalars
 from aclnn_array._ops import fourier_tables, panels
 from aclnn_array.backend import ops
 from aclnn_array_ascend._codegen import target
+from aclnn_array_ascend._routes import blocked
 from tests.support import assert_same, placed
 from tools.large_linalg import conditioned, launches_of, matrix_unit_share, normal, scaled_residual
 
@@ -18,15 +19,21 @@ INEXACT = ["float32", "float64", "complex64", "complex128"]
 
 
 @pytest.fixture
-def in_blocks(limits):
+def in_blocks(limits, monkeypatch):
+    """With the narrowest panels whose products are sliced, since each column costs launches."""
+    monkeypatch.setattr(blocked, "_WIDTHS", (9,))
     limits(**{"factorisations in blocks": 0})
 
 
+@pytest.fixture
+def in_slices(in_blocks, limits):
+    limits(**{"float64 products in slices": 0})
+
+
 @pytest.mark.parametrize("dtype", INEXACT)
-def test_ill_conditioned_matrices_have_small_residuals(limits, dtype):
-    limits(**{"factorisations in blocks": 0, "float64 products in slices": 0})
-    a, definite = (conditioned(dtype, 44, definite=definite) for definite in (False, True))
-    b = normal(dtype, 44, 2)
+def test_ill_conditioned_matrices_have_small_residuals(in_slices, dtype):
+    a, definite = (conditioned(dtype, 19, definite=definite) for definite in (False, True))
+    b = normal(dtype, 19, 2)
     with xp.options(fallback="error"), xp.profile() as seen:
         solution = la.solve(xp.asarray(a), xp.asarray(b))
         factor = la.cholesky(xp.asarray(definite))
@@ -41,8 +48,8 @@ def test_ill_conditioned_matrices_have_small_residuals(limits, dtype):
 
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
 def test_bad_matrices_in_a_stack_spoil_only_themselves(in_blocks, dtype):
-    stack = normal(dtype, 4, 35, 35)
-    stack[1, :, 33], stack[2, 34, 0] = 0, np.inf
+    stack = normal(dtype, 4, 12, 12)
+    stack[1, :, 10], stack[2, 11, 0] = 0, np.inf
     x = placed(stack, xp.zeros(1).device, "strided")
     with xp.options(fallback="error"), xp.profile() as seen:
         inverse, (sign, log) = la.inv(x, check=False), la.slogdet(x)
@@ -52,15 +59,14 @@ def test_bad_matrices_in_a_stack_spoil_only_themselves(in_blocks, dtype):
     assert (sign[1], log[1]) == (0, -np.inf)
     assert np.isnan([sign[2], log[2]]).all()
     for i in (0, 3):
-        assert scaled_residual(stack[i], inverse[i], np.eye(35)) < 30
+        assert scaled_residual(stack[i], inverse[i], np.eye(12)) < 30
         expected = np.linalg.slogdet(stack[i])
         np.testing.assert_allclose([sign[i], log[i]], expected, rtol=2000 * np.finfo(dtype).eps)
 
 
-def test_badly_scaled_systems_keep_their_small_elements(limits):
+def test_badly_scaled_systems_keep_their_small_elements(in_slices):
     """Any fixed number of slices would lose the terms that matter here."""
-    limits(**{"factorisations in blocks": 0, "float64 products in slices": 0})
-    order, scales = 44, 10.0 ** np.random.default_rng(0).uniform(-40, 40, 44)
+    order, scales = 19, 10.0 ** np.random.default_rng(0).uniform(-40, 40, 19)
     matrix = 4 * np.eye(order) - np.eye(order, k=1) - np.eye(order, k=-1)
     with xp.options(fallback="error"), xp.profile() as seen:
         inverse = la.inv(xp.asarray(matrix * scales))
@@ -77,10 +83,10 @@ def test_an_elimination_that_overflows_gives_nan_and_not_zeros(in_blocks):
 
 
 def test_errors_name_the_matrix(in_blocks):
-    stack = np.stack([np.eye(34, dtype="float32")] * 3)
-    stack[2, 33, 33] = 0
+    stack = np.stack([np.eye(11, dtype="float32")] * 3)
+    stack[2, 10, 10] = 0
     with pytest.raises(la.LinAlgError, match=r"Singular matrix at batch index \(2,\)"):
-        la.solve(xp.asarray(stack), xp.ones(34, dtype=xp.float32))
+        la.solve(xp.asarray(stack), xp.ones(11, dtype=xp.float32))
     with pytest.raises(la.LinAlgError, match=r"not positive definite at batch index \(2,\)"):
         la.cholesky(xp.asarray(stack))
 
@@ -91,7 +97,7 @@ def test_systems_broadcast_and_determinants_have_their_signs(in_blocks):
         la.solve(xp.asarray(a), xp.asarray(b)), np.linalg.solve(a, b), ulp=512, normwise=True
     )
     shuffled = np.stack(
-        [np.random.default_rng(n).permutation(np.eye(40, dtype="f")) for n in range(8)]
+        [np.random.default_rng(n).permutation(np.eye(20, dtype="f")) for n in range(8)]
     )
     assert_same(la.det(xp.asarray(shuffled)), np.linalg.det(shuffled))
 
@@ -107,7 +113,9 @@ def replayed(function, values):
     return seen
 
 
-def test_a_compiled_factorisation_is_captured_and_never_waits(in_blocks):
+def test_a_compiled_factorisation_is_captured_and_never_waits(limits):
+    """At the real width, a panel's steps reach into spare lines."""
+    limits(**{"factorisations in blocks": 0})
     seen = replayed(lambda a: la.solve(a[1:, 1:], a[1:, :2]), normal("float32", 35, 35))
     assert seen.launches.count("aclmdlRIExecuteAsync") == 1
     assert len(seen.launches) < 10 < 300 < len(seen.kernels)
@@ -126,10 +134,11 @@ def test_a_factorisation_of_too_many_launches_stays_one_step(in_blocks, monkeypa
     assert "aclmdlRIExecuteAsync" not in seen.launches
 
 
-def test_launches_grow_no_faster_than_the_order(own):
-    small, large = (len(launches_of(ops.INV, own, "float32", (n, n))) for n in (160, 320))
-    assert 160 < small < 20 * 160
-    assert large < 2.05 * small
+def test_launches_grow_no_faster_than_the_order(own, limits):
+    limits(**{"factorisations in blocks": 0})
+    counts = [len(launches_of(ops.INV, own, "float32", (n, n))) for n in (64, 96, 128)]
+    first, second = np.diff(counts)
+    assert 32 < second <= first < 20 * 32
 
 
 def test_a_product_inside_a_factorisation_adds_few_launches_to_its_panel(own):
@@ -175,6 +184,15 @@ def test_a_large_inverse_without_our_kernels_goes_to_the_host_if_it_may(a2):
     with xp.options(fallback="error"):
         assert not leaves(la.inv)
         assert xp.route("linalg.inv", "float32", shape=x.shape).kind == "composed"
+
+
+@pytest.mark.parametrize(
+    "name", ["matmul", "linalg.inv", "linalg.solve", "linalg.det", "linalg.cholesky", "fft.fft"]
+)
+def test_a_host_route_says_that_our_kernels_would_avoid_it(a2, name):
+    route = xp.route(name, "float64", shape=(129, 129))
+    assert route.kind == "host"
+    assert "off until `aclnn-array tune`" in route.reason
 
 
 def test_a_tuned_limit_sends_work_to_the_host_only_if_it_may_go(limits):

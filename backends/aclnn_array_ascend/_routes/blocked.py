@@ -18,6 +18,7 @@ from aclnn_array_ascend._routes.limits import (
     host_first,
     host_is_faster,
     host_limit,
+    lacks_own_kernels,
     on_samples,
 )
 
@@ -114,8 +115,8 @@ def is_too_long_to_fuse(call: Call) -> bool:
     return call.op in (ops.BLOCKED_SOLVE, ops.BLOCKED_DETERMINANT)
 
 
-def _is_possible(call: Call) -> bool:
-    return not dt.is_half(call.dtype) and has_own_kernels(call)
+def is_not_half(call: Call) -> bool:
+    return not dt.is_half(call.dtype)
 
 
 def _loses_to_host(call: Call) -> str | None:
@@ -125,7 +126,9 @@ def _loses_to_host(call: Call) -> str | None:
 
 def at_any_size(function: Callable[..., Any]) -> Composition:
     """The row for whatever CANN's own kernels do not take."""
-    return Composition(function, _is_possible, slower_than_host=_loses_to_host)
+    return Composition(
+        function, is_not_half, refuses=lacks_own_kernels, slower_than_host=_loses_to_host
+    )
 
 
 def when_large(function: Callable[..., Any]) -> Composition:
@@ -133,7 +136,7 @@ def when_large(function: Callable[..., Any]) -> Composition:
 
     def applies(call: Call) -> bool:
         limit = min(_IN_BLOCKS.of(call.device), _ON_AI_CPU.of(call.device))
-        return _is_possible(call) and exceeds(call, _work(call), limit)
+        return is_not_half(call) and has_own_kernels(call) and exceeds(call, _work(call), limit)
 
     return Composition(function, applies, slower_than_host=_loses_to_host)
 

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from aclnn_array import Array, Device, eye, isfinite, reshape, where
 from aclnn_array.backend import Call, Composition, ops
-from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import not_a_number
 from aclnn_array.backend.movement import complex_parts, empty_as, from_host, read
 from aclnn_array.backend.routes import Table, note_fallback
 from aclnn_array.backend.runtime import unrecorded
 from aclnn_array_ascend._kernel import Aclnn
 from aclnn_array_ascend._routes import blocked
-from aclnn_array_ascend._routes.blocked import as_stack, too_large_for_ai_cpu
+from aclnn_array_ascend._routes.blocked import as_stack, is_not_half, too_large_for_ai_cpu
+from aclnn_array_ascend._routes.limits import lacks_own_kernels
 from aclnn_array_ascend._routes.rows import as_they_are
 
 
@@ -64,20 +64,21 @@ def _screened_on_host(x: Array) -> tuple[Array, ...]:
     return tuple(from_host(read(result, share=True), x.device) for result in results)
 
 
-def _is_not_half(call: Call) -> bool:
-    return not dt.is_half(call.dtype)
+def _loses_to_host(call: Call) -> str | None:
+    reason = too_large_for_ai_cpu(call)
+    return reason and "; ".join(filter(None, (reason, lacks_own_kernels(call))))
 
 
 TABLE: Table = {
     ops.INV: [
         blocked.when_large(blocked.inverse),
-        Composition(_screened_on_device, _is_not_half, slower_than_host=too_large_for_ai_cpu),
+        Composition(_screened_on_device, is_not_half, slower_than_host=_loses_to_host),
         blocked.at_any_size(blocked.inverse),
         Composition(
             _screened_on_host,
-            _is_not_half,
+            is_not_half,
             device_part=lambda x: ops.REGULAR_INVERSE(as_stack(empty_as(x))),
-            slower_than_host=too_large_for_ai_cpu,
+            slower_than_host=_loses_to_host,
         ),
     ],
     ops.REGULAR_INVERSE: [Aclnn("Inverse", as_they_are)],

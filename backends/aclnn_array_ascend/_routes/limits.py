@@ -105,8 +105,13 @@ def host_is_faster(limit: Limit, call: Call, amount: int) -> str | None:
     return f"tuning found the host faster up to {most:,} {limit.unit}" if amount <= most else None
 
 
+def lacks_own_kernels(call: Call) -> str | None:
+    """For `Composition.refuses`, so that a user learns what would keep the work on the card."""
+    return backend_on(call.device).own.obstacle()
+
+
 def has_own_kernels(call: Call) -> bool:
-    return backend_on(call.device).own.obstacle() is None
+    return lacks_own_kernels(call) is None
 
 
 def composed(function: Callable[..., Any], *unless: Objection) -> list[Kernel | Composition]:

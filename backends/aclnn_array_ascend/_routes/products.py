@@ -25,6 +25,7 @@ from aclnn_array_ascend._routes.limits import (
     host_first,
     host_is_faster,
     host_limit,
+    lacks_own_kernels,
     on_samples,
 )
 from aclnn_array_ascend._routes.rows import as_they_are, half_floats
@@ -162,12 +163,12 @@ def _by_integer_slices(x1: Array, x2: Array) -> Array:
     return ops.SLICED_MATMUL(x1, x2, x1.itemsize)
 
 
-def _is_double_with_own_kernels(call: Call) -> bool:
-    return call.dtype in (dt.float64, dt.complex128) and has_own_kernels(call)
+def _is_double(call: Call) -> bool:
+    return call.dtype in (dt.float64, dt.complex128)
 
 
 def _takes_float_slices(call: Call) -> bool:
-    if not _is_double_with_own_kernels(call):
+    if not _is_double(call) or not has_own_kernels(call):
         return False
     return exceeds(call, _work(call), _FLOAT_SLICES.of(call.device))
 
@@ -200,7 +201,9 @@ TABLE: Table = {
         Composition(_by_integer_slices, _takes_integer_slices),
         Composition(_by_float_slices, _takes_float_slices, slower_than_host=_slices_lose),
         *composed(_by_other_operations, _needs_merging, half_floats, _too_large_for_sums),
-        Composition(_by_sums, _is_double_with_own_kernels, slower_than_host=_large_sums_lose),
+        Composition(
+            _by_sums, _is_double, refuses=lacks_own_kernels, slower_than_host=_large_sums_lose
+        ),
     ],
     _OF_ANY_VALUES: [Composition(summed_matmul, slower_than_host=lambda call: _UNFIT)],
 }
