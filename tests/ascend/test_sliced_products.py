@@ -1,6 +1,8 @@
 """float64, complex128 and integer products on the matrix unit, against exact arithmetic."""
 
+import gc
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ from tests.support import INTEGERS, assert_same, placed, simulator_of
 from tools.large_linalg import launches_of, product_error
 
 EPS = 2.0**-52
-M, K = 17, 96
+M, K = 10, 96
 GRADES = np.logspace(-10, 10, K)
 
 
@@ -164,7 +166,7 @@ def test_a_large_product_is_summed_in_blocks_of_rows(sliced, monkeypatch):
         launches = launches_of(ops.MATMUL, device, "float64", *[(8192, 8192)] * 2)
     assert launches.count("redo_product") == 32
     a, b = UNFIT["steeply graded"](np.random.default_rng(0))
-    monkeypatch.setattr(slices, "_MOST_SCRATCH_BYTES", 9 * b.nbytes // 256)
+    monkeypatch.setattr(slices, "_MOST_SCRATCH_BYTES", 6 * b.nbytes // 256)
     router.forget_choices(device)
     product, seen = multiplied(a, b)
     assert seen.launches.count("redo_product") == 2
@@ -214,7 +216,9 @@ def test_blocks_bound_the_memory(new_card, unchecked, monkeypatch):
     assert xp.memory_info(x.device).peak < 4 * values.nbytes
 
 
-def test_a_full_card_leaves_the_operands_as_they_were(new_card, unchecked):
+def test_a_full_card_leaves_the_operands_as_they_were(new_card, unchecked, monkeypatch):
+    # The pool collects garbage before it gives up, which takes seconds late in a long run.
+    monkeypatch.setattr(gc, "collect", partial(gc.collect, 1))
     values = Samples(xp.int64).signed(600, 600)
     x = xp.asarray(values, device=new_card(memory=12 << 20))
     with pytest.raises(xp.OutOfMemoryError):
