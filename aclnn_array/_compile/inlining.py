@@ -24,20 +24,20 @@ class _EagerTracer(Tracer):
 
 def eager_body(call: Call) -> Graph | None:
     """The kernels that an eager call on arrays would launch. None if they cannot be traced."""
-    tracer, count = _EagerTracer(FloatTrace([]), aborts=True), len(call.operands)
-    layouts = call.operands + call.results
-    arrays = [new_array(tracer.argument(new_array(None, x)), x) for x in layouts]
+    tracer = _EagerTracer(FloatTrace([]), aborts=True)
+    operands = [new_array(tracer.argument(new_array(None, x)), x) for x in call.operands]
+    outputs = [*map(tracer.allocate, call.results)]
     with untraced():
         tracer.start()
         try:
-            results = call.op.results(*arrays[:count], *call.params)
-            for target, result in zip(arrays[count:], results, strict=True):
-                ASSIGN(target, result)
+            results = call.op.results(*operands, *call.params)
+            for output, result in zip(outputs, results, strict=True):
+                ASSIGN(output, result)
         except TraceAborted:
             return None
         finally:
             tracer.stop()
-    graph = tracer.graph(())
+    graph = tracer.graph(tracer.ref(x).buffer for x in outputs)
     return eliminate_dead_code(graph) if graph and not tracer.checks else None
 
 
@@ -56,8 +56,8 @@ def _moved(step: Step, places: Sequence[Ref], line: str) -> Step:
 def inlined(graph: Graph, body_of: Callable[[Step], Graph | None]) -> Graph:
     """With its body in place of each step that has one.
 
-    A body's first buffers are the step's operands, and then its results, unless it writes to its
-    first operand. An operand that is a number becomes a 0-d array.
+    A body's first buffers are the step's operands, and then its `out` unless that is the first of
+    them. Its outputs are what the step creates. An operand that is a number becomes a 0-d array.
     """
     buffers, held, steps = list(graph.buffers), dict(graph.held), list[Step]()
 
@@ -77,8 +77,10 @@ def inlined(graph: Graph, body_of: Callable[[Step], Graph | None]) -> Graph:
             steps.append(step)
             continue
         places = [*map(as_ref, step.operands, step.call.operands)]
-        places += () if step.call.op.mutates or step.call.in_place else step.results
+        places += step.results if step.call.out and not step.call.in_place else ()
         places += map(new_buffer, body.buffers[len(places) :])
+        for output, result in zip(body.outputs, step.results if step.creates else (), strict=True):
+            places[output] = result
         held |= {places[buffer].buffer: x for buffer, x in body.held.items()}
         steps += (_moved(inner, places, step.line) for inner in body.steps)
     return graph._replace(buffers=tuple(buffers), held=held, steps=tuple(steps))

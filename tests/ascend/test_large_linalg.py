@@ -121,9 +121,10 @@ def test_a_compiled_factorisation_is_captured_and_never_waits(limits):
     assert len(seen.launches) < 10 < 300 < len(seen.kernels)
 
 
-def test_the_generated_kernels_of_a_factorisation_are_captured_too(limits):
-    limits(**{"factorisations in blocks": 0, "own kernels for the AI CPU": 700})
-    seen = replayed(lambda a: la.inv(a, check=False), normal("float64", 8, 9, 9))
+def test_the_generated_kernels_of_a_factorisation_are_captured_too(in_blocks, limits):
+    """They make new arrays, write in place, and take scalars."""
+    limits(**{"own kernels for the AI CPU": 0})
+    seen = replayed(lambda a: la.inv(a, check=False), normal("float64", 11, 11))
     assert len(seen.launches) < 10
     assert "fused" in {kernel.name for kernel in seen.kernels}
 
