@@ -174,3 +174,9 @@ def test_bad_input_is_refused_before_any_kernel(a2, error, call):
     with xp.profile() as seen, pytest.raises(error):
         call(x)
     assert seen.launches == []
+
+
+@pytest.mark.parametrize(("axes", "name"), [((2, 0), "source"), ((0, -3), "destination")])
+def test_moveaxis_names_the_argument_that_is_out_of_bounds(axes, name):
+    with pytest.raises(AxisError, match=f"^{name}: axis"):
+        xp.moveaxis(xp.zeros((2, 3), device="cpu"), *axes)
