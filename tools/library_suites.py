@@ -28,6 +28,13 @@ SIGNS = {
     "scipy": r"def test\w*\([^)]*\bxp\b",
     "sklearn": r"yield_namespace|parametrize_with_checks\(\s*list\(_tested_estimators",
 }
+# Tests that ask for more than the standard does. One that starts to pass fails the run.
+EXPECTED_FAILURES = {
+    "TestContainsNaN.test_array_api_lazy": "it takes any library that it does not know for lazy",
+    "TestNdimageFilters.test_rank17": "our arrays cannot be made read-only",
+    "TestVectorizedFilter.test_input_validation": "it lists each library's wording of an error",
+    "test_randomized_range_finder_array_api_compliance": "it expects LAPACK's signs from qr",
+}
 
 
 def suite_modules(library: str) -> list[str]:
@@ -40,7 +47,14 @@ def suite_modules(library: str) -> list[str]:
     ]
 
 
-class ScipyPlugin:
+class Plugin:
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        for item in items:
+            if reason := EXPECTED_FAILURES.get(getattr(item.function, "__qualname__", "")):
+                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+
+
+class ScipyPlugin(Plugin):
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: Any) -> None:
         if "xp" in metafunc.fixturenames:
@@ -48,15 +62,13 @@ class ScipyPlugin:
             sys.modules["scipy.conftest"].xp_known_backends.add(NAME)
             ours = pytest.param(xp, id=NAME, marks=pytest.mark.array_api_backends)
             metafunc._arg2fixturedefs["xp"][-1].params = [ours]
-
-    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        reason = "SciPy's fixture adds a list to the tuple that devices() gives since 2025.12"
-        for item in items:
-            if "devices" in item.fixturenames:
-                item.add_marker(pytest.mark.xfail(reason=reason, raises=TypeError, strict=True))
+        if "devices" in metafunc.fixturenames:
+            # SciPy's own adds a list to what `devices()` gives, which is a tuple since 2025.12.
+            fixture = metafunc._arg2fixturedefs["devices"][-1]
+            fixture.func = lambda xp: [*xp.__array_namespace_info__().devices(), None]
 
 
-class SklearnPlugin:
+class SklearnPlugin(Plugin):
     def pytest_configure(self) -> None:
         import sklearn.utils._array_api as support  # type: ignore[import-untyped]
 

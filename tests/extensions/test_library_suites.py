@@ -9,7 +9,7 @@ from tools.library_suites import suite_modules
 
 @pytest.mark.parametrize(
     ("library", "module", "device", "count"),
-    [("scipy", "test_logsumexp", "cpu", 397), ("sklearn", "test_naive_bayes", "sim:a2", 8)],
+    [("scipy", "test_logsumexp", "cpu", 400), ("sklearn", "test_naive_bayes", "sim:a2", 8)],
 )
 def test_a_sample_passes(run_python, library, module, device, count):
     done = run_python(f"""
