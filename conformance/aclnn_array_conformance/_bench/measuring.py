@@ -23,6 +23,8 @@ from aclnn_array_conformance._bench.work import Work
 from aclnn_array_conformance._results import anonymous
 
 _FEWEST_ROUNDS = 3
+# In seconds. The system may count other threads' time only once in 4 ms.
+_NAP = 0.005
 
 
 class Effort(NamedTuple):
@@ -31,9 +33,20 @@ class Effort(NamedTuple):
     span: float
     #: After this many seconds on one workload, further rounds are left out.
     patience: float
+    #: The most naps before a sample, while another library's threads are still running.
+    naps: int = 0
 
 
-QUICK, FULL = Effort(5, 2e-4, 0.2), Effort(15, 5e-3, 3.0)
+QUICK, FULL = Effort(5, 2e-4, 0.2), Effort(15, 5e-3, 3.0, 20)
+
+
+def _settle(naps: int) -> None:
+    """JAX frees memory after its result is ready, and so takes a core from the next library."""
+    for _ in range(naps):
+        before = time.process_time()
+        time.sleep(_NAP)
+        if time.process_time() - before < _NAP / 10:
+            break
 
 
 def _parts(result: Any) -> Sequence[Any]:
@@ -164,10 +177,12 @@ class _Race:
     def run(self, *extras: _Entrant) -> None:
         """The libraries take turns, so that a drifting clock touches all alike."""
         deadline = time.perf_counter() + self.effort.patience
+        shares_cores = self.problem.work.group == "compiled" and NUMPY.name in self.entrants
         for done in range(self.effort.rounds):
             if done >= _FEWEST_ROUNDS and time.perf_counter() > deadline:
                 break
             for name, entrant in list(self.entrants.items()):
+                _settle(self.effort.naps * shares_cores)
                 self._guarded(name, entrant.sample)
             for extra in extras:
                 extra.sample()
