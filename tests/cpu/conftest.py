@@ -21,6 +21,7 @@ def many_tasks(monkeypatch):
         "TASK_WORK": 64,
         "SHARED_WORK": 128,
         "_ROWS": 8,
+        "_STREAMS": 8,
         "_FAR": 64,
         "_CACHE": 0,
     }.items():

@@ -1,6 +1,7 @@
 """What generated code computes, against NumPy."""
 
 import math
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import aclnn_array as xp
 from aclnn_array.backend.fusion import why_unfused
-from aclnn_array_numpy._codegen import jit, kernels, target
+from aclnn_array_numpy._codegen import jit, kernels, target, tiling
 from tests.compile import random_programs
 from tests.cpu.programs import ARM, CASES, assert_like_numpy, whole_numbers
 from tests.fusion.fused_records import check_fused_records
@@ -134,6 +135,20 @@ def test_the_error_of_a_sum_does_not_grow_with_its_length(shape, axis):
     x = np.full(shape, 0.1, np.float32)
     expected = x.sum(axis, np.float64).astype(np.float32)
     assert_same(fused(lambda x: xp.sum(x, axis=axis), xp.asarray(x)), expected, ulp=8)
+
+
+def test_the_parts_of_a_sum_take_less_memory_than_its_operands(monkeypatch):
+    monkeypatch.setattr(tiling, "_PARTIAL_TOTALS", 1 << 18)
+    x = xp.ones((8192, 300), dtype=xp.float32)
+    products = xp.compile(lambda x: xp.sum(x[:, :, None] * x[:, None], axis=0), strict=True)
+    products(x)
+    xp.empty_cache()
+    tracemalloc.start()
+    try:
+        assert xp.all(products(x) == 8192)
+        assert tracemalloc.get_traced_memory()[1] < x.nbytes
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "bool"])

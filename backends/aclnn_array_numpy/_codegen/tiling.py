@@ -25,7 +25,9 @@ _MAX_WIDTH, _MAX_INLINED, _MAX_UNROLLED, _MOST_ROWS = 64, 6000, 400, 16
 _FAR, _CACHE = 512, 1 << 19
 # A walk across memory takes this many rows at a time, whose lines stay in the cache meanwhile.
 _ROWS = 64
-_ENOUGH_TASKS = 64
+# A walk down columns follows this many rows at a time, each of which the processor fetches ahead.
+_STREAMS = 16
+_ENOUGH_TASKS, _PARTIAL_TOTALS = 64, 1 << 22
 _SLOW = {"divide": 8, "sqrt": 8, "unchecked_quotient": 32, "lookup": 16}
 
 
@@ -193,9 +195,11 @@ def tiling_of(kernel: Kernel, processor: Processor, *, may_split: bool = True) -
 
     if reduced and may_split:
         units = costs.kept // (width if lane in kept else 1)
-        walks_columns = lane in kept and costs.leaps(reduced[-1])
         wanted = min(work // TASK_WORK, 16 * _ENOUGH_TASKS) if units < _ENOUGH_TASKS else 1
-        wanted = max(wanted, costs.terms // _ROWS if walks_columns else 1)
+        if lane in kept and costs.leaps(reduced[-1]):
+            # Broadcasts may make far more terms than there is memory for a share of.
+            room = max(_PARTIAL_TOTALS, *((x.high - x.low) // _STREAMS for x in kernel.parameters))
+            wanted = max(wanted, min(costs.terms // _STREAMS, room // costs.kept))
         if wanted > 1:
             split = next(
                 (n for n in reduced if lengths[n] >= wanted), max(reduced, key=lengths.__getitem__)
