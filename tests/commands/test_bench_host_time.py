@@ -1,6 +1,7 @@
 import re
 
 import aclnn_array as xp
+from aclnn_array._api.array.absent import INSTEAD
 from aclnn_array._api.examples import public_functions
 from aclnn_array_conformance._bench import host_time, survey, survey_calls
 
@@ -24,11 +25,12 @@ def test_the_survey_ranks_calls_on_both_devices():
     assert (ascend["a + b"].launches, ascend["a.T"].launches) == (1, 0)
     tables = list(survey.report(cpu, ascend))
     assert [table.row_count for table in tables] == [6, 6, 4, 4]
+    assert set(tables[0].columns[0].cells) == set(names)
     ratios = [float(cell) for cell in tables[0].columns[-1].cells]
     assert ratios == sorted(ratios, reverse=True)
 
 
 def test_the_survey_leaves_out_no_function_or_member():
     texts = " ".join(case.name for case in survey_calls.cases())
-    members = [name for name in vars(xp.Array) if not name.startswith("_")]
+    members = [name for name in vars(xp.Array) if not name.startswith("_") and name not in INSTEAD]
     assert {*public_functions(), *members} <= {*texts.split(), *re.findall(r"fft\.\w+|\w+", texts)}

@@ -14,34 +14,36 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rich.console import Console
-from rich.markup import escape
 from rich.table import Table
 
 from aclnn_array._checks.processes import run_python
+from aclnn_array_conformance import _choices as choices
 from aclnn_array_conformance._bench import null_cann, survey
 from aclnn_array_conformance._errors import UsageError
 
 # Runs in a process of its own, since the rival installs as `cupy` and has to load the stubs too.
+# Those who share the process take turns, so that a busy machine slows them alike.
 _WORKER = """
-import json, sys, timeit
-setup, statements = json.loads(sys.argv[1])
-names = {}
-exec(setup, names)
-best = {}
-for statement in statements:
-    if "next(new)" in statement:
-        timer = timeit.Timer(statement, "new = iter(range(2, 302)); forget()", globals=names)
-        best[statement] = min(timer.repeat(9, 300)) / 300
-        continue
-    timer = timeit.Timer(statement, globals=names)
-    timer.timeit(3)
-    number = max(3, int(0.01 / (timer.timeit(3) / 3)))
-    best[statement] = min(timer.repeat(9, number)) / number
+import json, sys, time, timeit
+timers, best = {}, {}
+for contender, (setup, statements) in json.loads(sys.argv[1]).items():
+    names, best[contender] = {}, {}
+    exec(setup, names)
+    for statement in statements:
+        is_new = "next(new)" in statement
+        before = "new = iter(range(2, 302)); forget()" if is_new else "pass"
+        timer = timeit.Timer(statement, before, time.thread_time, names)
+        timer.timeit(3)
+        number = 300 if is_new else max(3, int(0.001 / max(timer.timeit(10) / 10, 1e-7)))
+        timers.setdefault(statement, []).append((best[contender], timer, number))
+for statement, turns in timers.items():
+    for found, timer, number in turns * 7:
+        found[statement] = min(timer.timeit(number) / number, found.get(statement, 1e9))
 print(json.dumps(best))
 """
 _SURVEY = """
@@ -98,14 +100,17 @@ _CPU |= {f"{_NEW}w[:i] + w[:i]": 12, f"{_NEW}w[:i] @ w[:i]": 12, f"{_NEW}xp.sum(
 _VIEWS = dict.fromkeys(["a[1]", "a[1:3]", "a[1:, ::-1]", "a.T", "xp.reshape(a, (16,))"], 2.0)
 
 
-class _Contender(NamedTuple):
-    setup: str
-    statements: list[str]
+class _Process(NamedTuple):
+    #: By name, each one's setup and statements.
+    contenders: Mapping[str, tuple[str, list[str]]]
     environment: Mapping[str, str]
 
-    def time(self) -> dict[str, float]:
-        job = json.dumps([self.setup, self.statements])
-        return dict(json.loads(_python(_WORKER, job, **self.environment)))
+    def time(self) -> dict[str, dict[str, float]]:
+        return dict(json.loads(_python(_WORKER, json.dumps(self.contenders), **self.environment)))
+
+
+def _unseen(label: str) -> None:
+    """In place of a progress bar."""
 
 
 def _python(code: str, *arguments: str, **environment: str) -> str:
@@ -131,37 +136,37 @@ def _cann_in(home: Path) -> dict[str, str]:
     return {"ASCEND_HOME_PATH": str(home), "LD_LIBRARY_PATH": str(home / "lib64")}
 
 
-def _contenders(home: Path, rival: Path | None) -> dict[str, _Contender]:
+def _processes(home: Path, rival: Path | None) -> list[_Process]:
     null_cann.build(home, *(_needs_of(rival) if rival else ()))
     ours, numpy = (_ARRAYS.format(module=name) for name in ("aclnn_array", "numpy"))
     cann, ascend = _cann_in(home), _cann_in(home) | _ON_ASCEND
-    contenders = {
-        "ascend": _Contender(
-            ours + _CHAIN.format(" captured"),
-            [*_ASCEND, *_VIEWS, _EAGER, _COMPILED],
-            ascend | {"ACLNN_ARRAY_CAPTURE": "1"},
-        ),
-        _PLANNED: _Contender(
-            ours + _CHAIN.format(", planned"), [_COMPILED], ascend | {"ACLNN_ARRAY_CAPTURE": "0"}
-        ),
-        "cpu": _Contender(
-            ours + _VECTORS + _FORGET, [*_CPU, *_VIEWS], {"ACLNN_ARRAY_DEVICE": "cpu"}
-        ),
-        "NumPy": _Contender(numpy + _VECTORS + "def forget(): pass", [*_CPU], {}),
+    captured = (ours + _CHAIN.format(" captured"), [*_ASCEND, *_VIEWS, _EAGER, _COMPILED])
+    planned = (ours + _CHAIN.format(", planned"), [_EAGER, _COMPILED])
+    on_cpu = {
+        "cpu": (ours + _VECTORS + _FORGET, [*_CPU, *_VIEWS]),
+        "NumPy": (numpy + _VECTORS + "def forget(): pass", [*_CPU]),
     }
+    processes = [
+        _Process({"ascend": captured}, ascend | {"ACLNN_ARRAY_CAPTURE": "1"}),
+        _Process({_PLANNED: planned}, ascend | {"ACLNN_ARRAY_CAPTURE": "0"}),
+        _Process(on_cpu, {"ACLNN_ARRAY_DEVICE": "cpu"}),
+    ]
     if rival:
-        setup = _BEFORE_THE_RIVAL + _ARRAYS.format(module="cupy")
-        contenders["rival"] = _Contender(setup, [*_ASCEND], cann | {"PYTHONPATH": str(rival)})
-    return contenders
+        theirs = (_BEFORE_THE_RIVAL + _ARRAYS.format(module="cupy"), [*_ASCEND])
+        processes.append(_Process({"rival": theirs}, cann | {"PYTHONPATH": str(rival)}))
+    return processes
 
 
-def measure(rival: Path | None, rounds: int) -> dict[tuple[str, str], float]:
+def measure(
+    rival: Path | None, rounds: int, step: Callable[[str], None] = _unseen
+) -> dict[tuple[str, str], float]:
     """The best seconds of each contender and statement, with the contenders taking turns."""
     best: dict[tuple[str, str], float] = {}
     with tempfile.TemporaryDirectory() as folder:
-        contenders = _contenders(Path(folder), rival)
+        processes = _processes(Path(folder), rival)
         for _ in range(rounds):
-            times = {name: contender.time() for name, contender in contenders.items()}
+            step("calls that have a target")
+            times = {name: found for one in processes for name, found in one.time().items()}
             for name, module in (("cpu", "aclnn_array"), ("NumPy", "numpy")):
                 times[name]["import"] = float(_python(_IMPORT.format(module)))
             for name, found in times.items():
@@ -170,18 +175,22 @@ def measure(rival: Path | None, rounds: int) -> dict[tuple[str, str], float]:
     return best
 
 
-def surveyed(rounds: int, *names: str) -> list[list[dict[str, Any]]]:
+def surveyed(
+    rounds: int, *names: str, step: Callable[[str], None] = _unseen
+) -> list[list[dict[str, Any]]]:
     """The rounds of the survey on the CPU and over the do-nothing CANN; by default of all calls."""
+    found: list[list[dict[str, Any]]] = [[], []]
     with tempfile.TemporaryDirectory() as folder:
         null_cann.build(Path(folder))
-        return [
-            [json.loads(_python(_SURVEY, *names, **environment)) for _ in range(rounds)]
-            for environment in ({"ACLNN_ARRAY_DEVICE": "cpu"}, _cann_in(Path(folder)) | _ON_ASCEND)
-        ]
+        environments = ({"ACLNN_ARRAY_DEVICE": "cpu"}, _cann_in(Path(folder)) | _ON_ASCEND)
+        for _ in range(rounds):
+            for done, environment in zip(found, environments, strict=True):
+                step(f"the survey on {environment['ACLNN_ARRAY_DEVICE']}")
+                done.append(json.loads(_python(_SURVEY, *names, **environment)))
+    return found
 
 
-def _show_survey(rounds: int, console: Console) -> None:
-    found = surveyed(rounds)
+def _show_survey(found: list[list[dict[str, Any]]], console: Console) -> None:
     timed = [*map(survey.best_of, found)]
     for table in survey.report(*timed):
         console.print(table, "")
@@ -199,7 +208,7 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
     ]
     rows += [
         ("ascend", _COMPILED, "ascend", _EAGER, 0.1),
-        (_PLANNED, _COMPILED, "ascend", _EAGER, 1.0),
+        (_PLANNED, _COMPILED, _PLANNED, _EAGER, 1.0),
     ]
     table = Table("device", "call", "µs", "peer", "its µs", "ratio", "target", "", box=None)
     table.columns[1].overflow = "fold"
@@ -210,11 +219,11 @@ def report(best: Mapping[tuple[str, str], float]) -> Table:
             ratio = ours / best[peer, theirs]
             verdict = "met" if ratio <= limit else "MISSED"
             cells = [f"{best[peer, theirs] * 1e6:.2f}", f"{ratio:.2f}", f"{limit:g}", verdict]
-        label = {"cpu": "our x + y", "ascend": "eager"}.get(peer, peer)
+        label = {"cpu": "our x + y", "ascend": "eager", _PLANNED: "eager"}.get(peer, peer)
         if statement == _COMPILED:
             statement = "50 ops, planned" if device == _PLANNED else "50 ops, captured"
             device = "ascend"
-        statement = escape(statement.replace(_NEW, "new i: "))
+        statement = statement.replace(_NEW, "new i: ")
         table.add_row(device, statement, f"{ours * 1e6:.2f}", label, *cells)
     return table
 
@@ -225,6 +234,11 @@ def run(rival: Path | None, rounds: int, console: Console) -> int:
     for tool in ("cc", "nm", "readelf") if rival else ("cc",):
         if not shutil.which(tool):
             raise UsageError(f"--host-time builds a stand-in for CANN, and needs `{tool}` on PATH")
-    _show_survey(min(rounds, _SURVEY_ROUNDS), console)
-    console.print(report(measure(rival and rival.resolve(), rounds)))
+    surveys = min(rounds, _SURVEY_ROUNDS)
+    with choices.progress(console, 2 * surveys) as step:
+        found = surveyed(surveys, step=step)
+    _show_survey(found, console)
+    with choices.progress(console, rounds) as step:
+        best = measure(rival and rival.resolve(), rounds, step)
+    console.print(report(best))
     return 0

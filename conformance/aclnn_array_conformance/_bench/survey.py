@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.markup import escape
 from rich.table import Table
 
 import aclnn_array as xp
@@ -114,9 +113,7 @@ def _worst(title: str, peer: str, pairs: Mapping[str, tuple[float, float]], aim:
     table.caption = f"The median of {len(ratios)} is {statistics.median(ratios.values()):.1f}{aim}"
     for name in sorted(ratios, key=ratios.__getitem__, reverse=True)[:WORST]:
         ours, theirs = pairs[name]
-        table.add_row(
-            escape(name), f"{ours * 1e6:.2f}", f"{theirs * 1e6:.2f}", f"{ratios[name]:.1f}"
-        )
+        table.add_row(name, f"{ours * 1e6:.2f}", f"{theirs * 1e6:.2f}", f"{ratios[name]:.1f}")
     return table
 
 

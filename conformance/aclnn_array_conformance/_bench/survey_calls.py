@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import aclnn_array as xp
+from aclnn_array._api.array.absent import INSTEAD
 from aclnn_array._api.examples import EXAMPLES, example_call, public_functions
 from aclnn_array._core.dtypes import DType
 from aclnn_array._core.lazy import lazy_module
@@ -119,7 +120,7 @@ def _statement(text: str, dtype: DType, length: int) -> tuple[str, Names]:
 
 def _members() -> Iterator[str]:
     for name, member in vars(xp.Array).items():
-        if not name.startswith("_"):
+        if not name.startswith("_") and name not in INSTEAD:
             yield _METHODS.get(name) or f"a.{name}{'()' * inspect.isfunction(member)}"
 
 
