@@ -149,20 +149,22 @@ def resized(like: Call, operands: Sequence[Any]) -> Call | None:
     """
     op, device, layouts, scalars, dtypes, params, results, _, _ = like
     changed: list[Layout] = []
-    shape, alike = None, op.elementwise and len(results) == 1
+    whole, alike = None, op.elementwise and len(results) == 1
     for x in operands:
         if type(x) is not Array:
             changed.append(layouts[len(changed)])
             continue
         layout = x._layout
         changed.append(layout)
-        if shape is None:
-            shape = layout.shape or None
-        elif layout.shape != shape and layout.shape:
+        if whole is None:
+            whole = layout if layout.ndim else None
+        elif layout.shape != whole.shape and layout.ndim:
             alike = False
     if alike:  # Nothing is left to broadcast.
-        if shape is not None:
-            results = (layout_of(device, results[0].dtype, shape),)
+        if whole is not None:
+            dtype = results[0].dtype
+            serves = whole.dtype is dtype and whole.strides == (1,)
+            results = (whole if serves else layout_of(device, dtype, whole.shape),)
     else:
         taken_in, inferred = op._infer(*map(_as_given, operands), *params)
         if taken_in != dtypes or len(inferred) != len(results):

@@ -47,11 +47,12 @@ def plan(op: Op, operands: Sequence[Any], params: Sequence[Any], out: Array | No
         common_device(op.name, operands)
         return partial(_upload_and_call, op, params, out is not None)
     if out is None:
-        return _plan_call(call, shortlist)
+        return _plan_call(call, shortlist) if op.value_check else _routed(call, shortlist)
     writing = with_out(call, out._layout, _is_first(out, operands))
     if _may_write_out(writing):
         writers = _shortlist(writing)
-        if writers.choose(_real(writing)).route is not None:  # Only kernels are offered `out`.
+        # Only kernels are offered `out`.
+        if writers.kernel is not None or writers.choose(_real(writing)).route is not None:
             return _plan_call(writing, writers)
     return _compute_then_store(_plan_call(call, shortlist))
 
@@ -162,6 +163,8 @@ def _routed(call: Call, shortlist: router.Shortlist) -> Plan:
         return partial(dry_run.step, call, partial(_choose_in_dry_run, _real(call), shortlist))
     if tracing.tracers and (tracer := tracing.current()):
         return tracer.plan(call) if call.out else _giving_scalars(call, tracer.plan(call))
+    if shortlist.kernel is not None:
+        return bind_kernel(call, shortlist.kernel)
     # A profile would count the launches of a run that backs out.
     return _bound(call, shortlist, not profiles)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -21,14 +22,19 @@ _ENTRY_BYTES, _DESCRIBED_BYTES, _LISTED_BYTES, _MAX_DESCRIBED = 4096, 1024, 256,
 _cache_bytes: dict[int, int] = {}
 
 
+@lru_cache(maxsize=256)
+def _entry_bytes(operands: int) -> int:
+    described = min(operands, _MAX_DESCRIBED)
+    return _ENTRY_BYTES + _DESCRIBED_BYTES * described + _LISTED_BYTES * operands
+
+
 def remember(cache: dict[Any, Any], key: tuple[Any, ...], value: Any) -> None:
     """Store in a cache, which is emptied when it would pass `MAX_CACHE_BYTES`."""
     operands = len(key)  # A key has an item for each operand, or a tuple that does.
     for item in key:
         if type(item) is tuple and len(item) > operands:
             operands = len(item)
-    described = operands if operands < _MAX_DESCRIBED else _MAX_DESCRIBED
-    size = _ENTRY_BYTES + _DESCRIBED_BYTES * described + _LISTED_BYTES * operands
+    size = _entry_bytes(operands)
     name = id(cache)
     held = _cache_bytes.get(name, 0) + size if cache else size
     if held > MAX_CACHE_BYTES or len(cache) >= _MAX_REMEMBERED:

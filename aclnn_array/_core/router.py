@@ -56,7 +56,7 @@ class Shortlist:
     Many families have one call, so nothing is kept from the first.
     """
 
-    __slots__ = ("_answers", "_explains", "_is_first", "_open", "_routes", "_settled")
+    __slots__ = ("_answers", "_explains", "_is_first", "_open", "_routes", "kernel")
 
     def __init__(self, call: Call, *, explains: bool = False) -> None:
         """With `explains` it serves one call, and lists the kernels that this would launch."""
@@ -67,12 +67,13 @@ class Shortlist:
         self._answers: dict[tuple[int, _Question], tuple[Refusal | None, bool]] = {}
         # The positions of the routes that have not said, for every size, that they do not apply.
         self._open = tuple(range(len(self._routes)))
-        self._settled: Choice | None = None
+        #: The route at every size, once that is known.
+        self.kernel: Kernel | None = None
 
     def choose(self, call: Call, hopeful: bool = False) -> Choice:
         """If `hopeful`, a composition that has served other shapes is taken with no dry run."""
-        if self._settled:
-            return self._settled
+        if self.kernel is not None:
+            return Choice(self.kernel, (), "")
         if tracers:
             with untraced():
                 choice = self._first_route(call, hopeful)
@@ -107,9 +108,8 @@ class Shortlist:
                 is_settled &= any_size
                 if objection is None:
                     runs = (KernelRun(route.name, route.unit(call)),) if self._explains else ()
-                    choice = Choice(route, runs, "")
-                    self._settled = choice if is_settled else None
-                    return choice
+                    self.kernel = route if is_settled else None
+                    return Choice(route, runs, "")
             elif objection is None and isinstance(route, Composition):
                 is_settled = False
                 if hopeful and _is_reliable(call, route):

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from aclnn_array import Array
-from aclnn_array.backend import allocate, layout_of
+from aclnn_array.backend import Layout, allocate, layout_of
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.movement import Subscripter, scalar_layout
 from aclnn_array_numpy._arrays import native
 
-_blank, _FLOAT64, _INT64 = object.__new__, dt.float64, dt.int64
+_blank, _asarray, _FLOAT64, _INT64 = object.__new__, np.asarray, dt.float64, dt.int64
 # What NumPy raises for a bad key or value. The namespace has messages of its own.
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 _INTEGERS = frozenset((int, np.int64, np.int32))
@@ -34,12 +34,9 @@ class NumpySubscripter(Subscripter):
             value = (native(x) if x._native is None else x._native)[key]
         except _ERRORS:
             return None
-        layout = x._layout
         result = _blank(Array)
-        result._buffer = result._native = value.__array__()
-        if layout._element is None:
-            layout._element = scalar_layout(layout.device, layout.dtype)
-        result._layout = layout._element
+        result._buffer = result._native = _asarray(value)
+        result._layout = x._layout._element or _element_of(x._layout)
         result._offset = 0
         return result
 
@@ -118,6 +115,11 @@ class NumpySubscripter(Subscripter):
         except _ERRORS:
             return False
         return True
+
+
+def _element_of(layout: Layout) -> Layout:
+    layout._element = scalar_layout(layout.device, layout.dtype)
+    return layout._element
 
 
 def _is_quiet(value: Any, dtype: DType) -> bool:
