@@ -65,9 +65,11 @@ def test_an_unknown_operand_gets_its_turn(device):
         def __radd__(self, x):
             return "theirs"
 
+        __ne__ = __radd__
+
     x = xp.ones(1)
-    assert x + Other() == "theirs"
-    assert operator.eq(x, Other()) is False
+    assert x + Other() == operator.ne(x, Other()) == "theirs"
+    assert operator.eq(x, Other()).tolist() == [False]
     with pytest.raises(TypeError):
         x * "3"
 
