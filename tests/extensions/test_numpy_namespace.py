@@ -35,6 +35,12 @@ ON_DEVICE = {
         (str(ns.finfo(x.dtype)), ns.finfo(ns.float32).eps.dtype, ns.common_type(x)),
     ),
     "order K by default": lambda ns, x: [f(x.T).strides for f in (ns.copy, ns.array, ns.ones_like)],
+    "an upload keeps its order": lambda ns, x: [
+        f(data).ravel("K")
+        for f in (ns.asarray, ns.asanyarray, ns.array)
+        for data in (VALUES.T, VALUES.T[::2], VALUES[:, ::2])
+    ],
+    "poly1d": lambda ns, x: ns.poly1d(x[0] * [0, 1, 0, 1])(x),
     "arrays as ends": lambda ns, x: [
         ns.linspace(x[0], x[:, :1], 3, axis=-1),
         ns.linspace(x[0], 2, 4, False, True, "float32"),

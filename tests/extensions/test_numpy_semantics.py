@@ -40,6 +40,7 @@ AS_NUMPY = {
         name: lambda a, name=name: getattr(np, name)(a([[1, 2], [3, 4]]).T).strides
         for name in ("copy", "empty_like", "ones_like", "zeros_like")
     },
+    "asarray": lambda a: np.asarray(a([[1, 2], [3, 4]]).T, "f4", like=a(0)).strides,
     "full_like": lambda a: np.full_like(a([[1, 2], [3, 4]]).T, 2, "f4").strides,
     **{
         f"fft.{name}": lambda a, name=name: getattr(np.fft, name)(a([[1, 2]]), axes=())
@@ -89,6 +90,11 @@ AS_NUMPY = {
     ],
     "sign": lambda a: np.sign(a(COMPLEX)),
     "std": lambda a: np.std(a([[1.0, 2], [1, 3]]), 0, ddof=3),
+    "trim_zeros": lambda a: [
+        np.trim_zeros(a(values), trim)
+        for values in (0, [], [0, 0], [0, NAN, 0, 2, -0.0], [[0, 0, 0], [0, 1, 0]])
+        for trim in ("fb", "F", "b")
+    ],
     "var": lambda a: (np.var(a([1.0, 2]), ddof=2), np.var(a([1.0, 2]), ddof=1)),
 }
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aclnn_array._api import conversion
 from aclnn_array._api.arguments import together, weak_together
 from aclnn_array._api.numpy import creation as numpy_creation
 from aclnn_array._api.standard import creation
@@ -52,6 +53,21 @@ def array(
     """A copy lies in memory as the original does."""
     ordered = _order(obj, order)
     return numpy_creation.array(obj, dtype, copy=copy, ndmin=ndmin, device=device, **ordered)
+
+
+def asarray(
+    a: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """An upload or a copy lies in memory as the original does."""
+    if type(a) is Array and a._layout.ndim and dtype is order is device is copy is None:
+        return a
+    return conversion.asarray(a, dtype, device=device, copy=copy, **_order(a, order or "K"))
 
 
 def copy(x: Any, /, order: str | None = "K") -> Array:

@@ -46,8 +46,10 @@ from aclnn_array._api.ufuncs import Keywords, Out, delivered
 from aclnn_array._core import dtypes as dt
 from aclnn_array._core.array import SCALAR_TYPES, Array, Operand, as_scalar
 from aclnn_array._core.call import common_device
+from aclnn_array._core.conversion import asnumpy
 from aclnn_array._core.device import opened
 from aclnn_array._core.dtypes import DType, DTypeLike
+from aclnn_array._core.errors import UnsupportedFormError
 from aclnn_array._core.movement import as_array, cast, complex_parts, dense, from_parts
 from aclnn_array._core.shapes import Axes, as_axes
 from aclnn_array._core.tracing import plain
@@ -229,6 +231,23 @@ def _over_axes(transform: Callable[..., Array]) -> Callable[..., Array]:
     return function
 
 
+def trim_zeros(filt: Any, trim: str = "fb", axis: Axes = None) -> Array:
+    """Only NumPy has it, and its `poly1d` calls it. Finding the ends is a wait for each axis."""
+    if type(filt) is not Array:
+        raise UnsupportedFormError("trim_zeros of host data gives a sequence of the same type")
+    if (ends := trim.lower()) not in ("f", "b", "fb", "bf"):
+        raise ValueError(f"trim must be 'f', 'b' or 'fb', not {trim!r}")
+    key, is_kept = [slice(None)] * filt.ndim, filt != 0
+    for i in as_axes(axis, filt.ndim):
+        others = tuple(j for j in range(filt.ndim) if j != i)
+        kept = np.flatnonzero(asnumpy(utility.any(is_kept, others))).tolist()
+        if kept:
+            key[i] = slice(kept[0] if "f" in ends else None, kept[-1] + 1 if "b" in ends else None)
+        else:
+            key[i] = slice(0)
+    return filt[tuple(key)] if key else filt
+
+
 def pinv(x: Operand, /, rcond: Operand | None = None, *, rtol: Any = _NOT_GIVEN) -> Array:
     """The default cut-off is 1e-15, which means something only in double precision."""
     if rcond is not None and rtol is not _NOT_GIVEN:
@@ -264,7 +283,7 @@ def eigvals(x: Operand, /) -> Array:
 DIFFERENCES: dict[str, Callable[..., Any]] = {
     **{
         name: getattr(numpy_creation, name)
-        for name in ("arange", "array", "copy", "geomspace", "linspace", "logspace")
+        for name in ("arange", "array", "asarray", "copy", "geomspace", "linspace", "logspace")
     },
     **{
         name: numpy_creation.like(getattr(creation, name))
@@ -292,5 +311,6 @@ DIFFERENCES: dict[str, Callable[..., Any]] = {
     "searchsorted": searchsorted,
     "sign": sign,
     "std": std,
+    "trim_zeros": trim_zeros,
     "var": var,
 }
