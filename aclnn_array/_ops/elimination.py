@@ -15,6 +15,8 @@ from aclnn_array._core.call import Given, Signature
 from aclnn_array._core.movement import ASSIGN, cast, copy, dense, empty_as, reinterpret
 from aclnn_array._core.shapes import broadcast
 from aclnn_array._ops.classification import ISFINITE, magnitude_bits
+from aclnn_array._ops.clipping import MAXIMUM
+from aclnn_array._ops.complex_numbers import on_both_parts
 from aclnn_array._ops.creation import TRIL, diagonal_view, iota
 from aclnn_array._ops.elementwise import filled
 from aclnn_array._ops.exponentials import EXP, LOG
@@ -120,6 +122,37 @@ def _back_substitution(upper: Array, sides: Array) -> Array:
     return permuted(work, (1, 0, 2))
 
 
+class _Lifts(NamedTuple):
+    """What raises a row so far below the largest that its multipliers would underflow.
+
+    It is a quotient, which may not fit in the dtype. Other rows get 1 / 1, since scaling them
+    would choose worse pivots where it is the columns that differ.
+    """
+
+    old: Array
+    new: Array
+
+    @classmethod
+    def of(cls, x: Array) -> _Lifts:
+        real = dt.real_part(x.dtype)
+        limits = dt.float_limits(real)
+        parts = x if x.dtype == real else reshape(reinterpret(x, real), (*x.shape[:2], -1))
+        sizes = MAXIMUM(MAX(abs(parts), (2,), True), float(limits.smallest_normal))
+        floor = MAXIMUM(MAX(sizes, (1,), True), 1) * float(limits.smallest_normal / limits.eps)
+        low = sizes < floor
+        return cls(WHERE(low, sizes, 1), WHERE(low, floor, 1))
+
+    def applied(self, x: Array) -> Array:
+        if x.dtype.kind != "c":
+            return x / self.old * self.new
+        return on_both_parts(lambda parts: parts / self.old[..., None] * self.new[..., None], x)
+
+    def log(self) -> Array:
+        """What they add to the log of each determinant."""
+        old, new = (LOG(cast(x, dt.float64)) for x in self)
+        return SUM(new - old, (1, 2), False, None)
+
+
 class _BlockRow(NamedTuple):
     """The rows of U that one panel gives."""
 
@@ -157,8 +190,11 @@ def _pivots(rows: list[_BlockRow]) -> Array:
 
 @BLOCKED_SOLVE.composition()
 def _solve(a: Array, b: Array, width: int) -> tuple[Array, Array]:
-    safe, finite = screen(a), ALL(ISFINITE(b), (1,), True)
-    rows = list(_block_rows(CONCAT(safe.matrices, WHERE(finite, b, 0), 2), width))
+    safe = screen(a)
+    lifts = _Lifts.of(safe.matrices)
+    a, b = lifts.applied(safe.matrices), lifts.applied(b)
+    finite = ALL(ISFINITE(b), (1,), True)
+    rows = list(_block_rows(CONCAT(a, WHERE(finite, b, 0), 2), width))
     solution, sides = empty_as(b), b.shape[2]
     for number, (block, beside, _) in reversed(list(enumerate(rows))):
         start, end = number * width, (number + 1) * width
@@ -192,7 +228,8 @@ def _exchanges(numbers: Array) -> Array:
 
 @BLOCKED_DETERMINANT.composition()
 def _determinant(x: Array, width: int) -> tuple[Array, Array, Array]:
-    rows = list(_block_rows(x, width))
+    lifts = _Lifts.of(x)
+    rows = list(_block_rows(lifts.applied(x), width))
     # The exponential of a float32 log would lose several digits.
     pivots = cast(_pivots(rows), dt.promote(x.dtype, dt.float64))
     sizes, singular = abs(pivots), ANY(pivots == 0, (1,), False)
@@ -200,6 +237,6 @@ def _determinant(x: Array, width: int) -> tuple[Array, Array, Array]:
     sign = PROD(divided_by_real(pivots, sizes), (1,), False, None)
     sign = divided_by_real(sign, abs(sign))
     sign = WHERE(singular, 0, WHERE(sum(others, first) & 1 == 1, -sign, sign))
-    log = WHERE(singular, -math.inf, SUM(LOG(sizes), (1,), False, None))
+    log = WHERE(singular, -math.inf, SUM(LOG(sizes), (1,), False, None) - lifts.log())
     value = cast(sign * EXP(log), x.dtype)
     return cast(sign, x.dtype), cast(log, dt.real_part(x.dtype)), value

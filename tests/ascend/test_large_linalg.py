@@ -76,6 +76,19 @@ def test_badly_scaled_systems_keep_their_small_elements(in_slices):
     )
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("scales", [(1e25, 1e-25), (1e-35, 1e-35)])
+def test_rows_of_any_size_keep_their_digits(in_blocks, dtype, scales):
+    rows = np.resize(scales, (11, 1))
+    a = ((normal(dtype, 11, 11) + 8 * np.eye(11)) * rows).astype(dtype)
+    b = (normal(dtype, 11, 2) * rows).astype(dtype)
+    assert_same(
+        la.solve(xp.asarray(a), xp.asarray(b)), np.linalg.solve(a, b), ulp=16, normwise=True
+    )
+    for ours, numpys in zip(la.slogdet(xp.asarray(a)), np.linalg.slogdet(a), strict=True):
+        assert_same(ours, numpys, ulp=16, normwise=True)
+
+
 def test_an_elimination_that_overflows_gives_nan_and_not_zeros(in_blocks):
     a = np.eye(9, dtype="float32")
     a[-2:, -2:] = [[3e38, 3e38], [-3e38, 3e38]]
