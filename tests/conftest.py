@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -38,6 +39,12 @@ def pytest_configure():
     # A shell ignores SIGINT for its background jobs, and our child processes would inherit that.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # Each full garbage collection would spend seconds on the tests and the libraries they import.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
