@@ -140,5 +140,6 @@ _OWN: Expansions = {
 
 @cache
 def rules_for(processor: Processor) -> Rules:
-    tables = ({**_OWN, "div_trunc": partial(_div_trunc, processor)}, *MATHS, *BASIC)
+    own: Expansions = {**_OWN, "div_trunc": partial(_div_trunc, processor)}
+    tables = (own, *MATHS, *BASIC)
     return Rules(partial(_takes, processor), tables, COMPLEX_AS_PAIRS, processor.has_fma)
