@@ -1,5 +1,6 @@
 """Runs records and random programs in generated kernels on the simulator. The tests take a sample.
 
+python -m tests.ascend.generated                      `brief`, then 200 programs: minutes
 python -m tests.ascend.generated records [NAME...]    every case in every dtype: hours
 python -m tests.ascend.generated brief [NAME...]      every case and every dtype, in fewer kernels
 python -m tests.ascend.generated programs FIRST_SEED COUNT
@@ -71,7 +72,13 @@ def check_briefly(name, dtype, device):
         support.assert_meets_record(results, record, call, case[:count], device)
 
 
-def _jobs(device, kind, *arguments):
+def _jobs(device, kind=None, *arguments):
+    if kind is None:
+        yield from _jobs(device, "brief")
+        yield from _jobs(device, "programs", 0, 200)
+        return
+    if kind not in ("records", "brief", "programs"):
+        sys.exit(__doc__)
     if kind == "programs":
         first, count = map(int, arguments)
         for seed in range(first, first + count):
@@ -92,6 +99,8 @@ def main(*arguments):
     with xp.use_device(device), xp.options(fallback="allow"), np.errstate(all="ignore"):
         for name, job in _jobs(device, *arguments):
             jobs += 1
+            if sys.stderr.isatty():  # A long kernel takes seconds to build.
+                print(f"{name:60}", end="\r", file=sys.stderr)
             try:
                 job()
             except Exception as error:
