@@ -101,8 +101,8 @@ def only_value(x: Array) -> Any:
     device = x._layout.device
     if tracers:
         need_values(x)
-    values = x._native if device._subscripter else None
-    if values is None:
+    values = x._native
+    if values is None or device._subscripter is None:
         values = read(x, share=True)
     if checked_devices:
         deferred.settle(device, x)

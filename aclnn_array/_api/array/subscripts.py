@@ -61,11 +61,11 @@ class Subscripts(Array):  # type: ignore[misc]
         ndim = layout.ndim
         if type(key) is tuple:
             parts = key
-            if len(key) == ndim and (not ndim or type(key[-1]) is int):
-                for part in key:
-                    if type(part) is not int:
-                        break
-                else:
+            for part in key:
+                if type(part) is not int:
+                    break
+            else:
+                if len(key) == ndim:
                     element = None if own is None else own.element(self, key)
                     return _element(self, parts) if element is None else element
         elif type(key) is int and ndim == 1:
