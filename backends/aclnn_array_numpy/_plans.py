@@ -55,7 +55,7 @@ def scalar_of_two(name: str, function: Any, layout: Layout) -> Plan:
         a, b = x._native, y._native
         value = function(native(x) if a is None else a, native(y) if b is None else b)
         result = _blank(Array)
-        result._buffer = result._native = _asarray(value)
+        result._buffer = result._native = value.__array__()
         result._layout = layout
         result._offset = 0
         return result
@@ -152,7 +152,7 @@ def on_scalars(name: str, operator: Callable[[Any, Any], Any], layout: Layout) -
             (native(out) if out._native is None else out._native)[()] = operator(x, y)
             return out
         result = _blank(Array)
-        result._buffer = result._native = _asarray(operator(x, y))
+        result._buffer = result._native = operator(x, y).__array__()
         result._layout = layout
         result._offset = 0
         return result

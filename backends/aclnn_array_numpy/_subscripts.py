@@ -14,7 +14,7 @@ from aclnn_array.backend.dtypes import DType
 from aclnn_array.backend.movement import Subscripter, scalar_layout
 from aclnn_array_numpy._arrays import native
 
-_blank, _asarray, _FLOAT64, _INT64 = object.__new__, np.asarray, dt.float64, dt.int64
+_blank, _FLOAT64, _INT64 = object.__new__, dt.float64, dt.int64
 # What NumPy raises for a bad key or value. The namespace has messages of its own.
 _ERRORS = (IndexError, OverflowError, TypeError, ValueError)
 _INTEGERS = frozenset((int, np.int64, np.int32))
@@ -35,7 +35,7 @@ class NumpySubscripter(Subscripter):
         except _ERRORS:
             return None
         result = _blank(Array)
-        result._buffer = result._native = _asarray(value)
+        result._buffer = result._native = value.__array__()
         result._layout = x._layout._element or _element_of(x._layout)
         result._offset = 0
         return result

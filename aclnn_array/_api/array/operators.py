@@ -75,7 +75,7 @@ def _compared_with_other_type(op: Op, x: Array, other: Any) -> Any:
     # An object with an answer of its own gives it, as it would if Python asked. A dtype's would be
     # about `x.dtype`, and not about the elements.
     differs = op is comparison.NOT_EQUAL
-    compare = kind.__ne__ if differs else kind.__eq__
+    compare: Any = kind.__ne__ if differs else kind.__eq__
     answer = NotImplemented if isinstance(other, np.dtype) else compare(other, x)
     return as_scalar(full_like(x, differs, dtype=bool)) if answer is NotImplemented else answer
 
