@@ -43,7 +43,7 @@ class NumpySubscripter(Subscripter):
     def picked(self, x: Array, parts: tuple[Any, ...]) -> Array | None:
         layout, index = x._layout, parts[0]
         given = index._layout if type(index) is Array and len(parts) == 1 else None
-        if given is not None and given.dtype is _INT64 and given.ndim and given.device is layout.device:
+        if given and given.dtype is _INT64 and given.ndim and given.device is layout.device:
             key = native(index) if index._native is None else index._native
         elif (key := _numpy_key(x, parts)) is None:
             return None
