@@ -16,6 +16,7 @@ from aclnn_array._api.numpy.composed import Outs, both_outs, composed
 from aclnn_array._api.standard.data_types import astype, result_type
 from aclnn_array._api.standard.elementwise import (
     atan2,
+    exp,
     isnan,
     multiply,
     sin,
@@ -40,6 +41,9 @@ from aclnn_array._ops.exponentials import CBRT, EXP2
 from aclnn_array._ops.matrices import conjugated, floating, widened
 from aclnn_array._ops.rounding import ROUND
 from aclnn_array._ops.views import broadcast_to, reshape
+
+# With half of this imaginary part, the sine's smaller exponential is far below a double's epsilon.
+_SINC_IS_EXPONENTIAL = 16
 
 
 @public
@@ -134,8 +138,17 @@ def sinc(x: Operand) -> Array:
     rest = where(whole == 2 * ROUND(whole * 0.5), wide - whole, whole - wide)
     angle = wide * math.pi
     zero = angle == 0
-    ratio = where(zero, 1, sin(rest * math.pi) / where(zero, 1, angle))
-    return as_scalar(cast(ratio, floating(source.dtype)))
+    divisor = where(zero, 1, angle)
+    if wide.dtype.kind == "c":
+        # Far from the real axis the sine is an exponential, which overflows before the quotient
+        # does. So half of its growth comes after the division.
+        real, imag = complex_parts(rest)
+        later = where(abs(imag) > _SINC_IS_EXPONENTIAL, imag * 0.5, 0)
+        nearer = from_parts(real, imag - later)
+        ratio = sin(nearer * math.pi) / divisor * exp(abs(later) * math.pi)
+    else:
+        ratio = sin(rest * math.pi) / divisor
+    return as_scalar(cast(where(zero, 1, ratio), floating(source.dtype)))
 
 
 def _as_float(like: np.ufunc, x: Array) -> Array:
