@@ -67,6 +67,22 @@ def test_sinc_at_and_near_its_zeros(device):
 
 
 @on_each_kind_of_device
+@pytest.mark.parametrize(("dtype", "far"), [(np.complex64, 29), (np.complex128, 227.5)])
+def test_complex_sinc_is_finite_where_only_its_sine_overflows(device, dtype, far):
+    x = np.array([-8.4 + far * 1j, 0.5 - far * 1j, 3 + 15.9j, 3 - 16.1j, 0], dtype)
+    expected = np.array([complex(mp.sincpi(value)) for value in x.tolist()], dtype)
+    for z, right in zip(x, expected, strict=True):
+        assert_same(xp.sinc(xp.asarray(z)), right, ulp=8 + 4 * abs(z.imag))
+
+
+def test_erfc_on_the_cpu_just_below_one():
+    x = np.append(np.linspace(0.7, 1, 40), 0.9999999999999994)
+    with mp.workprec(120):
+        expected = [float(mp.erfc(value)) for value in x.tolist()]
+    assert_same(xp.special.erfc(xp.asarray(x, device="cpu")), expected, ulp=5)
+
+
+@on_each_kind_of_device
 def test_the_highest_power_of_two_is_exact_in_every_form(device):
     x, expected = xp.asarray(np.float32([127, 3] * 20)), np.float32([2.0**127, 8] * 20)
     assert_same(xp.exp2(x[0]), expected[0])

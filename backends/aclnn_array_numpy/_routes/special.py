@@ -18,6 +18,7 @@ _scipy = lazy_module("scipy.special")
 # Each is height * erfc(t), where t * t is rate * x * x and t has this sign for positive x.
 _TAILS = {"erfc": (1.0, 1.0, 1), "ndtr": (0.5, 0.5, -1)}
 _TAIL_STARTS, _TAIL_ENDS = 2.5, 28
+_CANCELS_FROM = 0.75
 
 
 def _with_accurate_tail(function: str, x: Any) -> Any:
@@ -28,6 +29,8 @@ def _with_accurate_tail(function: str, x: Any) -> Any:
     height, rate, sign = _TAILS[function]
     root = math.sqrt(rate)
     far = x > _TAIL_STARTS / root if sign > 0 else x < -_TAIL_STARTS / root
+    if function == "erfc":  # Below 1 SciPy takes 1 - erf(x), which loses up to 9 epsilons.
+        far |= (x > _CANCELS_FROM) & (x < 1)
     if not far.any():
         return result
     size = np.minimum(abs(x[far]), _TAIL_ENDS / root)
