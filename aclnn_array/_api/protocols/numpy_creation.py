@@ -65,7 +65,8 @@ def asarray(
     copy: bool | None = None,
 ) -> Array:
     """An upload or a copy lies in memory as the original does."""
-    if type(a) is Array and a._layout.ndim and dtype is order is device is copy is None:
+    is_plain = dtype is None and order is None and device is None and copy is None
+    if is_plain and type(a) is Array and a._layout.ndim:
         return a
     return conversion.asarray(a, dtype, device=device, copy=copy, **_order(a, order or "K"))
 
