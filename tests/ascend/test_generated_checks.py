@@ -83,6 +83,13 @@ def test_a_single_function_is_allowed_no_error_but_the_chips(own, monkeypatch):
         xp.compile(xp.tanh)(xp.asarray(VALUES))
 
 
+def test_a_cast_of_the_checks_own_infinities_fails_no_kernel(own):
+    compiled = xp.compile(lambda x: xp.astype(x, "int32") > 200)
+    names, result = kernels_of(compiled, xp.asarray(VALUES))
+    assert names == ["fused"]
+    support.assert_same(result, VALUES > 200)
+
+
 def test_an_eager_call_takes_the_next_route(own, rewritten):
     rewritten("Max(f32", "Min(f32")
     x = xp.asarray(VALUES)

@@ -62,20 +62,22 @@ class Reference:
         self._moves: Iterator[int] = iter(())
         self._rough_steps = 0
 
+    def _whole_numbers(self, floats: Values) -> Values:
+        """As the chip casts them (K28). NumPy's answer out of range depends on the host."""
+        wide = floats.astype(np.float64)
+        whole = np.clip(np.nan_to_num(wide), -(2**31), 2**31 - 1).astype(np.int32)
+        if self._leaning is None:
+            return np.asarray(whole)
+        return np.where(abs(wide) < 2.0**31, whole, self._random.integers(-99, 99, whole.shape))
+
     def _evaluate(self, node: Node, *operands: Values) -> Values:
+        is_cast = node.opcode == "convert" and node.dtype.kind in "iu"
+        if is_cast and dt.kind(operands[0].dtype) == "f":
+            return self._whole_numbers(operands[0]).astype(node.dtype)
         if self._leaning is None:
             self._rough_steps += node.opcode in _ROUGH
             return evaluate(node, *operands)
         result = evaluate(node, *(operands[::-1] if node.opcode in _EITHER else operands))
-        if (
-            node.opcode == "convert"
-            and dt.kind(operands[0].dtype) == "f"
-            and node.dtype.kind in "iu"
-        ):
-            fits = abs(operands[0].astype(np.float32)) < 2.0**31
-            return np.where(fits, result, self._random.integers(-99, 99, result.shape)).astype(
-                node.dtype
-            )
         if node.dtype != dt.float32 or node.opcode in ("constant", "bitcast", "where"):
             return result
         sign = self._leaning or self._random.choice([-1, 1], result.shape)
