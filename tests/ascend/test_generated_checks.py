@@ -65,11 +65,22 @@ def _many_rough_steps(x):
     return xp.tanh(x) + xp.asinh(x) * xp.atan(x)
 
 
-@pytest.mark.parametrize("function", [xp.tanh, _many_rough_steps])
+def _as_float64(x):
+    return xp.astype(_many_rough_steps(x), "float64")
+
+
+@pytest.mark.parametrize("function", [xp.tanh, _many_rough_steps, _as_float64])
 def test_rough_steps_do_not_excuse_one_lost_element(own, rewritten, function):
     rewritten("size0 - at0)", "size0 - at0) - (size0 - at0 == 3)")
     with pytest.warns(xp.DeviceWarning, match="where the host gives"):
         xp.compile(function)(xp.asarray(VALUES))
+
+
+def test_rough_steps_may_change_the_words_of_a_float64(own):
+    names, result = kernels_of(xp.compile(_as_float64), xp.asarray(VALUES))
+    assert names == ["fused"]
+    expected = np.tanh(VALUES) + np.arcsinh(VALUES) * np.arctan(VALUES)
+    np.testing.assert_allclose(xp.asnumpy(result), expected, rtol=1e-6)
 
 
 def test_a_single_function_is_allowed_no_error_but_the_chips(own, monkeypatch):

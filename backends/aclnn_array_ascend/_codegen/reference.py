@@ -34,6 +34,11 @@ _SPREADS, _EPSILONS = 8, 16
 # A later cancellation magnifies such a flip. This share of the results may show one, if it is no
 # more than this part of a typical result.
 _OUTLIERS, _OUTLIER_ERROR = 0.02, 2.0**-10
+# An integer, such as a word of a float64, has no such allowance, and may change only for a rare
+# set of choices. So up to this many more sets are drawn before a kernel fails.
+_FURTHER_RUNS = 200
+# That is not worth its time if the first runs leave nearly all of many lanes unexplained.
+_FEW_LANES, _NEARLY_ALL = 8, 0.9
 
 
 def as_word(values: Values) -> Values:
@@ -156,18 +161,20 @@ class Reference:
         values = self._run(arrangement.final_nodes, arrangement.final_loads, self._late, totals)
         return [values[work.stores[window]] for window in arrangement.stores]
 
-    def _other_results(self) -> Iterator[list[Values]]:
+    def _other_results(self, outputs: Sequence[_Output]) -> Iterator[list[Values]]:
         yield from map(self._results, _LEANINGS)
         if 1 < self._rough_steps <= _FEW_STEPS:
             for moves in product((1, -1, 0), repeat=self._rough_steps):
                 yield self._results(0, moves)
+        if self._rough_steps > _FEW_STEPS and any(x.may_need_rare_choices for x in outputs):
+            yield from map(self._results, [0] * _FURTHER_RUNS)
 
     def objection(self, stored: Sequence[Values]) -> str | None:
         """Takes the elements of each stored window."""
         arrangement = self._arrangement
         memory = dict(zip(arrangement.stagings[-1], stored, strict=True))
         with np.errstate(all="ignore"):
-            expected, others = self._results(None), self._other_results()
+            expected = self._results(None)
             is_estimate = self._rough_steps > _FEW_STEPS
             outputs = [
                 _Output(_from_word(memory[staging][..., element], right.dtype), right, is_estimate)
@@ -175,7 +182,8 @@ class Reference:
                     arrangement.stores.values(), expected, strict=True
                 )
             ]
-            while any(x.wrong.any() for x in outputs) and (other := next(others, None)):
+            others = self._other_results(outputs)
+            while any(x.objection() for x in outputs) and (other := next(others, None)):
                 for output, values in zip(outputs, other, strict=True):
                     output.excuse(values)
             return next(filter(None, (x.objection() for x in outputs)), None)
@@ -194,17 +202,21 @@ class _Output:
         self._is_estimate = is_estimate and self._is_float
         self.wrong = _differ(self._got, self._right)
 
+    @property
+    def may_need_rare_choices(self) -> bool:
+        most = _FEW_LANES + _NEARLY_ALL * _differ(self._got, self._right).sum()
+        return not self._is_float and bool(0 < self.wrong.sum() <= most)
+
     def _distance(self, values: Values) -> Values:
         gap = abs(values.astype(np.float64) - self._right.astype(np.float64))
         return np.where(_differ(values, self._right), np.where(np.isnan(gap), np.inf, gap), 0)
 
     def excuse(self, other: Values) -> None:
         """Allow what is no further off than the result of another choice."""
-        if not self._is_float:
-            self.wrong = self.wrong & (other == self._right)
-            return
         allowed = self._distance(other)
-        if self._is_estimate:
+        if not self._is_float:
+            allowed = _SPREADS * allowed
+        elif self._is_estimate:
             eps = float(dt.float_limits(self._right.dtype).eps)
             size = np.nan_to_num(abs(self._right.astype(np.float64)), posinf=0)
             allowed = _SPREADS * allowed + _EPSILONS * eps * size
