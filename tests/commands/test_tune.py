@@ -140,7 +140,10 @@ def test_the_measured_limit_is_printed_stored_and_obeyed(
         ((0.5, 0.5, 1.1, 0.2), False, 5),
         ((9, 9, 9, 9), False, 50_000),
         ((9, 9, 9, 9), True, measuring.NEVER),
-        ((9, 7, 4, 2), True, 50_000),
+        ((9, 7, 4, 1.1), True, 50_000),
+        ((64, 32, 16, 8), True, 10**7),
+        ((900, 800, 700, 600), True, measuring.NEVER),
+        ((700,), True, measuring.NEVER),
     ],
 )
 def test_the_crossing(declare, above, own, expected):

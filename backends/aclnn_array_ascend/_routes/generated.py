@@ -26,7 +26,9 @@ else:
 
 # Below this, the seconds that a new kernel takes to compile would hardly be won back.
 _ELEMENTS = 1 << 15
-_SIZES = tuple(1 << power for power in range(8, 23, 2))
+# `tune` times only repeated calls, but a new shape takes milliseconds to plan. So it is not shown
+# small sizes, where that would cost many times the call.
+_SIZES = tuple(1 << power for power in range(14, 23, 2))
 # Powers that are products, a quotient or a root, as they are in NumPy.
 _PLAIN_EXPONENTS = (2, 3, 4, -1, 0.5)
 _NEVER_FUSED = (Kind.SCAN, Kind.INDEXING, Kind.SEARCH, Kind.TRANSFORM)

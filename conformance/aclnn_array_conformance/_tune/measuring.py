@@ -133,7 +133,14 @@ def crossing(limit: Limit, timings: Sequence[Timing]) -> int | None:
         return min(limit.default, timings[0].amount // 2)
     if count < len(leads):
         return math.isqrt(timings[count - 1].amount * timings[count].amount)
-    # Beyond the sizes that were timed, our own kernel gets a turn only if it was catching up.
-    if limit.own and count > 1 and leads[-1] >= leads[-2] + math.log(_STEADY):
+    reach = _caught_up(timings, leads) if limit.own else timings[-1].amount
+    return max(limit.default, reach)
+
+
+def _caught_up(timings: Sequence[Timing], leads: Sequence[float]) -> int:
+    """Where our own kernel, which lost at every size, would draw level at its last rate."""
+    if len(leads) < 2 or (gain := leads[-2] - leads[-1]) <= -math.log(_STEADY):
         return NEVER
-    return max(limit.default, timings[-1].amount)
+    before, last = (math.log(t.amount) for t in timings[-2:])
+    level = last + (last - before) * max(leads[-1], 0) / gain
+    return round(math.exp(level)) if level < math.log(NEVER) else NEVER
