@@ -47,6 +47,36 @@ def _rows(elements: Sequence[Node], count: int) -> list[list[Node]]:
     return [list(elements[row * width :][:width]) for row in range(count)]
 
 
+def _scaled(x: Node, factor: Node) -> Any:
+    """Exactly, by parts if it is complex."""
+    if x.dtype.kind != "c":
+        return x * factor
+    return x.builder.join(x.dtype, *(part * factor for part in x.parts))
+
+
+def _larger(x: Node, y: Any) -> Any:
+    return x.builder.where(x > y, x, y)
+
+
+def _lift_small_rows(rows: list[list[Node]]) -> list[Node]:
+    """Scale up each row whose multipliers would underflow. Gives the factors that undo that.
+
+    Only in single precision, which NumPy widens to double.
+    """
+    b, order, limits = rows[0][0].builder, len(rows), dt.float_limits(rows[0][0].dtype)
+    if limits.bits > 32 or order == 1:
+        return []
+    tiny, shares = float(limits.smallest_normal), []
+    sizes = [reduce(_larger, map(_weight, row[:order])) for row in rows]
+    floor = _larger(reduce(_larger, sizes), 1) * (tiny / float(limits.eps))
+    for row, size in zip(rows, sizes, strict=True):
+        low, share = (size < floor) & (floor < math.inf), _larger(size / floor, tiny)
+        lift = b.where(low, 1 / share, 1)
+        row[:] = [_scaled(x, lift) for x in row]
+        shares.append(b.where(low, share, 1))
+    return shares
+
+
 class _Elimination:
     """With `inverts`, each finished column holds one of the inverse, as in Gauss-Jordan."""
 
@@ -54,6 +84,8 @@ class _Elimination:
         self.rows, order = rows, len(rows)
         self.builder, self.dtype = rows[0][0].builder, rows[0][0].dtype
         self.finite = _are_finite(x for row in rows for x in row[:order])
+        # An inverse of such rows overflows, and so shows that it failed.
+        self.shares = [] if inverts else _lift_small_rows(rows)
         self.pivots: list[Node] = []
         #: Two rows, and whether they were exchanged.
         self.exchanges: list[tuple[int, int, Node]] = []
@@ -111,13 +143,6 @@ def solver(order: int) -> Function:
     return solve
 
 
-def _scaled(x: Node, factor: Node) -> Any:
-    """Exactly, by parts if it is complex."""
-    if x.dtype.kind != "c":
-        return x * factor
-    return x.builder.join(x.dtype, *(part * factor for part in x.parts))
-
-
 def _rescaled(x: Node, power: Node, goes_on: Function, goes_up: Function) -> Any:
     """Other values for which `x * _SCALE**power` is the same."""
 
@@ -160,6 +185,8 @@ def determinant(*elements: Node) -> list[Node]:
         is_risky |= _is_far(total, limit)
     if len(done.pivots) > 1:
         total *= done.pivots[-1]
-    (total,) = b.if_any(is_risky & ~done.failed, lambda: _careful_product(done.pivots), total)
+    is_risky = reduce(operator.or_, (share < 1 for share in done.shares), is_risky)
+    factors = [*done.pivots, *(_scaled(b.constant(1, done.dtype), x) for x in done.shares)]
+    (total,) = b.if_any(is_risky & ~done.failed, lambda: _careful_product(factors), total)
     is_odd = reduce(operator.xor, (x for *_, x in done.exchanges), b.constant(False, dt.bool_))
     return [done.or_nan(~done.finite, b.where(done.singular, 0, b.where(is_odd, -total, total)))]

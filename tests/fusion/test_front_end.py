@@ -132,3 +132,16 @@ def test_a_determinant_overflows_only_if_it_must(target, dtype):
     result = xp.compile(xp.linalg.det, strict=True)(xp.asarray(matrices))
     assert any("if_any" in opcodes(kernel) for kernel in target.kernels)
     assert_same(result, np.array([3, 1, 0], dtype), ulp=8)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_rows_of_any_size_keep_their_digits(target, dtype):
+    rows = np.array([[1e30], [1e25], [1e-25], [1e-30]])
+    values = np.random.default_rng(0).normal(size=(2, 3, 4, 5))
+    values = (values[0] + 1j * values[1] if dtype == "complex64" else values[0]) + 8 * np.eye(4, 5)
+    a, b = np.split((values * rows).astype(dtype), [4], axis=-1)
+    both = xp.compile(lambda a, b: (xp.linalg.solve(a, b), xp.linalg.det(a)), strict=True)
+    solution, determinant = both(xp.asarray(a), xp.asarray(b))
+    assert target.kernels
+    assert_same(solution, np.linalg.solve(a, b), ulp=32, normwise=True)
+    assert_same(determinant, np.linalg.det(a), ulp=32, normwise=True)
