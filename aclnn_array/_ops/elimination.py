@@ -122,6 +122,14 @@ def _back_substitution(upper: Array, sides: Array) -> Array:
     return permuted(work, (1, 0, 2))
 
 
+def row_scales(stack: Array) -> Array:
+    """The largest part in each row, but never a subnormal, which a device may take for zero."""
+    real = dt.real_part(stack.dtype)
+    if stack.dtype != real:
+        stack = reshape(reinterpret(stack, real), (*stack.shape[:2], -1))
+    return MAXIMUM(MAX(abs(stack), (2,), True), float(dt.float_limits(real).smallest_normal))
+
+
 class _Lifts(NamedTuple):
     """What raises a row so far below the largest that its multipliers would underflow.
 
@@ -134,10 +142,8 @@ class _Lifts(NamedTuple):
 
     @classmethod
     def of(cls, x: Array) -> _Lifts:
-        real = dt.real_part(x.dtype)
-        limits = dt.float_limits(real)
-        parts = x if x.dtype == real else reshape(reinterpret(x, real), (*x.shape[:2], -1))
-        sizes = MAXIMUM(MAX(abs(parts), (2,), True), float(limits.smallest_normal))
+        sizes = row_scales(x)
+        limits = dt.float_limits(sizes.dtype)
         floor = MAXIMUM(MAX(sizes, (1,), True), 1) * float(limits.smallest_normal / limits.eps)
         low = sizes < floor
         return cls(WHERE(low, sizes, 1), WHERE(low, floor, 1))

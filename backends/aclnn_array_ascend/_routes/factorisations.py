@@ -10,13 +10,8 @@ from aclnn_array import Array
 from aclnn_array.backend import Call, Composition, ops
 from aclnn_array.backend import dtypes as dt
 from aclnn_array.backend.dtypes import not_a_number
-from aclnn_array.backend.linalg import conjugated, divided_by_real, real_view
-from aclnn_array.backend.movement import (
-    cast,
-    copy,
-    dense,
-    reinterpret,
-)
+from aclnn_array.backend.linalg import conjugated, divided_by_real, real_view, row_scales
+from aclnn_array.backend.movement import cast, copy, dense
 from aclnn_array.backend.routes import Op, Table
 from aclnn_array.backend.shapes import broadcast, row_major
 from aclnn_array_ascend._abi import MAX_RANK
@@ -83,13 +78,6 @@ def _back_substitution_arguments(call: Call) -> list[Any]:
     return [b, triangle, upper, transpose, unit_diagonal, *outputs]
 
 
-def _row_scales(stack: Array) -> Array:
-    """The largest part in each row, but never a subnormal, which the AI Core may take for zero."""
-    parts = xp.reshape(reinterpret(stack, dt.real_part(stack.dtype)), (*stack.shape[:2], -1))
-    largest = xp.max(abs(parts), axis=-1, keepdims=True)
-    return xp.maximum(largest, float(dt.float_limits(parts.dtype).smallest_normal))
-
-
 def _as_one_stack(op: Op) -> Composition:
     def function(x: Array, *params: Any) -> Any:
         def unstacked(result: Array) -> Array:
@@ -118,7 +106,7 @@ def _det(x: Array) -> Array:
 def _solve(a: Array, b: Array) -> tuple[Array, Array]:
     """By QR, since CANN has no LU. Rows are scaled alike first, as QR does not pivot."""
     safe, good, singular = screened(as_stack(a))
-    scale = _row_scales(safe)
+    scale = row_scales(safe)
     q, r = ops.QR.results(divided_by_real(safe, scale), False)
     # Rounding can leave a zero here where the screen's LU met none.
     diagonal = xp.linalg.diagonal(r)
