@@ -37,11 +37,11 @@ def as_shape(shape: Any) -> Shape:
     return result
 
 
-def as_axis(axis: int, ndim: int) -> int:
-    """An axis counted from the front. One out of range is an AxisError."""
+def as_axis(axis: int, ndim: int, name: str | None = None) -> int:
+    """An axis counted from the front. One out of range is an AxisError, led by any `name`."""
     axis = operator.index(axis)
     if not -ndim <= axis < ndim:
-        raise AxisError(axis, ndim)
+        raise AxisError(axis, ndim, name)
     return axis % ndim
 
 

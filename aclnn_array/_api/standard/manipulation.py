@@ -107,8 +107,7 @@ def _moved(old: Layout, source: tuple[int, ...], destination: tuple[int, ...]) -
         raise ValueError(f"moveaxis needs one destination for each of {source}, not {destination}")
     for name, axes in (("source", source), ("destination", destination)):
         for axis in axes:
-            if not -old.ndim <= axis < old.ndim:
-                raise np.exceptions.AxisError(axis, old.ndim, name)
+            as_axis(axis, old.ndim, name)
     moving = as_axes(source, old.ndim)
     order = [axis for axis in range(old.ndim) if axis not in moving]
     for position, axis in sorted(zip(as_axes(destination, old.ndim), moving, strict=True)):
