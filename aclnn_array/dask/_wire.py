@@ -46,8 +46,9 @@ def on_host(data: NDArray[Any]) -> Array:
 def _outside_a_worker(data: NDArray[Any]) -> Array:
     """A scheduler of its own imports this module in the middle of a graph, before any hook runs."""
     # Dask lists a closed scheduler until it is collected.
-    schedules = any(one.status is not Status.closed for one in Scheduler._instances)
-    only_schedules = schedules and not Client._instances
+    only_schedules = not Client._instances and any(
+        one.status is not Status.closed for one in Scheduler._instances
+    )
     return on_host(data) if only_schedules else on_default_device(data)
 
 

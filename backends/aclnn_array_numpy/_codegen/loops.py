@@ -69,6 +69,7 @@ class _Task:
             for y in self.reductions
             for x in y.attribute.nodes
         )
+        self.never_true = _never_true(kernel)
         self.for_terms = live(kernel.nodes, [*self.identities, *self.terms])
         self.for_stores = live([x for x in kernel.nodes if x.opcode != "reduce"], kernel.results)
         #: The variables that each node depends on.
@@ -207,7 +208,7 @@ class _Task:
     def _reduce(self, names: Sequence[str], lanes: Lanes, place: Place, totals: Vectors) -> Vectors:
         lanes = self._advance(lanes, self.for_terms, place)
         if not names:
-            return self._combined(lanes, totals, lanes.of(self.terms), _never_true(self.kernel))
+            return self._combined(lanes, totals, lanes.of(self.terms), self.never_true)
         body = partial(self._reduce, names[1:], lanes)
         if totals and not self.rounds:
             return self._along(names[0], lanes, place, body, totals)
