@@ -143,10 +143,11 @@ def in_one_pass(function: Callable[..., Any], *arrays: Array) -> tuple[Array, ..
     device = arrays[0]._layout.device
     backend = device._backend
     found = function(first, *map(backend.host_view, arrays[1:]))
-    results: Any = ()
-    for values in found if type(found) is tuple else () if found is None else (found,):
-        results += (backend.adopt(np.asarray(values, order="C"), device),)
-    return results  # type: ignore[no-any-return]
+    if found is None:  # It wrote in place.
+        return ()
+    every = found if type(found) is tuple else (found,)
+    results: list[Any] = [backend.adopt(np.asarray(x, order="C"), device) for x in every]
+    return tuple(results)
 
 
 def read(x: Array, share: bool = False) -> NDArray[Any]:

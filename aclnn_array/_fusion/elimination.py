@@ -48,7 +48,7 @@ def _rows(elements: Sequence[Node], count: int) -> list[list[Node]]:
 
 
 def _scaled(x: Node, factor: Node) -> Any:
-    """Exactly, by parts if it is complex."""
+    """By parts if it is complex, so that a power of two scales it exactly."""
     if x.dtype.kind != "c":
         return x * factor
     return x.builder.join(x.dtype, *(part * factor for part in x.parts))
